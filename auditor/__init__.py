@@ -1,0 +1,7 @@
+"""Hold a model's features to its causal DAG."""
+
+from auditor.api import Result, audit
+from auditor.errors import AuditError
+from auditor.version import __version__
+
+__all__ = ["AuditError", "Result", "__version__", "audit"]

@@ -1,0 +1,145 @@
+"""`audit()`, and the result that it returns."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from auditor import pipeline
+from auditor.errors import AuditError
+from auditor.graph.dag import Effect, Population
+from auditor.names import listed
+from auditor.readers.model.fit import Family
+from auditor.results import DagResult, Evidence, ModelResult, Skipped
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+
+class Result:
+    """An audit's findings. Nothing is written unless a method is given a path."""
+
+    def __init__(self, outcome: pipeline.Outcome, command: str | None = None) -> None:
+        self._outcome = outcome
+        self._command = command
+        self.dag: DagResult = outcome.audit.dag
+        self.models: tuple[ModelResult, ...] = outcome.audit.models
+        self.skipped: tuple[Skipped, ...] = outcome.audit.skipped
+        self.passed: bool = outcome.audit.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        from auditor.render.data import as_data
+
+        return as_data(self._outcome.audit)
+
+    def __str__(self) -> str:
+        from auditor.render.text import as_text
+
+        return as_text(self._outcome.audit)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    @cached_property
+    def evidence(self) -> tuple[Evidence, ...]:
+        """For each model, what only the report needs. It is worked out when first asked for."""
+        return pipeline.evidence(self._outcome)
+
+    def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
+        """The report. With a path, it is also written there, whole or not at all."""
+        from auditor.render.report import as_html, write_whole
+
+        page = as_html(self._outcome.audit, self.evidence, pipeline.provenance(self._outcome, self._command))
+        if path is not None:
+            write_whole(Path(path), page)
+        return page
+
+    def _repr_html_(self) -> str:
+        from auditor.render.report import framed
+
+        return framed(self.to_html())
+
+    def to_networkx(self) -> "nx.DiGraph[str]":
+        """The DAG, with each bidirected edge as a latent node. `audit(dag=...)` reads it back."""
+        from auditor.render.graphs import as_networkx
+
+        return as_networkx(self._outcome.question)
+
+    def to_dowhy(self, data: Any) -> Any:
+        """A `dowhy.CausalModel` of the DAG and the question, on `data`."""
+        from auditor.render.graphs import as_dowhy
+
+        return as_dowhy(self._outcome.question, data)
+
+
+def audit(
+    model: Any = None,
+    *,
+    dag: Any,
+    data: Any = None,
+    exposure: str | Sequence[str] | None = None,
+    outcome: str | None = None,
+    effect: Effect = "total",
+    population: Population = "target",
+    fit: bool = True,
+    family: Family | None = None,
+    cluster: str | None = None,
+    weights: str | None = None,
+    run: bool = False,
+    python: str | os.PathLike[str] | None = None,
+    timeout: float = 600,
+    seed: int = 0,
+) -> Result:
+    """Hold a model to a DAG.
+
+    `model` is a path, a formula, a list of features or of paths, or a fitted statsmodels or scikit-learn
+    model. Without one, the result only says what to adjust for. `dag` is a path, DAG text, a
+    `networkx.DiGraph` or a `dowhy.CausalModel`. Raises `AuditError` for bad input.
+    """
+    for name, value, choices in (
+        ("effect", effect, Effect),
+        ("population", population, Population),
+        ("family", family or "gaussian", Family),
+    ):
+        if value not in get_args(choices):
+            raise AuditError(f"{name}={value!r} is not known. Use {listed(get_args(choices), last='or')}.")
+    request = pipeline.Request(
+        dag,
+        **_proposal(model),
+        exposure=exposure if exposure is None or _is_collection(exposure) else str(exposure),
+        outcome=None if outcome is None else str(outcome),
+        effect=effect,
+        population=population,
+        data=data,
+        fit=fit,
+        family=family,
+        cluster=cluster,
+        weights=weights,
+        run=run or python is not None,
+        python=python and str(python),
+        timeout=timeout,
+        seed=seed,
+    )
+    return Result(pipeline.run(request))
+
+
+def _is_collection(value: Any) -> bool:
+    return not isinstance(value, str) and hasattr(value, "__iter__") and not hasattr(value, "get_params")
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, os.PathLike) or (isinstance(value, str) and value.endswith((".py", ".ipynb")))
+
+
+def _proposal(model: Any) -> dict[str, Any]:
+    if isinstance(model, str) and "~" in model and not _is_path(model) and not os.path.exists(model):
+        return {"formula": model}
+    if isinstance(model, str | os.PathLike):
+        return {"paths": [model]}
+    if not _is_collection(model):
+        return {"fitted": model}
+    members = list(model)
+    if members and all(map(_is_path, members)):
+        return {"paths": members}
+    return {"features": list(map(str, members))}

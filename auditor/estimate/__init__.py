@@ -1,0 +1,1 @@
+"""Arrays to numbers. Nothing here knows of files or graphs."""

@@ -1,0 +1,1 @@
+"""From a judged model to its numbers: replay its columns, and fit it beside the recommended model."""

@@ -1,0 +1,120 @@
+"""Which terms the proposed and the recommended model have."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from auditor.errors import AuditError, CannotFit
+from auditor.graph.dag import Nodes
+from auditor.judge.binding import Binder
+from auditor.judge.meaning import Interpreter
+from auditor.judge.verdict import Judgement
+from auditor.names import did_you_mean, listed
+from auditor.readers.model.fit import Factor, Fit, Term
+from auditor.readers.model.lineage import Unknown
+from auditor.readers.model.recipe import Step
+
+
+@dataclass(frozen=True)
+class Plan:
+    fit: Fit
+    target: Factor
+    exposures: tuple[str, ...]
+    interpreter: Interpreter
+    proposed: list[Term]
+    recommended: list[Term] | None
+    """None when the table lacks a column that it needs."""
+    lacking: Nodes = frozenset()
+    bypass: Mapping[Step, Step] | None = None
+    """What replays the rows without the filters that bias the effect."""
+    dropped_filters: tuple[str, ...] = ()
+    drops_weights: bool = False
+
+    def nodes(self, term: Term) -> Nodes:
+        return frozenset[str]().union(*(self.interpreter.of_factor(factor).nodes for factor in term))
+
+    def involves(self, factor: Factor, exposure: str) -> bool:
+        meaning = self.interpreter.of_factor(factor)
+        return meaning.node == exposure or (meaning.base is None and exposure in meaning.nodes)
+
+    def has_exposure(self, term: Term) -> bool:
+        return any(self.involves(factor, exposure) for factor in term for exposure in self.exposures)
+
+    @property
+    def cluster(self) -> Factor | None:
+        if isinstance(self.fit.cluster, Unknown):
+            raise CannotFit(
+                f"the clusters are not known: {self.fit.cluster.reason}. Name them with --cluster."
+            )
+        return self.fit.cluster
+
+
+def plan_for(judgement: Judgement, interpreter: Interpreter) -> Plan:
+    binding, at_hand = judgement.binding, judgement.at_hand
+    fit = binding.fit
+    assert fit.target is not None
+    require_columns(fit, interpreter)
+    if fit.instruments:
+        raise CannotFit("an instrumental-variable fit is judged on the graph, and not refitted.")
+    if interpreter.of_factor(fit.target).node in binding.exposures:
+        fit = _outcome_model_for(fit, at_hand.factors(binding.outcome), binding.outcome)
+    assert fit.target is not None
+    plan = Plan(fit, fit.target, binding.exposures, interpreter, fit.terms, None)
+
+    wanted = frozenset(judgement.result.recommended)
+    allowed = wanted.union(
+        binding.exposures, judgement.case.proposal.pinned & judgement.case.criterion.usable
+    )
+    kept = [term for term in fit.terms if plan.nodes(term) <= allowed]
+    covered = Binder(replace(fit, terms=kept, penalised=False), binding.exposures, interpreter).bind(
+        binding.outcome
+    )
+    absent_exposures = {
+        x for x in binding.exposures if not any(plan.involves(f, x) for term in kept for f in term)
+    }
+    to_add = sorted((wanted - covered.proposal.adjusted) | absent_exposures)
+    if lacking := frozenset(node for node in to_add if not at_hand.factors(node)):
+        return replace(plan, lacking=lacking)
+    added: list[Term] = [(factor,) for node in to_add for factor in at_hand.factors(node)]
+
+    dropped = judgement.result.fix.drop_filters if judgement.result.fix else ()
+    conditions = [condition for text in dropped for condition in binding.filters.get(text, ())]
+    if not all(condition.bypass for condition in conditions):
+        return replace(plan, dropped_filters=dropped)
+    bypass = {old: new for condition in conditions for old, new in condition.bypass.items()}
+    return replace(
+        plan,
+        recommended=kept + added,
+        bypass=bypass,
+        dropped_filters=dropped,
+        drops_weights=binding.weights_filter in dropped,
+    )
+
+
+def _outcome_model_for(propensity: Fit, outcome: list[Factor], name: str) -> Fit:
+    """A regression of the outcome on the same features, to stand in for a propensity method."""
+    assert propensity.target is not None
+    if len(outcome) != 1:
+        raise CannotFit(f"the table has no column for the outcome, {name}.")
+    terms = [(propensity.target,), *propensity.terms]
+    return replace(
+        propensity,
+        target=outcome[0],
+        terms=terms,
+        family=None,
+        refittable=False,
+        estimator="the propensity method",
+    )
+
+
+def require_columns(fit: Fit, interpreter: Interpreter) -> None:
+    """A column that the table lacks is a mistake in the input, and no mere reason to skip the numbers."""
+    factors = (*filter(None, (fit.target, fit.weights)), *fit.factors, *fit.instruments)
+    uses = [(interpreter.of_factor(factor), factor.place) for factor in factors]
+    uses += [(interpreter.of(condition.test), condition.site.place) for condition in fit.filters]
+    for meaning, place in uses:
+        for raw in sorted(meaning.raws, key=lambda raw: raw.name):
+            header = raw.origin.header
+            if header is not None and raw.name not in header and not raw.origin.simulated:
+                names = [str(name) for name in header]
+                hint = did_you_mean(raw.name, names) or f" Its columns are {listed(names)}."
+                raise AuditError(f"{raw.origin.name} has no column '{raw.name}'.{hint}", *place)

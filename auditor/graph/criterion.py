@@ -1,0 +1,96 @@
+"""The one test that decides a verdict.
+
+Total effect: the generalized adjustment criterion (Shpitser, VanderWeele and Robins 2010), in the
+constructive form of van der Zander, Liśkiewicz and Textor (2019). Direct effect: the single-door
+criterion (Pearl 2009, theorem 5.3.1). Selection: Correa, Tian and Bareinboim (2018).
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from auditor.graph.dag import Arrows, Effect, Nodes, Question
+from auditor.graph.walk import Path, open_path
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """A question reduced to one separation: exposures from outcome, in `cut`, by usable nodes."""
+
+    graph: Arrows
+    cut: Arrows
+    """The graph without the first edge of each path that carries the wanted effect."""
+    exposures: Nodes
+    outcome: str
+    effect: Effect
+    causal: Nodes
+    """The nodes on proper causal paths, without the exposures. Empty when there is no such path."""
+    forbidden: Nodes
+    unmeasured: Nodes
+    given: Nodes
+    """Nodes that are conditioned on whatever the features are."""
+    must_not_matter: Nodes
+    """Selection nodes that the effect has to carry over from."""
+    reweighted: Nodes = frozenset()
+    """Features whose distribution in the whole population the model's weights restore."""
+
+    @classmethod
+    def of(cls, question: Question) -> "Criterion":
+        dag, outcome = question.dag, question.outcome
+        graph, exposures = dag.arrows, frozenset(question.exposures)
+        causal = graph.descendants(exposures) & graph.ancestors([outcome], avoiding=exposures)
+        carriers = causal if question.effect == "total" else causal & {outcome}
+        first_edges = [(x, child) for x in exposures for child in graph.children[x] if child in carriers]
+        return cls(
+            graph=graph,
+            cut=graph.without(first_edges),
+            exposures=exposures,
+            outcome=outcome,
+            effect=question.effect,
+            causal=causal,
+            forbidden=graph.descendants(carriers) | exposures | {outcome},
+            unmeasured=dag.unmeasured,
+            given=dag.selection,
+            must_not_matter=dag.selection if question.population == "target" else frozenset(),
+        )
+
+    @cached_property
+    def usable(self) -> Nodes:
+        """The nodes that may be chosen as features."""
+        return frozenset(self.graph.parents) - self.forbidden - self.unmeasured - self.given
+
+    @cached_property
+    def core(self) -> Nodes:
+        """The ancestors of the question. If any set separates, the usable ones among these do."""
+        return self.cut.ancestors({*self.exposures, self.outcome, *self.given})
+
+    @cached_property
+    def selection_link(self) -> Path | None:
+        """An open path from the outcome to a selection node: the selected rows may respond differently."""
+        if not self.must_not_matter:
+            return None
+        return open_path(self.cut, {self.outcome}, self.must_not_matter, self.reweighted)
+
+    @cached_property
+    def identifiable(self) -> bool:
+        return self.holds(self.core & self.usable)
+
+    def with_given(self, given: Nodes) -> "Criterion":
+        return replace(self, given=given)
+
+    def biasing_path(self, features: Collection[str]) -> Path | None:
+        return open_path(self.cut, self.exposures, {self.outcome}, self.given.union(features))
+
+    def holds(self, features: Collection[str]) -> bool:
+        """Whether adjusting for `features` identifies the effect."""
+        conditioned = self.given.union(features)
+        return (
+            conditioned.isdisjoint(self.forbidden)
+            and self.unmeasured.isdisjoint(conditioned - self.given)
+            and self.selection_link is None
+            and self.biasing_path(features) is None
+        )
+
+    def can_extend(self, features: Collection[str]) -> bool:
+        """Whether some valid set contains `features`."""
+        return self.holds((self.core | self.cut.ancestors(features)) & self.usable | set(features))

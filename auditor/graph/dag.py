@@ -1,0 +1,153 @@
+"""The DAG as the user drew it, and the plain arrows that the algorithms walk."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+Edge = tuple[str, str]
+Nodes = frozenset[str]
+Effect = Literal["total", "direct"]
+Population = Literal["target", "sample"]
+
+# Readers refuse this character, so a hidden cause cannot clash with a user's name.
+_HIDDEN = "\0"
+
+
+def hidden_cause(pair: Edge) -> str:
+    """The latent parent that a bidirected edge stands for."""
+    return _HIDDEN + _HIDDEN.join(sorted(pair))
+
+
+def is_hidden_cause(node: str) -> bool:
+    return node.startswith(_HIDDEN)
+
+
+def spoken(node: str) -> str:
+    """A node's name as it reads in a sentence."""
+    if not is_hidden_cause(node):
+        return node
+    _, first, second = node.split(_HIDDEN)
+    return f"the hidden common cause of {first} and {second}"
+
+
+@dataclass(frozen=True)
+class Arrows:
+    """A directed graph. Neighbours are sorted, so that every search repeats exactly."""
+
+    parents: Mapping[str, tuple[str, ...]]
+    children: Mapping[str, tuple[str, ...]]
+
+    @classmethod
+    def of(cls, nodes: Iterable[str], edges: Iterable[Edge]) -> "Arrows":
+        parents: dict[str, list[str]] = {node: [] for node in nodes}
+        children: dict[str, list[str]] = {node: [] for node in parents}
+        for tail, head in sorted(edges):
+            parents[head].append(tail)
+            children[tail].append(head)
+        return cls(
+            {node: tuple(tails) for node, tails in parents.items()},
+            {node: tuple(heads) for node, heads in children.items()},
+        )
+
+    def without(self, edges: Iterable[Edge]) -> "Arrows":
+        gone = set(edges)
+        parents, children = dict(self.parents), dict(self.children)
+        for head in {head for _, head in gone}:
+            parents[head] = tuple(tail for tail in parents[head] if (tail, head) not in gone)
+        for tail in {tail for tail, _ in gone}:
+            children[tail] = tuple(head for head in children[tail] if (tail, head) not in gone)
+        return Arrows(parents, children)
+
+    def without_arrows_from(self, tails: Iterable[str]) -> "Arrows":
+        return self.without((tail, head) for tail in tails for head in self.children[tail])
+
+    def ancestors(self, nodes: Iterable[str], avoiding: Collection[str] = ()) -> Nodes:
+        """The nodes themselves, and all that reach them without touching `avoiding`."""
+        return _closure(self.parents, nodes, avoiding)
+
+    def descendants(self, nodes: Iterable[str], avoiding: Collection[str] = ()) -> Nodes:
+        """The nodes themselves, and all that they reach without touching `avoiding`."""
+        return _closure(self.children, nodes, avoiding)
+
+    def find_cycle(self) -> list[str]:
+        """The nodes of one cycle in the arrows' order, or nothing."""
+        waiting = {node: len(tails) for node, tails in self.parents.items()}
+        ready = [node for node, count in waiting.items() if count == 0]
+        while ready:
+            for child in self.children[ready.pop()]:
+                waiting[child] -= 1
+                if waiting[child] == 0:
+                    ready.append(child)
+        # Each node left has a parent that is left too, so going upwards must repeat a node.
+        node = next((node for node, count in waiting.items() if count), None)
+        if node is None:
+            return []
+        position: dict[str, int] = {}
+        while node not in position:
+            position[node] = len(position)
+            node = next(parent for parent in self.parents[node] if waiting[parent])
+        return list(position)[position[node] :][::-1]
+
+
+def _closure(step: Mapping[str, tuple[str, ...]], start: Iterable[str], avoiding: Collection[str]) -> Nodes:
+    reached = set(start)
+    pending = list(reached)
+    while pending:
+        for node in step[pending.pop()]:
+            if node not in reached and node not in avoiding:
+                reached.add(node)
+                pending.append(node)
+    return frozenset(reached)
+
+
+class Variable(NamedTuple):
+    """What the DAG says of one node, besides its arrows and its role."""
+
+    label: str | None = None
+    unit: str | None = None
+    columns: tuple[str, ...] = ()
+    cost: Fraction | None = None
+
+
+@dataclass(frozen=True)
+class Dag:
+    variables: Mapping[str, Variable]
+    edges: frozenset[Edge]
+    bidirected: frozenset[Edge] = frozenset()
+    latent: Nodes = frozenset()
+    selection: Nodes = frozenset()
+    coefficients: Mapping[Edge, float] = field(default_factory=dict)
+
+    @cached_property
+    def unmeasured(self) -> Nodes:
+        return self.latent | {hidden_cause(pair) for pair in self.bidirected}
+
+    @cached_property
+    def arrows(self) -> Arrows:
+        """The graph with each bidirected edge written as a latent parent of its two ends."""
+        hidden_edges = [(hidden_cause(pair), end) for pair in sorted(self.bidirected) for end in pair]
+        hidden_nodes = [cause for cause, _ in hidden_edges]
+        return Arrows.of([*self.variables, *hidden_nodes], [*self.edges, *hidden_edges])
+
+    def with_children(self, parents_of: Mapping[str, Nodes]) -> "Dag":
+        """The DAG with new leaves, such as a ratio of two columns or a row filter."""
+        if not parents_of:
+            return self
+        return replace(
+            self,
+            variables={**self.variables, **dict.fromkeys(parents_of, Variable())},
+            edges=self.edges | {(parent, leaf) for leaf, parents in parents_of.items() for parent in parents},
+        )
+
+
+@dataclass(frozen=True)
+class Question:
+    """Which effect is wanted, and for whom."""
+
+    dag: Dag
+    exposures: tuple[str, ...]
+    outcome: str
+    effect: Effect = "total"
+    population: Population = "target"

@@ -1,0 +1,190 @@
+"""Why a set of features fails the criterion: each fault, with a path that shows it."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+from functools import cached_property
+
+from auditor.graph.criterion import Criterion
+from auditor.graph.dag import Nodes
+from auditor.graph.instruments import exclusion_criterion
+from auditor.graph.relax import Relaxation, relax
+from auditor.graph.repair import Edits, repair
+from auditor.graph.walk import DirectedPaths, Path, connected, open_path
+
+
+class Cause(Enum):
+    """What kind of fault a path shows."""
+
+    MEDIATOR = auto()
+    EFFECT_OF_OUTCOME = auto()
+    OPENED_BY_FEATURE = auto()
+    BACK_DOOR = auto()
+    INDIRECT = auto()
+    REVERSED = auto()
+    UNBLOCKABLE = auto()
+    SELECTION = auto()
+    NOT_REPRESENTATIVE = auto()
+    NOT_EXCLUDED = auto()
+    NOT_RELEVANT = auto()
+
+
+@dataclass(frozen=True)
+class Fault:
+    cause: Cause
+    path: Path
+    culprits: Nodes = frozenset()
+    """The conditioned nodes that do the harm."""
+    closers: Nodes = frozenset()
+    """The nodes to add, or to measure, that would close the path."""
+    open_now: bool = True
+    """False when the path opens only once the other edits are made."""
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    relaxation: Relaxation
+    edits: Edits
+    """The repair or, when no set is valid, the edits that would be the repair for the relaxed question."""
+    faults: tuple[Fault, ...]
+
+
+class CausalPaths:
+    """Witnesses for forbidden nodes. Three searches serve any number of them."""
+
+    def __init__(self, criterion: Criterion) -> None:
+        self._criterion = criterion
+
+    @cached_property
+    def from_exposure(self) -> DirectedPaths:
+        criterion = self._criterion
+        return DirectedPaths(criterion.graph.children, criterion.exposures)
+
+    @cached_property
+    def _around_outcome(self) -> DirectedPaths:
+        criterion = self._criterion
+        return DirectedPaths(criterion.graph.children, criterion.exposures, avoiding={criterion.outcome})
+
+    @cached_property
+    def _to_outcome(self) -> DirectedPaths:
+        criterion = self._criterion
+        return DirectedPaths(criterion.graph.parents, [criterion.outcome], avoiding=criterion.exposures)
+
+    @cached_property
+    def _from_outcome(self) -> DirectedPaths:
+        return DirectedPaths(self._criterion.graph.children, [self._criterion.outcome])
+
+    @cached_property
+    def _from_mediators(self) -> DirectedPaths:
+        return DirectedPaths(self._criterion.graph.children, self._criterion.causal)
+
+    def fault(self, node: str) -> Fault:
+        if node in self._from_outcome:
+            return Fault(Cause.EFFECT_OF_OUTCOME, self._through_outcome(node), frozenset({node}))
+        if node in self._criterion.causal:
+            rest = self._to_outcome.down_from(node)
+        else:
+            rest = self._from_mediators.down_to(node)
+        return Fault(Cause.MEDIATOR, self.from_exposure.down_to(rest.nodes[0]).then(rest), frozenset({node}))
+
+    def _through_outcome(self, node: str) -> Path:
+        below = self._from_outcome.down_to(node)
+        if node in self._around_outcome:
+            beside = self._around_outcome.down_to(node)
+            if set(beside.nodes) & set(below.nodes) == {node}:
+                return beside.then(below.reversed())
+        if self._criterion.causal:
+            return self.from_exposure.down_to(below.nodes[0]).then(below)
+        return below
+
+
+def diagnose(criterion: Criterion, features: Nodes, reluctance: Mapping[str, int] | None = None) -> Diagnosis:
+    """The faults of a set of measured features. There is at least one whenever the criterion fails."""
+    relaxation = relax(criterion)
+    features -= criterion.given
+    edits = repair(relaxation.criterion, features, reluctance)
+    causal_paths = CausalPaths(criterion)
+    faults = [causal_paths.fault(node) for node in sorted(features & criterion.forbidden)]
+    faults += open_paths(criterion, relaxation, features, edits)
+    for node in sorted(relaxation.forbidden_selection):
+        faults.append(Fault(Cause.SELECTION, causal_paths.fault(node).path, frozenset({node})))
+    if criterion.selection_link and all(fault.cause is not Cause.SELECTION for fault in faults):
+        faults.append(_not_representative(criterion, criterion.selection_link, causal_paths))
+    return Diagnosis(relaxation, edits, tuple(faults))
+
+
+def diagnose_instruments(criterion: Criterion, instruments: Nodes, features: Nodes) -> Diagnosis:
+    """The faults of an instrumental-variable fit with these controls. It is valid when there are none."""
+    causal_paths = CausalPaths(criterion)
+    harmful = (features | criterion.given) & criterion.forbidden
+    faults = [causal_paths.fault(node) for node in sorted(harmful - criterion.given)]
+    faults += [
+        replace(causal_paths.fault(node), cause=Cause.SELECTION) for node in sorted(harmful & criterion.given)
+    ]
+    controls = (features | criterion.given) - harmful
+    exclusion = exclusion_criterion(criterion, instruments - criterion.forbidden)
+    edits = repair(exclusion, features) if exclusion.identifiable else Edits(frozenset(), harmful & features)
+    unusable = set()
+    for node in sorted(instruments):
+        path = open_path(criterion.cut, {node}, {criterion.outcome}, controls | instruments - {node})
+        if node in criterion.forbidden:
+            path = causal_paths.fault(node).path
+        if path:
+            closers = edits.add.intersection(path.non_colliders)
+            faults.append(Fault(Cause.NOT_EXCLUDED, path, frozenset({node}), closers))
+            unusable |= {node} if node in criterion.forbidden or not exclusion.identifiable else set()
+    relevant = connected(criterion.graph, criterion.exposures, controls) - criterion.graph.descendants(
+        criterion.exposures
+    )
+    if len(relevant & instruments - controls) < len(criterion.exposures) and not unusable:
+        unusable = set(instruments)
+        faults.append(Fault(Cause.NOT_RELEVANT, Path((), ()), instruments))
+    if criterion.selection_link and not faults:
+        faults.append(_not_representative(criterion, criterion.selection_link, causal_paths))
+    return Diagnosis(Relaxation(criterion), edits._replace(remove=edits.remove | unusable), tuple(faults))
+
+
+def open_paths(
+    criterion: Criterion, relaxation: Relaxation, features: Nodes, edits: Edits
+) -> Iterator[Fault]:
+    """One witness for each edit: the path that is open when that edit alone is undone."""
+    relaxed = relaxation.criterion
+    repaired = (features | edits.add) - edits.remove
+    conditioned = features | criterion.given
+
+    def fault(path: Path, otherwise: Cause, closers: Nodes, openers: Nodes = frozenset()) -> Fault:
+        below = criterion.cut.descendants(path.colliders)
+        if not any(path.forward):
+            cause = Cause.REVERSED
+        elif all(path.forward):
+            cause = Cause.INDIRECT
+        elif openers & below:
+            cause = Cause.OPENED_BY_FEATURE
+        elif criterion.given & below:
+            cause, openers = Cause.SELECTION, criterion.given
+        else:
+            cause = otherwise
+        return Fault(cause, path, openers & below, closers, path.is_open(criterion.cut, conditioned))
+
+    for node in sorted(edits.remove - criterion.forbidden):
+        if path := relaxed.biasing_path(repaired | {node}):
+            yield fault(path, Cause.BACK_DOOR, frozenset(), openers=frozenset({node}))
+    for node in sorted(edits.add):
+        if path := relaxed.biasing_path(repaired - {node}):
+            yield fault(path, Cause.BACK_DOOR, frozenset({node}), openers=features & repaired)
+    for node in sorted(relaxation.to_measure):
+        if path := relaxed.with_given(relaxed.given - {node}).biasing_path(repaired):
+            yield fault(path, Cause.UNBLOCKABLE, frozenset({node}))
+    for path in relaxation.unblockable:
+        yield fault(path, Cause.UNBLOCKABLE, frozenset())
+
+
+def _not_representative(criterion: Criterion, link: Path, causal_paths: CausalPaths) -> Fault:
+    """The link from outcome to selection, entered from the exposure where it leaves the causal paths."""
+    culprits = frozenset(link.nodes[-1:])
+    if criterion.causal and criterion.exposures.isdisjoint(link.nodes):
+        last = max(index for index, node in enumerate(link.nodes) if node in criterion.causal)
+        link = causal_paths.from_exposure.down_to(link.nodes[last]).then(
+            Path(link.nodes[last:], link.forward[last:])
+        )
+    return Fault(Cause.NOT_REPRESENTATIVE, link, culprits)

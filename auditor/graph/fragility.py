@@ -1,0 +1,74 @@
+"""What a pass rests on: the single changes to the DAG that would overturn it."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from typing import Literal, NamedTuple
+
+from auditor.graph.dag import Dag, Nodes, Question, is_hidden_cause
+
+# Trying one change rebuilds the graph, so a large graph gets fewer tries.
+_SEARCH_BUDGET = 400_000
+
+
+class Change(NamedTuple):
+    kind: Literal["hidden-cause", "reversed", "added"]
+    tail: str
+    head: str
+    """For an arrow, `tail → head` is how it would point after the change."""
+
+    def applied_to(self, dag: Dag) -> Dag:
+        if self.kind == "hidden-cause":
+            return replace(dag, bidirected=dag.bidirected | {(min(self[1:]), max(self[1:]))})
+        return replace(dag, edges=dag.edges - {(self.head, self.tail)} | {(self.tail, self.head)})
+
+
+def overturning_changes(
+    question: Question, features: Nodes, passes: Callable[[Dag], bool], most: int
+) -> tuple[list[Change], bool]:
+    """Up to `most` changes under which `passes` is false, nearest the question first, and whether that is all."""
+    dag = question.dag
+    candidates = _candidates(question, features)
+    found: list[Change] = []
+    for change in islice(candidates, max(20, _SEARCH_BUDGET // (len(dag.variables) + len(dag.edges)))):
+        changed = change.applied_to(dag)
+        if not changed.arrows.find_cycle() and not passes(changed):
+            if len(found) == most:
+                return found, False
+            found.append(change)
+    return found, next(candidates, None) is None
+
+
+def _candidates(question: Question, features: Nodes) -> Iterator[Change]:
+    """Every change, those that touch the exposure or the outcome first."""
+    dag = question.dag
+    ends = [*question.exposures, question.outcome]
+    ranked = _by_relevance(question, features)
+    pairs_with_ends = ((end, node) for index, node in enumerate(ranked) for end in ends[:index])
+    others = ranked[len(ends) :]
+    other_pairs = ((earlier, node) for index, node in enumerate(others) for earlier in others[:index])
+    for pairs in (pairs_with_ends, other_pairs):
+        for first, second in pairs:
+            if (min(first, second), max(first, second)) not in dag.bidirected:
+                yield Change("hidden-cause", first, second)
+            for tail, head in ((second, first), (first, second)):
+                if (tail, head) not in dag.edges:
+                    yield Change("reversed" if (head, tail) in dag.edges else "added", tail, head)
+
+
+def _by_relevance(question: Question, features: Nodes) -> list[str]:
+    """The exposures and the outcome, then the other nodes by distance from them, features first at each."""
+    graph = question.dag.arrows
+    ends = [*question.exposures, question.outcome]
+    distance = dict.fromkeys(ends, 0)
+    queue = deque(ends)
+    while queue:
+        node = queue.popleft()
+        for neighbour in graph.parents[node] + graph.children[node]:
+            if neighbour not in distance:
+                distance[neighbour] = distance[node] + 1
+                queue.append(neighbour)
+    others = [node for node in graph.parents if node not in ends and not is_hidden_cause(node)]
+    far = len(graph.parents)
+    return ends + sorted(others, key=lambda node: (distance.get(node, far), node not in features, node))

@@ -1,0 +1,86 @@
+"""When no set is valid: what stands in the way, and the best that can be done regardless."""
+
+from dataclasses import dataclass, replace
+
+from auditor.graph.criterion import Criterion
+from auditor.graph.dag import Nodes, is_hidden_cause
+from auditor.graph.optimal import Projection, precise_set
+from auditor.graph.separators import cheapest_separator
+from auditor.graph.walk import Path
+
+
+@dataclass(frozen=True)
+class Relaxation:
+    """The nearest identifiable question, and what had to be assumed away to get it."""
+
+    criterion: Criterion
+    forbidden_selection: Nodes = frozenset()
+    unblockable: tuple[Path, ...] = ()
+    """Paths that would stay open even if every latent node were measured."""
+    to_measure: Nodes = frozenset()
+    """The fewest latent nodes whose measurement would close the other paths."""
+
+
+def relax(criterion: Criterion) -> Relaxation:
+    if criterion.identifiable:
+        return Relaxation(criterion)
+    forbidden_selection = criterion.given & criterion.forbidden
+    unmeasured = criterion.unmeasured
+    all_measured = replace(
+        criterion,
+        given=criterion.given - forbidden_selection,
+        must_not_matter=frozenset(),
+        unmeasured=frozenset(),
+    )
+    unblockable = []
+    while path := all_measured.biasing_path(all_measured.core & all_measured.usable):
+        unblockable.append(path)
+        first, second = path.nodes[:2]
+        edge = (first, second) if path.forward[0] else (second, first)
+        all_measured = replace(all_measured, cut=all_measured.cut.without([edge]))
+
+    # Among equally few nodes, prefer those that the user has named.
+    unit = len(unmeasured) + 1
+    observed = (all_measured.core & all_measured.usable) - unmeasured
+    to_measure = cheapest_separator(all_measured, lambda node: unit + is_hidden_cause(node), observed)
+    assert to_measure is not None
+    relaxed = replace(all_measured, unmeasured=unmeasured, given=all_measured.given | to_measure)
+    return Relaxation(relaxed, forbidden_selection, tuple(unblockable), to_measure)
+
+
+def hidden_confounders(criterion: Criterion) -> Nodes:
+    """The unmeasured nodes on back-door paths that no usable node lies on."""
+    graph, blocked = criterion.cut, criterion.usable | criterion.given
+    to_exposure = graph.ancestors(criterion.exposures, avoiding=blocked | {criterion.outcome})
+    to_outcome = graph.ancestors([criterion.outcome], avoiding=blocked | criterion.exposures)
+    downstream = graph.descendants(to_exposure & to_outcome, avoiding=blocked)
+    return downstream & (to_exposure | to_outcome) & criterion.unmeasured
+
+
+def proxies_of(criterion: Criterion, hidden: Nodes) -> Nodes:
+    """The usable effects of `hidden` that the exposure does not cause."""
+    effects = Projection(criterion).children(hidden) & criterion.usable
+    return effects - criterion.graph.descendants(criterion.exposures)
+
+
+def best_available(criterion: Criterion) -> Nodes:
+    """The most precise valid set or, where there is none, the set that leaves the least to hidden causes.
+
+    That is the set that would be right if the fewest latent nodes were measured, with those nodes'
+    observed causes and proxies in their place. A proxy that would open a path of its own is left out.
+    """
+    relaxation = relax(criterion)
+    relaxed = relaxation.criterion
+    chosen = precise_set(relaxed)
+    if not relaxation.to_measure:
+        return chosen
+    hidden = relaxation.to_measure | hidden_confounders(criterion)
+    causes = Projection(criterion).parents(hidden) & relaxed.usable
+    chosen = (chosen & relaxed.core) | causes
+    proxies = proxies_of(criterion, hidden) - chosen
+    if relaxed.holds(chosen | proxies):
+        return chosen | proxies
+    for proxy in sorted(proxies):
+        if relaxed.holds(chosen | {proxy}):
+            chosen |= {proxy}
+    return chosen

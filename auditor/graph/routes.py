@@ -1,0 +1,143 @@
+"""Ways to the effect other than adjustment, for when no set is valid."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations, islice
+from typing import Literal, NamedTuple
+
+from auditor.graph.criterion import Criterion
+from auditor.graph.dag import Nodes
+from auditor.graph.instruments import conditional_instruments, instruments
+from auditor.graph.optimal import precise_set
+from auditor.graph.relax import best_available, hidden_confounders, proxies_of, relax
+from auditor.graph.separators import nearest_to_outcome
+from auditor.graph.walk import connected, open_path
+
+MOST_OF_A_KIND = 5
+# Each candidate costs a few walks, so a large graph gets fewer of them.
+_SEARCH_BUDGET = 200_000
+
+
+class Route(NamedTuple):
+    method: Literal["iv", "frontdoor", "proximal", "ipsw", "heckman"]
+    variables: Nodes
+    """Instruments, mediators, exposure-side proxies, weighting variables or excluded variables."""
+    controls: Nodes = frozenset()
+    outcome_proxies: Nodes = frozenset()
+
+
+def candidate_budget(criterion: Criterion) -> int:
+    return max(20, _SEARCH_BUDGET // len(criterion.graph.parents))
+
+
+def instruments_with_controls(criterion: Criterion) -> dict[str, Nodes]:
+    return dict(filter(None, islice(conditional_instruments(criterion), candidate_budget(criterion))))
+
+
+def routes(criterion: Criterion) -> list[Route]:
+    found: list[Route] = []
+    if criterion.given:
+        found += _selection_routes(criterion)
+    selection_harms = criterion.selection_link or criterion.given & criterion.forbidden
+    if criterion.causal and len(criterion.exposures) == 1 and not selection_harms:
+        found += islice(_instrument_routes(criterion), MOST_OF_A_KIND)
+        if criterion.effect == "total" and not criterion.given:
+            if mediators := front_door_set(criterion):
+                found.append(Route("frontdoor", mediators))
+            found += islice(_proximal_routes(criterion), MOST_OF_A_KIND)
+    return found
+
+
+def _instrument_routes(criterion: Criterion) -> Iterator[Route]:
+    if unconditional := instruments(criterion):
+        yield Route("iv", unconditional)
+    for node, controls in instruments_with_controls(criterion).items():
+        yield Route("iv", frozenset({node}), controls)
+
+
+def front_door_set(criterion: Criterion) -> Nodes | None:
+    """A set that meets the front-door criterion (Pearl 1995), found as Jeong, Tian and Bareinboim (2022) do."""
+    graph, exposures, outcome = criterion.graph, criterion.exposures, criterion.outcome
+
+    def confounded_with_outcome(members: Nodes) -> Nodes:
+        return members & connected(graph.without_arrows_from(members), {outcome}, exposures)
+
+    def intercepts(members: Nodes) -> bool:
+        return outcome not in graph.descendants(exposures, avoiding=members)
+
+    members = graph.ancestors([outcome]) - criterion.unmeasured - {outcome}
+    members -= connected(graph.without_arrows_from(exposures), exposures)
+    while intercepts(members) and (confounded := confounded_with_outcome(members)):
+        members -= confounded
+    if not intercepts(members):
+        return None
+    first_on_paths = members & {
+        child for node in graph.descendants(exposures, avoiding=members) for child in graph.children[node]
+    }
+    if not confounded_with_outcome(first_on_paths):
+        members = first_on_paths
+    for node in sorted(members)[: candidate_budget(criterion)]:
+        if intercepts(members - {node}) and not confounded_with_outcome(members - {node}):
+            members -= {node}
+    return members
+
+
+def _proximal_routes(criterion: Criterion) -> Iterator[Route]:
+    """Two kinds of proxy, as many of each as hidden confounders (Miao, Geng and Tchetgen Tchetgen 2018)."""
+    relaxation = relax(criterion)
+    hidden = relaxation.to_measure
+    if relaxation.unblockable or not hidden:
+        return
+    graph, exposures = criterion.graph, criterion.exposures
+    proxies = proxies_of(criterion, hidden | hidden_confounders(criterion))
+    best = best_available(criterion)
+    at_outcome = {parent for node in criterion.causal for parent in graph.parents[node]}
+    at_exposure = {parent for node in exposures for parent in graph.parents[node]}
+    pairs = (
+        (frozenset(near_exposure), frozenset(near_outcome))
+        for near_exposure in combinations(sorted(proxies - at_outcome), len(hidden))
+        for near_outcome in combinations(sorted(proxies - at_exposure), len(hidden))
+    )
+    offered: set[Nodes] = set()
+    for near_exposure, near_outcome in islice(pairs, candidate_budget(criterion)):
+        both = near_exposure | near_outcome
+        if near_exposure & near_outcome or both in offered:
+            continue
+        for controls in (best - proxies, best - both):
+            given = controls | hidden
+            if (
+                relaxation.criterion.holds(controls)
+                and not open_path(graph, near_exposure, {criterion.outcome}, given | exposures)
+                and not open_path(graph, near_outcome, exposures | near_exposure, given)
+                and all(both <= connected(graph, {node}, controls) for node in hidden)
+            ):
+                offered.add(both)
+                yield Route("proximal", near_exposure, controls, near_outcome)
+                break
+
+
+def reweighting(criterion: Criterion) -> Route | None:
+    """Variables that, known for the whole population, carry the selected rows' effect over to it."""
+    within_sample = replace(criterion, must_not_matter=frozenset())
+    if criterion.selection_link is None or not within_sample.identifiable:
+        return None
+    from_selection = replace(within_sample, exposures=criterion.must_not_matter, given=frozenset())
+    weights = nearest_to_outcome(from_selection)
+    if weights is None or not within_sample.can_extend(weights):
+        return None
+    return Route("ipsw", weights, weights | (nearest_to_outcome(within_sample, weights) or frozenset()))
+
+
+def _selection_routes(criterion: Criterion) -> Iterator[Route]:
+    if route := reweighting(criterion):
+        yield route
+    unselected = replace(criterion, given=frozenset(), must_not_matter=frozenset())
+    unselected = replace(unselected, unmeasured=criterion.unmeasured | criterion.given)
+    if len(criterion.given) > 1 or not unselected.identifiable:
+        return
+    (selection,) = criterion.given
+    features = precise_set(unselected)
+    tied_to_outcome = connected(criterion.graph, {criterion.outcome}, features | criterion.exposures)
+    excluded = unselected.usable.intersection(criterion.graph.parents[selection]) - features - tied_to_outcome
+    if excluded:
+        yield Route("heckman", excluded, features)

@@ -1,0 +1,111 @@
+"""Sets that separate exposure from outcome: the nearest, every minimal one, and the cheapest.
+
+d-separation by ancestors of the question is plain separation in their moral graph (Lauritzen et al. 1990).
+"""
+
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Set
+
+from auditor.graph.criterion import Criterion
+from auditor.graph.dag import Nodes
+
+# A larger family is joined through one uncuttable hub, which keeps the graph linear in size.
+_LARGEST_CLIQUE = 4
+_HUB = "\0\0"
+
+
+class MoralGraph:
+    """The moral graph of the ancestors of the question and of `also_given`, less what is conditioned on."""
+
+    def __init__(self, criterion: Criterion, also_given: Collection[str] = ()) -> None:
+        ancestors = criterion.core | criterion.cut.ancestors(also_given)
+        removed = criterion.given.union(also_given)
+        self.sources = criterion.exposures
+        self.targets = frozenset({criterion.outcome})
+        self.cuttable = (ancestors & criterion.usable) - removed
+        self.neighbours: dict[str, set[str]] = {node: set() for node in ancestors - removed}
+        for node in ancestors:
+            family = {node, *criterion.cut.parents[node]} - removed
+            if len(family) > _LARGEST_CLIQUE:
+                self.neighbours[_HUB + node] = family
+                joined = {_HUB + node}
+            else:
+                joined = family
+            for member in family:
+                self.neighbours[member] |= joined
+
+    def flood(self, start: Set[str], wall: Set[str]) -> set[str]:
+        """All that `start` reaches without crossing `wall`, with the parts of the wall that it meets."""
+        reached, frontier = set(start), start
+        while frontier:
+            new = set().union(*map(self.neighbours.__getitem__, frontier)) - reached
+            reached |= new
+            frontier = new - wall
+        return reached
+
+    def nearest(self, start: Nodes, end: Nodes) -> Nodes | None:
+        """The minimal separator closest to `start`, or None if nothing separates the two."""
+        around_start = self.flood(start, self.cuttable)
+        if not around_start.isdisjoint(end):
+            return None
+        wall = self.cuttable & around_start
+        return wall & self.flood(end, wall)
+
+
+def nearest_to_outcome(criterion: Criterion, also_given: Collection[str] = ()) -> Nodes | None:
+    """A minimal set that separates when added to `also_given`, as close to the outcome as can be."""
+    moral = MoralGraph(criterion, also_given)
+    return moral.nearest(moral.targets, moral.sources)
+
+
+def minimal_sets(criterion: Criterion) -> Iterator[Nodes]:
+    """Every minimal valid set, with polynomial delay (Kloks and Kratsch 1998).
+
+    From the separator nearest the exposure, each step pushes one member towards the outcome.
+    """
+    if not criterion.identifiable:
+        return
+    moral = MoralGraph(criterion)
+    first = moral.nearest(moral.sources, moral.targets)
+    assert first is not None
+    at_outcome = moral.flood(moral.targets, moral.cuttable)
+    seen, queue = {first}, deque([first])
+    yield first
+    while queue:
+        separator = queue.popleft()
+        for member in sorted(separator - at_outcome):
+            wall = separator | (moral.cuttable & moral.flood({member}, moral.cuttable))
+            pushed = wall & moral.flood(moral.targets, wall)
+            if pushed not in seen:
+                seen.add(pushed)
+                queue.append(pushed)
+                yield pushed
+
+
+def cheapest_separator(
+    criterion: Criterion, cost: Callable[[str], int], also_given: Collection[str] = ()
+) -> Nodes | None:
+    """The set of least total cost that separates when added to `also_given`; ties go to the outcome's side."""
+    moral = MoralGraph(criterion, also_given)
+    nearest = moral.nearest(moral.targets, moral.sources)
+    if not nearest or nearest == moral.nearest(moral.sources, moral.targets):
+        return nearest
+
+    import networkx as nx
+
+    def entry(node: str) -> tuple[str, bool]:
+        return node, node in moral.cuttable
+
+    # The nearest separator's side of the outcome holds no minimal cut, and can be left out.
+    relevant = moral.flood(moral.sources, nearest)
+    network: nx.DiGraph[object] = nx.DiGraph()
+    network.add_edges_from(("source", entry(node)) for node in moral.sources)
+    network.add_edges_from(((node, False), "sink") for node in nearest)
+    for node in relevant:
+        if node in moral.cuttable:
+            network.add_edge((node, True), (node, False), capacity=cost(node))
+        network.add_edges_from(
+            ((node, False), entry(other)) for other in moral.neighbours[node] & relevant if other != node
+        )
+    _, (near, far) = nx.minimum_cut(network, "source", "sink", flow_func=nx.flow.boykov_kolmogorov)
+    return frozenset(node for node in moral.cuttable if (node, True) in near and (node, False) in far)

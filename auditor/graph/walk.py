@@ -1,0 +1,122 @@
+"""The one reachability walk. Every criterion is a question put to it."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Mapping
+from itertools import pairwise
+from typing import NamedTuple
+
+from auditor.graph.dag import Arrows, Nodes
+
+# A node, and whether the walk arrived at it through an arrowhead.
+State = tuple[str, bool]
+
+
+class Path(NamedTuple):
+    nodes: tuple[str, ...]
+    forward: tuple[bool, ...]
+    """For each step, whether its arrow points along the path."""
+
+    @property
+    def colliders(self) -> list[str]:
+        turns = zip(self.nodes[1:], pairwise(self.forward), strict=False)
+        return [node for node, (arrives, leaves) in turns if arrives and not leaves]
+
+    @property
+    def non_colliders(self) -> list[str]:
+        colliders = set(self.colliders)
+        return [node for node in self.nodes[1:-1] if node not in colliders]
+
+    def reversed(self) -> "Path":
+        return Path(self.nodes[::-1], tuple(not step for step in self.forward[::-1]))
+
+    def then(self, rest: "Path") -> "Path":
+        """This path, continued by one that starts where it ends."""
+        return Path(self.nodes + rest.nodes[1:], self.forward + rest.forward)
+
+    def is_open(self, graph: Arrows, given: Nodes) -> bool:
+        return given.isdisjoint(self.non_colliders) and graph.ancestors(given).issuperset(self.colliders)
+
+
+def _walk(
+    graph: Arrows, sources: Collection[str], given: Collection[str], stop_at: Collection[str]
+) -> dict[State, State | None]:
+    """Breadth-first search along open paths (Geiger, Verma and Pearl 1990).
+
+    A collider lets the walk through when it is an ancestor of `given`. Under that rule the shortest
+    walk to a node never repeats one, so it serves as a witness.
+    """
+    open_colliders = graph.ancestors(given)
+    came_from: dict[State, State | None] = {(source, False): None for source in sorted(sources)}
+    queue = deque(came_from)
+    while queue:
+        state = queue.popleft()
+        node, at_arrowhead = state
+        passes = node not in given or node in sources
+        steps: list[State] = []
+        if node in open_colliders if at_arrowhead else passes:
+            steps += [(parent, False) for parent in graph.parents[node]]
+        if passes:
+            steps += [(child, True) for child in graph.children[node]]
+        for step in steps:
+            if step not in came_from and step[0] not in sources:
+                came_from[step] = state
+                if step[0] in stop_at:
+                    return came_from
+                queue.append(step)
+    return came_from
+
+
+def connected(graph: Arrows, sources: Collection[str], given: Collection[str] = ()) -> Nodes:
+    """The nodes d-connected to a source. A member of `given` counts if it is so given the others."""
+    return frozenset(node for node, _ in _walk(graph, sources, given, ()))
+
+
+def open_path(
+    graph: Arrows, sources: Collection[str], targets: Collection[str], given: Collection[str] = ()
+) -> Path | None:
+    """A shortest path that `given` leaves open, or None when it d-separates the two sets."""
+    came_from = _walk(graph, sources, given, targets)
+    state = next(reversed(came_from), None)
+    if state is None or state[0] not in targets:
+        return None
+    states = []
+    while state is not None:
+        states.append(state)
+        state = came_from[state]
+    states.reverse()
+    return Path(tuple(node for node, _ in states), tuple(arrived for _, arrived in states[1:]))
+
+
+class DirectedPaths:
+    """Shortest paths along `step` (parents or children) from a set of roots to everything they reach."""
+
+    def __init__(
+        self, step: Mapping[str, tuple[str, ...]], roots: Iterable[str], avoiding: Collection[str] = ()
+    ) -> None:
+        self._came_from: dict[str, str | None] = dict.fromkeys(sorted(roots))
+        queue = deque(self._came_from)
+        while queue:
+            node = queue.popleft()
+            for neighbour in step[node]:
+                if neighbour not in self._came_from and neighbour not in avoiding:
+                    self._came_from[neighbour] = node
+                    queue.append(neighbour)
+
+    def __contains__(self, node: str) -> bool:
+        return node in self._came_from
+
+    def _back_to_root(self, node: str) -> tuple[str, ...]:
+        nodes = [node]
+        while (previous := self._came_from[nodes[-1]]) is not None:
+            nodes.append(previous)
+        return tuple(nodes)
+
+    def down_to(self, node: str) -> Path:
+        """Root → … → node, when the step is to children."""
+        nodes = self._back_to_root(node)[::-1]
+        return Path(nodes, (True,) * (len(nodes) - 1))
+
+    def down_from(self, node: str) -> Path:
+        """Node → … → root, when the step is to parents."""
+        nodes = self._back_to_root(node)
+        return Path(nodes, (True,) * (len(nodes) - 1))

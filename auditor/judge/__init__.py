@@ -1,0 +1,1 @@
+"""From a fit and a DAG to a verdict."""

@@ -1,0 +1,93 @@
+"""Which of the DAG's nodes a fit's table has columns for, on the very rows that are fitted."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+from auditor.errors import AuditError
+from auditor.graph.dag import Nodes
+from auditor.judge.meaning import Interpreter
+from auditor.names import did_you_mean
+from auditor.readers.model.fit import Factor, Fit
+from auditor.readers.model.frames.state import State
+from auditor.readers.model.recipe import Step, step
+
+
+class AtHand:
+    """Looks back from the fitted frame to the table as loaded, so a column as the script cleaned it comes first."""
+
+    def __init__(self, fit: Fit, interpreter: Interpreter, may_load: bool) -> None:
+        self._fit, self._interpreter, self._may_load = fit, interpreter, may_load
+        self._sees_every_column = True
+
+    def factors(self, node: str) -> list[Factor]:
+        return self._by_node.get(node, [])
+
+    def absent(self, nodes: Nodes) -> Nodes:
+        """Those of the nodes that the table is known to lack."""
+        found = self._by_node
+        return nodes.difference(found) if self._sees_every_column else frozenset()
+
+    def named(self, name: str, categorical: bool) -> Factor:
+        """A column that an option names, which need not be in the DAG."""
+        known: list[str] = []
+        for state, positions in self._frames():
+            if state.has(name) is not False:
+                return replace(self._factor(state, name, positions), categorical=categorical)
+            known += [*state.columns, *(state.origin and state.origin.header or ())]
+        raise AuditError(
+            f"the data has no column '{name}'.{did_you_mean(name, map(str, known))}", *self._fit.site.place
+        )
+
+    def _frames(self) -> Iterator[tuple[State, list[Step]]]:
+        seen: set[State] = set()
+        for factor in (*self._fit.factors[:2], *filter(None, [self._fit.target])):
+            for state, positions in factor.values.history():
+                if state in seen:
+                    break
+                seen.add(state)
+                if not (state.series or state.array or state.ragged or state.rows.doubt):
+                    yield state, positions
+
+    def _factor(self, state: State, name: str, positions: list[Step]) -> Factor:
+        site = self._fit.site
+        column = state.column(name, site)
+        column = replace(column, recipe=step("with_dates", column.recipe, site=site))
+        for kept in positions:
+            column = replace(column, recipe=step("take", column.recipe, kept, site=site))
+        return Factor(name, column, (column,), site.place)
+
+    @cached_property
+    def _by_node(self) -> dict[str, list[Factor]]:
+        found: dict[str, list[Factor]] = {}
+        renamed: dict[str, list[Factor]] = {}
+        frames = list(self._frames())
+        self._sees_every_column = bool(frames)
+        for state, positions in frames:
+            origin = state.origin
+            if state.unlisted is not None and origin:
+                if (self._may_load or origin.separator) and origin.header is not None:
+                    state = state.listed()
+                else:
+                    self._sees_every_column = False
+            for node, names in self._holders(state, found).items():
+                if chosen := self._interpreter.columns.of_node(node, names):
+                    found[node] = [self._factor(state, name, positions) for name in chosen]
+                elif len(self._interpreter.dag.variables[node].columns) < 2:
+                    # Under another name it may be a transform, so the earliest such column is the last resort.
+                    renamed[node] = [self._factor(state, names[0], positions)]
+        return renamed | found
+
+    def _holders(self, state: State, found: dict[str, list[Factor]]) -> dict[str, list[str]]:
+        holders: dict[str, list[str]] = {}
+        for name, trace in state.columns.items():
+            meaning = self._interpreter.of(trace.lineage)
+            is_faithful = len(meaning.sources) == 1 and not (meaning.loss or meaning.doubt)
+            if (
+                meaning.node
+                and meaning.node not in found
+                and is_faithful
+                and all(gap.evidence for gap in trace.gaps)
+            ):
+                holders.setdefault(meaning.node, []).append(name)
+        return holders

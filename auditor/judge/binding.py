@@ -1,0 +1,248 @@
+"""A fit in the DAG's terms: what it adjusts for, what it selects on, and what the DAG does not know."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+
+from auditor.graph.dag import Nodes
+from auditor.judge.meaning import Interpreter, Meaning, separates_all_levels
+from auditor.judge.question import Source
+from auditor.readers.model.fit import Factor, Fit, Term
+from auditor.readers.model.lineage import Filter, Unknown
+from auditor.readers.model.source import Place
+from auditor.rules.case import Proposal, RowFilter, Shortfall
+
+
+@dataclass(frozen=True)
+class Binding:
+    fit: Fit
+    exposures: tuple[str, ...]
+    outcome: str
+    proposal: Proposal
+    filters: dict[str, list[Filter]] = field(default_factory=dict)
+    """The reader's filters behind each of the proposal's."""
+    weights_filter: str | None = None
+    propensity: Proposal | None = None
+    """The model of the exposure whose scores this one uses."""
+    reweighted: Nodes = frozenset()
+    undeclared: dict[str, tuple[str, Place]] = field(default_factory=dict)
+    doubt: Unknown | None = None
+
+
+def exposures_in(fit: Fit, interpreter: Interpreter) -> tuple[str, ...]:
+    meanings = map(interpreter.of_factor, fit.factors)
+    used = {node for meaning in meanings for node in ({meaning.node} if meaning.base else meaning.nodes)}
+    return tuple(sorted(interpreter.exposures & used))
+
+
+def is_categorical(factor: Factor) -> bool:
+    return factor.categorical or factor.values.recipe.operation == "categorical"
+
+
+class Binder:
+    def __init__(self, fit: Fit, exposures: tuple[str, ...], interpreter: Interpreter) -> None:
+        self.fit, self.exposures, self.interpreter = fit, frozenset(exposures), interpreter
+        self.dag = interpreter.dag
+        self.full: set[Source] = set()
+        self.coarse: dict[Source, list[Meaning]] = defaultdict(list)
+        self.partial: dict[str, Shortfall] = {}
+        self.mixtures: dict[Nodes, str] = {}
+        self.places: dict[str, Place] = {}
+        self.columns: dict[str, str] = {}
+        self.undeclared: dict[str, tuple[str, Place]] = {}
+        self.doubt = fit.first_doubt
+        self.scores: set[Fit] = set()
+        self.row_filters: dict[str, RowFilter] = {}
+        self.filters: dict[str, list[Filter]] = defaultdict(list)
+        self.pinned: set[str] = set()
+
+    def bind(self, outcome: str) -> Binding:
+        fit = self.fit
+        for term in fit.terms:
+            self._term(term)
+        adjusted = self._adjusted()
+        weights_filter = self._weights(fit.weights) if fit.weights else None
+        helpers = [
+            Binder(helper, tuple(self.exposures), self.interpreter).bind(outcome)
+            for helper in sorted(self.scores, key=lambda helper: helper.site.line)
+        ]
+        for condition in fit.filters:
+            self._filter(condition, adjusted)
+        instruments = frozenset[str]().union(
+            *(self._use(factor, "an instrument").nodes for factor in fit.instruments)
+        )
+        self._check_endogenous()
+        propensity, reweighted = None, frozenset[str]()
+        for helper in helpers:
+            self.undeclared |= helper.undeclared
+            self.doubt = self.doubt or helper.doubt
+            if helper.fit.target and self.interpreter.of_factor(helper.fit.target).node in self.dag.selection:
+                reweighted |= helper.proposal.adjusted & adjusted
+            else:
+                propensity = joined(propensity, helper.proposal) if propensity else helper.proposal
+        proposal = Proposal(
+            fit.site.place,
+            adjusted,
+            {node: shortfall for node, shortfall in self.partial.items() if node not in adjusted},
+            {
+                self._unused_name(label): nodes
+                for nodes, label in self.mixtures.items()
+                if not nodes <= adjusted
+            },
+            self.row_filters,
+            frozenset(self.pinned) - self.exposures,
+            instruments,
+            self.places,
+            self.columns,
+        )
+        exposures = tuple(sorted(self.exposures))
+        return Binding(
+            fit,
+            exposures,
+            outcome,
+            proposal,
+            self.filters,
+            weights_filter,
+            propensity,
+            reweighted,
+            self.undeclared,
+            self.doubt,
+        )
+
+    def _unused_name(self, label: str) -> str:
+        return f"{label} (as used)" if label in self.dag.variables else label
+
+    def _note(self, meaning: Meaning, use: str, place: Place) -> None:
+        self.doubt = self.doubt or meaning.doubt
+        for source in sorted(meaning.sources):
+            if not source.declared:
+                self.undeclared.setdefault(source.name, (use, place))
+
+    def _use(self, factor: Factor, use: str = "a feature") -> Meaning:
+        meaning = self.interpreter.of_factor(factor)
+        self._note(meaning, use, factor.place)
+        self.scores |= meaning.scores
+        for node in meaning.nodes - self.places.keys():
+            self.places[node] = factor.place
+            if node not in factor.name and factor.name != "None":
+                self.columns[node] = factor.name
+        return meaning
+
+    def _term(self, term: Term) -> None:
+        meanings = {factor: self._use(factor) for factor in term}
+        label = ":".join(factor.name for factor in term)
+        with_exposure = any(meaning.node in self.exposures for meaning in meanings.values())
+        if (
+            nodes := frozenset[str]().union(*(meaning.nodes for meaning in meanings.values()))
+            - self.exposures
+        ):
+            self.mixtures.setdefault(nodes, label)
+        for factor, meaning in meanings.items():
+            base = meaning.base
+            if base is None and len(meaning.nodes - self.exposures) == 1 and meaning.nodes & self.exposures:
+                self.partial.setdefault(min(meaning.nodes - self.exposures), "interaction")
+            if base is None or not base.declared or base.name in self.exposures:
+                continue
+            # A slope for each level of a category includes the slope itself.
+            stands_alone = not with_exposure and all(
+                is_categorical(other) for other in term if other is not factor
+            )
+            if self.fit.penalised or meaning.loss == "droppable":
+                self.partial.setdefault(base.name, "droppable")
+            elif not stands_alone:
+                self.partial.setdefault(base.name, "interaction")
+            elif meaning.loss:
+                self.coarse[base].append(meaning)
+            else:
+                self.full.add(base)
+
+    def _adjusted(self) -> Nodes:
+        tests = (
+            [(self.interpreter.of(each.test), each.holds) for each in self.fit.filters] if self.coarse else []
+        )
+        for source, meanings in self.coarse.items():
+            if source in self.full or separates_all_levels(meanings, tests):
+                self.full.add(source)
+            else:
+                self.partial[source.name] = "coarse"
+        adjusted = set()
+        for source in self.full:
+            parts = self.dag.variables[source.name].columns if source.part else ()
+            if all(source._replace(part=part) in self.full for part in parts):
+                adjusted.add(source.name)
+            else:
+                self.partial[source.name] = "incomplete"
+        return frozenset(adjusted)
+
+    def _weights(self, weights: Factor) -> str | None:
+        if self.fit.weights_are_optional and not all(
+            source.declared for source in self.interpreter.of_factor(weights).sources
+        ):
+            return None
+        meaning = self.interpreter.of_factor(weights)
+        self._note(meaning, "a source of the weights", weights.place)
+        self.scores |= meaning.scores
+        # Inverse-probability weights depend on the exposure or on selection by design.
+        parents = meaning.nodes - (self.exposures | self.dag.selection if meaning.scores else frozenset())
+        return self._add_filter(f"weights={weights.name}", parents, weights.place, listed=False)
+
+    def _filter(self, condition: Filter, adjusted: Nodes) -> None:
+        meaning = self.interpreter.of(condition.test)
+        is_declared = all(source.declared for source in meaning.sources)
+        if condition.only_if_declared and not is_declared:
+            return
+        if condition.evidence and (
+            (is_declared and meaning.nodes <= adjusted) or not self._happens(condition, meaning)
+        ):
+            return
+        self._note(meaning, f"which `{condition.text}` selects rows by", condition.site.place)
+        scored = (
+            self.interpreter.of_factor(factor).nodes for fit in meaning.scores for factor in fit.factors
+        )
+        parents = meaning.nodes.union(*scored)
+        if name := self._add_filter(
+            condition.text, parents, condition.site.place, condition.explicit and not meaning.scores
+        ):
+            self.filters[name].append(condition)
+        if meaning.node and meaning.pins_when == condition.holds and not (meaning.base and meaning.base.part):
+            self.pinned.add(meaning.node)
+
+    def _happens(self, condition: Filter, meaning: Meaning) -> bool:
+        assert condition.evidence is not None
+        return any(raw.origin.world.peek(condition.evidence) for raw in meaning.raws)
+
+    def _add_filter(self, text: str, parents: Nodes, place: Place, listed: bool) -> str | None:
+        if parents <= self.dag.selection:
+            return None
+        name = self._unused_name(text)
+        while name in self.row_filters and self.row_filters[name].parents != parents:
+            name += "'"
+        self.row_filters.setdefault(name, RowFilter(parents, place, listed))
+        return name
+
+    def _check_endogenous(self) -> None:
+        instrumented = [self.interpreter.of_factor(factor).nodes for factor in self.fit.endogenous]
+        if instrumented and not (
+            all(nodes & self.exposures for nodes in instrumented)
+            and self.exposures <= frozenset[str]().union(*instrumented)
+        ):
+            reason = "the fit instruments other variables than exactly the exposure, which is not judged"
+            self.doubt = self.doubt or Unknown(reason, self.fit.site)
+
+
+def joined(first: Proposal, second: Proposal) -> Proposal:
+    """One proposal with the features of both."""
+    adjusted = first.adjusted | second.adjusted
+    return replace(
+        first,
+        adjusted=adjusted,
+        partial={
+            node: why for node, why in {**second.partial, **first.partial}.items() if node not in adjusted
+        },
+        derived={**second.derived, **first.derived},
+        filters={
+            **{name: each._replace(listed=False) for name, each in second.filters.items()},
+            **first.filters,
+        },
+        places={**second.places, **first.places},
+        columns={**second.columns, **first.columns},
+    )

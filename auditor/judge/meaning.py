@@ -1,0 +1,171 @@
+"""What a column's past means in the DAG: which node it stands for, and whose harm it does."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from auditor.graph.dag import Nodes
+from auditor.judge.question import Columns, Source
+from auditor.readers.model.fit import Factor, Fit
+from auditor.readers.model.lineage import Derived, Dummy, Kind, Lineage, Named, Raw, Score, Unknown
+
+
+@dataclass(frozen=True)
+class Meaning:
+    sources: frozenset[Source] = frozenset()
+    base: Source | None = None
+    """The one source that the column is a version of, if there is one."""
+    loss: Literal["coarse", "droppable"] | None = None
+    raws: frozenset[Raw] = frozenset()
+    key: Callable[[Any], Any] | None = None
+    """The column's value for each raw value of `base`, where that is known."""
+    dummy: Dummy | None = None
+    pins_when: bool | None = None
+    """For a mask, the truth value that leaves a single value of `base`."""
+    scores: frozenset[Fit] = frozenset()
+    """The models of the exposure, or of selection, whose predictions it is made of."""
+    doubt: Unknown | None = None
+
+    @property
+    def nodes(self) -> Nodes:
+        return frozenset(source.name for source in self.sources if source.declared)
+
+    @property
+    def node(self) -> str | None:
+        return self.base.name if self.base and self.base.declared else None
+
+
+def _identity(value: Any) -> Any:
+    return value
+
+
+def _mixture(parts: Sequence[Meaning]) -> Meaning:
+    return Meaning(
+        sources=frozenset[Source]().union(*(part.sources for part in parts)),
+        raws=frozenset[Raw]().union(*(part.raws for part in parts)),
+        scores=frozenset[Fit]().union(*(part.scores for part in parts)),
+        doubt=next(filter(None, (part.doubt for part in parts)), None),
+    )
+
+
+class Interpreter:
+    def __init__(self, columns: Columns, exposures: Sequence[str]) -> None:
+        self.columns = columns
+        self.dag = columns.dag
+        self.exposures = frozenset(exposures)
+        self._known: dict[Lineage, Meaning] = {}
+
+    def of_factor(self, factor: Factor) -> Meaning:
+        return self.of(factor.values.only.lineage)
+
+    def of(self, lineage: Lineage) -> Meaning:
+        # A column may have thousands of steps behind it, so this does not recurse.
+        pending = [lineage]
+        while pending:
+            current = pending[-1]
+            if waiting := [part for part in _inputs(current) if part not in self._known]:
+                pending += waiting
+            elif pending.pop() not in self._known:
+                self._known[current] = self._meaning(
+                    current, [self._known[part] for part in _inputs(current)]
+                )
+        return self._known[lineage]
+
+    def _meaning(self, lineage: Lineage, parts: list[Meaning]) -> Meaning:
+        match lineage:
+            case Unknown():
+                return Meaning(doubt=lineage)
+            case Raw():
+                source = self._source(lineage)
+                return Meaning(
+                    frozenset({source}), source, raws=frozenset({lineage}), key=_identity, pins_when=True
+                )
+            case Named():
+                return self._named(lineage, parts[0])
+            case Dummy():
+                is_whole = lineage.level is None and lineage.spare >= 0
+                loss = parts[0].loss or (None if is_whole else "coarse")
+                dummy = None if parts[0].loss or is_whole else lineage
+                return replace(parts[0], loss=loss, key=None, dummy=dummy, pins_when=True if dummy else None)
+            case Score():
+                target = self.of_factor(lineage.fit.target).node if lineage.fit.target else None
+                if target in self.exposures or target in self.dag.selection:
+                    return Meaning(scores=frozenset({lineage.fit}), doubt=_mixture(parts).doubt)
+                return _mixture(parts)
+        return parts[0] if lineage.alias else _derived(lineage, parts)
+
+    def _source(self, raw: Raw) -> Source:
+        source = self.columns.source(raw.name)
+        if source.declared and not self.columns.is_exact(raw.name):
+            # `Age` is not the node `age` when the table has that column too.
+            rivals = [name for name in raw.origin.header or () if self.columns.source(str(name)) == source]
+            if len(rivals) > 1:
+                return Source(raw.name, declared=False)
+        return source
+
+    def _named(self, named: Named, inner: Meaning) -> Meaning:
+        """A new column under a declared name is that node, if nothing but its ancestors went into it."""
+        source = self.columns.source(named.name)
+        if not source.declared or not inner.sources or inner.base == source:
+            return inner
+        if not inner.nodes <= self.dag.arrows.ancestors([source.name]):
+            return inner
+        header = (named.may_overwrite and named.may_overwrite.header) or ()
+        existing = (*header, *(raw.name for raw in inner.raws))
+        if any(self.columns.source(str(name)) == source for name in existing):
+            return inner
+        loss = inner.loss if inner.loss == "droppable" else None
+        return Meaning(frozenset({source}), source, loss, pins_when=True, doubt=inner.doubt)
+
+
+def _inputs(lineage: Lineage) -> tuple[Lineage, ...]:
+    if isinstance(lineage, Named | Dummy):
+        return (lineage.inner,)
+    if isinstance(lineage, Derived) and lineage.alias:
+        return (lineage.alias,)
+    return lineage.inputs if isinstance(lineage, Derived | Score) else ()
+
+
+def _derived(lineage: Derived, parts: list[Meaning]) -> Meaning:
+    mixed, kind = _mixture(parts), lineage.kind
+    if kind in (Kind.FILLED, Kind.DROPPABLE):
+        main = parts[0]
+        loss = "droppable" if kind is Kind.DROPPABLE else main.loss
+        return replace(
+            mixed, base=main.base, loss=loss, key=main.key, dummy=main.dummy if kind is Kind.FILLED else None
+        )
+    carriers = [part for part in parts if part.sources or part.scores or part.doubt]
+    bases = {part.base for part in carriers}
+    if len(bases) != 1 or None in bases:
+        return mixed
+    losses = {part.loss for part in carriers}
+    is_lossless = kind is Kind.TRANSFORM
+    loss = "droppable" if "droppable" in losses else None if is_lossless and losses == {None} else "coarse"
+    keys, compute = [part.key for part in parts], lineage.compute
+    key = (lambda value: compute(*(each(value) for each in keys if each))) if compute and all(keys) else None
+    only = carriers[0]
+    pins_when = {Kind.EQUALS: True, Kind.DIFFERS: False}.get(kind) if not only.loss else None
+    dummy = only.dummy if is_lossless and len(parts) == 1 else None
+    return replace(mixed, base=only.base, loss=loss, key=key, dummy=dummy, pins_when=pins_when)
+
+
+def separates_all_levels(parts: Sequence[Meaning], filters: Sequence[tuple[Meaning, bool]]) -> bool:
+    """Whether some coarse versions of one column tell, together, all its levels apart."""
+    dummies = [part.dummy for part in parts if part.dummy and part.dummy.levels]
+    for dummy in dummies:
+        if len({other.level for other in dummies if other.inner is dummy.inner}) >= (dummy.levels or 0) - 1:
+            return True
+    keyed = [part for part in parts if part.key and part.loss == "coarse"]
+    raw = next((raw for part in keyed for raw in part.raws if len(part.sources) == 1), None)
+    raw = raw or next(
+        (raw for part in keyed for raw in part.raws if part.base and raw.name == part.base.name), None
+    )
+    levels = raw.origin.levels(raw.name) if raw else None
+    if not levels:
+        return False
+    tests = [(test.key, holds) for test, holds in filters if test.key and test.base == parts[0].base]
+    try:
+        kept = [level for level in levels if all(bool(key(level)) == holds for key, holds in tests)]
+        return len({tuple(part.key(level) for part in keyed if part.key) for level in kept}) == len(kept)
+    except (TypeError, ValueError, ArithmeticError, RecursionError):
+        return False

@@ -1,0 +1,239 @@
+"""The verdict on one model. It comes from the criterion alone; roles and findings only explain it."""
+
+from dataclasses import dataclass, replace
+
+from auditor import rules
+from auditor.graph.criterion import Criterion
+from auditor.graph.dag import Nodes, Question
+from auditor.graph.diagnosis import CausalPaths, Diagnosis, diagnose, diagnose_instruments, open_paths
+from auditor.graph.instruments import instruments
+from auditor.graph.optimal import optimal_set
+from auditor.graph.relax import best_available
+from auditor.graph.repair import Edits
+from auditor.graph.walk import connected
+from auditor.judge.at_hand import AtHand
+from auditor.judge.binding import Binding, joined
+from auditor.judge.survey import Survey
+from auditor.results import ModelResult, Repair, Verdict
+from auditor.rules import advice, undeclared_feature, unreadable
+from auditor.rules.case import Case, Proposal
+
+
+@dataclass(frozen=True)
+class Judgement:
+    binding: Binding
+    question: Question
+    case: Case
+    at_hand: AtHand
+    result: ModelResult
+
+
+def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult | None:
+    """The result for a model that cannot be judged, if this is one."""
+    if binding.doubt:
+        found = [unreadable.finding(binding.doubt, was_run)]
+    else:
+        found = [
+            undeclared_feature.finding(name, *use, question.dag.variables)
+            for name, use in binding.undeclared.items()
+        ]
+    if not found:
+        return None
+    undeclared = {name for name, (use, _) in binding.undeclared.items() if use == "a feature"}
+    features = () if binding.doubt else tuple(sorted(binding.proposal.features | undeclared))
+    return ModelResult(
+        *binding.fit.site.place,
+        binding.exposures,
+        binding.outcome,
+        "unknown",
+        tuple(found),
+        features,
+        _filter_columns(binding.proposal),
+        fit_skipped="the model could not be judged",
+    )
+
+
+def _whole(binding: Binding) -> Proposal:
+    return joined(binding.proposal, binding.propensity) if binding.propensity else binding.proposal
+
+
+def _criterion(question: Question, proposal: Proposal, reweighted: Nodes) -> Criterion:
+    children = {**proposal.derived, **{text: each.parents for text, each in proposal.filters.items()}}
+    criterion = Criterion.of(replace(question, dag=question.dag.with_children(children)))
+    return replace(criterion, reweighted=reweighted)
+
+
+def passes(binding: Binding, question: Question) -> bool:
+    whole = _whole(binding)
+    return _holds(binding, whole, _criterion(question, whole, binding.reweighted))
+
+
+def _holds(binding: Binding, whole: Proposal, criterion: Criterion) -> bool:
+    used = whole.features.union(whole.instruments, *(each.parents for each in whole.filters.values()))
+    if used & criterion.unmeasured:
+        return False
+    if whole.instruments:
+        return not diagnose_instruments(criterion, whole.instruments, whole.conditioned).faults
+    if not criterion.holds(whole.conditioned):
+        return False
+    rows = whole.pinned.union(whole.filters)
+    halves = (binding.proposal, binding.propensity) if binding.propensity else ()
+    return not halves or any(criterion.holds(half.conditioned | rows) for half in halves)
+
+
+def judge(binding: Binding, survey: Survey, at_hand: AtHand) -> Judgement:
+    question, whole = survey.question, _whole(binding)
+    is_plain = not (whole.derived or whole.filters or binding.reweighted)
+    criterion = survey.criterion if is_plain else _criterion(question, whole, binding.reweighted)
+    is_valid = _holds(binding, whole, criterion)
+    absent = at_hand.absent(criterion.usable - whole.conditioned)
+    diagnosis = None if is_valid else _diagnose(binding, whole, criterion, absent)
+    edits = diagnosis.edits if diagnosis else Edits(frozenset(), frozenset())
+    recommended, is_optimal = _recommend(survey, whole, criterion, edits, absent)
+    case = _with_instruments(
+        Case(whole, criterion, diagnosis, recommended, is_optimal_known=is_optimal), survey
+    )
+
+    has_a_way = criterion.identifiable or bool(
+        whole.instruments and any(route.method == "iv" for route in survey.routes)
+    )
+    verdict: Verdict = "valid" if is_valid else "invalid" if has_a_way else "unidentified"
+    fix = _repair(case, edits)
+    if verdict == "unidentified":
+        add = {*fix.add, *(node for node in recommended - whole.adjusted if "proxy" in survey.roles[node])}
+        fix = replace(fix, add=tuple(sorted(add)), remove=tuple(sorted({*fix.remove, *case.amplifiers})))
+    result = ModelResult(
+        *binding.fit.site.place,
+        binding.exposures,
+        binding.outcome,
+        verdict,
+        rules.in_order(rules.findings(case)),
+        features=tuple(sorted(binding.proposal.features)),
+        filters=_filter_columns(binding.proposal),
+        propensity_features=tuple(sorted(binding.propensity.features)) if binding.propensity else (),
+        instruments=tuple(sorted(whole.instruments)),
+        repair=None if verdict == "unidentified" else fix,
+        fix=fix,
+        recommended=tuple(sorted(recommended)),
+        reasons=advice.reasons(survey.criterion, survey.roles, recommended),
+        amplifiers=tuple(sorted(case.amplifiers)),
+        to_measure=survey.to_measure if verdict == "unidentified" else (),
+        routes=survey.routes if verdict == "unidentified" else (),
+        roles=survey.roles,
+    )
+    return Judgement(binding, question, case, at_hand, result)
+
+
+def _filter_columns(proposal: Proposal) -> tuple[str, ...]:
+    return tuple(sorted({node for each in proposal.filters.values() if each.listed for node in each.parents}))
+
+
+def _diagnose(binding: Binding, whole: Proposal, criterion: Criterion, absent: Nodes) -> Diagnosis:
+    # A pinned column is held by its filter, which answers for any harm. It counts here only where it helps.
+    features = (
+        (whole.conditioned - whole.pinned)
+        | whole.adjusted
+        | (whole.pinned & criterion.core & criterion.usable)
+    )
+    latent = features & criterion.unmeasured
+    if whole.instruments:
+        diagnosis = diagnose_instruments(criterion, whole.instruments, features - latent)
+    else:
+        reluctance = dict.fromkeys(whole.partial, 0) | dict.fromkeys([*absent, *whole.filters], 2)
+        diagnosis = diagnose(criterion, features - latent, reluctance)
+        if binding.propensity:
+            diagnosis = _with_one_valid_half(
+                diagnosis, binding.propensity, binding.proposal, criterion, features - latent
+            )
+    diagnosis = _traced_to_sources(diagnosis, whole, criterion)
+    leaves = {**whole.derived, **{text: each.parents for text, each in whole.filters.items()}}
+    latent |= {leaf for leaf, parents in leaves.items() if parents & criterion.unmeasured}
+    return replace(diagnosis, edits=diagnosis.edits._replace(remove=diagnosis.edits.remove | latent))
+
+
+def _with_one_valid_half(
+    diagnosis: Diagnosis, propensity: Proposal, outcome_model: Proposal, criterion: Criterion, features: Nodes
+) -> Diagnosis:
+    """Two halves of a valid set, one in each model, adjust for nothing: one model needs a valid set alone."""
+    edits, relaxed = diagnosis.edits, diagnosis.relaxation.criterion
+    repaired = (features | edits.add) - edits.remove
+    only_propensity = propensity.features.union(propensity.derived) - outcome_model.conditioned
+    only_outcome = outcome_model.features.union(outcome_model.derived) - propensity.conditioned
+    if relaxed.holds(repaired - only_propensity) or relaxed.holds(repaired - only_outcome):
+        return diagnosis
+    needed = repaired
+    for node in sorted(only_propensity & repaired):
+        if relaxed.holds(needed - {node}):
+            needed -= {node}
+    moved = needed & only_propensity
+    faults = open_paths(criterion, diagnosis.relaxation, needed - moved, Edits(moved, frozenset()))
+    return replace(
+        diagnosis, edits=edits._replace(add=edits.add | moved), faults=(*diagnosis.faults, *faults)
+    )
+
+
+def _traced_to_sources(diagnosis: Diagnosis, whole: Proposal, criterion: Criterion) -> Diagnosis:
+    """A derived column that is forbidden is so because of a source, and the finding is about that source."""
+    paths, faults = CausalPaths(criterion), []
+    for fault in diagnosis.faults:
+        culprit = min(fault.culprits, default="")
+        if culprit in whole.derived and culprit in criterion.forbidden:
+            faults += [paths.fault(source) for source in sorted(whole.derived[culprit] & criterion.forbidden)]
+        else:
+            faults.append(fault)
+    return replace(diagnosis, faults=tuple(dict.fromkeys(faults)))
+
+
+def _repair(case: Case, edits: Edits) -> Repair:
+    proposal, criterion = case.proposal, case.criterion
+    remove: set[str] = set()
+    for node in edits.remove.difference(proposal.filters):
+        sources = proposal.derived.get(node, frozenset({node}))
+        # Of a column that only opens a path, the sources that the model needs in their own right stay.
+        remove |= (
+            sources & (criterion.forbidden | criterion.unmeasured)
+            or (sources - proposal.adjusted - edits.add)
+            or {node}
+        )
+    dropped = tuple(sorted(edits.remove.intersection(proposal.filters)))
+    return Repair(tuple(sorted(edits.add)), tuple(sorted(remove)), dropped, edits.smallest)
+
+
+def _recommend(
+    survey: Survey, whole: Proposal, criterion: Criterion, edits: Edits, absent: Nodes
+) -> tuple[Nodes, bool]:
+    """The best set among the columns at hand, given the filters that stay; and whether none is more precise."""
+    kept_filters = frozenset(whole.filters) - edits.remove - criterion.forbidden
+    if not (absent & survey.recommended or kept_filters or criterion.reweighted):
+        return survey.recommended, survey.optimal is not None
+    pinned = frozenset(node for text in kept_filters for node in whole.filters[text].parents) & whole.pinned
+    unavailable = criterion.unmeasured.union(whole.derived, frozenset(whole.filters) - kept_filters)
+    within_rows = replace(criterion, given=criterion.given | kept_filters | pinned, unmeasured=unavailable)
+    with_columns = replace(within_rows, unmeasured=unavailable | absent)
+    if with_columns.identifiable:
+        unfiltered = replace(survey.criterion, unmeasured=survey.criterion.unmeasured | absent)
+        best = best_available(with_columns) | criterion.reweighted
+        return best, optimal_set(unfiltered) == best | pinned
+    best = best_available(within_rows)
+    return (best if within_rows.identifiable else best - absent), False
+
+
+def _with_instruments(case: Case, survey: Survey) -> Case:
+    """Sort out the features that predict only the exposure: do they amplify a bias, or only add noise?"""
+    proposal, criterion, diagnosis = case.proposal, case.criterion, case.diagnosis
+    if proposal.instruments or not criterion.causal:
+        return case
+    measured = proposal.conditioned & criterion.usable
+    if diagnosis:
+        measured -= diagnosis.edits.remove
+    candidates = (proposal.features & criterion.usable) - (
+        diagnosis.edits.remove if diagnosis else frozenset()
+    )
+    idle = (candidates & instruments(criterion, measured)) - case.recommended
+    # Beside a collider that it feeds, an instrument is tied to the outcome and may be needed.
+    unconditional = (candidates & survey.instruments) - connected(
+        criterion.cut, {criterion.outcome}, measured | criterion.given
+    )
+    stays_open = diagnosis is not None and criterion.biasing_path(measured) is not None
+    amplifiers = idle if stays_open else frozenset()
+    return replace(case, amplifiers=amplifiers, instruments=unconditional, idle=idle)

@@ -1,0 +1,1 @@
+"""Bytes to plain values. Nothing here judges a model."""

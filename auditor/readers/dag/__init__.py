@@ -1,0 +1,70 @@
+"""A DAG from a file, from text or from another library's object. The format is told from the text."""
+
+import os
+import re
+from pathlib import Path
+
+from auditor.errors import AuditError
+from auditor.readers.dag.draft import DagFile, Draft
+from auditor.readers.files import read_text, with_unix_line_ends
+
+__all__ = ["DagFile", "read_dag"]
+
+_FENCE = re.compile(
+    r"^[ \t>]*(?P<fence>```+|~~~+)[ \t]*\{?(?:mermaid|dot|graphviz|dagitty)\b.*\n"
+    r"(?P<body>(?:.*\n)*?)[ \t>]*(?:(?P=fence)|\Z)",
+    re.MULTILINE | re.IGNORECASE,
+)
+_MERMAID = re.compile(
+    r"(?:\s*---\n(?:.*\n)*?---\n)?(?:\s|%%\{(?s:.*?)\}%%|%%.*)*+"
+    r"(?:flowchart\b(?![ \t]*[-<\[])|graph(?:[ \t]+(?:T[BD]|BT|RL|LR|[<>^v]))?[ \t]*(?:[;\n]|\Z)(?!\s*[{\[]))",
+    re.IGNORECASE,
+)
+_GML = re.compile(r'(?:\s|#.*|(?:Creator|Version|comment)\s+(?:"[^"]*"|\S+))*+graph\s*\[(?!\s*\w+\s*=)')
+
+
+def read_dag(source: object) -> DagFile:
+    if isinstance(source, str) and _is_dag_text(source):
+        return _read(with_unix_line_ends(source.removeprefix("\ufeff")), None)
+    if isinstance(source, str | os.PathLike):
+        return _read(read_text(Path(source), "DAG"), str(source))
+
+    from auditor.readers.dag.objects import read_object
+
+    return read_object(source)
+
+
+def _is_dag_text(source: str) -> bool:
+    return not source or (bool(re.search(r"[\n{\[]|->|<-", source)) and not os.path.exists(source))
+
+
+def _read(text: str, file: str | None) -> DagFile:
+    draft = Draft(file)
+    text = _without_markdown(text, draft)
+    if not text.strip():
+        raise draft.error("the DAG is empty. Write its arrows, as in: digraph { age -> spend }")
+    if _MERMAID.match(text):
+        from auditor.readers.dag.mermaid import read_mermaid
+
+        read_mermaid(text, draft)
+    elif _GML.match(text):
+        from auditor.readers.dag.objects import read_gml
+
+        read_gml(text, draft)
+    else:
+        from auditor.readers.dag.dot import read_dot
+
+        read_dot(text, draft)
+    return draft.finish()
+
+
+def _without_markdown(text: str, draft: Draft) -> str:
+    """The fenced diagram, if there is one, on the same lines as in the document."""
+    fences = list(_FENCE.finditer(text if text.endswith("\n") else text + "\n"))
+    if not fences:
+        return text
+    lines = [text.count("\n", 0, fence.start("body")) for fence in fences[:2]]
+    if len(fences) > 1:
+        message = f"a second diagram starts here; the first is on line {lines[0]}. Keep one DAG in a file."
+        raise AuditError(message, draft.file, lines[1])
+    return "\n" * lines[0] + re.sub(r"(?m)^[ \t]*(?:> ?)+", "", fences[0]["body"])

@@ -1,0 +1,203 @@
+"""What every format is read into, and the checks that all of them share."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+from auditor.errors import AuditError
+from auditor.graph.dag import Dag, Edge, Variable
+from auditor.names import did_you_mean, folded, nearest
+
+MOST_NODES = 100_000
+MOST_EDGES = 500_000
+
+ROLES = {
+    "exposure": "exposure",
+    "treatment": "exposure",
+    "outcome": "outcome",
+    "latent": "latent",
+    "unobserved": "latent",
+    "unmeasured": "latent",
+    "selection": "selection",
+    "selected": "selection",
+    "adjusted": "adjusted",
+}
+# Accepted as notes. What a node really is follows from the arrows.
+_DESCRIPTIVE_ROLES = {"confounder", "mediator", "collider", "instrument", "proxy", "precision", "covariate"}
+_NODE_KEYS = {*ROLES, "role", "observed", "column", "cost", "unit", "label"}
+_YES, _NO = {"true", "yes", "1"}, {"false", "no", "0"}
+_DOWHY_LATENT = folded("Unobserved Confounders")
+
+
+class Attribute(NamedTuple):
+    value: str
+    line: int | None
+
+
+Attributes = dict[str, Attribute]
+
+
+@dataclass(frozen=True)
+class DagFile:
+    dag: Dag
+    file: str | None
+    exposures: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    adjusted: tuple[str, ...]
+    lines: Mapping[str, int | None]
+    """Where each node gets its role or, if it has none, is first named."""
+
+
+@dataclass
+class Draft:
+    file: str | None
+    _nodes: dict[str, tuple[Attributes, int | None]] = field(default_factory=dict)
+    _edges: dict[Edge, int | None] = field(default_factory=dict)
+    _bidirected: set[Edge] = field(default_factory=set)
+    _coefficients: dict[Edge, float] = field(default_factory=dict)
+
+    def error(self, message: str, line: int | None = None) -> AuditError:
+        return AuditError(message, self.file, line)
+
+    def node(self, name: str, line: int | None, attributes: Attributes | None = None) -> str:
+        """Declare a node or add to its attributes. Returns the name in its canonical spelling."""
+        if not name.isascii():
+            name = unicodedata.normalize("NFC", name)
+        if name not in self._nodes:
+            if not name.strip() or "\0" in name:
+                raise self.error("a node has an empty or unprintable name. Give it one.", line)
+            if len(self._nodes) == MOST_NODES:
+                raise self.error(f"a DAG may have {MOST_NODES:,} nodes at most.", line)
+            self._nodes[name] = ({}, line)
+        if attributes:
+            self._nodes[name][0].update(attributes)
+        return name
+
+    def require_room_for(self, edges: int, line: int | None) -> None:
+        if edges > MOST_EDGES:
+            raise self.error(f"a DAG may have {MOST_EDGES:,} arrows at most.", line)
+
+    def edge(
+        self, tail: str, head: str, line: int | None, attributes: Attributes, both: bool = False
+    ) -> None:
+        tail, head = self.node(tail, line), self.node(head, line)
+        if tail == head:
+            raise self.error(
+                f"'{tail}' has an arrow to itself, which is a cycle. "
+                f"For carry-over in time, give the earlier value its own node: {tail}_before -> {tail}",
+                line,
+            )
+        self.require_room_for(len(self._edges) + len(self._bidirected) + 1, line)
+        if both:
+            self._bidirected.add((min(tail, head), max(tail, head)))
+            return
+        self._edges.setdefault((tail, head), line)
+        if coefficient := attributes.get("coef") or attributes.get("beta"):
+            self._coefficients[tail, head] = self._number("coef", coefficient)
+
+    def undirected(self, first: str, second: str, line: int | None, arrow: str, both: str) -> AuditError:
+        return self.error(
+            f"the edge between '{first}' and '{second}' has no direction. "
+            f"Say which causes which ({arrow}), or mark a hidden common cause ({both}).",
+            line,
+        )
+
+    def finish(self) -> DagFile:
+        if not self._nodes:
+            raise self.error("the DAG is empty. Write its arrows, as in: digraph { age -> spend }")
+        marked: dict[str, list[str]] = {role: [] for role in ROLES.values()}
+        variables, lines = {}, {}
+        for name, (attributes, line) in self._nodes.items():
+            roles = self._roles(name, attributes)
+            for role in roles:
+                marked[role].append(name)
+            lines[name] = next(filter(None, roles.values()), line)
+            variables[name] = self._variable(attributes) if attributes else Variable()
+        dag = Dag(
+            variables,
+            frozenset(self._edges),
+            frozenset(self._bidirected),
+            latent=frozenset(marked["latent"]),
+            selection=frozenset(marked["selection"]),
+            coefficients=self._coefficients,
+        )
+        if cycle := dag.arrows.find_cycle():
+            raise self._cycle_error(cycle)
+        exposures, outcomes, adjusted = (tuple(marked[role]) for role in ("exposure", "outcome", "adjusted"))
+        return DagFile(dag, self.file, exposures, outcomes, adjusted, lines)
+
+    def _cycle_error(self, cycle: list[str]) -> AuditError:
+        edges = list(zip(cycle, cycle[1:] + cycle[:1], strict=True))
+        last_drawn = max(edges, key=lambda edge: self._edges[edge] or 0)
+        start = cycle.index(last_drawn[1])
+        names = [*cycle[start:], *cycle[: start + 1]]
+        if len(names) > 40:
+            names[20:-10] = ["..."]
+        return self.error(
+            f"the arrows form a cycle: {' -> '.join(names)}. "
+            "Remove one, or give a variable's earlier and later values a node each.",
+            self._edges[last_drawn],
+        )
+
+    def _roles(self, name: str, attributes: Attributes) -> dict[str, int | None]:
+        """The node's roles, each with the line that gives it."""
+        roles: dict[str, int | None] = {}
+        for key, (value, line) in attributes.items():
+            if key == "role":
+                words = re.findall(r"[^\s,;]+", value.lower())
+                roles |= {self._role(word, line): line for word in words if word not in _DESCRIPTIVE_ROLES}
+            elif key in ROLES or key == "observed":
+                if value.lower() not in _YES | _NO:
+                    raise self.error(f"{key}={value} of '{name}' is neither true nor false.", line)
+                if (value.lower() in _YES) != (key == "observed"):
+                    roles[ROLES.get(key, "latent")] = line
+            elif key not in _NODE_KEYS:
+                self.refuse_near_miss(key, _NODE_KEYS - {"label"}, line)
+        label = attributes.get("label")
+        if folded(name) == _DOWHY_LATENT or (label and folded(label.value) == _DOWHY_LATENT):
+            roles.setdefault("latent", None)
+        return roles
+
+    def _role(self, word: str, line: int | None) -> str:
+        if word not in ROLES:
+            hint = did_you_mean(word, [*ROLES, *_DESCRIPTIVE_ROLES])
+            raise self.error(
+                f"'{word}' is not a role.{hint} Use exposure, outcome, latent or selection.", line
+            )
+        return ROLES[word]
+
+    def refuse_near_miss(self, word: str, known: set[str], line: int | None) -> None:
+        """A mistyped `latent` would silently make a hidden node count as measured."""
+        if len(word) > 2 and word not in _DRAWING_WORDS:
+            match = nearest(word, known, cutoff=0.75)
+            if match and abs(len(match) - len(word)) <= 1:
+                raise self.error(f"'{word}' means nothing in a DAG. Did you mean '{match}'?", line)
+
+    def _variable(self, attributes: Attributes) -> Variable:
+        def text(key: str) -> str | None:
+            return attributes[key].value.strip() or None if key in attributes else None
+
+        cost = None
+        if "cost" in attributes:
+            cost = Fraction(str(self._number("cost", attributes["cost"])))
+            if cost < 0:
+                raise self.error("a cost cannot be negative.", attributes["cost"].line)
+        columns = (part.strip(" '\"") for part in (text("column") or "").strip("[]").split(","))
+        return Variable(text("label"), text("unit"), tuple(filter(None, columns)), cost)
+
+    def _number(self, key: str, attribute: Attribute) -> float:
+        try:
+            number = float(attribute.value)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise self.error(f"{key}={attribute.value} is not a number. Write it like 1.5.", attribute.line)
+        return number
+
+
+# Common in drawings, and either close to one of our words or too frequent to be worth comparing.
+_DRAWING_WORDS = {"pos", "shape", "style", "color", "colour", "fillcolor", "fontname", "fontsize", "count"}

@@ -1,0 +1,99 @@
+"""Mermaid flowcharts. A node's ID is its name, and its classes are its roles."""
+
+import html
+import re
+from itertools import product
+from typing import Any
+
+from auditor.names import did_you_mean
+from auditor.readers.dag.draft import ROLES, Attribute, Draft
+from auditor.readers.dag.syntax import parse
+
+_HEADER = re.compile(
+    r"(?:\s*---\n(?:.*\n)*?---\n)?(?:\s|%%\{(?s:.*?)\}%%|%%.*)*+"
+    r"(?:flowchart(?:-elk)?|graph)(?:[ \t]+(?:T[BD]|BT|RL|LR|[<>^v])(?!\w))?",
+    re.IGNORECASE,
+)
+_ADVICE = 'An arrow is written a --> b, and a label with brackets needs quotes: a["text (more)"].'
+
+
+def read_mermaid(text: str, draft: Draft) -> None:
+    header = _HEADER.match(text)
+    assert header is not None
+    tree = parse("mermaid.lark", re.sub(r".", " ", header[0]) + text[header.end() :] + "\n", draft, _ADVICE)
+    statements = list(tree.iter_subtrees_topdown())
+    boxes = {_box_name(part.children[0]) for part in statements if part.data == "subgraph"}
+    names: set[str] = set()
+    for chain in (part for part in statements if part.data == "chain"):
+        names |= _read_chain(chain.children, boxes, draft)
+    for classes in (part.children[0] for part in statements if part.data == "classes"):
+        _read_class_statement(classes, names, draft)
+
+
+def _box_name(opening: str) -> str:
+    return opening.removeprefix("subgraph").split("[")[0].strip()
+
+
+def _read_chain(parts: list[Any], boxes: set[str], draft: Draft) -> set[str]:
+    groups = [[node.children for node in group.children] for group in parts[::2]]
+    for tails, link, heads in zip(groups, parts[1::2], groups[1:], strict=False):
+        draft.require_room_for(len(tails) * len(heads), link.line)
+        for (tail, *_), (head, *_) in product(tails, heads):
+            if not link.endswith("~"):
+                _read_link(str(tail), link, str(head), boxes, draft)
+    names = set()
+    for name, *details in (node for group in groups for node in group):
+        # `e1@{ animate: true }` styles an edge, and is no node.
+        styles_edge = any(re.search(r"\b(animat\w+|curve)\s*:", part) for part in details if part[0] == "@")
+        if name not in boxes and not styles_edge:
+            names.add(str(name))
+            _read_node(name, details, draft)
+    return names
+
+
+def _read_link(tail: str, link: Any, head: str, boxes: set[str], draft: Draft) -> None:
+    for box in {tail, head} & boxes:
+        raise draft.error(f"'{box}' is a subgraph, not a variable. Draw arrows to its members.", link.line)
+    start = re.sub(r"^\w+@", "", link)[0]
+    if not link.endswith(">") or start in "ox":
+        raise draft.undirected(tail, head, link.line, "a --> b", "a <--> b")
+    draft.edge(tail, head, link.line, {}, both=start == "<")
+
+
+def _read_node(name: Any, details: list[Any], draft: Draft) -> None:
+    draft.node(str(name), name.line)
+    for detail in details:
+        label = None
+        if detail.type == "CLASS":
+            _give_class(str(name), detail[3:], detail.line, draft)
+        elif detail.type == "SHAPE":
+            quoted = re.search(r'(?s)"(.*)"', detail)
+            label = quoted[1] if quoted else detail.strip("()[]{}>/\\")
+        elif setting := re.search(r'label\s*:\s*(?:"([^"]*)"|([^,}]*))', detail):
+            label = setting[1] or setting[2]
+        if label:
+            draft.node(str(name), name.line, {"label": Attribute(_plain_label(label), detail.line)})
+
+
+def _read_class_statement(statement: Any, names: set[str], draft: Draft) -> None:
+    _, *words = re.sub(r"\s*,\s*", ",", statement.split("%%")[0]).split()
+    if len(words) != 2:
+        raise draft.error("syntax error: write a class statement as: class a,b latent", statement.line)
+    for name, style in product(*(word.split(",") for word in words)):
+        if name in names:
+            _give_class(name, style, statement.line, draft)
+        elif style.lower() in ROLES:
+            raise draft.error(f"'{name}' is not in the DAG.{did_you_mean(name, names)}", statement.line)
+
+
+def _give_class(name: str, style: str, line: int, draft: Draft) -> None:
+    if style.lower() in ROLES:
+        draft.node(name, line, {style.lower(): Attribute("true", line)})
+    else:
+        draft.refuse_near_miss(style.lower(), set(ROLES), line)
+
+
+def _plain_label(label: str) -> str:
+    text = re.sub(r"</?[a-zA-Z][^>]*>", " ", label.strip("`"))
+    text = re.sub(r"(?<!&)#(\w+);", lambda code: f"&{'#' * code[1].isdigit()}{code[1]};", text)
+    return " ".join(html.unescape(text).split())

@@ -1,0 +1,86 @@
+"""Graphs that come by way of networkx: its own objects, GML, and DoWhy's models."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import networkx as nx
+
+from auditor.errors import AuditError
+from auditor.readers.dag.draft import Attribute, Attributes, DagFile, Draft
+
+_LINE = "auditorline"
+
+
+def read_object(source: Any) -> DagFile:
+    draft = Draft(None)
+    if isinstance(source, nx.Graph):
+        _read_graph(source, {node: str(node) for node in source}, draft)
+    elif any(kind.__name__ == "CausalModel" for kind in type(source).__mro__):
+        graph = source._graph._graph
+        _read_graph(graph, {node: str(node) for node in graph}, draft)
+        for role, names in (("exposure", source._treatment), ("outcome", source._outcome)):
+            for name in names:
+                draft.node(str(name), None, {role: Attribute("true", None)})
+    else:
+        raise AuditError(
+            f"dag= takes a path, DAG text, a networkx.DiGraph or a dowhy.CausalModel, not {type(source).__name__}."
+        )
+    return draft.finish()
+
+
+def read_gml(text: str, draft: Draft) -> None:
+    try:
+        graph = nx.parse_gml(_with_line_numbers(text), label=None)
+    except (nx.NetworkXError, ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
+        position = re.search(r" at \((\d+), \d+\)", str(error))
+        problem = str(error).replace(position[0], "") if position else str(error)
+        raise draft.error(
+            f"syntax error in GML: {problem}.", int(position[1]) if position else None
+        ) from None
+    names = {node: str(data.pop("label", data.get("name", node))) for node, data in graph.nodes(data=True)}
+    _read_graph(graph, names, draft)
+
+
+def _with_line_numbers(text: str) -> str:
+    """networkx keeps no positions, so each node and edge is given its line as one more attribute."""
+    line, counted = 1, 0
+
+    def annotate(match: re.Match[str]) -> str:
+        nonlocal line, counted
+        line += text.count("\n", counted, match.start())
+        counted = match.start()
+        if match[1] == "graph":
+            # Allows an edge to be listed twice.
+            return f"{match[0]} multigraph 1 "
+        return f"{match[0]} {_LINE} {line} " if match[1] else match[0]
+
+    return re.sub(r'"[^"]*"|#.*|(?<![A-Za-z_])(graph|node|edge)\s*\[', annotate, text)
+
+
+def _read_graph(graph: "nx.Graph[Any]", names: Mapping[Any, str], draft: Draft) -> None:
+    seen: set[str] = set()
+    for node, data in graph.nodes(data=True):
+        if names[node] in seen:
+            raise draft.error(f"two nodes are named '{names[node]}'. Rename one.", data.get(_LINE))
+        seen.add(draft.node(names[node], data.get(_LINE), _attributes(data)))
+    for tail, head, data in graph.edges(data=True):
+        line, direction = data.get(_LINE), str(data.get("dir", "")).strip('"')
+        if not graph.is_directed() or direction == "none":
+            how = "'directed 1' in GML, or a DiGraph"
+            raise draft.undirected(names[tail], names[head], line, how, 'an edge with dir "both"')
+        if direction == "back":
+            tail, head = head, tail
+        draft.edge(names[tail], names[head], line, _attributes(data), both=direction == "both")
+
+
+def _attributes(data: Mapping[Any, Any]) -> Attributes:
+    def text(value: object) -> str:
+        parts = value if isinstance(value, list | tuple | set) else [value]
+        return ",".join(str(part).strip('"') for part in parts)
+
+    return {
+        str(key).lower(): Attribute(text(value), data.get(_LINE))
+        for key, value in data.items()
+        if key != _LINE and value is not None
+    }

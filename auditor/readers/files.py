@@ -1,0 +1,41 @@
+"""Opening a user's file as text."""
+
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from auditor.errors import AuditError
+from auditor.names import did_you_mean
+
+LARGEST_SOURCE = 50_000_000
+# Without this list, a short Windows-1252 file is taken for cp1250.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
+
+def require_file(path: Path, kind: str) -> None:
+    if path.is_file():
+        return
+    if path.is_dir():
+        raise AuditError(f"this is a folder. Name the {kind} file itself.", str(path))
+    neighbours = [entry.name for entry in path.parent.glob("*")]
+    hint = did_you_mean(path.name, neighbours) or " Check the path."
+    raise AuditError(f"there is no such {kind} file.{hint}", str(path))
+
+
+def read_text(path: Path, kind: str, largest: int | None = LARGEST_SOURCE) -> str:
+    """The file's text, with Unix line ends. `kind` names the file in messages."""
+    try:
+        require_file(path, kind)
+        if largest is not None and path.stat().st_size > largest:
+            raise AuditError(f"a {kind} file may hold {largest // 10**6} MB at most.", str(path))
+        content = path.read_bytes()
+    except OSError as error:
+        raise AuditError(f"cannot read this {kind} file: {error.strerror}.", str(path)) from None
+    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
+    if match is None or "\0" in (text := str(match)):
+        raise AuditError(f"this {kind} file is not text in a known encoding. Save it as UTF-8.", str(path))
+    return with_unix_line_ends(text)
+
+
+def with_unix_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,0 +1,1 @@
+"""Finding the fits in a model file without running it."""

@@ -1,0 +1,72 @@
+"""One fit that a file makes: what the reader hands to the judge."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from auditor.readers.model.frames.state import State
+from auditor.readers.model.lineage import Filter, Unknown
+from auditor.readers.model.source import Place, Site
+
+Family = Literal["gaussian", "binomial", "poisson"]
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """One column of a matrix, or one Python expression in a formula."""
+
+    name: str
+    values: State
+    inputs: tuple[State, ...]
+    """The frame's columns that it reads."""
+    place: Place
+    categorical: bool = False
+
+
+Term = tuple[Factor, ...]
+
+
+@dataclass(eq=False)
+class Fit:
+    site: Site
+    estimator: str
+    family: Family | None = None
+    """None leaves the choice to the outcome's values."""
+    refittable: bool = False
+    """Whether the auditor's regression is this very estimator, and not a stand-in for it."""
+    target: Factor | None = None
+    terms: list[Term] = field(default_factory=list)
+    intercept: bool = True
+    penalised: bool = False
+    """Whether an L1 penalty may set coefficients to zero."""
+    weights: Factor | None = None
+    weights_are_optional: bool = False
+    """Set for weights given by flag, which the DAG need not declare."""
+    cluster: Factor | Unknown | None = None
+    instruments: list[Factor] = field(default_factory=list)
+    endogenous: list[Factor] = field(default_factory=list)
+    doubt: Unknown | None = None
+    sites: list[Site] = field(default_factory=list)
+    """The calls that lead to the fit, outermost first, and those that complete it."""
+
+    @property
+    def factors(self) -> list[Factor]:
+        return list(dict.fromkeys(factor for term in self.terms for factor in term))
+
+    def _used(self) -> Iterator[Factor]:
+        yield from filter(None, (self.target, self.weights))
+        yield from self.factors
+        yield from self.instruments
+
+    @property
+    def filters(self) -> list[Filter]:
+        """What the rows passed, and the conditions behind the gaps that the fit drops."""
+        found: dict[Filter, None] = {}
+        for factor in self._used():
+            found |= dict.fromkeys(factor.values.rows.filters)
+            found |= dict.fromkeys(factor.values.only.gaps)
+        return list(found)
+
+    @property
+    def first_doubt(self) -> Unknown | None:
+        return self.doubt or next(filter(None, (factor.values.rows.doubt for factor in self._used())), None)

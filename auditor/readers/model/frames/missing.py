@@ -1,0 +1,137 @@
+"""Replacing values: filling gaps, making them, and choosing between columns."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from auditor.readers.model.frames.elementwise import derive, names_in
+from auditor.readers.model.frames.frame import Frame, Statistic, method, same_method, stored
+from auditor.readers.model.frames.state import State, Trace
+from auditor.readers.model.lineage import Derived, Filter, Kind, Raw, coarse
+from auditor.readers.model.python.operations import Call
+from auditor.readers.model.python.values import MISSING, Function, is_plain
+from auditor.readers.model.recipe import Step, overruled, step
+
+
+@method("fillna", "combine_first", "ffill", "bfill", "interpolate")
+def fill_missing(state: State, call: Call) -> State:
+    filling = call.raw(0, "value", "other")
+    # A frame's unlisted columns have no gaps of the file's making, and a constant adds no source.
+    whole = state.listed() if isinstance(filling, Frame) else state
+    by_column = filling if isinstance(filling, dict) and not state.series else None
+    columns = dict(whole.columns)
+    for name in by_column or whole.columns:
+        part = by_column[name] if by_column else filling
+        if isinstance(part, Frame) and not part.state.series:
+            part = Frame(part.state.column(name, call.site))
+        is_summary = isinstance(part, Statistic) and not state.series
+        if whole.has(name) is not False:
+            columns[name] = filled(whole.trace(name), stored(None if is_summary else part, state.rows, call))
+    return whole.then(same_method(state, call), columns=columns)
+
+
+def filled(trace: Trace, *filling: Trace) -> Trace:
+    sources = (*(part.lineage for part in filling), *(gap.test for gap in trace.gaps))
+    return Trace(Derived(Kind.FILLED, (trace.lineage, *sources)))
+
+
+def is_nan(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def where(test: Any, if_true: Any, if_false: Any, recipe: Step, at: Call) -> State:
+    """One of two values in each row."""
+    result = derive(
+        Kind.COARSE, recipe, [test, if_true, if_false], at, lambda test, yes, no: yes if test else no
+    )
+    if not isinstance(test, Frame) or not result.series:
+        return result
+    mask = test.state
+    for kept, other, keeps_when in ((if_true, if_false, True), (if_false, if_true, False)):
+        trace = stored(kept, result.rows, at)
+        if is_nan(other):
+            gap = Filter(
+                mask.only.lineage,
+                (mask.made_at or at.site).brief,
+                at.site,
+                keeps_when,
+                False,
+                bypass=overruled(mask.recipe, keeps_when),
+            )
+            return replace(result, columns={result.name: trace._replace(gaps=(*trace.gaps, gap))})
+        if isinstance(kept, Frame) and _tests_only(mask, trace):
+            return replace(result, columns={result.name: filled(trace, stored(other, result.rows, at))})
+    return result
+
+
+def _tests_only(mask: State, trace: Trace) -> bool:
+    """Whether the mask looks at this one column, as it does to cap outliers or to fill gaps."""
+    lineage = mask.only.lineage
+    while isinstance(lineage, Derived) and len(lineage.inputs) == 1 and lineage is not trace.lineage:
+        lineage = lineage.inputs[0]
+    return lineage is trace.lineage or (isinstance(lineage, Raw) and vars(lineage) == vars(trace.lineage))
+
+
+@method("where", "mask")
+def _where_method(state: State, call: Call) -> Any:
+    test = call.raw(0, "cond")
+    test = call.run(test, Frame(state)) if isinstance(test, Function) else test
+    other = call.raw(1, "other")
+    recipe = same_method(state, call.given(test, *([] if other is None else [other])))
+    if not state.series:
+        raise call.not_understood()
+    return where(
+        test, *((Frame(state), other) if call.name == "where" else (other, Frame(state))), recipe, call
+    )
+
+
+@method("replace")
+def _replace(state: State, call: Call) -> Any:
+    old, new = call.get(0, "to_replace"), call.get(1, "value", default=MISSING)
+    recipe = same_method(state, call)
+    by_column = isinstance(old, dict) and (
+        new is not MISSING or any(isinstance(v, dict) for v in old.values())
+    )
+    if by_column and not state.series:
+        tables = {name: _recoding(part, new) for name, part in old.items()}
+    else:
+        table = _recoding(old, new)
+        # These only name what was unusable already.
+        if all(is_nan(new) and (isinstance(old, str) or abs(old) == math.inf) for old, new in table.items()):
+            return state.then(recipe)
+        state = state.listed()
+        tables = dict.fromkeys(state.columns, table)
+    recoded = {name: _recoded(state, name, table, recipe, call) for name, table in tables.items()}
+    return state.then(recipe, columns={**state.columns, **recoded})
+
+
+def _recoding(old: Any, new: Any) -> dict[Any, Any]:
+    if isinstance(old, dict):
+        return old
+    return dict(zip(old, new, strict=True)) if isinstance(new, list) else dict.fromkeys(names_in(old), new)
+
+
+def _recoded(state: State, name: Any, table: dict[Any, Any], recipe: Step, call: Call) -> Trace:
+    trace = state.trace(name)
+    if not is_plain(table) or call.kwargs.get("regex"):
+        return trace._replace(lineage=coarse([trace.lineage]))
+    kept = {old: new for old, new in table.items() if not is_nan(new)}
+    # Turning words into distinct numbers loses nothing. Anything else might merge two levels.
+    lossless = len(set(kept.values())) == len(kept) and all(
+        isinstance(old, str) != isinstance(new, str) for old, new in kept.items()
+    )
+    kind = Kind.TRANSFORM if lossless else Kind.COARSE
+    trace = trace._replace(lineage=Derived(kind, (trace.lineage,), lambda value: table.get(value, value)))
+    if len(kept) == len(table):
+        return trace
+    bypass = {recipe: state.recipe}
+    gap = Filter(coarse([trace.lineage]), call.site.brief, call.site, explicit=False, bypass=bypass)
+    return trace._replace(gaps=(*trace.gaps, gap))
+
+
+def possible_gaps(before: State, after: State, call: Call) -> State:
+    """A lookup or a set of bins leaves gaps only if the data has values that it does not cover."""
+    trace = after.only
+    evidence = step("makes_gaps", before.recipe, after.recipe)
+    gap = Filter(coarse([before.only.lineage]), call.site.brief, call.site, explicit=False, evidence=evidence)
+    return replace(after, columns={after.name: trace._replace(gaps=(*trace.gaps, gap))})

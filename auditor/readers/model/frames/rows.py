@@ -1,0 +1,215 @@
+"""Choosing and ordering rows. Each condition becomes a Filter that the judge treats as selection."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from auditor.readers.model.frames.elementwise import names_in
+from auditor.readers.model.frames.frame import (
+    Frame,
+    Statistic,
+    as_state,
+    for_replay,
+    lineages,
+    method,
+    same_call,
+    stored,
+)
+from auditor.readers.model.frames.state import State
+from auditor.readers.model.lineage import Filter, Lineage, coarse, has_sources
+from auditor.readers.model.python.operations import Call
+from auditor.readers.model.python.values import is_plain
+from auditor.readers.model.recipe import Step, blocked, overruled, step
+
+
+def keep_rows(state: State, positions: Step, filters: Iterable[Filter], at: Call, **changes: Any) -> State:
+    rows = replace(state.rows, identity=object(), filters=(*state.rows.filters, *filters), **changes)
+    recipe = step("take", state.recipe, positions, site=at.site)
+    if at.kwargs.get("ignore_index"):
+        recipe = Step(".reset_index", (recipe,), {"drop": True}, at.site)
+    return state.then(recipe, rows=rows, positions=positions)
+
+
+def row_numbers(state: State) -> Step:
+    """Each row's position, under its label. What a call leaves of these says which rows it keeps."""
+    return step("row_numbers", state.recipe)
+
+
+def by_labels(state: State, call: Call) -> Step:
+    options = {name: value for name, value in call.kwargs.items() if name != "ignore_index"}
+    return same_call(f".{call.name}", call.given(*call.args, **options), row_numbers(state))
+
+
+def by_values(state: State, call: Call) -> Step:
+    options = {name: value for name, value in call.kwargs.items() if name != "ignore_index"}
+    numbered = Step(".reset_index", (state.recipe,), {"drop": True})
+    return step("@index", same_call(f".{call.name}", call.given(*call.args, **options), numbered))
+
+
+def selection(
+    tests: Iterable[Lineage], state: State, positions: Step, at: Call, **details: Any
+) -> list[Filter]:
+    """A filter for rows that `tests` picked by some other way than a mask."""
+    if not (tests := tuple(tests)):
+        return []
+    return [Filter(coarse(tests), at.site.brief, at.site, bypass={positions: row_numbers(state)}, **details)]
+
+
+def by_order(state: State, positions: Step, at: Call, keys: Iterable[Lineage] = ()) -> State:
+    """Rows taken by their place, which is selection on whatever they were sorted by."""
+    filters = selection((*state.rows.sort_keys, *keys), state, positions, at, explicit=False)
+    return keep_rows(state, positions, filters, at)
+
+
+def conjuncts(mask: State, holds: bool, at: Call) -> Iterator[Filter]:
+    operator, parts = mask.logic or ("", ())
+    if operator == "invert":
+        yield from conjuncts(parts[0], not holds, at)
+    elif operator == ("and_" if holds else "or_"):
+        for part in parts:
+            yield from conjuncts(part, holds, at)
+    elif operator == ("notna" if holds else "isna"):
+        yield from (gap for trace in parts[0].columns.values() for gap in trace.gaps)
+    else:
+        site = mask.made_at or at.site
+        text = site.brief if holds else f"not ({site.brief})"
+        bypass = overruled(mask.recipe, holds)
+        yield Filter(stored(Frame(mask), mask.rows, at).lineage, text, site, holds, bypass=bypass)
+
+
+def choose_rows(state: State, key: Any, indexer: str, at: Call) -> State:
+    """`state[key]`, `.loc[key]` or `.iloc[key]`, where the key picks rows."""
+    if isinstance(key, slice) and (key.start, key.stop, key.step) == (None, None, None):
+        return state
+    positions = step("pick", row_numbers(state), indexer, for_replay(key, at), site=at.site)
+    if isinstance(key, Frame):
+        picker = key.state
+        if not picker.series:
+            raise at.not_understood()
+        if picker.logic and picker.logic[0] == "index":
+            filters = [
+                replace(each, bypass={positions: row_numbers(state)})
+                for each in picker.rows.beyond(state.rows)
+            ]
+        else:
+            filters = [*picker.rows.beyond(state.rows), *conjuncts(picker, True, at)]
+        if indexer == "iloc" and not has_sources(picker.only.lineage):
+            filters += selection(state.rows.sort_keys, state, positions, at, explicit=False)
+        return keep_rows(state, positions, filters, at, doubt=state.rows.doubt or picker.rows.doubt)
+    if isinstance(key, Statistic):
+        return keep_rows(state, positions, selection(key.sources, state, positions, at), at)
+    bounds = (key.start, key.stop, key.step) if isinstance(key, slice) else (at.known(key),)
+    if not all(is_plain(at.known(bound)) or isinstance(bound, Statistic) for bound in bounds):
+        raise at.not_understood()
+    labels = [trace.lineage for trace in state.rows.index.values()] if indexer == "loc" else []
+    return by_order(state, positions, at, labels)
+
+
+def drop_rows(state: State, labels: Any, call: Call) -> State:
+    errors = call.get(None, "errors", default="raise")
+    positions = Step(".drop", (row_numbers(state), for_replay(labels, call)), {"errors": errors}, call.site)
+    if isinstance(labels, Statistic):
+        return keep_rows(state, positions, selection(labels.sources, state, positions, call), call)
+    if not isinstance(labels, Frame):
+        call.known(labels)
+        if not is_plain(labels):
+            raise call.not_understood()
+        return by_order(state, positions, call, [trace.lineage for trace in state.rows.index.values()])
+    dropped = labels.state
+    chosen_by = dropped.rows.beyond(state.rows)
+    tests = [each.test for each in chosen_by]
+    if not (dropped.logic and dropped.logic[0] == "index"):
+        tests.append(dropped.only.lineage)
+    explicit = any(each.explicit for each in chosen_by) or not chosen_by
+    filters = selection(tests, state, positions, call, explicit=explicit)
+    if len(chosen_by) == len(tests) == 1:
+        (only,) = chosen_by
+        filters = [replace(filters[0], test=only.test, holds=not only.holds, text=f"not ({only.text})")]
+    return keep_rows(state, positions, filters, call, doubt=state.rows.doubt or dropped.rows.doubt)
+
+
+@method("query")
+def _query(state: State, call: Call) -> Any:
+    from auditor.readers.model.frames.snippets import evaluate_query
+
+    return choose_rows(state, Frame(evaluate_query(state, call)), "loc", call)
+
+
+@method("dropna")
+def drop_missing(state: State, call: Call) -> State:
+    if call.get(0, "axis") in (1, "columns"):
+        raise call.not_understood()
+    subset = call.get(None, "subset")
+    traces = state.columns.values() if subset is None else [state.trace(name) for name in names_in(subset)]
+    filters = [gap for trace in traces for gap in trace.gaps]
+    return keep_rows(state, by_values(state, call), filters, call)
+
+
+@method("drop_duplicates")
+def _drop_duplicates(state: State, call: Call) -> Any:
+    positions = by_values(state, call)
+    result = by_order(state, positions, call)
+    subset = names_in(call.get(0, "subset") or [])
+    if len(subset) != 1:
+        return result
+    # One row for each value of an identifier is harmless, and one for each value of the outcome is not.
+    key = selection(
+        [state.trace(subset[0]).lineage], state, positions, call, explicit=False, only_if_declared=True
+    )
+    return replace(result, rows=replace(result.rows, filters=(*result.rows.filters, *key)))
+
+
+def _sort_keys(state: State, names: Any) -> tuple[Lineage, ...]:
+    if state.series:
+        return (state.only.lineage,)
+    return tuple((state.rows.index.get(name) or state.trace(name)).lineage for name in names_in(names))
+
+
+@method("sort_values")
+def _sort_values(state: State, call: Call) -> Any:
+    return keep_rows(state, by_values(state, call), [], call, sort_keys=_sort_keys(state, call.get(0, "by")))
+
+
+@method("sort_index")
+def _sort_index(state: State, call: Call) -> Any:
+    if call.get(0, "axis") in (1, "columns"):
+        raise call.not_understood()
+    # After reset_index, the labels follow the earlier sort.
+    keys = (*(trace.lineage for trace in state.rows.index.values()), *state.rows.sort_keys)
+    return keep_rows(state, by_labels(state, call), [], call, sort_keys=keys)
+
+
+@method("nlargest", "nsmallest")
+def _extremes(state: State, call: Call) -> Any:
+    return by_order(state, by_values(state, call), call, _sort_keys(state, call.get(1, "columns")))
+
+
+@method("head", "tail")
+def _head(state: State, call: Call) -> Any:
+    return by_order(state, by_labels(state, call), call)
+
+
+@method("take")
+def _take(state: State, call: Call) -> Any:
+    return choose_rows(state, call.raw(0, "indices"), "iloc", call)
+
+
+@method("sample")
+def _sample(state: State, call: Call) -> Any:
+    if call.get(None, "axis") in (1, "columns"):
+        raise call.not_understood()
+    weights = call.get(3, "weights")
+    tests: tuple[Lineage, ...] = ()
+    if weights is not None:
+        tests = (
+            (state.trace(weights).lineage,)
+            if isinstance(weights, str)
+            else lineages(as_state(weights, call), call)
+        )
+    repeatable = isinstance(call.raw(4, "random_state"), int) and not call.raw(2, "replace")
+    if call.raw(4, "random_state") is None:
+        call.evaluator.journal.write(call.world.random_state, "last", None)
+    positions = by_values(state, call) if repeatable else blocked(call.site)
+    return keep_rows(
+        state, positions, selection(tests, state, positions, call, explicit=False), call, sort_keys=()
+    )

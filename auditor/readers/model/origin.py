@@ -1,0 +1,51 @@
+"""A starting point for columns: a file, a database, a library's data set or simulated arrays."""
+
+import csv
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from auditor.readers.model.recipe import Step
+from auditor.readers.model.source import Site
+
+if TYPE_CHECKING:
+    from auditor.readers.model.world import World
+
+
+@dataclass(eq=False)
+class Origin:
+    world: "World"
+    name: str
+    recipe: Step
+    """Gives every column of the table, whichever of them the file asks for."""
+    site: Site
+    path: Path | None = None
+    separator: str | None = None
+    """Set for a text file whose first line is its header, which can then be read without pandas."""
+    simulated: bool = False
+    requested: dict[str, None] = field(default_factory=dict)
+
+    @cached_property
+    def header(self) -> list[str] | None:
+        """The columns' names, or None when the table cannot be had without running the file."""
+        if self.path and self.separator and (names := _first_line(self.path, self.separator)):
+            return names
+        frame = self.world.peek(self.recipe)
+        return None if frame is None else list(frame.columns)
+
+    def levels(self, column: str) -> list[Any] | None:
+        frame = self.world.peek(self.recipe)
+        if frame is None or column not in frame:
+            return None
+        return list(frame[column].dropna().unique().tolist())
+
+
+def _first_line(path: Path, separator: str) -> list[str] | None:
+    """The header, unless it has anything that pandas would rename or refuse."""
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            names = next(csv.reader([file.readline(1_000_000)], delimiter=separator, strict=True))
+    except (OSError, UnicodeError, csv.Error):
+        return None
+    return names if all(names) and len(set(names)) == len(names) else None

@@ -1,0 +1,35 @@
+"""The result as plain data and as JSON."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+from auditor.results import SCHEMA, Audit
+
+
+def as_data(audit: Audit) -> dict[str, Any]:
+    return {"schema": SCHEMA, "passed": audit.passed, **_plain(audit)}
+
+
+def as_json(audit: Audit) -> str:
+    return json.dumps(as_data(audit), indent=2)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, tuple | list):
+        return [_plain(part) for part in value]
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        return {str(key): _plain(part) for key, part in value.items()}
+    if is_dataclass(value):
+        return {
+            field.name: _plain(getattr(value, field.name))
+            for field in fields(value)
+            if field.metadata.get("json", True)
+        }
+    return value

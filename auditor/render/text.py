@@ -1,0 +1,185 @@
+"""The result in a terminal."""
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import islice
+
+from auditor.errors import place
+from auditor.names import listed
+from auditor.render.wording import (
+    decimals_for,
+    edits_text,
+    figure,
+    fits_better_answers_worse,
+    path_text,
+    question_text,
+)
+from auditor.results import Audit, Comparison, DagResult, Finding, FitResult, ModelResult, Route
+
+_MOST_LINES = 20
+_WIDTH = 78
+_COLOURS = {"error": 31, "FAIL": 31, "warning": 33, "UNKNOWN": 33, "note": 36, "PASS": 32, "fix": 1}
+_COLOURED = re.compile(r"^  (error|warning|note|fix)(?:\[[a-z-]+\]|:)|^\S.*  (FAIL|PASS|UNKNOWN)$")
+
+
+def as_text(audit: Audit, colour: bool = False) -> str:
+    blocks = [list(_model(model, audit.dag)) for model in audit.models] or [list(_advice(audit.dag))]
+    blocks.append([f"{place(entry.file, entry.line)}  skipped: {entry.reason}" for entry in audit.skipped])
+    if len(audit.models) > 1:
+        passed = sum(model.passed for model in audit.models)
+        blocks.append([f"{passed} of {len(audit.models)} models passed."])
+    style = _coloured if colour else str
+    return "\n\n".join("\n".join(style(printable(line)) for line in block) for block in blocks if block)
+
+
+def printable(line: str) -> str:
+    """A name must not be able to move the cursor, or to start a line of its own."""
+    return line if line.isprintable() else "".join(char if char.isprintable() else " " for char in line)
+
+
+def _coloured(line: str) -> str:
+    match = _COLOURED.match(line)
+    if match is None:
+        return line
+    start, end = (2, match.end()) if match[1] else match.span(2)
+    return f"{line[:start]}\x1b[1;{_COLOURS[match[1] or match[2]]}m{line[start:end]}\x1b[0m{line[end:]}"
+
+
+def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
+    status = "UNKNOWN" if model.verdict == "unknown" else "PASS" if model.passed else "FAIL"
+    title = "  ".join(filter(None, (place(model.file, model.line), question_text(model))))
+    yield f"{title:<{_WIDTH - len(status) - 2}}  {status}"
+    yield from _findings(model.findings, dag, model)
+    if edits := edits_text(model.fix):
+        yield f"  fix: {edits}"
+    if model.verdict == "unidentified":
+        yield from _what_remains(model)
+    if model.fit:
+        yield from _numbers(model, model.fit)
+    elif model.verdict != "unknown" and "--no-fit" not in (model.fit_skipped or ""):
+        yield f"  no numbers: {model.fit_skipped}"
+
+
+def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult | None) -> Iterator[str]:
+    latent = set(dag.latent)
+    for finding in findings[:_MOST_LINES]:
+        is_elsewhere = (
+            model and finding.severity == "error" and (finding.file, finding.line) != (model.file, model.line)
+        )
+        where = (
+            f"line {finding.line}"
+            if model and finding.file == model.file
+            else place(finding.file, finding.line)
+        )
+        yield f"  {finding.severity}[{finding.code}]  {finding.message}" + (
+            f"  ({where})" if is_elsewhere else ""
+        )
+        if finding.path:
+            yield f"      {path_text(finding, latent)}"
+        if (
+            finding.severity == "error"
+            and not finding.fix.startswith(("add ", "remove ", "drop ", "measure "))
+            or finding.code == "undeclared-feature"
+        ):
+            yield f"      {finding.fix}"
+    if len(findings) > _MOST_LINES:
+        yield f"  ... and {len(findings) - _MOST_LINES} more findings; --format json has them all"
+
+
+def _what_remains(model: ModelResult) -> Iterator[str]:
+    source = f" from {listed(model.to_measure)}" if model.to_measure else ""
+    yield f"  no set of features is valid: with the best one ({listed(model.recommended) or 'none'}), bias{source} remains"
+    yield from _routes(model.routes)
+
+
+def _routes(routes: tuple[Route, ...]) -> Iterator[str]:
+    for route in routes:
+        yield f"      {route.message}"
+
+
+def _numbers(model: ModelResult, fit: FitResult) -> Iterator[str]:
+    for comparison in fit.contrasts:
+        yield ""
+        if len(fit.contrasts) > 1 or comparison.contrast not in ("1 against 0", "per unit"):
+            yield f"  {comparison.exposure}: {comparison.contrast}"
+        yield from _table(model, comparison)
+    scale = {"binomial": "as a difference in probability", "poisson": "as a difference in counts"}.get(
+        fit.family, ""
+    )
+    facts = [f"{fit.n:,} rows of {fit.source}", f"effect on {fit.scale} {scale}".strip()]
+    if fit.clusters:
+        facts.append(f"{fit.clusters:,} clusters")
+    yield f"  {'; '.join(facts)}"
+    if fit.rows_dropped:
+        yield f"  {fit.rows_dropped:,} rows dropped for missing values: {listed(f'{name} ({rows:,})' for name, rows in fit.missing.items())}"
+    yield from (f"  {note}" for note in (fit.stand_in, *fit.notes) if note)
+
+
+def _table(model: ModelResult, comparison: Comparison) -> Iterator[str]:
+    decimals = decimals_for(comparison.proposed.se)
+    # Analysts compare these with statsmodels' output, which has at least three.
+    decimals = max(decimals, 3) if decimals >= 2 else decimals
+    rows = [("", "effect", "", "", "R²", "BIC")]
+    is_same = comparison.bias is not None and not comparison.bias.by_variable
+    estimates = {
+        "as proposed": comparison.proposed,
+        "recommended": None if is_same else comparison.recommended,
+    }
+    for name, each in estimates.items():
+        if each:
+            low, high = (figure(end, decimals) for end in each.ci)
+            rows.append(
+                (name, figure(each.estimate, decimals), low, high, figure(each.r2, 2), figure(each.bic, 1))
+            )
+    remark = ""
+    if (bias := comparison.bias) and not is_same:
+        low, high = (figure(end, decimals) for end in bias.ci)
+        rows.append(("difference", figure(bias.estimate, decimals), low, high, "", ""))
+        if fits_better_answers_worse(model, comparison):
+            remark = "the better fit gives the worse answer"
+        elif model.verdict == "valid":
+            remark = "both sets are valid: noise, or functional form"
+    widths = [max(len(row[column]) for row in rows) for column in range(6)]
+    span = max(widths[2] + widths[3] + 4, len("95% interval"))
+    for row in rows:
+        interval = f"{row[2]:>{widths[2]}} to {row[3]:>{widths[3]}}" if row[0] else "95% interval"
+        fit = remark if row[0] == "difference" else f"{row[4]:>{widths[4]}}  {row[5]:>{widths[5]}}"
+        yield f"  {row[0]:<{widths[0]}}  {row[1]:>{widths[1] + 1}}   {interval:>{span}}   {fit}".rstrip()
+    if bias and len(bias.by_variable) > 1:
+        parts = sorted(bias.by_variable.items(), key=lambda part: -abs(part[1]))
+        yield f"  of which {listed((f'{name} {figure(part, decimals)}' for name, part in parts), most=6)}"
+
+
+def _advice(dag: DagResult) -> Iterator[str]:
+    yield f"{dag.effect.capitalize()} effect of {listed(dag.exposure)} on {dag.outcome}"
+    yield from _findings(dag.obstacles, dag, None)
+    yield ""
+    if dag.identifiable:
+        yield from _section("Adjust for", dag.reasons) if dag.reasons else ["Nothing needs adjusting."]
+    else:
+        yield "No set of measured variables is valid, so bias remains whatever you adjust for."
+        yield from _section("The best available set", dag.reasons)
+    yield from _section("Never adjust for", dag.never_adjust)
+    yield from _section("Leave out", dag.leave_out)
+    if dag.identifiable and dag.minimal_sets != (dag.recommended,):
+        count = f"{len(dag.minimal_sets)}{'' if dag.minimal_sets_complete else ' of many'}"
+        yield f"Smallest valid sets ({count}):"
+        yield from (f"  {listed(members, most=30) or 'nothing'}" for members in dag.minimal_sets[:10])
+        if len(dag.minimal_sets) > 10:
+            yield "  ... --format json has the others"
+    if dag.cheapest_set is not None:
+        yield f"Cheapest valid set, at a cost of {dag.cheapest_cost:g}: {listed(dag.cheapest_set, most=30) or 'nothing'}"
+    if dag.to_measure:
+        yield f"To remove the confounding, measure {listed(dag.to_measure)}."
+    if dag.routes:
+        yield "Other ways in:"
+        yield from (f"  {route.message}" for route in dag.routes)
+
+
+def _section(title: str, reasons: Mapping[str, str]) -> Iterator[str]:
+    if shown := dict(islice(reasons.items(), 2 * _MOST_LINES)):
+        yield f"{title}:"
+        width = max(map(len, shown))
+        yield from (f"  {name:<{width}}  {reason}" for name, reason in shown.items())
+        if len(reasons) > len(shown):
+            yield f"  ... and {len(reasons) - len(shown)} more"

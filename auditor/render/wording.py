@@ -1,0 +1,57 @@
+"""Words and figures that several formats share."""
+
+import math
+from collections.abc import Collection
+
+from auditor.names import listed
+from auditor.results import Comparison, Finding, ModelResult, Repair
+
+_ARROWS = {"->": "→", "<-": "←", "<->": "↔"}
+_LONGEST_PATH = 14
+
+
+def decimals_for(error: float) -> int:
+    """Enough decimals for two digits of a standard error."""
+    return max(0, min(1 - math.floor(math.log10(error)), 12)) if error > 0 and math.isfinite(error) else 2
+
+
+def figure(value: float | None, decimals: int) -> str:
+    return "" if value is None or not math.isfinite(value) else f"{value:z,.{decimals}f}"
+
+
+def path_text(finding: Finding, latent: Collection[str]) -> str:
+    """Square brackets mark what is held fixed at a collider, and round ones what is not measured."""
+    links = ("", *finding.links, "")
+    steps = []
+    for position, node in enumerate(finding.path):
+        is_collider = links[position].endswith(">") and links[position + 1].startswith("<")
+        name = (
+            f"({node})" if node in latent else f"[{node}]" if node in finding.held and is_collider else node
+        )
+        steps.append(f"{_ARROWS[links[position]]} {name}" if position else name)
+    if len(steps) > _LONGEST_PATH:
+        steps[_LONGEST_PATH // 2 : -_LONGEST_PATH // 2 + 1] = ["..."]
+    return " ".join(steps)
+
+
+def edits_text(fix: Repair | None, most: int = 12) -> str:
+    if fix is None:
+        return ""
+    filters = tuple(f"`{text}`" for text in fix.drop_filters)
+    edits = (("remove", fix.remove), ("add", fix.add), ("drop", filters))
+    text = "; ".join(
+        f"{verb} {listed(names, most, last=',').replace(' , ', ', ')}" for verb, names in edits if names
+    )
+    return text if fix.smallest else f"{text} (a smaller repair may exist)"
+
+
+def question_text(model: ModelResult) -> str:
+    return f"{model.outcome} ~ {' + '.join(model.exposure)}"
+
+
+def fits_better_answers_worse(model: ModelResult, comparison: Comparison) -> bool:
+    proposed, recommended, bias = comparison.proposed, comparison.recommended, comparison.bias
+    if model.verdict == "valid" or not recommended or not bias or proposed.n != recommended.n:
+        return False
+    is_at_fault = bool(model.fix and (model.fix.add or model.fix.remove))
+    return is_at_fault and proposed.bic < recommended.bic

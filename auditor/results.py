@@ -1,0 +1,217 @@
+"""What an audit finds. The JSON shows these fields under these names, and every format reads them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+SCHEMA = 1
+
+Names = tuple[str, ...]
+Severity = Literal["error", "warning", "note"]
+Verdict = Literal["valid", "invalid", "unidentified", "unknown"]
+
+_NOT_IN_JSON: Mapping[str, Any] = {"json": False}
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Severity
+    variables: Names
+    message: str
+    fix: str
+    path: Names = ()
+    links: Names = ()
+    """The arrow between each node of `path` and the next: ->, <- or <->."""
+    held: Names = ()
+    """The nodes of `path` that the model holds fixed."""
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Repair:
+    add: Names = ()
+    remove: Names = ()
+    drop_filters: Names = ()
+    smallest: bool = True
+
+
+@dataclass(frozen=True)
+class Route:
+    """A way to the effect other than adjustment."""
+
+    method: str
+    variables: Names
+    controls: Names
+    message: str
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """A single change to the DAG that would overturn a pass."""
+
+    change: str
+    tail: str
+    head: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    changes: tuple[Assumption, ...]
+    complete: bool
+
+
+@dataclass(frozen=True)
+class Estimate:
+    estimate: float
+    se: float
+    ci: tuple[float, float]
+    r2: float
+    bic: float
+    n: int
+
+
+@dataclass(frozen=True)
+class Bias:
+    estimate: float
+    se: float
+    ci: tuple[float, float]
+    by_variable: Mapping[str, float]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    exposure: str
+    contrast: str
+    proposed: Estimate
+    recommended: Estimate | None
+    bias: Bias | None
+
+
+@dataclass(frozen=True)
+class Covariate:
+    t_outcome: float | None
+    t_exposure: float | None
+    columns: int = 1
+    wald_outcome: float | None = None
+    wald_exposure: float | None = None
+
+
+@dataclass(frozen=True)
+class AsWritten:
+    coefficient: float | None
+    n: int
+
+
+@dataclass(frozen=True)
+class FitResult:
+    n: int
+    source: str
+    family: str
+    scale: str
+    stand_in: str | None
+    as_written: AsWritten
+    proposed: Estimate
+    recommended: Estimate | None
+    bias: Bias | None
+    contrasts: tuple[Comparison, ...]
+    covariates: Mapping[str, Covariate]
+    rows_dropped: int
+    missing: Mapping[str, int]
+    clusters: int | None
+    notes: Names
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    file: str | None
+    line: int | None
+    exposure: Names
+    outcome: str
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    features: Names = ()
+    filters: Names = ()
+    propensity_features: Names = ()
+    instruments: Names = ()
+    repair: Repair | None = None
+    fix: Repair | None = None
+    """The repair or, where no set is valid, the edits that remove what harm can be removed."""
+    recommended: Names = ()
+    reasons: Mapping[str, str] = field(default_factory=dict)
+    amplifiers: Names = ()
+    to_measure: Names = ()
+    routes: tuple[Route, ...] = ()
+    fit: FitResult | None = None
+    fit_skipped: str | None = None
+    methods: Mapping[str, Any] = field(default_factory=dict)
+    roles: Mapping[str, Names] = field(default_factory=dict, metadata=_NOT_IN_JSON)
+
+    @property
+    def passed(self) -> bool:
+        return all(finding.severity != "error" for finding in self.findings)
+
+
+@dataclass(frozen=True)
+class DagResult:
+    file: str | None
+    nodes: Names
+    edges: tuple[tuple[str, str], ...]
+    bidirected: tuple[tuple[str, str], ...]
+    latent: Names
+    selection: Names
+    labels: Mapping[str, str]
+    units: Mapping[str, str]
+    exposure: Names
+    outcome: str
+    effect: str
+    population: str
+    identifiable: bool
+    minimal_sets: tuple[Names, ...]
+    minimal_sets_complete: bool
+    optimal_set: Names | None
+    cheapest_set: Names | None
+    cheapest_cost: float | None
+    instruments: Names
+    conditional_instruments: Mapping[str, Names]
+    roles: Mapping[str, Names]
+    recommended: Names
+    reasons: Mapping[str, str]
+    never_adjust: Mapping[str, str]
+    leave_out: Mapping[str, str]
+    obstacles: tuple[Finding, ...]
+    """Why no set is valid, whatever the model."""
+    to_measure: Names
+    routes: tuple[Route, ...]
+
+
+@dataclass(frozen=True)
+class Skipped:
+    file: str | None
+    line: int | None
+    reason: str
+    on_purpose: bool = field(default=False, metadata=_NOT_IN_JSON)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    assumptions: Assumptions | None = None
+
+
+@dataclass(frozen=True)
+class Audit:
+    dag: DagResult
+    models: tuple[ModelResult, ...]
+    skipped: tuple[Skipped, ...]
+
+    @property
+    def passed(self) -> bool:
+        return all(model.passed for model in self.models)
+
+    @property
+    def exit_code(self) -> int:
+        if any(model.verdict == "unknown" and not model.passed for model in self.models):
+            return 2
+        return 0 if self.passed else 1

@@ -1,0 +1,56 @@
+"""One finding a file: its test, its message and its documentation."""
+
+from importlib import import_module
+from typing import Any
+
+from auditor.errors import AuditError
+from auditor.names import did_you_mean
+from auditor.results import Finding
+from auditor.rules.case import Case
+
+# In the order in which findings are shown.
+CODES = (
+    "unreadable",
+    "undeclared-feature",
+    "latent-feature",
+    "mediator",
+    "collider",
+    "selection",
+    "open-backdoor",
+    "open-indirect-path",
+    "coarsened",
+    "fit-selected",
+    "invalid-instrument",
+    "reverse-causation",
+    "unmeasured-confounding",
+    "instrument",
+    "no-causal-path",
+    "weak-confounder",
+    "precision",
+)
+
+
+def rule(code: str) -> Any:
+    return import_module(f"{__name__}.{code.replace('-', '_')}")
+
+
+def findings(case: Case) -> list[Finding]:
+    """What the graph alone says of a model that could be read."""
+    checks = (getattr(rule(code), "check", None) for code in CODES)
+    return list(dict.fromkeys(finding for check in checks if check for finding in check(case)))
+
+
+def in_order(found: list[Finding]) -> tuple[Finding, ...]:
+    severities = ("error", "warning", "note")
+    return tuple(
+        sorted(found, key=lambda finding: (severities.index(finding.severity), CODES.index(finding.code)))
+    )
+
+
+def explain(code: str) -> str:
+    """A finding's documentation, in Markdown."""
+    if code not in CODES:
+        raise AuditError(
+            f"'{code}' is not a finding.{did_you_mean(code, CODES)} The codes are: {', '.join(CODES)}."
+        )
+    return f"## {code}\n\n{rule(code).DOCUMENTATION.strip()}\n"

@@ -1,0 +1,33 @@
+from collections.abc import Iterator
+
+from auditor.graph.diagnosis import Cause
+from auditor.results import Finding
+from auditor.rules.case import Case
+
+DOCUMENTATION = """
+**Error.** A variable that has to be adjusted for is in the model only in part: as bins, as a threshold, as
+some of its dummies or columns, or only in interactions.
+
+People in one age band still differ in age, so some of the confounding stays.
+
+    coupon <- age -> spend
+    df["senior"] = df.age > 60
+    spend ~ coupon + senior
+
+**Fix.** Add the variable itself, a spline of it, or its full set of dummies. A test such as `sex == "F"`
+counts in full when the data can be read and shows that it separates all the levels.
+"""
+
+_HOW = {
+    "coarse": "only in coarsened form",
+    "interaction": "only in an interaction",
+    "incomplete": "with only some of its columns",
+}
+
+
+def check(case: Case) -> Iterator[Finding]:
+    for fault in case.faults(Cause.BACK_DOOR, Cause.INDIRECT):
+        node, shortfall = case.shortfall_on(fault) or ("", "")
+        if shortfall in _HOW:
+            message = f"{case.called(node)} is in the model {_HOW[shortfall]}, which leaves its path open"
+            yield case.finding("coarsened", "error", [node], message, f"add {node} in full", fault.path)

@@ -1,0 +1,24 @@
+from collections.abc import Iterable
+
+from auditor.names import nearest
+from auditor.readers.model.source import Place
+from auditor.results import Finding
+
+DOCUMENTATION = """
+**Error; the verdict is `unknown`.** The model uses a column that the DAG does not declare: as a feature, as
+its outcome, or in a row filter.
+
+It could be a harmless cause of the outcome, or a mediator. Only you can say which.
+
+**Fix.** Add it to the DAG with its arrows; a line with only its name says that it has none. If the DAG knows
+it by another name, tie the two together: `income [column="hh_income"]`.
+"""
+
+
+def finding(column: str, use: str, place: Place, nodes: Iterable[str]) -> Finding:
+    quoted = column if column.isidentifier() else '"' + column.replace('"', '\\"') + '"'
+    fix = f"add the line `{quoted};` to the DAG, with any arrows into and out of it"
+    message = f"{column}, {use}, is not in the DAG"
+    if match := nearest(column, nodes):
+        message += f" (did you mean {match}?)"
+    return Finding("undeclared-feature", "error", (column,), message, fix, file=place.file, line=place.line)

@@ -1,0 +1,43 @@
+from collections.abc import Iterator
+
+from auditor.graph.dag import is_hidden_cause, spoken
+from auditor.graph.diagnosis import Cause
+from auditor.graph.relax import proxies_of
+from auditor.names import listed
+from auditor.results import Finding
+from auditor.rules.case import Case
+
+DOCUMENTATION = """
+**Error.** A non-causal path is open, and no measured variable can close it.
+
+No choice of features removes this bias. A proxy of the hidden variable usually reduces it, and an
+instrument among the features enlarges it.
+
+    ad <- (intent) -> spend
+
+**Fix.** Use the recommended features, and report the estimate as still biased. To remove the bias, measure
+the variable, run an experiment, or take one of the other ways in that the audit lists.
+"""
+
+
+def check(case: Case) -> Iterator[Finding]:
+    for fault in case.faults(Cause.UNBLOCKABLE):
+        if not fault.closers:
+            between = fault.path.non_colliders
+            message = (
+                f"only {listed(between, last='or')} could close this path, and adjusting for that adds bias"
+            )
+            fix = "ask about one exposure at a time, or use a method for time-varying exposures"
+            yield case.finding("unmeasured-confounding", "error", between, message, fix, fault.path)
+            continue
+        (hidden,) = fault.closers
+        message = f"{spoken(hidden)} is not measured"
+        on_path = case.criterion.unmeasured.intersection(fault.path.nodes)
+        if proxies := sorted(proxies_of(case.criterion, on_path) & case.recommended):
+            verb = "keep" if case.proposal.features.issuperset(proxies) else "adjust for"
+            role = f"is its best proxy, {verb} it" if len(proxies) == 1 else f"are its proxies, {verb} them"
+            message += f"; {listed(proxies)} {role}"
+        variables = case.criterion.graph.children[hidden] if is_hidden_cause(hidden) else [hidden]
+        yield case.finding(
+            "unmeasured-confounding", "error", variables, message, f"measure {spoken(hidden)}", fault.path
+        )

@@ -1,0 +1,23 @@
+from auditor.readers.model.lineage import Unknown
+from auditor.results import Finding
+
+DOCUMENTATION = """
+**Error; the verdict is `unknown`.** Reading the file does not settle the model's features or its rows.
+
+They depend on the environment, on the data's values, or on a step that is out of sight or not understood.
+A guess could let a wrong model pass, so the audit makes none.
+
+    controls = os.environ["CONTROLS"].split(",")
+
+**Fix.** If you trust the file, let the audit execute it with `--run`. Or state the model with `--features` or
+`--formula`, or mark a fit that needs no audit with `# audit: skip REASON`.
+"""
+
+
+def finding(doubt: Unknown, was_run: bool) -> Finding:
+    fix = "state the model with --features or --formula"
+    fix = fix if was_run else f"execute the file with --run, or {fix}"
+    file, line = doubt.site.place
+    return Finding(
+        "unreadable", "error", (), f"cannot tell what is fitted: {doubt.reason}", fix, file=file, line=line
+    )
