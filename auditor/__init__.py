@@ -1,7 +1,7 @@
 """Hold a model's features to its causal DAG."""
 
-from auditor.api import Result, audit
+from auditor.api import Result, audit, simulate
 from auditor.errors import AuditError
 from auditor.version import __version__
 
-__all__ = ["AuditError", "Result", "__version__", "audit"]
+__all__ = ["AuditError", "Result", "__version__", "audit", "simulate"]

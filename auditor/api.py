@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -10,11 +9,13 @@ from auditor import pipeline
 from auditor.errors import AuditError
 from auditor.graph.dag import Effect, Population
 from auditor.names import listed
+from auditor.readers.dag import read_dag
 from auditor.readers.model.fit import Family
-from auditor.results import DagResult, Evidence, ModelResult, Skipped
+from auditor.results import Assumptions, DagResult, Evidence, ModelResult, Skipped
 
 if TYPE_CHECKING:
     import networkx as nx
+    import pandas as pd
 
 
 class Result:
@@ -41,16 +42,18 @@ class Result:
     def __repr__(self) -> str:
         return str(self)
 
-    @cached_property
-    def evidence(self) -> tuple[Evidence, ...]:
-        """For each model, what only the report needs. It is worked out when first asked for."""
-        return pipeline.evidence(self._outcome)
+    def assumptions(self, model: int = 0) -> Assumptions | None:
+        """The single changes to the DAG that would overturn a model's pass, or its recommended set's."""
+        return self._evidence(model).assumptions
+
+    def _evidence(self, model: int) -> Evidence:
+        return pipeline.evidence(self._outcome.models[model], self._outcome.seed)
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The report. With a path, it is also written there, whole or not at all."""
         from auditor.render.report import as_html, write_whole
 
-        page = as_html(self._outcome.audit, self.evidence, pipeline.provenance(self._outcome, self._command))
+        page = as_html(self._outcome.audit, self._evidence, pipeline.provenance(self._outcome, self._command))
         if path is not None:
             write_whole(Path(path), page)
         return page
@@ -122,6 +125,17 @@ def audit(
         seed=seed,
     )
     return Result(pipeline.run(request))
+
+
+def simulate(dag: Any, n: int, seed: int = 0) -> "pd.DataFrame":
+    """Draw `n` rows from the DAG as a linear model with standard normal errors.
+
+    An edge without `coef=` gets a drawn coefficient. Latent nodes are left out of the table. A selection node
+    is 0 or 1, and the outcome is missing where it is 0.
+    """
+    from auditor.fitting.simulation import simulated_table
+
+    return simulated_table(read_dag(dag), n, seed)
 
 
 def _is_collection(value: Any) -> bool:

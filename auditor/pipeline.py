@@ -4,15 +4,17 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from auditor import rules
 from auditor.errors import AuditError, CannotFit
+from auditor.fitting.implied import bias_illustration, implied_bias
 from auditor.graph.dag import Effect, Population, Question
 from auditor.judge.at_hand import AtHand
 from auditor.judge.binding import Binding
 from auditor.judge.meaning import Interpreter
 from auditor.judge.question import Columns, exposures_of, no_outcome, outcome_of
+from auditor.judge.reliance import assumptions
 from auditor.judge.sorting import sort_fits
 from auditor.judge.survey import Survey
 from auditor.judge.verdict import Judgement, judge, unknown
@@ -22,12 +24,10 @@ from auditor.readers.model import proposals
 from auditor.readers.model.discovery import model_files
 from auditor.readers.model.fit import Family, Fit
 from auditor.readers.model.reading import Reading, read_model, read_source, unread
+from auditor.readers.model.world import shown
 from auditor.readers.table import Table
-from auditor.results import Audit, ModelResult, Skipped
-from auditor.rules import weak_confounder
-
-if TYPE_CHECKING:
-    from auditor.fitting.comparison import Fits
+from auditor.results import Audit, Evidence, ModelResult, Provenance, Skipped
+from auditor.version import __version__
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,6 @@ class Audited:
 
     result: ModelResult
     judgement: Judgement | None = None
-    fits: "Fits | None" = None
 
 
 @dataclass(frozen=True)
@@ -68,10 +67,32 @@ class Outcome:
     models: tuple[Audited, ...]
     files: tuple[Path, ...]
     """Every file that was read."""
+    seed: int
 
 
 def run(request: Request) -> Outcome:
     return _Run(request).outcome()
+
+
+def evidence(model: Audited, seed: int) -> Evidence:
+    if model.judgement is None:
+        return Evidence()
+    needs_illustration = not (
+        model.result.fit or model.result.implied_bias or model.result.verdict == "valid"
+    )
+    return Evidence(
+        assumptions(model.judgement), bias_illustration(model.judgement, seed) if needs_illustration else None
+    )
+
+
+def provenance(outcome: Outcome, command: str | None) -> Provenance:
+    import hashlib
+
+    hashes = {}
+    for path in filter(Path.is_file, outcome.files):
+        with path.open("rb") as file:
+            hashes[shown(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return Provenance(__version__, command, outcome.seed, hashes)
 
 
 class _Run:
@@ -112,7 +133,7 @@ class _Run:
             raise no_outcome(self.file)
         survey = self._survey(self.exposures, outcome)
         audit = Audit(survey.result(self.file.file), tuple(each.result for each in models), tuple(skipped))
-        return Outcome(audit, survey.question, tuple(models), tuple(dict.fromkeys(files)))
+        return Outcome(audit, survey.question, tuple(models), tuple(dict.fromkeys(files)), self.request.seed)
 
     def _question(self, exposures: tuple[str, ...], outcome: str) -> Question:
         return Question(self.file.dag, exposures, outcome, self.request.effect, self.request.population)
@@ -221,6 +242,9 @@ class _Run:
         at_hand = AtHand(binding.fit, self.interpreter, request.fit)
         judgement = judge(binding, self._survey(binding.exposures, binding.outcome), at_hand)
         result = judgement.result
+        # A valid set has no bias by proof, so a quick pass need not import numpy to say so.
+        if request.fit or result.verdict != "valid":
+            result = replace(result, implied_bias=implied_bias(judgement))
         if not request.fit:
             return Audited(replace(result, fit_skipped="no fit was asked for (--no-fit)"), judgement)
         if self.table is None and not reading.world.has_data:
@@ -229,11 +253,16 @@ class _Run:
                 judgement,
             )
 
-        from auditor.fitting.numbers import fit_both
+        from auditor.fitting.numbers import numbers
 
         try:
-            fit, fits = fit_both(
-                judgement, self.interpreter, reading.world, request.family, required=self.table is not None
+            fit = numbers(
+                judgement,
+                self.interpreter,
+                reading.world,
+                request.family,
+                self.table is not None,
+                request.seed,
             )
         except CannotFit as problem:
             located = problem if problem.file else CannotFit(problem.message, result.file, result.line)
@@ -243,5 +272,5 @@ class _Run:
             return Audited(
                 replace(result, fit_skipped=str(located) if is_elsewhere else located.message), judgement
             )
-        findings = rules.in_order([*result.findings, *weak_confounder.check_fit(judgement.case, fit)])
-        return Audited(replace(result, fit=fit, findings=findings), judgement, fits)
+        findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
+        return Audited(replace(result, fit=fit, findings=findings), judgement)

@@ -100,6 +100,101 @@ class Covariate:
 
 
 @dataclass(frozen=True)
+class Benchmark:
+    """A hidden confounder some times as strong as a covariate, and the estimate that it would leave."""
+
+    variable: str
+    times: int
+    r2_exposure: float
+    r2_outcome: float
+    estimate: float
+
+
+@dataclass(frozen=True)
+class Contour:
+    estimate: float
+    points: tuple[tuple[float, float], ...]
+
+
+@dataclass(frozen=True)
+class Robustness:
+    robustness_value: float
+    robustness_value_at_5_percent: float
+    partial_r2: float
+    benchmarks: tuple[Benchmark, ...]
+    contours: tuple[Contour, ...] = field(metadata=_NOT_IN_JSON)
+    reach: float = field(metadata=_NOT_IN_JSON)
+    """The largest partial R² that the contours cover."""
+
+
+@dataclass(frozen=True)
+class EValue:
+    risk_ratio: float
+    estimate: float
+    interval: float
+
+
+@dataclass(frozen=True)
+class Arm:
+    n: int
+    effective_n: float
+    range: tuple[float, float]
+    histogram: tuple[int, ...] = field(metadata=_NOT_IN_JSON)
+
+
+@dataclass(frozen=True)
+class Balance:
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class Overlap:
+    exposed: Arm
+    unexposed: Arm
+    share_outside: float
+    largest_weight: float
+    balance: Mapping[str, Balance]
+
+
+@dataclass(frozen=True)
+class DagTest:
+    first: str
+    second: str
+    given: Names
+    correlation: float
+    p: float
+    p_adjusted: float
+    contradicted: bool
+
+
+@dataclass(frozen=True)
+class DagTests:
+    tests: tuple[DagTest, ...]
+    skipped: int
+    n: int
+
+
+@dataclass(frozen=True)
+class ImpliedBias:
+    """Population values in the linear model that the DAG's coefficients define."""
+
+    true_effect: float
+    proposed: float
+    recommended: float
+    proposed_bias: float
+    recommended_bias: float
+
+
+@dataclass(frozen=True)
+class BiasSpread:
+    """The 5th, 50th and 95th percentile of the bias's size, over drawn coefficients."""
+
+    proposed: tuple[float, ...]
+    recommended: tuple[float, ...]
+
+
+@dataclass(frozen=True)
 class AsWritten:
     coefficient: float | None
     n: int
@@ -122,6 +217,11 @@ class FitResult:
     missing: Mapping[str, int]
     clusters: int | None
     notes: Names
+    sensitivity: Robustness | None = None
+    e_value: EValue | None = None
+    overlap: Overlap | None = None
+    exposure_is_separated: bool = False
+    dag_tests: DagTests | None = None
 
 
 @dataclass(frozen=True)
@@ -146,6 +246,7 @@ class ModelResult:
     routes: tuple[Route, ...] = ()
     fit: FitResult | None = None
     fit_skipped: str | None = None
+    implied_bias: ImpliedBias | None = None
     methods: Mapping[str, Any] = field(default_factory=dict)
     roles: Mapping[str, Names] = field(default_factory=dict, metadata=_NOT_IN_JSON)
 
@@ -197,7 +298,18 @@ class Skipped:
 
 @dataclass(frozen=True)
 class Evidence:
+    """What only a report asks for."""
+
     assumptions: Assumptions | None = None
+    bias_spread: BiasSpread | None = None
+
+
+@dataclass(frozen=True)
+class Provenance:
+    version: str
+    command: str | None
+    seed: int
+    hashes: Mapping[str, str]
 
 
 @dataclass(frozen=True)

@@ -41,26 +41,37 @@ class Effect:
 
 
 def average_effect(model: Regression, contrast: Contrast) -> Effect:
+    effect = _average(model, {contrast.treated: 1, contrast.baseline: -1}, contrast.distance)
+    if not np.isfinite(effect.by_row).all():
+        raise CannotFit(
+            f"a term has no value once {contrast.exposure} is changed, so its effect has no average."
+        )
+    _require_estimable(model, effect.gradient, contrast)
+    return effect
+
+
+def mean_under(model: Regression, setting: str) -> Effect:
+    """The mean outcome if every row had this setting of the exposure."""
+    return _average(model, {setting: 1}, None)
+
+
+def _average(model: Regression, signs: dict[str, int], distance: Floats | None) -> Effect:
     design = model.design
     moving = design.columns_of(design.exposure_terms)
     by_row, gradient, spread = np.zeros(design.rows), np.zeros(design.width), np.zeros(design.rows)
     share = design.weights / design.weights.sum()
-    distance = np.ones(design.rows) if contrast.distance is None else contrast.distance
-    for setting, sign in ((contrast.treated, 1), (contrast.baseline, -1)):
+    for setting, sign in signs.items():
         for rows in design.row_blocks():
             change = design.change(rows, setting)
             mean = mean_of(model.family, model.linear[rows] + change @ model.coefficients[moving])
-            pull = sign * share[rows] * slope_of(model.family, mean) / distance[rows]
-            by_row[rows] += sign * mean / distance[rows]
+            scale = sign if distance is None else sign / distance[rows]
+            pull = scale * share[rows] * slope_of(model.family, mean)
+            by_row[rows] += scale * mean
             gradient[moving] += pull @ change
             spread[rows] += pull
-    if model.family != "gaussian":
+    # In a linear contrast the other columns cancel.
+    if spread.any():
         gradient += design.against(spread)
-    if not np.isfinite(by_row).all():
-        raise CannotFit(
-            f"a term has no value once {contrast.exposure} is changed, so its effect has no average."
-        )
-    _require_estimable(model, gradient, contrast)
     return Effect(model, by_row, gradient)
 
 

@@ -19,6 +19,9 @@ class Sampling:
     def groups(self) -> int:
         return self.rows if self.clusters is None else int(self.clusters.max()) + 1
 
+    def freedom(self, rank: int) -> int:
+        return self.rows - rank if self.clusters is None else self.groups - 1
+
     def correction(self, rank: int) -> float:
         return self.groups / (self.groups - 1) * (self.rows - 1) / (self.rows - rank)
 
@@ -28,8 +31,7 @@ class Sampling:
         return float(np.sqrt(self.correction(rank) * (sums @ sums)))
 
     def interval(self, estimate: float, standard_error: float, rank: int) -> tuple[float, float]:
-        freedom = self.rows - rank if self.clusters is None else self.groups - 1
-        margin = float(stdtrit(freedom, 0.975)) * standard_error
+        margin = float(stdtrit(self.freedom(rank), 0.975)) * standard_error
         return estimate - margin, estimate + margin
 
     def covariance(self, model: Regression) -> Floats:

@@ -172,15 +172,9 @@ class Fits:
         ):
             if names:
                 on_outcome = self._loudness("outcome", self._regress, chosen, names)
-                on_exposure = self._loudness("exposure", self.exposure_model, chosen, names)
+                on_exposure = self._loudness("exposure", self.sample.exposure_model, chosen, names)
                 found |= {name: _covariate(on_outcome.get(name), on_exposure.get(name)) for name in names}
         return dict(sorted(found.items()))
-
-    def exposure_model(self, terms: list[Term]) -> Regression:
-        exposure = self.sample.exposures[0]
-        response = (exposure.observed == 1).astype(np.float64) if exposure.is_discrete else exposure.observed
-        free = [term for term in terms if not term.has_exposure]
-        return regress(self.sample.design, free, response, "binomial" if exposure.is_discrete else "gaussian")
 
     def _loudness(
         self, which: str, fit: Callable[[list[Term]], Regression], terms: list[Term], names: Nodes

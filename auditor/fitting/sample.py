@@ -1,6 +1,6 @@
 """The rows that some models share, and their terms as a design."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from auditor.errors import CannotFit
 from auditor.estimate import design
 from auditor.estimate.design import INTERCEPT, Design, Floats, Indices
-from auditor.estimate.regression import Family
+from auditor.estimate.regression import Family, Regression, regress
 from auditor.estimate.uncertainty import Sampling
 from auditor.fitting.exposure import Exposure, exposure_of
 from auditor.fitting.plan import Plan
@@ -98,6 +98,7 @@ class Sample:
         self.columns = columns = Columns(plan, replay, terms, list(filter(None, (weights, self._cluster))))
         self.exposures: list[Exposure] = [exposure_of(node, columns) for node in plan.exposures]
         self._factors = {factor: self._factor(factor) for factor in columns.factors}
+        self._exposure_models: dict[frozenset[design.Term], Regression] = {}
         self._terms = {term: self._term(term) for term in terms}
         self.has_own_intercept = (
             plan.fit.intercept or not plan.fit.refittable or INTERCEPT in self._terms.values()
@@ -113,6 +114,18 @@ class Sample:
         return list(
             dict.fromkeys([*([INTERCEPT] if intercept else []), *(self._terms[term] for term in terms)])
         )
+
+    def exposure_model(self, terms: Iterable[design.Term]) -> Regression:
+        """The first exposure on those of the terms that are free of it: a logit for its first contrast, or OLS."""
+        free, exposure = frozenset(term for term in terms if not term.has_exposure), self.exposures[0]
+        if free not in self._exposure_models:
+            response = (
+                (exposure.observed == 1).astype(np.float64) if exposure.is_discrete else exposure.observed
+            )
+            self._exposure_models[free] = regress(
+                self.design, free, response, "binomial" if exposure.is_discrete else "gaussian"
+            )
+        return self._exposure_models[free]
 
     def _factor(self, factor: Factor) -> design.Factor:
         values = self.columns.values[factor]

@@ -119,6 +119,8 @@ class Dag:
     latent: Nodes = frozenset()
     selection: Nodes = frozenset()
     coefficients: Mapping[Edge, float] = field(default_factory=dict)
+    covariances: Mapping[Edge, float] = field(default_factory=dict)
+    """The coefficients of bidirected edges."""
 
     @cached_property
     def unmeasured(self) -> Nodes:

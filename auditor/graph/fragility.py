@@ -29,9 +29,11 @@ def overturning_changes(
 ) -> tuple[list[Change], bool]:
     """Up to `most` changes under which `passes` is false, nearest the question first, and whether that is all."""
     dag = question.dag
-    candidates = _candidates(question, features)
+    candidates = (
+        change for pair in pairs_by_relevance(question, features) for change in changes_between(dag, *pair)
+    )
     found: list[Change] = []
-    for change in islice(candidates, max(20, _SEARCH_BUDGET // (len(dag.variables) + len(dag.edges)))):
+    for change in islice(candidates, search_budget(dag)):
         changed = change.applied_to(dag)
         if not changed.arrows.find_cycle() and not passes(changed):
             if len(found) == most:
@@ -40,21 +42,25 @@ def overturning_changes(
     return found, next(candidates, None) is None
 
 
-def _candidates(question: Question, features: Nodes) -> Iterator[Change]:
-    """Every change, those that touch the exposure or the outcome first."""
-    dag = question.dag
+def search_budget(dag: Dag) -> int:
+    return max(20, _SEARCH_BUDGET // (len(dag.variables) + len(dag.edges)))
+
+
+def changes_between(dag: Dag, first: str, second: str) -> Iterator[Change]:
+    if (min(first, second), max(first, second)) not in dag.bidirected:
+        yield Change("hidden-cause", first, second)
+    for tail, head in ((second, first), (first, second)):
+        if (tail, head) not in dag.edges:
+            yield Change("reversed" if (head, tail) in dag.edges else "added", tail, head)
+
+
+def pairs_by_relevance(question: Question, features: Nodes) -> Iterator[tuple[str, str]]:
+    """Every pair of nodes, those with an exposure or the outcome first."""
     ends = [*question.exposures, question.outcome]
     ranked = _by_relevance(question, features)
-    pairs_with_ends = ((end, node) for index, node in enumerate(ranked) for end in ends[:index])
+    yield from ((end, node) for index, node in enumerate(ranked) for end in ends[:index])
     others = ranked[len(ends) :]
-    other_pairs = ((earlier, node) for index, node in enumerate(others) for earlier in others[:index])
-    for pairs in (pairs_with_ends, other_pairs):
-        for first, second in pairs:
-            if (min(first, second), max(first, second)) not in dag.bidirected:
-                yield Change("hidden-cause", first, second)
-            for tail, head in ((second, first), (first, second)):
-                if (tail, head) not in dag.edges:
-                    yield Change("reversed" if (head, tail) in dag.edges else "added", tail, head)
+    yield from ((earlier, node) for index, node in enumerate(others) for earlier in others[:index])
 
 
 def _by_relevance(question: Question, features: Nodes) -> list[str]:

@@ -58,6 +58,11 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
         yield from _numbers(model, model.fit)
     elif model.verdict != "unknown" and "--no-fit" not in (model.fit_skipped or ""):
         yield f"  no numbers: {model.fit_skipped}"
+    if implied := model.implied_bias:
+        true, proposed, recommended = (
+            figure(value, 3) for value in (implied.true_effect, implied.proposed, implied.recommended)
+        )
+        yield f"  by the DAG's coefficients: true effect {true}, as proposed {proposed}, recommended {recommended}"
 
 
 def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult | None) -> Iterator[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from auditor.errors import AuditError
 from auditor.names import did_you_mean
-from auditor.results import Finding
+from auditor.results import Finding, FitResult
 from auditor.rules.case import Case
 
 # In the order in which findings are shown.
@@ -25,6 +25,8 @@ CODES = (
     "unmeasured-confounding",
     "instrument",
     "no-causal-path",
+    "dag-contradicted",
+    "poor-overlap",
     "weak-confounder",
     "precision",
 )
@@ -38,6 +40,12 @@ def findings(case: Case) -> list[Finding]:
     """What the graph alone says of a model that could be read."""
     checks = (getattr(rule(code), "check", None) for code in CODES)
     return list(dict.fromkeys(finding for check in checks if check for finding in check(case)))
+
+
+def fit_findings(case: Case, fit: FitResult) -> list[Finding]:
+    """What the numbers add. None of these is an error: no statistic overrides the graph."""
+    checks = (getattr(rule(code), "check_fit", None) for code in CODES)
+    return [finding for check in checks if check for finding in check(case, fit)]
 
 
 def in_order(found: list[Finding]) -> tuple[Finding, ...]:

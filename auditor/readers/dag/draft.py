@@ -59,6 +59,7 @@ class Draft:
     _edges: dict[Edge, int | None] = field(default_factory=dict)
     _bidirected: set[Edge] = field(default_factory=set)
     _coefficients: dict[Edge, float] = field(default_factory=dict)
+    _covariances: dict[Edge, float] = field(default_factory=dict)
 
     def error(self, message: str, line: int | None = None) -> AuditError:
         return AuditError(message, self.file, line)
@@ -92,12 +93,13 @@ class Draft:
                 line,
             )
         self.require_room_for(len(self._edges) + len(self._bidirected) + 1, line)
+        pair = (min(tail, head), max(tail, head)) if both else (tail, head)
         if both:
-            self._bidirected.add((min(tail, head), max(tail, head)))
-            return
-        self._edges.setdefault((tail, head), line)
+            self._bidirected.add(pair)
+        else:
+            self._edges.setdefault(pair, line)
         if coefficient := attributes.get("coef") or attributes.get("beta"):
-            self._coefficients[tail, head] = self._number("coef", coefficient)
+            (self._covariances if both else self._coefficients)[pair] = self._number("coef", coefficient)
 
     def undirected(self, first: str, second: str, line: int | None, arrow: str, both: str) -> AuditError:
         return self.error(
@@ -124,6 +126,7 @@ class Draft:
             latent=frozenset(marked["latent"]),
             selection=frozenset(marked["selection"]),
             coefficients=self._coefficients,
+            covariances=self._covariances,
         )
         if cycle := dag.arrows.find_cycle():
             raise self._cycle_error(cycle)

@@ -26,7 +26,7 @@ _NOT_PLAIN = object()
 
 
 def site_key(file: str, node: Any) -> str:
-    return f"{file}:{node.lineno}:{node.col_offset}:{node.end_lineno}:{node.end_col_offset}"
+    return f"{type(node).__name__}:{file}:{node.lineno}:{node.col_offset}:{node.end_lineno}:{node.end_col_offset}"
 
 
 class _Instrumenter(ast.NodeTransformer):

@@ -49,7 +49,7 @@ class Witness:
         sources = {real_path(module): module for module in modules}
         for key in fit_calls:
             if key not in self._visits:
-                path, *numbers = key.rsplit(":", 4)
+                path, *numbers = key.removeprefix("Call:").rsplit(":", 4)
                 site = Site(
                     sources[path], ast.Pass(**dict(zip(ast.Pass._attributes, map(int, numbers), strict=True)))
                 )

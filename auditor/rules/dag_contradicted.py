@@ -1,0 +1,27 @@
+from collections.abc import Iterator
+
+from auditor.names import listed
+from auditor.results import Finding, FitResult
+from auditor.rules.case import Case
+
+DOCUMENTATION = """
+**Warning.** The data rejects an independence that the verdict rests on.
+
+The DAG has no arrow between two variables, and so claims that they are unrelated given some others. They are
+related: the test survives Holm's correction at 5%, and the partial correlation is at least 0.05.
+
+**Fix.** Ask what joins the two, and add that arrow or hidden common cause to the DAG. The tests are linear,
+so a strongly curved link can also raise this. No test changes the verdict.
+"""
+
+
+def check_fit(case: Case, fit: FitResult) -> Iterator[Finding]:
+    for test in fit.dag_tests.tests if fit.dag_tests else ():
+        if test.contradicted:
+            given = f" given {listed(test.given)}" if test.given else ""
+            message = (
+                f"the DAG says that {test.first} and {test.second} are unrelated{given}, "
+                f"and in the data they are not (partial correlation {test.correlation:.2f})"
+            )
+            fix = f"ask what joins {test.first} and {test.second}, and add it to the DAG"
+            yield case.finding("dag-contradicted", "warning", [test.first, test.second], message, fix)

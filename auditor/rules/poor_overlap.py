@@ -1,0 +1,31 @@
+from collections.abc import Iterator
+
+from auditor.results import Finding, FitResult
+from auditor.rules.case import Case
+
+DOCUMENTATION = """
+**Warning.** Given the recommended features, some kinds of row are nearly always exposed, or nearly never.
+
+For those rows the data holds nothing to compare with, and the estimate leans on the model's functional
+form. This is raised when weighting leaves one arm less than a fifth of its rows' worth, or when the features
+predict the exposure perfectly for some rows.
+
+**Fix.** Restrict the question to the kinds of row that occur in both arms, with a filter on causes of the
+exposure, and say so when you report the effect.
+"""
+
+_SMALLEST_SHARE = 0.2
+_FIX = "restrict the rows to those that could have gone either way"
+
+
+def check_fit(case: Case, fit: FitResult) -> Iterator[Finding]:
+    exposures = case.criterion.exposures
+    if fit.exposure_is_separated:
+        message = "the features predict the exposure perfectly for some rows, which have nothing to be compared with"
+        yield case.finding("poor-overlap", "warning", exposures, message, _FIX)
+    elif fit.overlap:
+        arms = {"exposed": fit.overlap.exposed, "unexposed": fit.overlap.unexposed}
+        name, arm = min(arms.items(), key=lambda entry: entry[1].effective_n / entry[1].n)
+        if arm.effective_n < _SMALLEST_SHARE * arm.n:
+            message = f"the arms differ so much that the {arm.n:,} {name} rows are worth {arm.effective_n:,.0f} once weighted"
+            yield case.finding("poor-overlap", "warning", exposures, message, _FIX)
