@@ -217,6 +217,11 @@ class FitResult:
     missing: Mapping[str, int]
     clusters: int | None
     notes: Names
+    bic_threshold: float = field(metadata=_NOT_IN_JSON)
+    """The size of t below which BIC drops a variable."""
+    is_probability: bool = field(metadata=_NOT_IN_JSON)
+    is_outcome_as_measured: bool = field(metadata=_NOT_IN_JSON)
+    """False when it was logged or rescaled, so that the DAG's unit no longer applies."""
     sensitivity: Robustness | None = None
     e_value: EValue | None = None
     overlap: Overlap | None = None

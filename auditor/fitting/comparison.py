@@ -93,7 +93,7 @@ class Fits:
             n=columns.rows,
             source=source,
             family=self.family,
-            scale=f"{plan.target.name} = {target.levels[1]}" if target.levels else plan.target.name,
+            scale=f"{plan.scale} = {target.levels[1]}" if target.levels else plan.scale,
             stand_in=None if is_own else f"{_MODEL_NAMES[self.family]} stands in for {plan.fit.estimator}",
             as_written=self._as_written(),
             proposed=comparisons[0].proposed,
@@ -105,6 +105,9 @@ class Fits:
             missing=self._missing(),
             clusters=None if sample.sampling.clusters is None else sample.sampling.groups,
             notes=tuple(dict.fromkeys(self.notes)),
+            bic_threshold=float(np.sqrt(np.log(columns.rows))),
+            is_probability=bool(np.isin(sample.response, (0, 1)).all()),
+            is_outcome_as_measured=plan.interpreter.of_factor(plan.target).is_as_measured,
         )
 
     def _missing(self) -> dict[str, int]:

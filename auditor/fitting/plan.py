@@ -29,6 +29,22 @@ class Plan:
     dropped_filters: tuple[str, ...] = ()
     drops_weights: bool = False
 
+    @property
+    def scale(self) -> str:
+        """The outcome as it is fitted, in the script's own words."""
+        meaning = self.interpreter.of_factor(self.target)
+        if meaning.is_as_measured:
+            return str(meaning.node)
+        made_at = self.target.values.made_at
+        has_own_name = self.target.name not in ("None", *(raw.name for raw in meaning.raws))
+        if has_own_name or made_at is None:
+            return self.target.name
+        return (
+            made_at.brief
+            if self.target.values.recipe.operation != "column"
+            else f"{meaning.node}, as transformed"
+        )
+
     def nodes(self, term: Term) -> Nodes:
         return frozenset[str]().union(*(self.interpreter.of_factor(factor).nodes for factor in term))
 

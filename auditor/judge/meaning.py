@@ -25,6 +25,8 @@ class Meaning:
     scores: frozenset[Fit] = frozenset()
     """The models of the exposure, or of selection, whose predictions it is made of."""
     doubt: Unknown | None = None
+    is_as_measured: bool = False
+    """Whether it is `base` in that column's own unit."""
 
     @property
     def nodes(self) -> Nodes:
@@ -78,7 +80,12 @@ class Interpreter:
             case Raw():
                 source = self._source(lineage)
                 return Meaning(
-                    frozenset({source}), source, raws=frozenset({lineage}), key=_identity, pins_when=True
+                    frozenset({source}),
+                    source,
+                    raws=frozenset({lineage}),
+                    key=_identity,
+                    pins_when=True,
+                    is_as_measured=True,
                 )
             case Named():
                 return self._named(lineage, parts[0])
@@ -86,7 +93,14 @@ class Interpreter:
                 is_whole = lineage.level is None and lineage.spare >= 0
                 loss = parts[0].loss or (None if is_whole else "coarse")
                 dummy = None if parts[0].loss or is_whole else lineage
-                return replace(parts[0], loss=loss, key=None, dummy=dummy, pins_when=True if dummy else None)
+                return replace(
+                    parts[0],
+                    loss=loss,
+                    key=None,
+                    is_as_measured=False,
+                    dummy=dummy,
+                    pins_when=True if dummy else None,
+                )
             case Score():
                 target = self.of_factor(lineage.fit.target).node if lineage.fit.target else None
                 if target in self.exposures or target in self.dag.selection:
@@ -115,7 +129,9 @@ class Interpreter:
         if any(self.columns.source(str(name)) == source for name in existing):
             return inner
         loss = inner.loss if inner.loss == "droppable" else None
-        return Meaning(frozenset({source}), source, loss, pins_when=True, doubt=inner.doubt)
+        return Meaning(
+            frozenset({source}), source, loss, pins_when=True, doubt=inner.doubt, is_as_measured=True
+        )
 
 
 def _inputs(lineage: Lineage) -> tuple[Lineage, ...]:
@@ -132,7 +148,12 @@ def _derived(lineage: Derived, parts: list[Meaning]) -> Meaning:
         main = parts[0]
         loss = "droppable" if kind is Kind.DROPPABLE else main.loss
         return replace(
-            mixed, base=main.base, loss=loss, key=main.key, dummy=main.dummy if kind is Kind.FILLED else None
+            mixed,
+            base=main.base,
+            loss=loss,
+            key=main.key,
+            dummy=main.dummy if kind is Kind.FILLED else None,
+            is_as_measured=main.is_as_measured,
         )
     carriers = [part for part in parts if part.sources or part.scores or part.doubt]
     bases = {part.base for part in carriers}

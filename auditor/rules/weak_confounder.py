@@ -1,5 +1,4 @@
 from collections.abc import Iterator
-from math import log
 
 from auditor.results import Finding, FitResult
 from auditor.rules.case import Case
@@ -16,12 +15,11 @@ strong one makes up for the weak one.
 
 
 def check_fit(case: Case, fit: FitResult) -> Iterator[Finding]:
-    threshold = log(fit.n)
     for node, covariate in fit.covariates.items():
         outcome, exposure = covariate.t_outcome, covariate.t_exposure
         if node not in case.recommended or outcome is None or exposure is None:
             continue
-        if outcome**2 < threshold < exposure**2 and (path := case.path_without(node)):
+        if abs(outcome) < fit.bic_threshold < abs(exposure) and (path := case.path_without(node)):
             message = (
                 f"{node} is quiet in the outcome model (t = {outcome:.1f}) and loud in the exposure model "
                 f"(t = {exposure:.1f}), so selection by fit would drop it"

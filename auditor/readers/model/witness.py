@@ -136,8 +136,8 @@ def _needs_correcting(value: Any, plain: Any, at: Call) -> bool:
         return bool(value.state.rows.doubt) and is_names
     if at.evaluator.journal.doubt_in(value):
         return True
-    # Something unseen, such as `exec`, changed it.
-    return (
+    # Something unseen, such as `exec`, may have changed it.
+    return bool(at.world.doubt) and (
         is_plain(value)
         and isinstance(value, str | list)
         and (is_names or isinstance(plain, str))

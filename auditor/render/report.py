@@ -1,0 +1,121 @@
+"""The HTML report: one file, with no script and no request."""
+
+import html
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from auditor.errors import AuditError, place
+from auditor.names import listed
+from auditor.render import charts, wording
+from auditor.render.drawing import ROLE_WORDS, draw
+from auditor.render.story import Story
+from auditor.results import Audit, DagResult, Evidence, ModelResult, Provenance
+
+MOST_FINDINGS = 20
+# Leaves room for the overview within 500 kB.
+_ROOM_FOR_SECTIONS = 330_000
+_MOST_IN_OVERVIEW = 300
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals.update(
+        charts=charts, wording=wording, listed=listed, place=place, role_words=ROLE_WORDS
+    )
+    environment.filters["number"] = lambda value, decimals=0: wording.figure(value, decimals).replace(
+        "-", "−"
+    )
+    environment.filters["percent"] = lambda share: (
+        f"{share:.0%}" if share >= 0.0995 or not share else f"{share:.1%}"
+    )
+    environment.filters["tick"] = lambda value: f"{value:z,.6g}".replace("-", "−")
+    return environment
+
+
+def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Provenance) -> str:
+    """`evidence` is asked only for the models that get a full section. Those that failed come first."""
+    sections: dict[int, str] = {}
+    room = _ROOM_FOR_SECTIONS
+    for index in sorted(range(len(audit.models)), key=lambda index: audit.models[index].passed):
+        section = _section(audit, index, audit.models[index], evidence(index))
+        room -= len(section.encode())
+        if room < 0 and sections:
+            break
+        sections[index] = section
+    if not audit.models:
+        sections[0] = _section(audit, 0, _without_model(audit.dag), Evidence())
+    stories = [Story(model, audit.dag) for model in audit.models[:_MOST_IN_OVERVIEW]]
+    page = _templates().get_template("page.html")
+    return page.render(
+        audit=audit, stories=stories, sections=dict(sorted(sections.items())), provenance=provenance
+    )
+
+
+def _without_model(dag: DagResult) -> ModelResult:
+    return ModelResult(
+        dag.file,
+        None,
+        dag.exposure,
+        dag.outcome,
+        "valid" if dag.identifiable else "unidentified",
+        dag.obstacles,
+        features=dag.recommended,
+        recommended=dag.recommended,
+        reasons=dag.reasons,
+        to_measure=dag.to_measure,
+        routes=dag.routes,
+        roles=dag.roles,
+    )
+
+
+def _section(audit: Audit, index: int, model: ModelResult, evidence: Evidence) -> str:
+    findings = list(model.findings[:MOST_FINDINGS])
+    section = (
+        _templates()
+        .get_template("model.html")
+        .render(
+            audit=audit,
+            dag=audit.dag,
+            model=model,
+            id=f"m{index}",
+            findings=findings,
+            story=Story(model, audit.dag),
+            drawing=draw(audit.dag, model, findings),
+            evidence=evidence,
+        )
+    )
+    return re.sub(r"\n\s+", "\n", section)
+
+
+def framed(page: str) -> str:
+    """For a notebook, where the report's styles must stay its own."""
+    return f'<iframe sandbox title="Audit report" style="width:100%;height:720px;border:0" srcdoc="{html.escape(page)}"></iframe>'
+
+
+def write_whole(path: Path, page: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".audit-") as folder:
+            draft = Path(folder, "report.html")
+            draft.write_text(page, encoding="utf-8", errors="replace", newline="\n")
+            if path.exists() and not path.is_file():
+                raise AuditError(
+                    "this is not a regular file. Name the report's file with --report.", str(path)
+                )
+            os.replace(draft, path)
+    except OSError as error:
+        message = f"cannot write the report: {error.strerror}. Choose another place with --report, or use --no-report."
+        raise AuditError(message, str(path)) from None
