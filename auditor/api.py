@@ -120,7 +120,7 @@ def audit(
         cluster=cluster,
         weights=weights,
         run=run or python is not None,
-        python=python and str(python),
+        python=str(python) if python else None,
         timeout=timeout,
         seed=seed,
     )

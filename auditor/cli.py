@@ -36,12 +36,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--exposure", metavar="X[,X2]", help="overrides the DAG's mark")
     add("--outcome", metavar="Y", help="overrides the DAG's mark, and audits only the fits of Y")
     add("--effect", choices=get_args(Effect), default="total")
-    add(
-        "--population",
-        choices=get_args(Population),
-        default="target",
-        help="under selection, whose effect is meant",
-    )
+    add("--population", choices=get_args(Population), default="target", help="under selection, whose effect is meant")
     add = parser.add_argument_group("the numbers").add_argument
     add("--data", metavar="FILE", help="the table to fit on; stands in for the one that the model loads")
     add("--no-fit", dest="fit", action="store_false", help="give the graph's verdict only")
@@ -72,8 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except Exception as error:
         # Python's own status for a crash is 1, which would read as a finding.
         _write(
-            f"error: the audit failed unexpectedly ({type(error).__name__}: {error}). Please report this.",
-            sys.stderr,
+            f"error: the audit failed unexpectedly ({type(error).__name__}: {error}). Please report this.", sys.stderr
         )
     return 2
 
@@ -106,24 +100,17 @@ def _request(options: argparse.Namespace) -> pipeline.Request:
         raise AuditError("give the model in one way: as files, with --features, or with --formula.")
     if options.python and not options.run:
         raise AuditError("--python chooses the interpreter for --run. Add --run to execute the file.")
-    features = (
-        None if options.features is None else list(filter(None, map(str.strip, options.features.split(","))))
-    )
-    settings = {
-        name: value for name, value in vars(options).items() if name in pipeline.Request.__annotations__
-    }
-    return pipeline.Request(**settings | {"dag": Path(options.dag), "features": features})
+    features = None if options.features is None else list(filter(None, map(str.strip, options.features.split(","))))
+    settings = {name: value for name, value in vars(options).items() if name in pipeline.Request.__annotations__}
+    settings.update(dag=Path(options.dag), features=features)
+    return pipeline.Request(**settings)
 
 
 def _report_path(options: argparse.Namespace, outcome: pipeline.Outcome) -> Path:
     is_one_file = len(options.paths) == 1 and os.path.isfile(options.paths[0])
-    path = Path(
-        options.report or Path("reports", f"{Path(options.paths[0]).stem if is_one_file else 'audit'}.html")
-    )
+    path = Path(options.report or Path("reports", f"{Path(options.paths[0]).stem if is_one_file else 'audit'}.html"))
     if path.exists() and any(file.exists() and path.samefile(file) for file in outcome.files):
-        raise AuditError(
-            "the report would overwrite an input of the audit. Choose another --report.", str(path)
-        )
+        raise AuditError("the report would overwrite an input of the audit. Choose another --report.", str(path))
     return path
 
 

@@ -77,9 +77,7 @@ def run(request: Request) -> Outcome:
 def evidence(model: Audited, seed: int) -> Evidence:
     if model.judgement is None:
         return Evidence()
-    needs_illustration = not (
-        model.result.fit or model.result.implied_bias or model.result.verdict == "valid"
-    )
+    needs_illustration = not (model.result.fit or model.result.implied_bias or model.result.verdict == "valid")
     return Evidence(
         assumptions(model.judgement), bias_illustration(model.judgement, seed) if needs_illustration else None
     )
@@ -151,21 +149,13 @@ class _Run:
         elif request.fitted is not None:
             from auditor.readers.model.in_memory import from_fitted
 
-            yield (
-                from_fitted(
-                    request.fitted, self.table, lambda: self._columns_of(self._required_outcome())[0]
-                ),
-                True,
-            )
+            yield (from_fitted(request.fitted, self.table, lambda: self._columns_of(self._required_outcome())[0]), True)
         elif request.paths:
             files = list(model_files(map(Path, request.paths)))
             for path, is_named in files:
                 yield self._read_file(path, is_named, is_alone=len(files) == 1), is_named
         elif request.features is not None or self.file.adjusted:
-            yield (
-                self._from_features(self.file.adjusted if request.features is None else request.features),
-                True,
-            )
+            yield (self._from_features(self.file.adjusted if request.features is None else request.features), True)
 
     def _read_file(self, path: Path, is_named: bool, is_alone: bool) -> Reading:
         try:
@@ -194,9 +184,7 @@ class _Run:
 
     def _from_features(self, features: Sequence[str]) -> Reading:
         outcome = self._required_outcome()
-        predictors = dict.fromkeys(
-            column for name in (*self.exposures, *features) for column in self._columns_of(name)
-        )
+        predictors = dict.fromkeys(column for name in (*self.exposures, *features) for column in self._columns_of(name))
         return proposals.from_columns(self._columns_of(outcome)[0], list(predictors), self.table)
 
     def _entries(self, reading: Reading) -> list[Binding | Skipped]:
@@ -204,17 +192,12 @@ class _Run:
         for fit in reading.fits:
             if fit.target and not fit.first_doubt:
                 self._apply_options(fit)
-        return list(
-            sort_fits(reading.fits, self.interpreter, self.wanted_outcome, request.outcome is not None)
-        )
+        return list(sort_fits(reading.fits, self.interpreter, self.wanted_outcome, request.outcome is not None))
 
     def _apply_options(self, fit: Fit) -> None:
         at_hand = AtHand(fit, self.interpreter, self.request.fit)
         if self.request.weights:
-            fit.weights, fit.weights_are_optional = (
-                at_hand.named(self.request.weights, categorical=False),
-                True,
-            )
+            fit.weights, fit.weights_are_optional = (at_hand.named(self.request.weights, categorical=False), True)
         if self.request.cluster and self.request.fit:
             fit.cluster = at_hand.named(self.request.cluster, categorical=True)
 
@@ -249,28 +232,20 @@ class _Run:
             return Audited(replace(result, fit_skipped="no fit was asked for (--no-fit)"), judgement)
         if self.table is None and not reading.world.has_data:
             return Audited(
-                replace(result, fit_skipped="there is no data to fit on. Give a table with --data."),
-                judgement,
+                replace(result, fit_skipped="there is no data to fit on. Give a table with --data."), judgement
             )
 
         from auditor.fitting.numbers import numbers
 
         try:
             fit = numbers(
-                judgement,
-                self.interpreter,
-                reading.world,
-                request.family,
-                self.table is not None,
-                request.seed,
+                judgement, self.interpreter, reading.world, request.family, self.table is not None, request.seed
             )
         except CannotFit as problem:
             located = problem if problem.file else CannotFit(problem.message, result.file, result.line)
             if self.table is not None and not binding.fit.instruments:
                 raise located from None
             is_elsewhere = (located.file, located.line) != (result.file, result.line)
-            return Audited(
-                replace(result, fit_skipped=str(located) if is_elsewhere else located.message), judgement
-            )
+            return Audited(replace(result, fit_skipped=str(located) if is_elsewhere else located.message), judgement)
         findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
         return Audited(replace(result, fit=fit, findings=findings), judgement)

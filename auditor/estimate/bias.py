@@ -9,9 +9,7 @@ from auditor.estimate.regression import Regression, regress
 REMAINDER = "(remainder)"
 
 
-def split_bias(
-    proposed: Effect, recommended: Effect, union: Regression, contrast: Contrast
-) -> dict[str, float]:
+def split_bias(proposed: Effect, recommended: Effect, union: Regression, contrast: Contrast) -> dict[str, float]:
     """Parts that sum to the proposed estimate less the recommended one."""
     parts: dict[str, float] = defaultdict(float)
     for effect, sign in ((proposed, 1), (recommended, -1)):
@@ -51,7 +49,6 @@ def _refitted_moves(union: Regression, contrast: Contrast, owners: dict[Term, li
     for variable in {variable for variables in owners.values() for variable in variables}:
         terms = [term for term in union.terms if variable not in owners.get(term, ())]
         moves[variable] = (
-            average_effect(regress(union.design, terms, union.response, union.family), contrast).estimate
-            - whole
+            average_effect(regress(union.design, terms, union.response, union.family), contrast).estimate - whole
         )
     return moves

@@ -43,9 +43,7 @@ class Effect:
 def average_effect(model: Regression, contrast: Contrast) -> Effect:
     effect = _average(model, {contrast.treated: 1, contrast.baseline: -1}, contrast.distance)
     if not np.isfinite(effect.by_row).all():
-        raise CannotFit(
-            f"a term has no value once {contrast.exposure} is changed, so its effect has no average."
-        )
+        raise CannotFit(f"a term has no value once {contrast.exposure} is changed, so its effect has no average.")
     _require_estimable(model, effect.gradient, contrast)
     return effect
 

@@ -33,18 +33,12 @@ def independence(
         raise CannotFit("one of them follows exactly from the others")
     size = float(np.sqrt(max(1 - full.residual_squares / reduced.residual_squares, 0)))
     is_binary = ((values == 0) | (values == 1)).all()
-    test = loudness(regress(design, terms, values, "binomial") if is_binary else full, [_TESTED], sampling)[
-        _TESTED
-    ]
+    test = loudness(regress(design, terms, values, "binomial") if is_binary else full, [_TESTED], sampling)[_TESTED]
     freedom = sampling.freedom(full.rank)
-    return float(2 * stdtr(freedom, -abs(test.t))), size * (
-        float(np.sign(test.t)) if test.columns == 1 else 1
-    )
+    return float(2 * stdtr(freedom, -abs(test.t))), size * (float(np.sign(test.t)) if test.columns == 1 else 1)
 
 
-def _multinomial(
-    design: Design, base: list[Term], response: Factor, sampling: Sampling
-) -> tuple[float, float]:
+def _multinomial(design: Design, base: list[Term], response: Factor, sampling: Sampling) -> tuple[float, float]:
     if response.levels > _MOST_LEVELS or design.width > 5 * _MOST_LEVELS or sampling.clusters is not None:
         raise CannotFit("too many levels")
     from statsmodels.discrete.discrete_model import MNLogit

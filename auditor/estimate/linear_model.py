@@ -48,7 +48,7 @@ class LinearModel:
 
     @property
     def total(self) -> Floats:
-        return np.linalg.inv(np.eye(len(self.direct)) - self.direct)
+        return np.asarray(np.linalg.inv(np.eye(len(self.direct)) - self.direct), dtype=np.float64)
 
     def effects(self, question: Question, sets: Collection[Collection[str]]) -> list[float]:
         """The true effect, then the exposure's population coefficient given each set."""
@@ -62,14 +62,10 @@ class LinearModel:
         return list(map(float, found))
 
 
-def bias_spread(
-    question: Question, nodes: Collection[str], sets: Collection[Collection[str]], seed: int
-) -> Floats:
+def bias_spread(question: Question, nodes: Collection[str], sets: Collection[Collection[str]], seed: int) -> Floats:
     """For each set, the 5th, 50th and 95th percentile of its bias's size over drawn coefficients."""
     generator = np.random.default_rng(seed)
-    effects = np.array(
-        [LinearModel.of(question.dag, nodes, generator).effects(question, sets) for _ in range(_DRAWS)]
-    )
+    effects = np.array([LinearModel.of(question.dag, nodes, generator).effects(question, sets) for _ in range(_DRAWS)])
     return np.percentile(np.abs(effects[:, 1:] - effects[:, :1]), [5, 50, 95], axis=0).T
 
 

@@ -17,14 +17,10 @@ def overlap(propensity: Regression) -> Overlap:
         scores, own = score[member == 1], weights[member == 1]
         counts = np.histogram(scores, _BINS, (0, 1))[0]
         effective = float(own.sum() ** 2 / (own @ own))
-        return Arm(
-            len(scores), effective, (float(scores.min()), float(scores.max())), tuple(map(int, counts))
-        )
+        return Arm(len(scores), effective, (float(scores.min()), float(scores.max())), tuple(map(int, counts)))
 
     outside = float(((score < 0.1) | (score > 0.9)).mean())
-    return Overlap(
-        arm(exposed), arm(1 - exposed), outside, float(weights.max()), _balance(propensity, weights)
-    )
+    return Overlap(arm(exposed), arm(1 - exposed), outside, float(weights.max()), _balance(propensity, weights))
 
 
 def _balance(propensity: Regression, weights: Floats) -> dict[str, Balance]:
@@ -38,9 +34,7 @@ def _balance(propensity: Regression, weights: Floats) -> dict[str, Balance]:
         means += shares[rows].T @ block
         squares += shares[rows, :2].T @ block**2
     sizes = arms.sum(axis=0)[:, None]
-    spread = np.sqrt(
-        np.maximum((squares - means[:2] ** 2) * sizes / np.maximum(sizes - 1, 1), 0).mean(axis=0)
-    )
+    spread = np.sqrt(np.maximum((squares - means[:2] ** 2) * sizes / np.maximum(sizes - 1, 1), 0).mean(axis=0))
     before, after = (means[::2] - means[1::2]) / np.where(spread > 0, spread, np.inf)
     found = {}
     for variable in sorted(frozenset[str]().union(*(term.variables for term in propensity.terms))):

@@ -37,14 +37,10 @@ def robustness(effect: Effect, exposure_model: Regression, variables: Iterable[s
         ]
         for name in sorted(variables)
     ]
-    strongest = sorted(filter(None, groups), key=lambda group: -abs(group[0].estimate - estimate))[
-        :_BENCHMARKED
-    ]
+    strongest = sorted(filter(None, groups), key=lambda group: -abs(group[0].estimate - estimate))[:_BENCHMARKED]
     benchmarks = tuple(benchmark for group in strongest for benchmark in group)
     value = _robustness_value(strength)
-    reach = min(
-        0.95, max(1.6 * value, 0.02, *(1.15 * max(each.r2_exposure, each.r2_outcome) for each in benchmarks))
-    )
+    reach = min(1.0, max(1.6 * value, 0.02, *(1.15 * max(each.r2_exposure, each.r2_outcome) for each in benchmarks)))
     contours = tuple(_contour(estimate, share, strength, reach) for share in (0.5, 1, 1.5))
     return Robustness(value, to_insignificance, strength**2 / (1 + strength**2), benchmarks, contours, reach)
 
@@ -67,10 +63,7 @@ def _bounds(with_exposure: float, with_outcome: float) -> Iterator[tuple[int, tu
             return
         overlap = times * with_exposure**2 / ((1 - times * with_exposure) * (1 - with_exposure))
         growth = (math.sqrt(times) + math.sqrt(overlap)) ** 2 / (1 - overlap)
-        yield (
-            times,
-            (times * with_exposure / (1 - with_exposure), min(growth * with_outcome / (1 - with_outcome), 1)),
-        )
+        yield (times, (times * with_exposure / (1 - with_exposure), min(growth * with_outcome / (1 - with_outcome), 1)))
 
 
 def _contour(estimate: float, share: float, strength: float, reach: float) -> Contour:

@@ -43,4 +43,4 @@ class Sampling:
             for rows, block in design.blocks():
                 np.add.at(sums, self.clusters[rows], block * model.scores[rows, None])
             meat = square(sums, None)
-        return self.correction(model.rank) * (model.bread @ meat @ model.bread)  # type: ignore[no-any-return]
+        return self.correction(model.rank) * (model.bread @ meat @ model.bread)

@@ -56,9 +56,7 @@ class Fits:
         self.proposed = Fitted(sample, self._regress(sample.terms(plan.proposed, sample.has_own_intercept)))
         self.on_same_rows = self.recommended = None
         if plan.recommended is not None:
-            self.on_same_rows = self.recommended = Fitted(
-                sample, self._regress(sample.terms(plan.recommended))
-            )
+            self.on_same_rows = self.recommended = Fitted(sample, self._regress(sample.terms(plan.recommended)))
             if plan.dropped_filters:
                 bypassed = replay.changed(plan.bypass or {})
                 used = (plan.target, *(factor for term in plan.recommended for factor in term))
@@ -76,9 +74,7 @@ class Fits:
 
     @cached_property
     def union(self) -> Regression:
-        return self._regress(
-            self.sample.design.terms if self.recommended else list(self.proposed.model.terms)
-        )
+        return self._regress(self.sample.design.terms if self.recommended else list(self.proposed.model.terms))
 
     def result(self, source: str) -> FitResult:
         plan, sample, columns = self.plan, self.sample, self.sample.columns
@@ -122,15 +118,11 @@ class Fits:
         summary = self.proposed.summary(proposed)
         if self.recommended is None or self.on_same_rows is None:
             return Comparison(contrast.exposure, contrast.label, summary, None, None)
-        recommended = (
-            proposed if self.on_same_rows.model is proposed.model else self.on_same_rows.effect(contrast)
-        )
+        recommended = proposed if self.on_same_rows.model is proposed.model else self.on_same_rows.effect(contrast)
         parts = split_bias(proposed, recommended, self.union, contrast)
         sampling, shares = self.sample.sampling, proposed.shares - recommended.shares
         if self.recommended is not self.on_same_rows:
-            if [each.label for each in self.recommended.contrasts] != [
-                each.label for each in self.proposed.contrasts
-            ]:
+            if [each.label for each in self.recommended.contrasts] != [each.label for each in self.proposed.contrasts]:
                 raise CannotFit(
                     f"without the filter, {contrast.exposure} has other levels, so the effects do not compare."
                 )
@@ -141,9 +133,7 @@ class Fits:
         difference = proposed.estimate - recommended.estimate
         error = sampling.standard_error(shares, self.union.rank)
         bias = Bias(difference, error, sampling.interval(difference, error, self.union.rank), parts)
-        return Comparison(
-            contrast.exposure, contrast.label, summary, self.recommended.summary(recommended), bias
-        )
+        return Comparison(contrast.exposure, contrast.label, summary, self.recommended.summary(recommended), bias)
 
     def _as_written(self) -> AsWritten:
         plan, sample, model = self.plan, self.sample, self.proposed.model
@@ -169,10 +159,7 @@ class Fits:
         variables = frozenset[str]().union(*(term.variables for term in terms))
         earlier = [term for term in terms if term.variables.isdisjoint(self.after_exposure)]
         found: dict[str, Covariate] = {}
-        for chosen, names in (
-            (earlier, variables - self.after_exposure),
-            (terms, variables & self.after_exposure),
-        ):
+        for chosen, names in ((earlier, variables - self.after_exposure), (terms, variables & self.after_exposure)):
             if names:
                 on_outcome = self._loudness("outcome", self._regress, chosen, names)
                 on_exposure = self._loudness("exposure", self.sample.exposure_model, chosen, names)
@@ -185,32 +172,24 @@ class Fits:
         try:
             found = loudness(fit(terms), names, self.sample.sampling)
         except (CannotFit, np.linalg.LinAlgError):
-            self.notes.append(
-                f"The {which} model has no t-statistics: some terms predict some rows perfectly."
-            )
+            self.notes.append(f"The {which} model has no t-statistics: some terms predict some rows perfectly.")
             return {}
         if classical := sorted(name for name, each in found.items() if each.classical):
-            self.notes.append(
-                f"The robust test of {listed(classical)} is singular, so the classical one is shown."
-            )
+            self.notes.append(f"The robust test of {listed(classical)} is singular, so the classical one is shown.")
         return found
 
     def _note_problems(self) -> None:
         plan, sampling = self.plan, self.sample.sampling
         for fitted in filter(None, (self.proposed, self.recommended)):
             model = fitted.model
-            idle = [
-                term.label for term in model.terms if term is not INTERCEPT and not len(model.kept_of([term]))
-            ]
+            idle = [term.label for term in model.terms if term is not INTERCEPT and not len(model.kept_of([term]))]
             if idle:
                 self.notes.append(f"Dropped as constant or collinear: {listed(idle)}.")
         if sampling.clusters is not None and sampling.groups < _FEW_CLUSTERS:
             self.notes.append(f"With only {sampling.groups} clusters, the intervals may be too narrow.")
         if plan.dropped_filters:
             fitted_or_not = "is fitted" if self.recommended else "cannot be replayed"
-            self.notes.append(
-                f"The recommended model {fitted_or_not} without {listed(plan.dropped_filters)}."
-            )
+            self.notes.append(f"The recommended model {fitted_or_not} without {listed(plan.dropped_filters)}.")
 
 
 def _covariate(outcome: Loudness | None, exposure: Loudness | None) -> Covariate:
@@ -225,4 +204,4 @@ def _padded(shares: Floats, own: Sample, wider: Sample) -> Floats:
     places = order[np.minimum(np.searchsorted(wider.original_rows[order], own.original_rows), len(order) - 1)]
     if (wider.original_rows[places] != own.original_rows).any():
         raise CannotFit("the rows with and without the filter cannot be matched.")
-    return np.bincount(places, shares, minlength=wider.columns.rows)
+    return np.bincount(places, shares, minlength=wider.columns.rows).astype(np.float64)

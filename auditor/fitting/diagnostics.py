@@ -40,9 +40,7 @@ def e_value_of(fitted: Fitted) -> EValue | None:
     sample, contrast = fitted.sample, fitted.contrasts[0]
     if not sample.exposures[0].is_discrete or not np.isin(sample.response, (0, 1)).all():
         return None
-    treated, baseline = (
-        mean_under(fitted.model, setting) for setting in (contrast.treated, contrast.baseline)
-    )
+    treated, baseline = (mean_under(fitted.model, setting) for setting in (contrast.treated, contrast.baseline))
     if min(treated.estimate, baseline.estimate) <= 0:
         return None
     ratio, rank = treated.estimate / baseline.estimate, fitted.model.rank
@@ -50,9 +48,7 @@ def e_value_of(fitted: Fitted) -> EValue | None:
         treated.shares / treated.estimate - baseline.shares / baseline.estimate, rank
     )
     low, high = sample.sampling.interval(math.log(ratio), error, rank)
-    return EValue(
-        ratio, e_value(ratio), 1.0 if low <= 0 <= high else e_value(math.exp(min(low, high, key=abs)))
-    )
+    return EValue(ratio, e_value(ratio), 1.0 if low <= 0 <= high else e_value(math.exp(min(low, high, key=abs))))
 
 
 def overlap_of(fitted: Fitted) -> tuple[Overlap | None, bool]:
@@ -77,8 +73,7 @@ def dag_tests(claims: Sequence[Independence], fits: Fits, at_hand: AtHand, seed:
     def values_of(node: str) -> list[Values]:
         if node not in known:
             whole = (
-                as_values(fits.replay.value(factor.values.recipe), factor.name)
-                for factor in at_hand.factors(node)
+                as_values(fits.replay.value(factor.values.recipe), factor.name) for factor in at_hand.factors(node)
             )
             known[node] = [Values(values.array[rows[chosen]], values.levels) for values in whole]
         return known[node]
@@ -125,11 +120,7 @@ def _test(
         raise CannotFit("too few rows for so many columns")
 
     def factors(parts: list[Values]) -> list[design.Factor]:
-        return [
-            design.Factor(kept.array, len(kept.levels)) for kept in (values.at(complete) for values in parts)
-        ]
+        return [design.Factor(kept.array, len(kept.levels)) for kept in (values.at(complete) for values in parts)]
 
     groups = None if clusters is None else np.unique(clusters[complete], return_inverse=True)[1]
-    return independence(
-        factors(response)[0], factors(tested), factors(given), Sampling(int(complete.sum()), groups)
-    )
+    return independence(factors(response)[0], factors(tested), factors(given), Sampling(int(complete.sum()), groups))

@@ -75,17 +75,13 @@ def _by_level(node: str, pure: list[Factor], columns: "Columns") -> Exposure:
 
     def label(row: int) -> str:
         if parts[0].levels:
-            return parts[0].levels[parts[0].array[row]]
+            return parts[0].levels[int(parts[0].array[row])]
         if len(pure) == 1 and parts[0].array.ndim == 1:
             return f"{parts[0].array[row]:g}"
         names = [
-            factor.name
-            for factor, part in zip(pure, parts, strict=True)
-            if part.array.ndim == 1 and part.array[row]
+            factor.name for factor, part in zip(pure, parts, strict=True) if part.array.ndim == 1 and part.array[row]
         ]
-        return " and ".join(names) or (
-            "the baseline" if not patterns[row].any() else f"level {codes[row] + 1}"
-        )
+        return " and ".join(names) or ("the baseline" if not patterns[row].any() else f"level {codes[row] + 1}")
 
     names = [f"{node}={level}" for level in range(len(examples))]
     contrasts = [
@@ -94,8 +90,7 @@ def _by_level(node: str, pure: list[Factor], columns: "Columns") -> Exposure:
     ]
     if_set = {
         factor: {
-            name: np.broadcast_to(part.array[row], part.array.shape)
-            for name, row in zip(names, examples, strict=True)
+            name: np.broadcast_to(part.array[row], part.array.shape) for name, row in zip(names, examples, strict=True)
         }
         for factor, part in zip(pure, parts, strict=True)
     }
@@ -106,17 +101,10 @@ def _by_level(node: str, pure: list[Factor], columns: "Columns") -> Exposure:
 def _by_slope(node: str, pure: list[Factor], columns: "Columns") -> Exposure:
     """The average slope, by a central difference at each row's own value."""
     interpreter = columns.plan.interpreter
-    inputs = [
-        column
-        for factor in pure
-        for column in factor.inputs
-        if interpreter.of(column.only.lineage).node == node
-    ]
+    inputs = [column for factor in pure for column in factor.inputs if interpreter.of(column.only.lineage).node == node]
     if not inputs:
         raise CannotFit(f"the column of {node} cannot be told from the terms made of it.")
-    column = next(
-        (each for each in inputs if interpreter.columns.source(str(each.name)).name == node), inputs[0]
-    )
+    column = next((each for each in inputs if interpreter.columns.source(str(each.name)).name == node), inputs[0])
     observed = columns.of_input(column).array
     if observed.ndim > 1 or observed.dtype.kind != "f":
         raise CannotFit(
@@ -132,7 +120,7 @@ def _by_slope(node: str, pure: list[Factor], columns: "Columns") -> Exposure:
         if _reads_only(factor, column)
     }
     label = "per unit" if column.name == node else f"per unit of {column.name}"
-    contrast = Contrast(node, label, *settings, distance=settings[f"{node}+"] - settings[f"{node}-"])  # type: ignore[misc]
+    contrast = Contrast(node, label, f"{node}+", f"{node}-", settings[f"{node}+"] - settings[f"{node}-"])
     return Exposure(observed, False, [contrast], settings, if_set)
 
 
@@ -147,7 +135,7 @@ def _rebuilt(factor: Factor, node: str, exposure: Exposure, columns: "Columns") 
     for basis in () if target.levels else _bases(exposure):
 
         def expanded(values: NDArray[Any], basis: Basis = basis) -> Floats:
-            return (basis(values)[:, :, None] * partners[:, None, :]).reshape(len(partners), -1)
+            return np.reshape(basis(values)[:, :, None] * partners[:, None, :], (len(partners), -1))
 
         design = expanded(exposure.observed)
         scale = np.maximum(np.abs(design).max(axis=0), 1e-300)

@@ -16,12 +16,7 @@ from auditor.results import FitResult
 
 
 def numbers(
-    judgement: Judgement,
-    interpreter: Interpreter,
-    world: World,
-    family: Family | None,
-    required: bool,
-    seed: int,
+    judgement: Judgement, interpreter: Interpreter, world: World, family: Family | None, required: bool, seed: int
 ) -> FitResult:
     result, fits = _fit_both(judgement, interpreter, world, family, required)
     tests = dag_tests(testable_claims(judgement), fits, judgement.at_hand, seed)

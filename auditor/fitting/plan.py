@@ -39,11 +39,7 @@ class Plan:
         has_own_name = self.target.name not in ("None", *(raw.name for raw in meaning.raws))
         if has_own_name or made_at is None:
             return self.target.name
-        return (
-            made_at.brief
-            if self.target.values.recipe.operation != "column"
-            else f"{meaning.node}, as transformed"
-        )
+        return made_at.brief if self.target.values.recipe.operation != "column" else f"{meaning.node}, as transformed"
 
     def nodes(self, term: Term) -> Nodes:
         return frozenset[str]().union(*(self.interpreter.of_factor(factor).nodes for factor in term))
@@ -58,9 +54,7 @@ class Plan:
     @property
     def cluster(self) -> Factor | None:
         if isinstance(self.fit.cluster, Unknown):
-            raise CannotFit(
-                f"the clusters are not known: {self.fit.cluster.reason}. Name them with --cluster."
-            )
+            raise CannotFit(f"the clusters are not known: {self.fit.cluster.reason}. Name them with --cluster.")
         return self.fit.cluster
 
 
@@ -77,16 +71,10 @@ def plan_for(judgement: Judgement, interpreter: Interpreter) -> Plan:
     plan = Plan(fit, fit.target, binding.exposures, interpreter, fit.terms, None)
 
     wanted = frozenset(judgement.result.recommended)
-    allowed = wanted.union(
-        binding.exposures, judgement.case.proposal.pinned & judgement.case.criterion.usable
-    )
+    allowed = wanted.union(binding.exposures, judgement.case.proposal.pinned & judgement.case.criterion.usable)
     kept = [term for term in fit.terms if plan.nodes(term) <= allowed]
-    covered = Binder(replace(fit, terms=kept, penalised=False), binding.exposures, interpreter).bind(
-        binding.outcome
-    )
-    absent_exposures = {
-        x for x in binding.exposures if not any(plan.involves(f, x) for term in kept for f in term)
-    }
+    covered = Binder(replace(fit, terms=kept, penalised=False), binding.exposures, interpreter).bind(binding.outcome)
+    absent_exposures = {x for x in binding.exposures if not any(plan.involves(f, x) for term in kept for f in term)}
     to_add = sorted((wanted - covered.proposal.adjusted) | absent_exposures)
     if lacking := frozenset(node for node in to_add if not at_hand.factors(node)):
         return replace(plan, lacking=lacking)
@@ -113,12 +101,7 @@ def _outcome_model_for(propensity: Fit, outcome: list[Factor], name: str) -> Fit
         raise CannotFit(f"the table has no column for the outcome, {name}.")
     terms = [(propensity.target,), *propensity.terms]
     return replace(
-        propensity,
-        target=outcome[0],
-        terms=terms,
-        family=None,
-        refittable=False,
-        estimator="the propensity method",
+        propensity, target=outcome[0], terms=terms, family=None, refittable=False, estimator="the propensity method"
     )
 
 

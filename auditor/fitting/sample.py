@@ -42,9 +42,7 @@ class Columns:
         if self.rows < 3:
             emptiest = max(self.missing, key=lambda factor: self.missing[factor].sum(), default=None)
             cause = f" {emptiest.name} is missing in {self.missing[emptiest].sum():,}." if emptiest else ""
-            raise CannotFit(
-                f"{self.rows} of {self.total:,} rows are complete, which is too few to fit.{cause}"
-            )
+            raise CannotFit(f"{self.rows} of {self.total:,} rows are complete, which is too few to fit.{cause}")
         self._kept = self.complete if self.missing else None
         self.values = {factor: values.at(self._kept) for factor, values in whole.items()}
 
@@ -100,9 +98,7 @@ class Sample:
         self._factors = {factor: self._factor(factor) for factor in columns.factors}
         self._exposure_models: dict[frozenset[design.Term], Regression] = {}
         self._terms = {term: self._term(term) for term in terms}
-        self.has_own_intercept = (
-            plan.fit.intercept or not plan.fit.refittable or INTERCEPT in self._terms.values()
-        )
+        self.has_own_intercept = plan.fit.intercept or not plan.fit.refittable or INTERCEPT in self._terms.values()
         self.design = Design(
             [INTERCEPT, *self._terms.values()],
             columns.rows,
@@ -111,17 +107,13 @@ class Sample:
         )
 
     def terms(self, terms: Sequence[Term], intercept: bool = True) -> list[design.Term]:
-        return list(
-            dict.fromkeys([*([INTERCEPT] if intercept else []), *(self._terms[term] for term in terms)])
-        )
+        return list(dict.fromkeys([*([INTERCEPT] if intercept else []), *(self._terms[term] for term in terms)]))
 
     def exposure_model(self, terms: Iterable[design.Term]) -> Regression:
         """The first exposure on those of the terms that are free of it: a logit for its first contrast, or OLS."""
         free, exposure = frozenset(term for term in terms if not term.has_exposure), self.exposures[0]
         if free not in self._exposure_models:
-            response = (
-                (exposure.observed == 1).astype(np.float64) if exposure.is_discrete else exposure.observed
-            )
+            response = (exposure.observed == 1).astype(np.float64) if exposure.is_discrete else exposure.observed
             self._exposure_models[free] = regress(
                 self.design, free, response, "binomial" if exposure.is_discrete else "gaussian"
             )
@@ -129,11 +121,7 @@ class Sample:
 
     def _factor(self, factor: Factor) -> design.Factor:
         values = self.columns.values[factor]
-        if_set = {
-            name: array
-            for exposure in self.exposures
-            for name, array in exposure.if_set.get(factor, {}).items()
-        }
+        if_set = {name: array for exposure in self.exposures for name, array in exposure.if_set.get(factor, {}).items()}
         return design.Factor(values.array, len(values.levels), if_set)
 
     def _term(self, term: Term) -> design.Term:
@@ -151,8 +139,7 @@ class Sample:
         values = self.columns.values[factor]
         if values.levels or values.array.ndim > 1 or (values.array <= 0).any():
             raise CannotFit(
-                f"the weights ({factor.name}) must be positive numbers. Drop the rows that have none.",
-                *factor.place,
+                f"the weights ({factor.name}) must be positive numbers. Drop the rows that have none.", *factor.place
             )
         return values.array
 
@@ -161,13 +148,9 @@ class Sample:
         target = self.plan.target
         values = self.columns.values[target]
         if len(values.levels) > 2 or values.array.ndim > 1:
-            raise CannotFit(
-                f"the outcome {target.name} is neither a number nor a choice of two.", *target.place
-            )
+            raise CannotFit(f"the outcome {target.name} is neither a number nor a choice of two.", *target.place)
         if values.array.min() == values.array.max():
-            raise CannotFit(
-                f"the outcome {target.name} has the same value in every fitted row.", *target.place
-            )
+            raise CannotFit(f"the outcome {target.name} has the same value in every fitted row.", *target.place)
         return np.asarray(values.array, dtype=np.float64)
 
     def family(self, wanted: Family | None) -> Family:
@@ -175,9 +158,7 @@ class Sample:
         if wanted == "binomial" and (response.min() < 0 or response.max() > 1):
             raise CannotFit(f"a logit needs an outcome from 0 to 1, and {name} is not. Use another --family.")
         if wanted == "poisson" and response.min() < 0:
-            raise CannotFit(
-                f"a Poisson model needs counts, and {name} has negative values. Use another --family."
-            )
+            raise CannotFit(f"a Poisson model needs counts, and {name} has negative values. Use another --family.")
         return wanted or ("binomial" if ((response == 0) | (response == 1)).all() else "gaussian")
 
     @cached_property

@@ -39,7 +39,7 @@ def as_values(real: Any, name: str, categorical: bool = False) -> Values:
         return _numbers(np.asarray(real, dtype=np.float64), name)
     if np.ndim(real) not in (1, 2):
         raise CannotFit(f"{name} is not a column.")
-    series = real if isinstance(real, pd.Series) else pd.Series(np.asarray(real).ravel())
+    series: Any = real if isinstance(real, pd.Series) else pd.Series(np.asarray(real).ravel())
     series = series.infer_objects() if series.dtype == object else series
     if series.dtype.kind in "mM" and not categorical:
         earliest = series.min() if series.dtype.kind == "M" else pd.Timedelta(0)
@@ -51,17 +51,14 @@ def as_values(real: Any, name: str, categorical: bool = False) -> Values:
 
 def _numbers(array: NDArray[np.float64], name: str) -> Values:
     if infinite := int(np.isinf(array).sum()):
-        raise CannotFit(
-            f"{name} is infinite in {infinite:,} rows. Is it the logarithm of zero, or a division by zero?"
-        )
+        raise CannotFit(f"{name} is infinite in {infinite:,} rows. Is it the logarithm of zero, or a division by zero?")
     return Values(array)
 
 
 def _levels(series: "pd.Series[Any]", name: str, declared: bool) -> Values:
     categories = pd.Categorical(series)
     labels = [
-        str(level).removesuffix(".0") if isinstance(level, float) else str(level)
-        for level in categories.categories
+        str(level).removesuffix(".0") if isinstance(level, float) else str(level) for level in categories.categories
     ]
     words = [label.strip().lower() for label in labels]
     if set(words) <= _YES | _NO and _YES.intersection(words) and _NO.intersection(words):

@@ -118,9 +118,7 @@ def diagnose_instruments(criterion: Criterion, instruments: Nodes, features: Nod
     causal_paths = CausalPaths(criterion)
     harmful = (features | criterion.given) & criterion.forbidden
     faults = [causal_paths.fault(node) for node in sorted(harmful - criterion.given)]
-    faults += [
-        replace(causal_paths.fault(node), cause=Cause.SELECTION) for node in sorted(harmful & criterion.given)
-    ]
+    faults += [replace(causal_paths.fault(node), cause=Cause.SELECTION) for node in sorted(harmful & criterion.given)]
     controls = (features | criterion.given) - harmful
     exclusion = exclusion_criterion(criterion, instruments - criterion.forbidden)
     edits = repair(exclusion, features) if exclusion.identifiable else Edits(frozenset(), harmful & features)
@@ -144,9 +142,7 @@ def diagnose_instruments(criterion: Criterion, instruments: Nodes, features: Nod
     return Diagnosis(Relaxation(criterion), edits._replace(remove=edits.remove | unusable), tuple(faults))
 
 
-def open_paths(
-    criterion: Criterion, relaxation: Relaxation, features: Nodes, edits: Edits
-) -> Iterator[Fault]:
+def open_paths(criterion: Criterion, relaxation: Relaxation, features: Nodes, edits: Edits) -> Iterator[Fault]:
     """One witness for each edit: the path that is open when that edit alone is undone."""
     relaxed = relaxation.criterion
     repaired = (features | edits.add) - edits.remove
@@ -184,7 +180,5 @@ def _not_representative(criterion: Criterion, link: Path, causal_paths: CausalPa
     culprits = frozenset(link.nodes[-1:])
     if criterion.causal and criterion.exposures.isdisjoint(link.nodes):
         last = max(index for index, node in enumerate(link.nodes) if node in criterion.causal)
-        link = causal_paths.from_exposure.down_to(link.nodes[last]).then(
-            Path(link.nodes[last:], link.forward[last:])
-        )
+        link = causal_paths.from_exposure.down_to(link.nodes[last]).then(Path(link.nodes[last:], link.forward[last:]))
     return Fault(Cause.NOT_REPRESENTATIVE, link, culprits)

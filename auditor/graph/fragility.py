@@ -29,9 +29,7 @@ def overturning_changes(
 ) -> tuple[list[Change], bool]:
     """Up to `most` changes under which `passes` is false, nearest the question first, and whether that is all."""
     dag = question.dag
-    candidates = (
-        change for pair in pairs_by_relevance(question, features) for change in changes_between(dag, *pair)
-    )
+    candidates = (change for pair in pairs_by_relevance(question, features) for change in changes_between(dag, *pair))
     found: list[Change] = []
     for change in islice(candidates, search_budget(dag)):
         changed = change.applied_to(dag)

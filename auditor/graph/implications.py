@@ -22,9 +22,7 @@ def implied_independence(criterion: Criterion, first: str, second: str, absent: 
     graph = criterion.graph
     if second in graph.parents[first] or first in graph.parents[second]:
         return None
-    if second in graph.ancestors([first]) or (
-        first == criterion.outcome and first not in graph.ancestors([second])
-    ):
+    if second in graph.ancestors([first]) or (first == criterion.outcome and first not in graph.ancestors([second])):
         first, second = second, first
     pair = replace(
         criterion,

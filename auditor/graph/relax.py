@@ -27,10 +27,7 @@ def relax(criterion: Criterion) -> Relaxation:
     forbidden_selection = criterion.given & criterion.forbidden
     unmeasured = criterion.unmeasured
     all_measured = replace(
-        criterion,
-        given=criterion.given - forbidden_selection,
-        must_not_matter=frozenset(),
-        unmeasured=frozenset(),
+        criterion, given=criterion.given - forbidden_selection, must_not_matter=frozenset(), unmeasured=frozenset()
     )
     unblockable = []
     while path := all_measured.biasing_path(all_measured.core & all_measured.usable):

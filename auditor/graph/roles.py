@@ -29,7 +29,7 @@ def roles(criterion: Criterion) -> dict[str, tuple[str, ...]]:
         "instrument": instruments(criterion),
         "precision": causes_outcome - confounders - mediators,
     }
-    found: dict[str, tuple[str, ...]] = {node: () for node in graph.parents}
+    found: dict[str, tuple[str, ...]] = dict.fromkeys(graph.parents, ())
     for role, nodes in members.items():
         for node in nodes:
             found[node] += (role,)

@@ -34,7 +34,7 @@ class AtHand:
         for state, positions in self._frames():
             if state.has(name) is not False:
                 return replace(self._factor(state, name, positions), categorical=categorical)
-            known += [*state.columns, *(state.origin and state.origin.header or ())]
+            known += [*state.columns, *((state.origin and state.origin.header) or ())]
         raise AuditError(
             f"the data has no column '{name}'.{did_you_mean(name, map(str, known))}", *self._fit.site.place
         )
@@ -83,11 +83,6 @@ class AtHand:
         for name, trace in state.columns.items():
             meaning = self._interpreter.of(trace.lineage)
             is_faithful = len(meaning.sources) == 1 and not (meaning.loss or meaning.doubt)
-            if (
-                meaning.node
-                and meaning.node not in found
-                and is_faithful
-                and all(gap.evidence for gap in trace.gaps)
-            ):
+            if meaning.node and meaning.node not in found and is_faithful and all(gap.evidence for gap in trace.gaps):
                 holders.setdefault(meaning.node, []).append(name)
         return holders

@@ -67,9 +67,7 @@ class Binder:
         ]
         for condition in fit.filters:
             self._filter(condition, adjusted)
-        instruments = frozenset[str]().union(
-            *(self._use(factor, "an instrument").nodes for factor in fit.instruments)
-        )
+        instruments = frozenset[str]().union(*(self._use(factor, "an instrument").nodes for factor in fit.instruments))
         self._check_endogenous()
         propensity, reweighted = None, frozenset[str]()
         for helper in helpers:
@@ -83,11 +81,7 @@ class Binder:
             fit.site.place,
             adjusted,
             {node: shortfall for node, shortfall in self.partial.items() if node not in adjusted},
-            {
-                self._unused_name(label): nodes
-                for nodes, label in self.mixtures.items()
-                if not nodes <= adjusted
-            },
+            {self._unused_name(label): nodes for nodes, label in self.mixtures.items() if not nodes <= adjusted},
             self.row_filters,
             frozenset(self.pinned) - self.exposures,
             instruments,
@@ -131,10 +125,7 @@ class Binder:
         meanings = {factor: self._use(factor) for factor in term}
         label = ":".join(factor.name for factor in term)
         with_exposure = any(meaning.node in self.exposures for meaning in meanings.values())
-        if (
-            nodes := frozenset[str]().union(*(meaning.nodes for meaning in meanings.values()))
-            - self.exposures
-        ):
+        if nodes := frozenset[str]().union(*(meaning.nodes for meaning in meanings.values())) - self.exposures:
             self.mixtures.setdefault(nodes, label)
         for factor, meaning in meanings.items():
             base = meaning.base
@@ -143,9 +134,7 @@ class Binder:
             if base is None or not base.declared or base.name in self.exposures:
                 continue
             # A slope for each level of a category includes the slope itself.
-            stands_alone = not with_exposure and all(
-                is_categorical(other) for other in term if other is not factor
-            )
+            stands_alone = not with_exposure and all(is_categorical(other) for other in term if other is not factor)
             if self.fit.penalised or meaning.loss == "droppable":
                 self.partial.setdefault(base.name, "droppable")
             elif not stands_alone:
@@ -156,9 +145,7 @@ class Binder:
                 self.full.add(base)
 
     def _adjusted(self) -> Nodes:
-        tests = (
-            [(self.interpreter.of(each.test), each.holds) for each in self.fit.filters] if self.coarse else []
-        )
+        tests = [(self.interpreter.of(each.test), each.holds) for each in self.fit.filters] if self.coarse else []
         for source, meanings in self.coarse.items():
             if source in self.full or separates_all_levels(meanings, tests):
                 self.full.add(source)
@@ -195,9 +182,7 @@ class Binder:
         ):
             return
         self._note(meaning, f"which `{condition.text}` selects rows by", condition.site.place)
-        scored = (
-            self.interpreter.of_factor(factor).nodes for fit in meaning.scores for factor in fit.factors
-        )
+        scored = (self.interpreter.of_factor(factor).nodes for fit in meaning.scores for factor in fit.factors)
         parents = meaning.nodes.union(*scored)
         if name := self._add_filter(
             condition.text, parents, condition.site.place, condition.explicit and not meaning.scores
@@ -235,14 +220,9 @@ def joined(first: Proposal, second: Proposal) -> Proposal:
     return replace(
         first,
         adjusted=adjusted,
-        partial={
-            node: why for node, why in {**second.partial, **first.partial}.items() if node not in adjusted
-        },
+        partial={node: why for node, why in {**second.partial, **first.partial}.items() if node not in adjusted},
         derived={**second.derived, **first.derived},
-        filters={
-            **{name: each._replace(listed=False) for name, each in second.filters.items()},
-            **first.filters,
-        },
+        filters={**{name: each._replace(listed=False) for name, each in second.filters.items()}, **first.filters},
         places={**second.places, **first.places},
         columns={**second.columns, **first.columns},
     )

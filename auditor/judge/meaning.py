@@ -68,9 +68,7 @@ class Interpreter:
             if waiting := [part for part in _inputs(current) if part not in self._known]:
                 pending += waiting
             elif pending.pop() not in self._known:
-                self._known[current] = self._meaning(
-                    current, [self._known[part] for part in _inputs(current)]
-                )
+                self._known[current] = self._meaning(current, [self._known[part] for part in _inputs(current)])
         return self._known[lineage]
 
     def _meaning(self, lineage: Lineage, parts: list[Meaning]) -> Meaning:
@@ -94,12 +92,7 @@ class Interpreter:
                 loss = parts[0].loss or (None if is_whole else "coarse")
                 dummy = None if parts[0].loss or is_whole else lineage
                 return replace(
-                    parts[0],
-                    loss=loss,
-                    key=None,
-                    is_as_measured=False,
-                    dummy=dummy,
-                    pins_when=True if dummy else None,
+                    parts[0], loss=loss, key=None, is_as_measured=False, dummy=dummy, pins_when=True if dummy else None
                 )
             case Score():
                 target = self.of_factor(lineage.fit.target).node if lineage.fit.target else None
@@ -129,9 +122,7 @@ class Interpreter:
         if any(self.columns.source(str(name)) == source for name in existing):
             return inner
         loss = inner.loss if inner.loss == "droppable" else None
-        return Meaning(
-            frozenset({source}), source, loss, pins_when=True, doubt=inner.doubt, is_as_measured=True
-        )
+        return Meaning(frozenset({source}), source, loss, pins_when=True, doubt=inner.doubt, is_as_measured=True)
 
 
 def _inputs(lineage: Lineage) -> tuple[Lineage, ...]:
@@ -178,9 +169,7 @@ def separates_all_levels(parts: Sequence[Meaning], filters: Sequence[tuple[Meani
             return True
     keyed = [part for part in parts if part.key and part.loss == "coarse"]
     raw = next((raw for part in keyed for raw in part.raws if len(part.sources) == 1), None)
-    raw = raw or next(
-        (raw for part in keyed for raw in part.raws if part.base and raw.name == part.base.name), None
-    )
+    raw = raw or next((raw for part in keyed for raw in part.raws if part.base and raw.name == part.base.name), None)
     levels = raw.origin.levels(raw.name) if raw else None
     if not levels:
         return False

@@ -33,9 +33,7 @@ class Columns:
         self._exact |= {node: Source(node) for node in dag.variables}
         for node, variable in dag.variables.items():
             several = len(variable.columns) > 1
-            self._exact |= {
-                column: Source(node, True, column if several else None) for column in variable.columns
-            }
+            self._exact |= {column: Source(node, True, column if several else None) for column in variable.columns}
         self._loose: dict[str, set[Source]] | None = None
 
     def source(self, column: str) -> Source:
@@ -80,9 +78,7 @@ def exposures_of(file: DagFile, columns: Columns, given: str | Sequence[str] | N
         given = [given] if columns.is_exact(given) else given.split(",")
     names = [node_named(name, "exposure", columns, file) for name in given] if given else file.exposures
     if not names:
-        raise AuditError(
-            "no exposure is marked. Give one node [role=exposure], or use --exposure NAME.", file.file
-        )
+        raise AuditError("no exposure is marked. Give one node [role=exposure], or use --exposure NAME.", file.file)
     for name in names:
         _require_measured(name, "exposure", file)
     return tuple(sorted(set(names)))
@@ -94,9 +90,7 @@ def outcome_of(file: DagFile, columns: Columns, given: str | None, exposures: Se
         return None
     name = file.outcomes[0] if given is None else node_named(given, "outcome", columns, file)
     if name in exposures:
-        raise AuditError(
-            f"'{name}' is both the exposure and the outcome. Choose two different nodes.", file.file
-        )
+        raise AuditError(f"'{name}' is both the exposure and the outcome. Choose two different nodes.", file.file)
     _require_measured(name, "outcome", file)
     return name
 

@@ -5,13 +5,7 @@ from itertools import islice
 
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Dag
-from auditor.graph.fragility import (
-    Change,
-    changes_between,
-    overturning_changes,
-    pairs_by_relevance,
-    search_budget,
-)
+from auditor.graph.fragility import Change, changes_between, overturning_changes, pairs_by_relevance, search_budget
 from auditor.graph.implications import Independence, implied_independence
 from auditor.judge.verdict import Judgement, passes
 from auditor.results import Assumptions
@@ -46,9 +40,7 @@ def testable_claims(judgement: Judgement) -> list[Independence]:
     """The missing arrows that matter. Where no set is valid, those are all that touch exposure or outcome."""
     question, case = judgement.question, judgement.case
     dag, ends = question.dag, {*question.exposures, question.outcome}
-    criterion = case.criterion.with_given(
-        case.criterion.given.union(case.proposal.filters, case.proposal.pinned)
-    )
+    criterion = case.criterion.with_given(case.criterion.given.union(case.proposal.filters, case.proposal.pinned))
     absent = frozenset(node for node in criterion.graph.parents if not judgement.at_hand.factors(node))
     untestable = absent | criterion.unmeasured | criterion.given
     has_valid_set = _still_stands(judgement, dag)

@@ -32,8 +32,7 @@ def sort_fits(
     for fit, entry in decided.items():
         if fit in feeds:
             yield Skipped(
-                *fit.site.place,
-                f"its scores feed the fit on line {feeds[fit].site.place.line}, and are judged there",
+                *fit.site.place, f"its scores feed the fit on line {feeds[fit].site.place.line}, and are judged there"
             )
         else:
             yield entry
@@ -49,15 +48,9 @@ def _sort(fit: Fit, interpreter: Interpreter, outcome: str | None, only_outcome:
     target = interpreter.of_factor(fit.target) if fit.target else Meaning()
     exposures = exposures_in(fit, interpreter)
     is_unclear = fit.doubt or any(interpreter.of_factor(factor).doubt for factor in fit.factors)
-    if (
-        target.node in interpreter.exposures
-        and target.node not in exposures
-        and not (exposures and outcome is None)
-    ):
+    if target.node in interpreter.exposures and target.node not in exposures and not (exposures and outcome is None):
         if outcome is None:
-            raise AuditError(
-                "this is a model of the exposure. Name the outcome with --outcome NAME.", *fit.site.place
-            )
+            raise AuditError("this is a model of the exposure. Name the outcome with --outcome NAME.", *fit.site.place)
         return Binder(fit, (str(target.node),), interpreter).bind(outcome)
     if not exposures and not is_unclear and not (fit.first_doubt and target.node in (outcome, None)):
         return skip(f"{listed(every_exposure, last='or')} is not among its predictors")
@@ -79,9 +72,7 @@ def _with_target_checked(binding: Binding, target: Meaning, interpreter: Interpr
     fit = binding.fit
     if fit.target is None or target.doubt:
         return replace(binding, doubt=binding.doubt or target.doubt)
-    undeclared = {
-        source.name: ("the outcome", fit.target.place) for source in target.sources if not source.declared
-    }
+    undeclared = {source.name: ("the outcome", fit.target.place) for source in target.sources if not source.declared}
     if not undeclared and (target.node is None or len(target.nodes) > 1):
         made_of = listed(sorted(target.nodes)) or "no column"
         name = fit.target.name if fit.target.name != "None" else "the outcome"
@@ -91,8 +82,7 @@ def _with_target_checked(binding: Binding, target: Meaning, interpreter: Interpr
         undeclared[name] = (f"an outcome made from {made_of}", fit.target.place)
     if target.node in interpreter.dag.latent:
         raise AuditError(
-            f"the outcome '{target.node}' is marked as latent. Remove that mark from the DAG.",
-            *fit.site.place,
+            f"the outcome '{target.node}' is marked as latent. Remove that mark from the DAG.", *fit.site.place
         )
     return replace(binding, undeclared=binding.undeclared | undeclared)
 
@@ -124,7 +114,5 @@ def _directives(source: Source) -> dict[int, tuple[str, bool]]:
         return {}
     matches = ((token, re.search(r"#\s*audit:\s*(.*)", token.string)) for token in comments)
     return {
-        token.start[0]: (match[1].strip(), token.line.lstrip().startswith("#"))
-        for token, match in matches
-        if match
+        token.start[0]: (match[1].strip(), token.line.lstrip().startswith("#")) for token, match in matches if match
     }

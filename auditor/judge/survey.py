@@ -78,9 +78,7 @@ class Survey:
             effect=question.effect,
             population=question.population,
             identifiable=criterion.identifiable,
-            minimal_sets=tuple(
-                sorted(found[:MOST_MINIMAL_SETS], key=lambda members: (len(members), members))
-            ),
+            minimal_sets=tuple(sorted(found[:MOST_MINIMAL_SETS], key=lambda members: (len(members), members))),
             minimal_sets_complete=len(found) <= MOST_MINIMAL_SETS,
             optimal_set=None if self.optimal is None else tuple(sorted(self.optimal)),
             cheapest_set=None if cheapest is None else tuple(sorted(cheapest)),

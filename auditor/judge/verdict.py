@@ -34,8 +34,7 @@ def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult 
         found = [unreadable.finding(binding.doubt, was_run)]
     else:
         found = [
-            undeclared_feature.finding(name, *use, question.dag.variables)
-            for name, use in binding.undeclared.items()
+            undeclared_feature.finding(name, *use, question.dag.variables) for name, use in binding.undeclared.items()
         ]
     if not found:
         return None
@@ -90,9 +89,7 @@ def judge(binding: Binding, survey: Survey, at_hand: AtHand) -> Judgement:
     diagnosis = None if is_valid else _diagnose(binding, whole, criterion, absent)
     edits = diagnosis.edits if diagnosis else Edits(frozenset(), frozenset())
     recommended, is_optimal = _recommend(survey, whole, criterion, edits, absent)
-    case = _with_instruments(
-        Case(whole, criterion, diagnosis, recommended, is_optimal_known=is_optimal), survey
-    )
+    case = _with_instruments(Case(whole, criterion, diagnosis, recommended, is_optimal_known=is_optimal), survey)
 
     has_a_way = criterion.identifiable or bool(
         whole.instruments and any(route.method == "iv" for route in survey.routes)
@@ -130,11 +127,7 @@ def _filter_columns(proposal: Proposal) -> tuple[str, ...]:
 
 def _diagnose(binding: Binding, whole: Proposal, criterion: Criterion, absent: Nodes) -> Diagnosis:
     # A pinned column is held by its filter, which answers for any harm. It counts here only where it helps.
-    features = (
-        (whole.conditioned - whole.pinned)
-        | whole.adjusted
-        | (whole.pinned & criterion.core & criterion.usable)
-    )
+    features = (whole.conditioned - whole.pinned) | whole.adjusted | (whole.pinned & criterion.core & criterion.usable)
     latent = features & criterion.unmeasured
     if whole.instruments:
         diagnosis = diagnose_instruments(criterion, whole.instruments, features - latent)
@@ -167,9 +160,7 @@ def _with_one_valid_half(
             needed -= {node}
     moved = needed & only_propensity
     faults = open_paths(criterion, diagnosis.relaxation, needed - moved, Edits(moved, frozenset()))
-    return replace(
-        diagnosis, edits=edits._replace(add=edits.add | moved), faults=(*diagnosis.faults, *faults)
-    )
+    return replace(diagnosis, edits=edits._replace(add=edits.add | moved), faults=(*diagnosis.faults, *faults))
 
 
 def _traced_to_sources(diagnosis: Diagnosis, whole: Proposal, criterion: Criterion) -> Diagnosis:
@@ -226,9 +217,7 @@ def _with_instruments(case: Case, survey: Survey) -> Case:
     measured = proposal.conditioned & criterion.usable
     if diagnosis:
         measured -= diagnosis.edits.remove
-    candidates = (proposal.features & criterion.usable) - (
-        diagnosis.edits.remove if diagnosis else frozenset()
-    )
+    candidates = (proposal.features & criterion.usable) - (diagnosis.edits.remove if diagnosis else frozenset())
     idle = (candidates & instruments(criterion, measured)) - case.recommended
     # Beside a collider that it feeds, an instrument is tied to the outcome and may be needed.
     unconditional = (candidates & survey.instruments) - connected(

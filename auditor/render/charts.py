@@ -41,7 +41,7 @@ class Axis:
                 if step <= self.high and self(step) - self(ticks[-1]) > 11:
                     ticks.append(step)
             return ticks
-        rough = (self.high - self.low) / 4.5
+        rough = (self.high - self.low) / 5.5
         magnitude = 10.0 ** math.floor(math.log10(rough))
         step = next(size * magnitude for size in (1, 2, 5, 10) if size * magnitude >= rough)
         return [count * step for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
@@ -96,6 +96,9 @@ def labelled(points: Sequence[tuple[str, str, float, float]]) -> list[Point]:
             (4, -10, "end"),
             (4, 19, "end"),
             (-4, -10, "start"),
+            (-4, 19, "start"),
+            (10, 21, "end"),
+            (10, -12, "end"),
         )
         for across, down, anchor in sides:
             left = x + across - {"start": 0, "middle": width / 2, "end": width}[anchor]
@@ -120,9 +123,7 @@ class Scatter:
     points: list[Point]
 
 
-def t_scatter(
-    covariates: Mapping[str, Covariate], labels: Mapping[str, str], first: Sequence[str]
-) -> Scatter | None:
+def t_scatter(covariates: Mapping[str, Covariate], labels: Mapping[str, str], first: Sequence[str]) -> Scatter | None:
     sizes = {
         name: (abs(each.t_exposure), abs(each.t_outcome))
         for name, each in covariates.items()
@@ -134,9 +135,7 @@ def t_scatter(
         return None
     across, up = (Axis(0, 1.25 * max(4, *column), power=0.5) for column in zip(*sizes.values(), strict=True))
     order = sorted(sizes, key=lambda name: (name not in first, -sum(sizes[name])))[:60]
-    points = [
-        (name, labels.get(name, name), across(sizes[name][0]), up.down(sizes[name][1])) for name in order
-    ]
+    points = [(name, labels.get(name, name), across(sizes[name][0]), up.down(sizes[name][1])) for name in order]
     return Scatter(across, up, labelled(points))
 
 

@@ -61,8 +61,7 @@ def draw(dag: DagResult, model: ModelResult, findings: list[Finding]) -> Drawing
     links = [(tail, head, False) for tail, head in dag.edges] + [(a, b, True) for a, b in dag.bidirected]
     ends = {*model.exposure, model.outcome}
     among = sorted(
-        (link for link in links if link[0] in shown and link[1] in shown),
-        key=lambda link: ends.isdisjoint(link[:2]),
+        (link for link in links if link[0] in shown and link[1] in shown), key=lambda link: ends.isdisjoint(link[:2])
     )
     on_paths = sorted(link for link in set().union(*lit) if link[0] in shown and link[1] in shown)
     classes = {
@@ -111,23 +110,12 @@ def _box(name: str, dag: DagResult, model: ModelResult, findings: list[Finding],
         spaced, max(wrap + 2, min(22, max(map(len, spaced.split()), default=0))), max_lines=4, placeholder="…"
     )
     lines = [line.replace(" ", "").replace("\x02", " ").strip() for line in lines]
-    is_held = (
-        name in model.features or name in model.propensity_features or name in dag.selection or roles is None
-    )
+    is_held = name in model.features or name in model.propensity_features or name in dag.selection or roles is None
     classes = [role if roles else "", "latent" * is_latent, "held" * is_held]
-    classes += [
-        f"f{index}" for index, finding in enumerate(findings) if name in (finding.path or finding.variables)
-    ]
+    classes += [f"f{index}" for index, finding in enumerate(findings) if name in (finding.path or finding.variables)]
     letters = max(sum(2 if ord(letter) > 0x2E7F else 1 for letter in line) for line in (*lines, ""))
     width = max(letters * _LETTER, len(caption) * 6, 30) + 18
-    return Box(
-        name,
-        lines,
-        caption,
-        " ".join(filter(None, classes)),
-        width,
-        (len(lines) + bool(caption)) * _LINE + 12,
-    )
+    return Box(name, lines, caption, " ".join(filter(None, classes)), width, (len(lines) + bool(caption)) * _LINE + 12)
 
 
 def _lay_out(boxes: list[Box], links: dict[Link, str], direction: str) -> Layout:
@@ -141,9 +129,7 @@ def _lay_out(boxes: list[Box], links: dict[Link, str], direction: str) -> Layout
         width, height = (f"{side / _POINTS_PER_INCH:.3f}" for side in (box.width, box.height))
         graph.node(number[box.name], label="", shape="box", fixedsize="true", width=width, height=height)
     for index, (tail, head, both) in enumerate(links):
-        graph.edge(
-            number[tail], number[head], key=str(index), id=str(index), constraint=str(not both).lower()
-        )
+        graph.edge(number[tail], number[head], key=str(index), id=str(index), constraint=str(not both).lower())
     placed = pygraphviz.AGraph(string=graph.source)
     placed.layout("dot")
 
@@ -168,8 +154,5 @@ def _arrowhead(points: list[tuple[float, float]]) -> str:
     x, y = points[-1]
     before = next((point for point in reversed(points) if math.dist(point, (x, y)) > 4), points[0])
     angle = math.atan2(y - before[1], x - before[0])
-    corners = [
-        (x, y),
-        *((x - 9 * math.cos(angle + turn), y - 9 * math.sin(angle + turn)) for turn in (0.4, -0.4)),
-    ]
+    corners = [(x, y), *((x - 9 * math.cos(angle + turn), y - 9 * math.sin(angle + turn)) for turn in (0.4, -0.4))]
     return " ".join(f"{across:.1f},{down:.1f}" for across, down in corners)

@@ -16,11 +16,7 @@ def as_networkx(question: Question) -> "nx.DiGraph[str]":
     for node in dag.arrows.parents:
         attributes = {"role": roles.get(node), "observed": "no" if node in dag.unmeasured else "yes"}
         if variable := dag.variables.get(node):
-            attributes |= {
-                "label": variable.label,
-                "unit": variable.unit,
-                "column": ",".join(variable.columns),
-            }
+            attributes |= {"label": variable.label, "unit": variable.unit, "column": ",".join(variable.columns)}
             attributes["cost"] = None if variable.cost is None else str(float(variable.cost))
         graph.add_node(spoken(node), **{key: value for key, value in attributes.items() if value})
     for tail, heads in dag.arrows.children.items():

@@ -32,15 +32,9 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals.update(
-        charts=charts, wording=wording, listed=listed, place=place, role_words=ROLE_WORDS
-    )
-    environment.filters["number"] = lambda value, decimals=0: wording.figure(value, decimals).replace(
-        "-", "−"
-    )
-    environment.filters["percent"] = lambda share: (
-        f"{share:.0%}" if share >= 0.0995 or not share else f"{share:.1%}"
-    )
+    environment.globals.update(charts=charts, wording=wording, listed=listed, place=place, role_words=ROLE_WORDS)
+    environment.filters["number"] = lambda value, decimals=0: wording.figure(value, decimals).replace("-", "−")
+    environment.filters["percent"] = lambda share: f"{share:.0%}" if share >= 0.0995 or not share else f"{share:.1%}"
     environment.filters["tick"] = lambda value: f"{value:z,.6g}".replace("-", "−")
     return environment
 
@@ -59,9 +53,7 @@ def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Prove
         sections[0] = _section(audit, 0, _without_model(audit.dag), Evidence())
     stories = [Story(model, audit.dag) for model in audit.models[:_MOST_IN_OVERVIEW]]
     page = _templates().get_template("page.html")
-    return page.render(
-        audit=audit, stories=stories, sections=dict(sorted(sections.items())), provenance=provenance
-    )
+    return page.render(audit=audit, stories=stories, sections=dict(sorted(sections.items())), provenance=provenance)
 
 
 def _without_model(dag: DagResult) -> ModelResult:
@@ -102,7 +94,8 @@ def _section(audit: Audit, index: int, model: ModelResult, evidence: Evidence) -
 
 def framed(page: str) -> str:
     """For a notebook, where the report's styles must stay its own."""
-    return f'<iframe sandbox title="Audit report" style="width:100%;height:720px;border:0" srcdoc="{html.escape(page)}"></iframe>'
+    style = "width:100%;height:720px;border:0"
+    return f'<iframe sandbox title="Audit report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
 
 
 def write_whole(path: Path, page: str) -> None:
@@ -112,9 +105,7 @@ def write_whole(path: Path, page: str) -> None:
             draft = Path(folder, "report.html")
             draft.write_text(page, encoding="utf-8", errors="replace", newline="\n")
             if path.exists() and not path.is_file():
-                raise AuditError(
-                    "this is not a regular file. Name the report's file with --report.", str(path)
-                )
+                raise AuditError("this is not a regular file. Name the report's file with --report.", str(path))
             os.replace(draft, path)
     except OSError as error:
         message = f"cannot write the report: {error.strerror}. Choose another place with --report, or use --no-report."

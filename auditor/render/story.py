@@ -24,13 +24,7 @@ class Scale:
         if fit is None:
             return cls(1, unit, 3)
         factor = 100 if fit.is_probability else 1
-        unit = (
-            "percentage points"
-            if fit.is_probability
-            else unit
-            if fit.is_outcome_as_measured
-            else f"in {fit.scale}"
-        )
+        unit = "percentage points" if fit.is_probability else unit if fit.is_outcome_as_measured else f"in {fit.scale}"
         error = max(each.se for each in (fit.proposed, fit.recommended) if each)
         # Two digits of the interval's width.
         return cls(factor, unit, decimals_for(4 * error * factor))
@@ -102,7 +96,7 @@ class Story:
         return {
             "valid": "The model takes the right things into account.",
             "invalid": "Do not decide from this model: its answer is biased.",
-            "unidentified": "No model of this kind can settle the question with this data.",
+            "unidentified": "Do not rely on this model's answer: the data cannot settle the question.",
             "unknown": "This model could not be checked, so do not rely on it yet.",
         }[self.model.verdict]
 
@@ -123,20 +117,17 @@ class Story:
             return []
         remark = {
             "valid": "Free of bias, if the diagram below is right.",
-            "invalid": "Biased: the range does not allow for that.",
-            "unidentified": "Biased: the range does not allow for that.",
+            "invalid": "Biased, so even this range misleads.",
+            "unidentified": "Biased, so even this range misleads.",
         }[verdict]
         cards = [self._card("The model says", fit.proposed, remark, "proposed")]
         if fit.recommended and self.is_corrected:
             title, remark = {
                 "valid": ("A second sound model says", "Both are sound, so the gap between them is noise."),
-                "invalid": (
-                    "The corrected model says",
-                    "The better estimate, if the diagram below is right.",
-                ),
+                "invalid": ("The corrected model says", "The better estimate, if the diagram below is right."),
                 "unidentified": (
                     "The best available model says",
-                    "Still biased, by an amount that nobody can tell from this data.",
+                    "Still biased, by an amount that the data cannot show.",
                 ),
             }[verdict]
             if verdict == "valid" and fit.bias and fit.bias.ci[0] * fit.bias.ci[1] > 0:
@@ -145,7 +136,7 @@ class Story:
         return cards
 
     def _card(self, title: str, estimate: Estimate, remark: str, kind: str) -> Card:
-        certainty = f"Allowing for chance: {self.scale.span(estimate.ci)}"
+        certainty = f"Give or take chance, {self.scale.span(estimate.ci)}"
         if estimate.ci[0] <= 0 <= estimate.ci[1]:
             certainty += ", which includes no effect"
         return Card(title, self.scale.signed(estimate.estimate), certainty + ".", remark, kind)
@@ -172,7 +163,7 @@ class Story:
             "coarsened": f"It takes {names} into account only roughly, so part of a false link remains.",
             "fit-selected": f"It is free to ignore {names}, which {is_} needed.",
             "selection": f"It sees only some of the cases, chosen by {names}, and they give a distorted picture.",
-            "unmeasured-confounding": f"{names} {is_} not in the data, which leaves a link between {both} that is no effect.",
+            "unmeasured-confounding": f"{names} {is_} not in the data, which leaves a false link between {both}.",
             "reverse-causation": f"By the diagram, it is “{self.outcome}” that drives {self.exposure}.",
             "instrument": f"It holds {names} fixed, which makes the other bias larger.",
             "invalid-instrument": f"It treats {names} as a natural experiment, which the diagram does not support.",
@@ -187,7 +178,7 @@ class Story:
         if model.verdict == "unknown":
             return "Ask the analyst to clear up the points above and audit the model again."
         if model.verdict == "valid":
-            return "Have someone who knows the subject confirm the assumptions below. If they hold, use the model's answer."
+            return "Have an expert confirm the assumptions below. If they hold, use the model's answer."
         changes = self._changes()
         if model.verdict == "invalid":
             use = " Until then, go by the corrected figure." if fit and self.is_corrected else ""
@@ -200,7 +191,9 @@ class Story:
             if any(route.method != "design" for route in model.routes)
             else []
         )
-        return f"{first} the result as a hint only. For a firm answer, {listed([*ways, 'run an experiment'], last='or')}."
+        return (
+            f"{first} the result as a hint only. For a firm answer, {listed([*ways, 'run an experiment'], last='or')}."
+        )
 
     def _changes(self) -> str:
         fix = self.model.fix

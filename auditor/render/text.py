@@ -6,14 +6,7 @@ from itertools import islice
 
 from auditor.errors import place
 from auditor.names import listed
-from auditor.render.wording import (
-    decimals_for,
-    edits_text,
-    figure,
-    fits_better_answers_worse,
-    path_text,
-    question_text,
-)
+from auditor.render.wording import decimals_for, edits_text, figure, fits_better_answers_worse, path_text, question_text
 from auditor.results import Audit, Comparison, DagResult, Finding, FitResult, ModelResult, Route
 
 _MOST_LINES = 20
@@ -71,21 +64,13 @@ def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult 
         is_elsewhere = (
             model and finding.severity == "error" and (finding.file, finding.line) != (model.file, model.line)
         )
-        where = (
-            f"line {finding.line}"
-            if model and finding.file == model.file
-            else place(finding.file, finding.line)
-        )
-        yield f"  {finding.severity}[{finding.code}]  {finding.message}" + (
-            f"  ({where})" if is_elsewhere else ""
-        )
+        where = f"line {finding.line}" if model and finding.file == model.file else place(finding.file, finding.line)
+        yield f"  {finding.severity}[{finding.code}]  {finding.message}" + (f"  ({where})" if is_elsewhere else "")
         if finding.path:
             yield f"      {path_text(finding, latent)}"
         if (
-            finding.severity == "error"
-            and not finding.fix.startswith(("add ", "remove ", "drop ", "measure "))
-            or finding.code == "undeclared-feature"
-        ):
+            finding.severity == "error" and not finding.fix.startswith(("add ", "remove ", "drop ", "measure "))
+        ) or finding.code == "undeclared-feature":
             yield f"      {finding.fix}"
     if len(findings) > _MOST_LINES:
         yield f"  ... and {len(findings) - _MOST_LINES} more findings; --format json has them all"
@@ -93,7 +78,8 @@ def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult 
 
 def _what_remains(model: ModelResult) -> Iterator[str]:
     source = f" from {listed(model.to_measure)}" if model.to_measure else ""
-    yield f"  no set of features is valid: with the best one ({listed(model.recommended) or 'none'}), bias{source} remains"
+    best = listed(model.recommended) or "no features"
+    yield f"  no set of features is valid: even with the best ({best}), bias{source} remains"
     yield from _routes(model.routes)
 
 
@@ -108,15 +94,14 @@ def _numbers(model: ModelResult, fit: FitResult) -> Iterator[str]:
         if len(fit.contrasts) > 1 or comparison.contrast not in ("1 against 0", "per unit"):
             yield f"  {comparison.exposure}: {comparison.contrast}"
         yield from _table(model, comparison)
-    scale = {"binomial": "as a difference in probability", "poisson": "as a difference in counts"}.get(
-        fit.family, ""
-    )
+    scale = {"binomial": "as a difference in probability", "poisson": "as a difference in counts"}.get(fit.family, "")
     facts = [f"{fit.n:,} rows of {fit.source}", f"effect on {fit.scale} {scale}".strip()]
     if fit.clusters:
         facts.append(f"{fit.clusters:,} clusters")
     yield f"  {'; '.join(facts)}"
     if fit.rows_dropped:
-        yield f"  {fit.rows_dropped:,} rows dropped for missing values: {listed(f'{name} ({rows:,})' for name, rows in fit.missing.items())}"
+        counts = listed(f"{name} ({rows:,})" for name, rows in fit.missing.items())
+        yield f"  {fit.rows_dropped:,} rows dropped for missing values: {counts}"
     yield from (f"  {note}" for note in (fit.stand_in, *fit.notes) if note)
 
 
@@ -126,16 +111,11 @@ def _table(model: ModelResult, comparison: Comparison) -> Iterator[str]:
     decimals = max(decimals, 3) if decimals >= 2 else decimals
     rows = [("", "effect", "", "", "R²", "BIC")]
     is_same = comparison.bias is not None and not comparison.bias.by_variable
-    estimates = {
-        "as proposed": comparison.proposed,
-        "recommended": None if is_same else comparison.recommended,
-    }
+    estimates = {"as proposed": comparison.proposed, "recommended": None if is_same else comparison.recommended}
     for name, each in estimates.items():
         if each:
             low, high = (figure(end, decimals) for end in each.ci)
-            rows.append(
-                (name, figure(each.estimate, decimals), low, high, figure(each.r2, 2), figure(each.bic, 1))
-            )
+            rows.append((name, figure(each.estimate, decimals), low, high, figure(each.r2, 2), figure(each.bic, 1)))
     remark = ""
     if (bias := comparison.bias) and not is_same:
         low, high = (figure(end, decimals) for end in bias.ci)
@@ -173,7 +153,8 @@ def _advice(dag: DagResult) -> Iterator[str]:
         if len(dag.minimal_sets) > 10:
             yield "  ... --format json has the others"
     if dag.cheapest_set is not None:
-        yield f"Cheapest valid set, at a cost of {dag.cheapest_cost:g}: {listed(dag.cheapest_set, most=30) or 'nothing'}"
+        members = listed(dag.cheapest_set, most=30) or "nothing"
+        yield f"Cheapest valid set, at a cost of {dag.cheapest_cost:g}: {members}"
     if dag.to_measure:
         yield f"To remove the confounding, measure {listed(dag.to_measure)}."
     if dag.routes:

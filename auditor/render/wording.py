@@ -25,9 +25,7 @@ def path_text(finding: Finding, latent: Collection[str]) -> str:
     steps = []
     for position, node in enumerate(finding.path):
         is_collider = links[position].endswith(">") and links[position + 1].startswith("<")
-        name = (
-            f"({node})" if node in latent else f"[{node}]" if node in finding.held and is_collider else node
-        )
+        name = f"({node})" if node in latent else f"[{node}]" if node in finding.held and is_collider else node
         steps.append(f"{_ARROWS[links[position]]} {name}" if position else name)
     if len(steps) > _LONGEST_PATH:
         steps[_LONGEST_PATH // 2 : -_LONGEST_PATH // 2 + 1] = ["..."]
@@ -39,9 +37,7 @@ def edits_text(fix: Repair | None, most: int = 12) -> str:
         return ""
     filters = tuple(f"`{text}`" for text in fix.drop_filters)
     edits = (("remove", fix.remove), ("add", fix.add), ("drop", filters))
-    text = "; ".join(
-        f"{verb} {listed(names, most, last=',').replace(' , ', ', ')}" for verb, names in edits if names
-    )
+    text = "; ".join(f"{verb} {listed(names, most, last=',').replace(' , ', ', ')}" for verb, names in edits if names)
     return text if fix.smallest else f"{text} (a smaller repair may exist)"
 
 

@@ -50,15 +50,11 @@ def fit_findings(case: Case, fit: FitResult) -> list[Finding]:
 
 def in_order(found: list[Finding]) -> tuple[Finding, ...]:
     severities = ("error", "warning", "note")
-    return tuple(
-        sorted(found, key=lambda finding: (severities.index(finding.severity), CODES.index(finding.code)))
-    )
+    return tuple(sorted(found, key=lambda finding: (severities.index(finding.severity), CODES.index(finding.code))))
 
 
 def explain(code: str) -> str:
     """A finding's documentation, in Markdown."""
     if code not in CODES:
-        raise AuditError(
-            f"'{code}' is not a finding.{did_you_mean(code, CODES)} The codes are: {', '.join(CODES)}."
-        )
+        raise AuditError(f"'{code}' is not a finding.{did_you_mean(code, CODES)} The codes are: {', '.join(CODES)}.")
     return f"## {code}\n\n{rule(code).DOCUMENTATION.strip()}\n"

@@ -55,17 +55,9 @@ def never_adjust(criterion: Criterion, roles: Roles) -> dict[str, str]:
     def reason(node: str) -> str:
         if "mediator" in roles[node]:
             return "carries part of the effect"
-        return (
-            "is caused by the outcome" if "outcome-descendant" in roles[node] else "is caused by a mediator"
-        )
+        return "is caused by the outcome" if "outcome-descendant" in roles[node] else "is caused by a mediator"
 
-    nodes = (
-        criterion.forbidden
-        - criterion.exposures
-        - criterion.unmeasured
-        - criterion.given
-        - {criterion.outcome}
-    )
+    nodes = criterion.forbidden - criterion.exposures - criterion.unmeasured - criterion.given - {criterion.outcome}
     return {node: reason(node) for node in sorted(nodes)}
 
 

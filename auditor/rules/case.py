@@ -74,9 +74,7 @@ class Case:
     def shortfall_on(self, fault: Fault) -> tuple[str, Shortfall] | None:
         """A node that would close the fault's path, had the model used it in full."""
         usable = (node for node in fault.path.non_colliders if node in self.criterion.usable)
-        return next(
-            ((node, self.proposal.partial[node]) for node in usable if node in self.proposal.partial), None
-        )
+        return next(((node, self.proposal.partial[node]) for node in usable if node in self.proposal.partial), None)
 
     def path_without(self, node: str) -> Path | None:
         """The path that opens when `node` is taken out of the recommended set."""
@@ -92,26 +90,16 @@ class Case:
         return f"{node} (in {column})" if column else node
 
     def finding(
-        self,
-        code: str,
-        severity: Severity,
-        variables: Iterable[str],
-        message: str,
-        fix: str,
-        path: Path | None = None,
+        self, code: str, severity: Severity, variables: Iterable[str], message: str, fix: str, path: Path | None = None
     ) -> Finding:
         names = tuple(sorted(node for node in variables if not is_hidden_cause(node)))
         proposal = self.proposal
-        places = [
-            proposal.filters[node].place for node in (path.nodes if path else ()) if node in proposal.filters
-        ]
+        places = [proposal.filters[node].place for node in (path.nodes if path else ()) if node in proposal.filters]
         places += [proposal.places[node] for node in names if node in proposal.places]
         nodes, links = visible(path) if path else ((), ())
         conditioned = proposal.features | proposal.conditioned | self.criterion.given
         held = tuple(node for node in nodes if node in conditioned)
-        return Finding(
-            code, severity, names, message, fix, nodes, links, held, *next(iter(places), proposal.place)
-        )
+        return Finding(code, severity, names, message, fix, nodes, links, held, *next(iter(places), proposal.place))
 
 
 def visible(path: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:

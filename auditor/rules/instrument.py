@@ -27,12 +27,7 @@ def check(case: Case) -> Iterator[Finding]:
         message = f"{case.called(node)} predicts only the exposure, so it "
         if node in case.amplifiers:
             yield case.finding(
-                "instrument",
-                "error",
-                [node],
-                message + "amplifies the bias of the open path",
-                f"remove {node}",
-                path,
+                "instrument", "error", [node], message + "amplifies the bias of the open path", f"remove {node}", path
             )
         else:
             yield case.finding(

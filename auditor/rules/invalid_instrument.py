@@ -24,9 +24,7 @@ def check(case: Case) -> Iterator[Finding]:
     for fault in case.faults(Cause.NOT_EXCLUDED):
         (node,) = fault.culprits
         message = f"{node} reaches {case.criterion.outcome} by another way than the exposure"
-        fix = (
-            f"add {listed(sorted(fault.closers))}" if fault.closers else f"do not use {node} as an instrument"
-        )
+        fix = f"add {listed(sorted(fault.closers))}" if fault.closers else f"do not use {node} as an instrument"
         yield case.finding("invalid-instrument", "error", [node], message, fix, fault.path)
     for fault in case.faults(Cause.NOT_RELEVANT):
         names = listed(sorted(fault.culprits))

@@ -19,9 +19,7 @@ node of its own: `intent -> intent_score`.
 
 def check(case: Case) -> Iterator[Finding]:
     proposal = case.proposal
-    used = proposal.features.union(
-        proposal.instruments, *(each.parents for each in proposal.filters.values())
-    )
+    used = proposal.features.union(proposal.instruments, *(each.parents for each in proposal.filters.values()))
     for node in sorted(used & case.criterion.unmeasured):
         message = f"the model uses {case.called(node)}, which the DAG says is not measured"
         fix = f"remove {node}, or take its latent mark off the DAG"

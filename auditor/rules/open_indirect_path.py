@@ -25,6 +25,4 @@ def check(case: Case) -> Iterator[Finding]:
             name = listed(map(spoken, fault.closers))
             verb = "add" if fault.closers <= case.criterion.usable else "measure"
             message = f"the estimate includes the indirect effect through {name}"
-            yield case.finding(
-                "open-indirect-path", "error", fault.closers, message, f"{verb} {name}", fault.path
-            )
+            yield case.finding("open-indirect-path", "error", fault.closers, message, f"{verb} {name}", fault.path)

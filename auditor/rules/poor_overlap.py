@@ -27,5 +27,7 @@ def check_fit(case: Case, fit: FitResult) -> Iterator[Finding]:
         arms = {"exposed": fit.overlap.exposed, "unexposed": fit.overlap.unexposed}
         name, arm = min(arms.items(), key=lambda entry: entry[1].effective_n / entry[1].n)
         if arm.effective_n < _SMALLEST_SHARE * arm.n:
-            message = f"the arms differ so much that the {arm.n:,} {name} rows are worth {arm.effective_n:,.0f} once weighted"
+            message = (
+                f"the arms differ so much that the {arm.n:,} {name} rows are worth {arm.effective_n:,.0f} once weighted"
+            )
             yield case.finding("poor-overlap", "warning", exposures, message, _FIX)

@@ -20,11 +20,7 @@ def check(case: Case) -> Iterator[Finding]:
     missing = case.recommended - proposal.features
     if missing and case.is_optimal_known and case.criterion.holds(proposal.conditioned | missing):
         names = listed(sorted(missing))
-        yield case.finding(
-            "precision", "note", missing, f"adding {names} would narrow the interval", f"add {names}"
-        )
+        yield case.finding("precision", "note", missing, f"adding {names} would narrow the interval", f"add {names}")
     if idle := case.idle - case.instruments:
         names = listed(sorted(idle))
-        yield case.finding(
-            "precision", "note", idle, f"dropping {names} would narrow the interval", f"remove {names}"
-        )
+        yield case.finding("precision", "note", idle, f"dropping {names} would narrow the interval", f"remove {names}")

@@ -56,9 +56,7 @@ def _filter_finding(case: Case, fault: Fault, filters: list[str]) -> Finding:
 
 
 def _not_representative(case: Case, fault: Fault) -> Finding:
-    message = (
-        f"the rows selected by {listed(fault.culprits)} may respond differently from the whole population"
-    )
+    message = f"the rows selected by {listed(fault.culprits)} may respond differently from the whole population"
     fix = "use --population sample if only these rows matter"
     if route := reweighting(case.criterion):
         message += f"; only reweighting by {listed(sorted(route.variables))} is lacking (ipsw)"

@@ -24,9 +24,7 @@ def check(case: Case) -> Iterator[Finding]:
     for fault in case.faults(Cause.UNBLOCKABLE):
         if not fault.closers:
             between = fault.path.non_colliders
-            message = (
-                f"only {listed(between, last='or')} could close this path, and adjusting for that adds bias"
-            )
+            message = f"only {listed(between, last='or')} could close this path, and adjusting for that adds bias"
             fix = "ask about one exposure at a time, or use a method for time-varying exposures"
             yield case.finding("unmeasured-confounding", "error", between, message, fix, fault.path)
             continue

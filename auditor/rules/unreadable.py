@@ -18,6 +18,4 @@ def finding(doubt: Unknown, was_run: bool) -> Finding:
     fix = "state the model with --features or --formula"
     fix = fix if was_run else f"execute the file with --run, or {fix}"
     file, line = doubt.site.place
-    return Finding(
-        "unreadable", "error", (), f"cannot tell what is fitted: {doubt.reason}", fix, file=file, line=line
-    )
+    return Finding("unreadable", "error", (), f"cannot tell what is fitted: {doubt.reason}", fix, file=file, line=line)

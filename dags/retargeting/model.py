@@ -5,12 +5,7 @@ from pathlib import Path
 import pandas as pd
 import statsmodels.api as sm
 
-FEATURES = [
-    "retargeting_exposure",
-    "prior_site_visits",
-    "site_engagement",
-    "post_window_score",
-]
+FEATURES = ["retargeting_exposure", "prior_site_visits", "site_engagement", "post_window_score"]
 
 visitors = pd.read_csv(Path(__file__).parent / "data.csv")
 model = sm.OLS(visitors["purchase_value"], sm.add_constant(visitors[FEATURES]))

@@ -226,9 +226,7 @@ def _text(identifier: Any) -> str:
     if identifier.data == "html":
         return str(pieces[0])
     escapes = {'\\"': '"', "\\\n": ""}
-    return "".join(
-        re.sub(r"(?s)\\.", lambda match: escapes.get(match[0], match[0]), piece) for piece in pieces
-    )
+    return "".join(re.sub(r"(?s)\\.", lambda match: escapes.get(match[0], match[0]), piece) for piece in pieces)
 
 
 def _line(identifier: Any) -> int:

@@ -82,9 +82,7 @@ class Draft:
         if edges > MOST_EDGES:
             raise self.error(f"a DAG may have {MOST_EDGES:,} arrows at most.", line)
 
-    def edge(
-        self, tail: str, head: str, line: int | None, attributes: Attributes, both: bool = False
-    ) -> None:
+    def edge(self, tail: str, head: str, line: int | None, attributes: Attributes, both: bool = False) -> None:
         tail, head = self.node(tail, line), self.node(head, line)
         if tail == head:
             raise self.error(
@@ -168,9 +166,7 @@ class Draft:
     def _role(self, word: str, line: int | None) -> str:
         if word not in ROLES:
             hint = did_you_mean(word, [*ROLES, *_DESCRIPTIVE_ROLES])
-            raise self.error(
-                f"'{word}' is not a role.{hint} Use exposure, outcome, latent or selection.", line
-            )
+            raise self.error(f"'{word}' is not a role.{hint} Use exposure, outcome, latent or selection.", line)
         return ROLES[word]
 
     def refuse_near_miss(self, word: str, known: set[str], line: int | None) -> None:

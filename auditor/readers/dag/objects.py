@@ -31,13 +31,11 @@ def read_object(source: Any) -> DagFile:
 
 def read_gml(text: str, draft: Draft) -> None:
     try:
-        graph = nx.parse_gml(_with_line_numbers(text), label=None)
+        graph = nx.parse_gml(_with_line_numbers(text), label="id")
     except (nx.NetworkXError, ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
         position = re.search(r" at \((\d+), \d+\)", str(error))
         problem = str(error).replace(position[0], "") if position else str(error)
-        raise draft.error(
-            f"syntax error in GML: {problem}.", int(position[1]) if position else None
-        ) from None
+        raise draft.error(f"syntax error in GML: {problem}.", int(position[1]) if position else None) from None
     names = {node: str(data.pop("label", data.get("name", node))) for node, data in graph.nodes(data=True)}
     _read_graph(graph, names, draft)
 

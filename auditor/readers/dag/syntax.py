@@ -22,9 +22,7 @@ def parse(grammar: str, text: str, draft: Draft, advice: str) -> Any:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             problem = "the text ends too early. Is a closing bracket, an 'end' or an arrow's target missing?"
         else:
-            found = (
-                error.char if isinstance(error, UnexpectedCharacters) else text[error.pos_in_stream or 0 :]
-            )
+            found = error.char if isinstance(error, UnexpectedCharacters) else text[error.pos_in_stream or 0 :]
             found = found.split("\n")[0][:20].strip()
             excerpt = text.split("\n")[line - 1].strip()[:100]
             what = f"'{found}'" if found else "end of line"

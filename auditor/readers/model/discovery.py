@@ -15,12 +15,8 @@ def model_files(paths: Iterable[Path]) -> Iterator[tuple[Path, bool]]:
             continue
         for folder, subfolders, files in os.walk(path):
             subfolders[:] = sorted(name for name in subfolders if _is_own(Path(folder, name)))
-            yield from (
-                (Path(folder, name), False) for name in sorted(files) if name.endswith((".py", ".ipynb"))
-            )
+            yield from ((Path(folder, name), False) for name in sorted(files) if name.endswith((".py", ".ipynb")))
 
 
 def _is_own(folder: Path) -> bool:
-    return not (
-        folder.name.startswith(".") or folder.name in _NOT_THE_USERS or (folder / "pyvenv.cfg").exists()
-    )
+    return not (folder.name.startswith(".") or folder.name in _NOT_THE_USERS or (folder / "pyvenv.cfg").exists())

@@ -43,9 +43,7 @@ def _tokens(text: str) -> list[str]:
     return [*tokens, *filter(None, [factor.strip()])]
 
 
-def parse_formula(
-    text: str, every_column: list[str] | None = None, implied_intercept: bool = True
-) -> Formula:
+def parse_formula(text: str, every_column: list[str] | None = None, implied_intercept: bool = True) -> Formula:
     """`every_column` is what a `.` stands for."""
     return _Parser(_tokens(text), every_column or []).formula(implied_intercept)
 
@@ -137,9 +135,7 @@ class _Parser:
             if operator == "*":
                 terms = _unique(terms + right + _crossed(terms, right))
             else:
-                terms = terms + _crossed(
-                    [tuple(dict.fromkeys(part for term in terms for part in term))], right
-                )
+                terms = terms + _crossed([tuple(dict.fromkeys(part for term in terms for part in term))], right)
         return terms
 
     def _interaction(self) -> list[Term]:
@@ -178,9 +174,7 @@ class _Parser:
         if token == ".":
             targets = {part for term in self.result.targets for part in term}
             return [
-                (name if name.isidentifier() else f"`{name}`",)
-                for name in self.every_column
-                if name not in targets
+                (name if name.isidentifier() else f"`{name}`",) for name in self.every_column if name not in targets
             ]
         return [_INTERCEPT if token == "1" else (_without_spaces(token),)]
 

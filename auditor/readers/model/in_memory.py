@@ -46,8 +46,7 @@ def _from_statsmodels(results: Any, data: Table | None) -> Reading:
         _WEIGHTS: weights if pd.Series(weights).nunique() > 1 else None,
         _CLUSTERS: (getattr(results, "cov_kwds", None) or {}).get("groups"),
         _OFFSET: next(
-            (value for name in ("offset", "exposure") if (value := getattr(model, name, None)) is not None),
-            None,
+            (value for name in ("offset", "exposure") if (value := getattr(model, name, None)) is not None), None
         ),
         "groups": getattr(model, "groups", None),
     }
@@ -58,9 +57,7 @@ def _from_statsmodels(results: Any, data: Table | None) -> Reading:
 
     proposal = Proposal("", Table(frame, ()))
     call, whole = proposal.call, Frame(proposal.data)
-    options: dict[str, Any] = {
-        role: ops.item(whole, name, call) for role, name in names.items() if role != _CLUSTERS
-    }
+    options: dict[str, Any] = {role: ops.item(whole, name, call) for role, name in names.items() if role != _CLUSTERS}
     if family := getattr(model, "family", None):
         options["family"] = GlmFamily(type(family).__name__.lower(), type(family.link).__name__.lower())
     kind = f"statsmodels.{type(model).__name__}"
@@ -69,10 +66,7 @@ def _from_statsmodels(results: Any, data: Table | None) -> Reading:
     else:
         predictors = [name for name in model.exog_names if name in frame]
         read = call.run(
-            Library(kind),
-            ops.item(whole, model.endog_names, call),
-            ops.item(whole, predictors, call),
-            **options,
+            Library(kind), ops.item(whole, model.endog_names, call), ops.item(whole, predictors, call), **options
         )
         for fit in proposal.reading.fits:
             fit.intercept = len(predictors) < len(model.exog_names)
@@ -95,9 +89,7 @@ def _with_other_columns(frame: pd.DataFrame, data: Table | None) -> pd.DataFrame
 
 def _with_column(frame: pd.DataFrame, values: Any, role: str) -> tuple[pd.DataFrame, str]:
     if len(values) != len(frame):
-        raise AuditError(
-            f"the model's {role} do not match its rows. Drop the incomplete rows before fitting."
-        )
+        raise AuditError(f"the model's {role} do not match its rows. Drop the incomplete rows before fitting.")
     column = pd.Series(list(values), index=frame.index)
     name = next((name for name in frame if (frame[name] == column).all()), None)
     return (frame, str(name)) if name is not None else (frame.assign(**{role: column}), role)
@@ -105,15 +97,11 @@ def _with_column(frame: pd.DataFrame, values: Any, role: str) -> tuple[pd.DataFr
 
 def _from_scikit_learn(estimator: Any, data: Table | None, outcome: str) -> Reading:
     if not hasattr(estimator, "feature_names_in_"):
-        raise AuditError(
-            "the estimator has no feature names. Fit it on a DataFrame, or pass the list of features."
-        )
+        raise AuditError("the estimator has no feature names. Fit it on a DataFrame, or pass the list of features.")
     proposal = Proposal("", data)
     call, whole = proposal.call, Frame(proposal.data)
     features = ops.item(whole, list(map(str, estimator.feature_names_in_)), call)
-    ops.call_method(
-        _described(estimator, proposal), "fit", call.given(features, ops.item(whole, outcome, call))
-    )
+    ops.call_method(_described(estimator, proposal), "fit", call.given(features, ops.item(whole, outcome, call)))
     return proposal.reading
 
 
@@ -122,15 +110,11 @@ def _described(value: Any, proposal: Proposal) -> Any:
     if hasattr(value, "get_params") and not isinstance(value, type):
         defaults = type(value).__init__.__kwdefaults__ or {}
         given = {
-            name: part
-            for name, part in value.get_params(deep=False).items()
-            if part is not defaults.get(name, ...)
+            name: part for name, part in value.get_params(deep=False).items() if part is not defaults.get(name, ...)
         }
         return Estimator(type(value).__name__, (), _described(given, proposal))
     if isinstance(value, dict):
         return {name: _described(part, proposal) for name, part in value.items()}
     if isinstance(value, list | tuple | pd.Index):
         return [_described(part, proposal) for part in value]
-    return (
-        value if is_plain(value) else proposal.call.unknown(f"has a setting that cannot be read: {value!r}")
-    )
+    return value if is_plain(value) else proposal.call.unknown(f"has a setting that cannot be read: {value!r}")

@@ -19,9 +19,7 @@ def notebook_source(path: Path, text: str) -> Source:
             f"this notebook is not valid JSON: {error.msg}. Save it again.", str(path), error.lineno
         ) from None
     except (KeyError, TypeError, RecursionError):
-        raise AuditError(
-            "this is not a notebook in format 4. Open it in Jupyter and save it.", str(path)
-        ) from None
+        raise AuditError("this is not a notebook in format 4. Open it in Jupyter and save it.", str(path)) from None
     starts = [number for number, line in enumerate(text.split("\n"), 1) if re.match(r'\s*"source":', line)]
     lines: list[str] = []
     file_lines: list[int] = []
@@ -52,9 +50,7 @@ def _as_python(lines: list[str]) -> list[str]:
 
 def _is_unfinished(statement: str) -> bool:
     bare = re.sub(
-        r'''(?s)""".*?"""|\'\'\'.*?\'\'\'|"(?!"")(?:[^"\\\n]|\\.)*"|'(?!'')(?:[^'\\\n]|\\.)*'|#[^\n]*''',
-        "",
-        statement,
+        r'''(?s)""".*?"""|\'\'\'.*?\'\'\'|"(?!"")(?:[^"\\\n]|\\.)*"|'(?!'')(?:[^'\\\n]|\\.)*'|#[^\n]*''', "", statement
     )
     depth = sum(map(bare.count, "([{")) - sum(map(bare.count, ")]}"))
     return depth > 0 or '"""' in bare or "'''" in bare or bare.endswith("\\")

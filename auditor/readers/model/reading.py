@@ -23,17 +23,7 @@ if TYPE_CHECKING:
 # Importing these fills the evaluator's tables.
 _VOCABULARY = {
     "python": ("objects", "builtin_functions", "settings"),
-    "frames": (
-        "columns",
-        "combining",
-        "functions",
-        "loading",
-        "mapping",
-        "opaque",
-        "polars",
-        "snippets",
-        "summaries",
-    ),
+    "frames": ("columns", "combining", "functions", "loading", "mapping", "opaque", "polars", "snippets", "summaries"),
     "libraries": ("causal", "learners", "regressions"),
 }
 for _package, _modules in _VOCABULARY.items():

@@ -39,15 +39,10 @@ REDUCTIONS = frozenset(
     {"mean", "median", "sum", "prod", "min", "max", "std", "var", "sem", "quantile", "skew", "count"}
     | {"nunique", "any", "all", "first", "last", "size"}
 )
-LOADERS = frozenset(
-    f"pandas.read_{kind}" for kind in ("csv", "table", "parquet", "feather", "excel", "stata")
-)
+LOADERS = frozenset(f"pandas.read_{kind}" for kind in ("csv", "table", "parquet", "feather", "excel", "stata"))
 LOSSLESS_FUNCTIONS = frozenset(
     {f"numpy.{name}" for name in ("log", "log1p", "log2", "log10", "exp", "expm1", "sqrt", "cbrt", "square")}
-    | {
-        f"numpy.{name}"
-        for name in ("power", "abs", "absolute", "tanh", "arcsinh", "clip", "round", "float64")
-    }
+    | {f"numpy.{name}" for name in ("power", "abs", "absolute", "tanh", "arcsinh", "clip", "round", "float64")}
     | {f"numpy.{name}" for name in ("add", "subtract", "multiply", "divide", "nan_to_num")}
     | {"pandas.to_numeric", "pandas.to_datetime", "pandas.to_timedelta", "pandas.Categorical"}
     | {"scipy.special.expit", "scipy.special.logit", "scipy.stats.zscore"}
@@ -59,18 +54,9 @@ COARSE_FUNCTIONS = frozenset(
     | {"pandas.cut", "pandas.qcut"}
 )
 SUMMARY_FUNCTIONS = frozenset(
-    {
-        f"numpy.{name}"
-        for name in ("mean", "median", "std", "var", "sum", "min", "max", "percentile", "quantile")
-    }
+    {f"numpy.{name}" for name in ("mean", "median", "std", "var", "sum", "min", "max", "percentile", "quantile")}
     | {f"numpy.nan{name}" for name in ("mean", "median", "std", "percentile", "quantile")}
-    | {
-        "numpy.average",
-        "pandas.Timestamp",
-        "pandas.Timedelta",
-        "pandas.DateOffset",
-        "pandas.CategoricalDtype",
-    }
+    | {"numpy.average", "pandas.Timestamp", "pandas.Timedelta", "pandas.DateOffset", "pandas.CategoricalDtype"}
     | {"datetime.datetime", "datetime.date", "datetime.timedelta"}
 )
 ARRAY_MAKERS = frozenset(f"numpy.{name}" for name in ("ones", "zeros", "full", "arange", "linspace"))

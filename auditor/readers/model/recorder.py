@@ -43,11 +43,7 @@ class _Instrumenter(ast.NodeTransformer):
         if isinstance(node, ast.Call):
             key = site_key(self.file, node)
             # Its own parts are watched, but a method is looked up and called as one.
-            callee = (
-                self.generic_visit(node.func)
-                if isinstance(node.func, ast.Attribute)
-                else self.visit(node.func)
-            )
+            callee = self.generic_visit(node.func) if isinstance(node.func, ast.Attribute) else self.visit(node.func)
             node.func = self._wrapped("_audit_callee", callee, key)
             node.args = [self.visit(argument, key) for argument in node.args]
             for keyword in node.keywords:
@@ -56,18 +52,12 @@ class _Instrumenter(ast.NodeTransformer):
             node.values = [self.visit(value, call) for value in node.values]
         elif isinstance(node, ast.ExceptHandler):
             self.generic_visit(node)
-            mark = self._wrapped(
-                "_audit_value", ast.copy_location(ast.Constant(True), node), site_key(self.file, node)
-            )
+            mark = self._wrapped("_audit_value", ast.copy_location(ast.Constant(True), node), site_key(self.file, node))
             node.body.insert(0, ast.Expr(mark))
-        elif (
-            not isinstance(node, ast.JoinedStr)
-            and not type(node).__name__.startswith("Match")
-            or type(node).__name__ == "Match"
-        ):
-            annotations = {
-                name: vars(node).pop(name) for name in ("annotation", "returns") if name in vars(node)
-            }
+        elif (not isinstance(node, ast.JoinedStr) and not type(node).__name__.startswith("Match")) or type(
+            node
+        ).__name__ == "Match":
+            annotations = {name: vars(node).pop(name) for name in ("annotation", "returns") if name in vars(node)}
             self.generic_visit(node)
             vars(node).update(annotations)
         if isinstance(node, _WATCHED) and not isinstance(getattr(node, "ctx", None), (ast.Store, ast.Del)):
@@ -85,9 +75,7 @@ class _Recorder:
         self.tables = 0
 
     def callee(self, function: Any, key: str) -> Any:
-        self.is_fit[key] = (
-            isinstance(name := getattr(function, "__name__", None), str) and name in self.fit_names
-        )
+        self.is_fit[key] = isinstance(name := getattr(function, "__name__", None), str) and name in self.fit_names
         return function
 
     def value(self, value: Any, key: str, call: str = "") -> Any:
@@ -171,11 +159,7 @@ def _plain(value: Any, budget: list[int]) -> Any:
         return _NOT_PLAIN
     parts = []
     for part in (
-        value.values()
-        if isinstance(value, dict)
-        else sorted(value, key=str)
-        if isinstance(value, set)
-        else value
+        value.values() if isinstance(value, dict) else sorted(value, key=str) if isinstance(value, set) else value
     ):
         parts.append(_plain(part, budget))
         if parts[-1] is _NOT_PLAIN:
@@ -214,20 +198,13 @@ def main(folder: str) -> None:
         exec(_compiled(entry, sources[entry]), vars(module))
     except BaseException as error:
         if not (isinstance(error, SystemExit) and not error.code):
-            frames = [
-                frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in sources
-            ]
+            frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename in sources]
             place = (frames[-1].filename, frames[-1].lineno) if frames else (entry, 1)
             failure = [*place, f"{type(error).__name__}: {error}"]
     sys.modules["__main__"] = own_module
     with open(os.path.join(folder, "record.json"), "w", encoding="utf-8") as file:
         json.dump(
-            {
-                "observations": recorder.observations,
-                "fit_calls": list(recorder.fit_calls),
-                "failure": failure,
-            },
-            file,
+            {"observations": recorder.observations, "fit_calls": list(recorder.fit_calls), "failure": failure}, file
         )
 
 

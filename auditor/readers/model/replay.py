@@ -40,74 +40,16 @@ _OPERATORS = {
 _BUILTINS = {"int", "float", "round", "min", "max", "len", "list"}
 _METHODS = {
     *REDUCTIONS,
-    *(
-        "add",
-        "sub",
-        "subtract",
-        "mul",
-        "multiply",
-        "div",
-        "divide",
-        "truediv",
-        "floordiv",
-        "mod",
-        "pow",
-        "abs",
-    ),
+    *("add", "sub", "subtract", "mul", "multiply", "div", "divide", "truediv", "floordiv", "mod", "pow", "abs"),
     *("radd", "rsub", "rmul", "rdiv", "rtruediv", "eq", "ne", "lt", "le", "gt", "ge", "between", "isin"),
-    *(
-        "clip",
-        "rank",
-        "round",
-        "shift",
-        "diff",
-        "pct_change",
-        "cumsum",
-        "cummax",
-        "cummin",
-        "cumprod",
-        "argsort",
-    ),
+    *("clip", "rank", "round", "shift", "diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod", "argsort"),
     *("isna", "isnull", "notna", "notnull", "fillna", "combine_first", "ffill", "bfill", "interpolate"),
     *("where", "mask", "replace", "astype", "copy", "infer_objects", "convert_dtypes", "to_frame", "tolist"),
-    *(
-        "ravel",
-        "flatten",
-        "squeeze",
-        "reshape",
-        "drop",
-        "rename",
-        "set_index",
-        "reset_index",
-        "select_dtypes",
-    ),
+    *("ravel", "flatten", "squeeze", "reshape", "drop", "rename", "set_index", "reset_index", "select_dtypes"),
     *("dropna", "drop_duplicates", "duplicated", "sort_values", "sort_index", "nlargest", "nsmallest"),
     *("head", "tail", "nth", "sample", "merge", "join", "groupby", "get_group", "cumcount", "ngroup"),
-    *(
-        "unique",
-        "mode",
-        "value_counts",
-        "describe",
-        "idxmax",
-        "idxmin",
-        "argmax",
-        "argmin",
-        "item",
-        "to_dict",
-    ),
-    *(
-        "lower",
-        "upper",
-        "strip",
-        "title",
-        "casefold",
-        "startswith",
-        "endswith",
-        "contains",
-        "len",
-        "slice",
-        "get",
-    ),
+    *("unique", "mode", "value_counts", "describe", "idxmax", "idxmin", "argmax", "argmin", "item", "to_dict"),
+    *("lower", "upper", "strip", "title", "casefold", "startswith", "endswith", "contains", "len", "slice", "get"),
     *("split", "total_seconds", "normalize", "tz_localize", "tz_convert", "to_period", "strftime"),
     *("remove_unused_categories", "reorder_categories", "rename_categories"),
 }
@@ -119,37 +61,13 @@ _ATTRIBUTES = {
 }
 _TYPES: dict[str, Any] = {
     **{f"builtins.{kind.__name__}": kind for kind in (int, float, str, bool, object)},
-    **{
-        f"numpy.{kind}{bits}": getattr(np, f"{kind}{bits}")
-        for kind in ("int", "uint")
-        for bits in (8, 16, 32, 64)
-    },
-    **{
-        f"numpy.{kind}": getattr(np, kind)
-        for kind in ("float32", "float64", "number", "integer", "floating", "bool_")
-    },
+    **{f"numpy.{kind}{bits}": getattr(np, f"{kind}{bits}") for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+    **{f"numpy.{kind}": getattr(np, kind) for kind in ("float32", "float64", "number", "integer", "floating", "bool_")},
 }
 _LOADER_OPTIONS = {
     *("sep", "delimiter", "header", "names", "dtype", "parse_dates", "dayfirst", "date_format", "na_values"),
-    *(
-        "keep_default_na",
-        "true_values",
-        "false_values",
-        "skiprows",
-        "skipfooter",
-        "nrows",
-        "encoding",
-        "comment",
-    ),
-    *(
-        "decimal",
-        "thousands",
-        "quotechar",
-        "skipinitialspace",
-        "low_memory",
-        "sheet_name",
-        "convert_categoricals",
-    ),
+    *("keep_default_na", "true_values", "false_values", "skiprows", "skipfooter", "nrows", "encoding", "comment"),
+    *("decimal", "thousands", "quotechar", "skipinitialspace", "low_memory", "sheet_name", "convert_categoricals"),
     *("engine", "on_bad_lines", "compression"),
 }
 
@@ -158,10 +76,7 @@ class Replay:
     """Evaluates each step once. With `changes`, the steps that depend on them are evaluated afresh."""
 
     def __init__(
-        self,
-        changes: Mapping[Step, Step] | None = None,
-        base: "Replay | None" = None,
-        hold_facts: bool = False,
+        self, changes: Mapping[Step, Step] | None = None, base: "Replay | None" = None, hold_facts: bool = False
     ) -> None:
         self._changes = changes or {}
         self._base = base
@@ -187,9 +102,7 @@ class Replay:
             source = self._changes.get(current, current)
             is_held = self._hold_facts and current.factual
             needed = [] if is_held else list(_steps_in((source.args, source.kwargs)))
-            if waiting := [
-                part for part in needed if part not in self._values and part not in self._affected
-            ]:
+            if waiting := [part for part in needed if part not in self._values and part not in self._affected]:
                 pending += waiting
             elif self._base and source is current and not any(part in self._values for part in needed):
                 self._affected[current] = False

@@ -14,12 +14,7 @@ from auditor.readers.table.cells import as_dates
 LARGEST_MADE_ARRAY = 50_000_000
 _ROW = "\0row"
 
-STEPS: dict[str, Callable[..., Any]] = {
-    "len": len,
-    "slice": slice,
-    "value": lambda value: value,
-    "blocks": dict,
-}
+STEPS: dict[str, Callable[..., Any]] = {"len": len, "slice": slice, "value": lambda value: value, "blocks": dict}
 
 
 def _step(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -30,9 +25,7 @@ def _step(function: Callable[..., Any]) -> Callable[..., Any]:
 def within_size(make: Callable[..., Any]) -> Callable[..., Any]:
     def checked(*args: Any, **kwargs: Any) -> Any:
         sizes = [
-            np.prod(part, dtype=float)
-            for part in (*args, *kwargs.values())
-            if isinstance(part, int | tuple | list)
+            np.prod(part, dtype=float) for part in (*args, *kwargs.values()) if isinstance(part, int | tuple | list)
         ]
         if make is np.arange:
             start, stop, stride = (*([0] if len(args) == 1 else []), *args, 1)[:3]
@@ -134,9 +127,7 @@ def add_constant(data: Any, first: bool) -> Any:
 @_step
 def row_numbers(data: Any) -> "pd.Series[Any]":
     data = next(iter(data.values())) if isinstance(data, dict) else data
-    return pd.Series(
-        np.arange(len(data)), index=data.index if isinstance(data, pd.DataFrame | pd.Series) else None
-    )
+    return pd.Series(np.arange(len(data)), index=data.index if isinstance(data, pd.DataFrame | pd.Series) else None)
 
 
 @_step
@@ -164,12 +155,12 @@ def by_label(earlier: Any, later: Any) -> Any:
 
 
 @_step
-def with_row_numbers(data: Any) -> pd.DataFrame:
+def with_row_numbers(data: Any) -> Any:
     return assign(pd.DataFrame(data), _ROW, np.arange(len(data)))
 
 
 @_step
-def without_row_numbers(data: pd.DataFrame) -> pd.DataFrame:
+def without_row_numbers(data: pd.DataFrame) -> Any:
     return data.drop(columns=_ROW)
 
 
@@ -244,11 +235,7 @@ def learn_basis(name: str, values: Any, *args: Any, **options: Any) -> Callable[
         new = np.asarray(new, dtype=float)
         present = np.isfinite(new)
         parts = TRANSFORMS[name](new[present], *args, **options, _state=state)
-        block = (
-            np.column_stack([parts[key] for key in parts])
-            if name in ("bs", "cr", "cc")
-            else np.asarray(parts)
-        )
+        block = np.column_stack([parts[key] for key in parts]) if name in ("bs", "cr", "cc") else np.asarray(parts)
         result = np.full((len(new), *block.shape[1:]), np.nan)
         result[present] = block
         return result

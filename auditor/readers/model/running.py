@@ -18,14 +18,7 @@ from auditor.readers.model.reading import Reading, read_model
 from auditor.readers.model.witness import Witness, real_path
 from auditor.readers.table import Table
 
-_FIT_METHODS = {
-    "fit",
-    "partial_fit",
-    "from_formula",
-    "cross_val_score",
-    "cross_validate",
-    "cross_val_predict",
-}
+_FIT_METHODS = {"fit", "partial_fit", "from_formula", "cross_val_score", "cross_validate", "cross_val_predict"}
 _FIT_PACKAGES = (
     "statsmodels",
     "linearmodels",
@@ -66,13 +59,13 @@ def _record(reading: Reading, folder: Path, python: str | None, timeout: float) 
     if not (folder / "record.json").exists():
         last_words = (folder / "stderr").read_text(errors="replace").strip().split("\n")[-1][:200]
         raise AuditError(
-            f"the script itself ended abruptly, with status {status}. {last_words}".strip(),
-            reading.source.name,
+            f"the script itself ended abruptly, with status {status}. {last_words}".strip(), reading.source.name
         )
     record = json.loads((folder / "record.json").read_text(encoding="utf-8"))
     if record["failure"]:
         path, line, cause = record["failure"]
-        message = f"the script itself failed: {cause.splitlines()[0][:300]}. Mend it, or choose its interpreter with --python."
+        cause = cause.splitlines()[0][:300]
+        message = f"the script itself failed: {cause}. Mend it, or choose its interpreter with --python."
         raise AuditError(message, sources[path].name, sources[path].file_line(line))
     return record
 

@@ -94,7 +94,7 @@ def built_from(text: str, parts: Iterable[object]) -> Text:
 
 
 def where_named(word: str, text: object) -> Place | None:
-    for literal, site in getattr(text, "pieces", ()):
+    for literal, site in text.pieces if isinstance(text, Text) else ():
         if word in literal and (found := site.mention(word)):
             return found
     return None

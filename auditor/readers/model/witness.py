@@ -50,13 +50,9 @@ class Witness:
         for key in fit_calls:
             if key not in self._visits:
                 path, *numbers = key.removeprefix("Call:").rsplit(":", 4)
-                site = Site(
-                    sources[path], ast.Pass(**dict(zip(ast.Pass._attributes, map(int, numbers), strict=True)))
-                )
+                site = Site(sources[path], ast.Pass(**dict(zip(ast.Pass._attributes, map(int, numbers), strict=True))))
                 yield Fit(
-                    site,
-                    "an estimator",
-                    doubt=Unknown("this fit ran, by a way that reading cannot follow", site),
+                    site, "an estimator", doubt=Unknown("this fit ran, by a way that reading cannot follow", site)
                 )
 
     def correct(self, value: Any, at: Call) -> Any:
@@ -108,7 +104,8 @@ class Witness:
             return state
         had, has = self._row_counts[before.rows.identity], seen["shape"][0]
         if has != had and has != _complete_rows(before, at):
-            reason = f"{doubt.reason.split(', and turns')[0]}, and turns {had:,} rows into {has:,} by a rule that is not known"
+            cause = doubt.reason.split(", and turns")[0]
+            reason = f"{cause}, and turns {had:,} rows into {has:,} by a rule that is not known"
             return replace(state, rows=replace(state.rows, doubt=replace(doubt, reason=reason)))
         recipe, rows = blocked(doubt.site), replace(before.rows, identity=object())
         self._row_counts[rows.identity] = has
@@ -120,9 +117,7 @@ class Witness:
             }
             return State(columns, recipe, rows, before.origin)
         if len(seen["shape"]) == 1 and before.series:
-            return State(
-                {before.name: Trace(coarse(lineages(before, at)))}, recipe, rows, before.origin, series=True
-            )
+            return State({before.name: Trace(coarse(lineages(before, at)))}, recipe, rows, before.origin, series=True)
         return state
 
 
@@ -138,10 +133,7 @@ def _needs_correcting(value: Any, plain: Any, at: Call) -> bool:
         return True
     # Something unseen, such as `exec`, may have changed it.
     return bool(at.world.doubt) and (
-        is_plain(value)
-        and isinstance(value, str | list)
-        and (is_names or isinstance(plain, str))
-        and value != plain
+        is_plain(value) and isinstance(value, str | list) and (is_names or isinstance(plain, str)) and value != plain
     )
 
 
@@ -183,9 +175,7 @@ def _are_equal(real: Any, replayed: Any) -> bool:
 def _loaded(seen: Observation) -> Any:
     table = seen["table"]
     with np.load(table["file"]) as arrays:
-        columns = [
-            _decoded(arrays[f"arr_{position}"], levels) for position, levels in enumerate(table["levels"])
-        ]
+        columns = [_decoded(arrays[f"arr_{position}"], levels) for position, levels in enumerate(table["levels"])]
     if table["kind"] == "DataFrame":
         return pd.DataFrame(dict(zip(seen["columns"], columns, strict=True)))
     return columns[0] if table["kind"] == "Series" else np.column_stack(columns).reshape(seen["shape"])

@@ -94,9 +94,7 @@ class World:
     def is_in_project(self, path: Path) -> bool:
         """Whether a file's text may reach a message. A stranger's script must not print our secrets."""
         real = path.resolve()
-        inside = (
-            real.relative_to(root) for root in self._project if root.parents and real.is_relative_to(root)
-        )
+        inside = (real.relative_to(root) for root in self._project if root.parents and real.is_relative_to(root))
         return any(not any(part.startswith(".") for part in relative.parts) for relative in inside)
 
 

@@ -15,7 +15,10 @@ _SAMPLE = 200
 _GROUPING = "[ '’\u00a0\u202f]"
 _DECORATION = "[$€£¥]|\\b(?:EUR|USD|GBP|CHF)\\b"
 _NUMERIC_DATE = r"\d{1,2}[./-]\d{1,2}[./-](?:\d{4}|\d{2})(?:[ T].*)?"
-_CLEAR_DATE = r"\d{4}[./-]\d{1,2}[./-]\d{1,2}(?:[ T].*)?|(?:\w+, )?(?:\d{1,2}[ .-]+[A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d{1,2})[ ,.-]+\d{2,4}.*"
+_CLEAR_DATE = (
+    r"\d{4}[./-]\d{1,2}[./-]\d{1,2}(?:[ T].*)?"
+    r"|(?:\w+, )?(?:\d{1,2}[ .-]+[A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d{1,2})[ ,.-]+\d{2,4}.*"
+)
 
 Refusal = Callable[[Any, str], AuditError]
 
@@ -34,7 +37,7 @@ def typed(
     cells: pd.DataFrame, file: str, prefers_point: bool, native: frozenset[Any] = frozenset()
 ) -> tuple[pd.DataFrame, dict[str, AuditError]]:
     """`cells` is indexed by line. `native` columns were stored as numbers, so their point is a decimal one."""
-    columns = {name: _stripped(cells[name]) for name in cells}
+    columns = {name: _stripped(cells[name]) for name in cells.columns}
     bare = {name: _bare(column) for name, column in columns.items()}
     marks = {
         name: {"."} if name in native and found else found
@@ -68,9 +71,7 @@ def _bare(column: "pd.Series[Any]") -> "pd.Series[Any]":
     if _as_floats(column) is not None:
         return column
     column = column.str.replace(_DECORATION, "", regex=True).str.strip().str.replace("−", "-")
-    return column.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True).str.replace(
-        r"^-\s+", "-", regex=True
-    )
+    return column.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True).str.replace(r"^-\s+", "-", regex=True)
 
 
 def _as_floats(column: "pd.Series[Any]") -> Any:
@@ -102,9 +103,7 @@ def _numbers(
     values = _as_floats(column) if "." in marks else None
     if values is None:
         thousands = "," if "." in marks else r"\."
-        values = _as_floats(
-            column.str.replace(f"{thousands}|{_GROUPING}", "", regex=True).str.replace(",", ".")
-        )
+        values = _as_floats(column.str.replace(f"{thousands}|{_GROUPING}", "", regex=True).str.replace(",", "."))
     numbers = pd.Series(values, index=column.index)
     is_whole = (numbers.abs() < 2**53).all() and (numbers == numbers.round()).all()
     return numbers.astype("int64") if is_whole else numbers
@@ -119,14 +118,11 @@ def _dates_or_words(column: "pd.Series[Any]", refuse: Refusal) -> Any:
         day_first, month_first = (first > 12).any(), (second > 12).any()
         if day_first == month_first and (first != second).any():
             raise refuse(
-                (first != second).idxmax(),
-                "could have the day or the month first. Write dates as 2024-03-01.",
+                (first != second).idxmax(), "could have the day or the month first. Write dates as 2024-03-01."
             )
         return _dates(column, refuse, format="mixed", dayfirst=bool(day_first))
     if (line := stray_word(column)) is not None:
-        raise refuse(
-            line, "is not a number like the others. Correct it or empty the cell; for categories, use C()."
-        )
+        raise refuse(line, "is not a number like the others. Correct it or empty the cell; for categories, use C().")
     return column
 
 
@@ -150,9 +146,7 @@ def stray_word(column: "pd.Series[Any]") -> Any:
     present = _bare(column.dropna().astype(str).str.strip())
     is_percent = present.str.endswith("%")
     present = present.str.removesuffix("%").str.strip()
-    is_number = max(
-        (present.str.fullmatch(pattern) for pattern in _PATTERNS.values()), key=lambda flags: flags.sum()
-    )
+    is_number = max((present.str.fullmatch(pattern) for pattern in _PATTERNS.values()), key=lambda flags: flags.sum())
     if is_number.mean() <= 0.5 and present[is_number].nunique() <= 20:
         return None
     odd = ~is_number | is_percent

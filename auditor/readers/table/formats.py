@@ -44,9 +44,7 @@ def load(source: Any, expected: set[str]) -> Loaded:
     except Exception as error:
         # Each library has its own exceptions for a damaged file.
         cause = str(error).split("\n")[0][:150].rstrip(".")
-        raise AuditError(
-            f"cannot read this table: {cause}. Save it again, as CSV or Parquet.", str(source)
-        ) from None
+        raise AuditError(f"cannot read this table: {cause}. Save it again, as CSV or Parquet.", str(source)) from None
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -76,7 +74,7 @@ def _names(cells: Sequence[Any], path: Path, line: int) -> list[str]:
 def _require_distinct(names: list[Any], path: Path | None, line: int | None = None) -> None:
     if repeated := [str(name) for name, count in Counter(map(str, names)).items() if count > 1]:
         raise AuditError(
-            f"the table has two columns named {listed(repeated)}. Rename one.", path and str(path), line
+            f"the table has two columns named {listed(repeated)}. Rename one.", str(path) if path else None, line
         )
 
 
@@ -126,9 +124,7 @@ def _spreadsheet(path: Path, expected: set[str]) -> Loaded:
     if not width:
         raise AuditError("the table is empty.", str(path))
     if rivals := [name for name in headers if name != chosen and matches and headers[name][0][0] == matches]:
-        message = (
-            f"the sheets {listed([chosen, *rivals])} all have the model's columns. Save the one to use alone."
-        )
+        message = f"the sheets {listed([chosen, *rivals])} all have the model's columns. Save the one to use alone."
         raise AuditError(message, str(path))
     sheet = sheets[chosen]
     cells = sheet.iloc[above + 1 :].set_axis(_names(list(sheet.iloc[above]), path, above + 1), axis=1)

@@ -32,9 +32,7 @@ def _assign(state: State, call: Call) -> Any:
     if "**" in call.kwargs:
         raise call.not_understood()
     for name, value in call.kwargs.items():
-        state = assigned(
-            state, name, call.run(value, Frame(state)) if isinstance(value, Function) else value, call
-        )
+        state = assigned(state, name, call.run(value, Frame(state)) if isinstance(value, Function) else value, call)
     return state
 
 
@@ -98,9 +96,7 @@ def _filter(state: State, call: Call) -> Any:
     if call.get(None, "axis") in (0, "index") or state.series:
         raise call.not_understood()
     if (items := call.get(0, "items")) is not None:
-        return state.select(
-            [name for name in ops.elements(items, call) if state.has(name) is not False], call.site
-        )
+        return state.select([name for name in ops.elements(items, call) if state.has(name) is not False], call.site)
     names, like = state.listed().columns, call.get(None, "like")
     if like is not None:
         return state.select([name for name in names if like in name], call.site)
@@ -179,10 +175,7 @@ def _get_dummies(call: Call) -> Any:
             for dummy in real.columns[len(columns) :]
         }
         for name in prefixes:
-            own, inner = (
-                [dummy for dummy, owner in owners.items() if owner == name],
-                _with_gaps_shown(state, name),
-            )
+            own, inner = ([dummy for dummy, owner in owners.items() if owner == name], _with_gaps_shown(state, name))
             columns |= {dummy: Trace(Dummy(inner, str(dummy), len(own) + dropped)) for dummy in own}
     return Frame(state.then(recipe, columns=columns, series=False, array=False, ragged=real is None))
 
@@ -199,10 +192,7 @@ def _dummy_prefixes(state: State, names: list[Any], call: Call) -> dict[Any, str
         prefix = dict(zip(names, prefix, strict=True))
     if prefix is None and state.series:
         return {state.name: ""}
-    return {
-        name: f"{prefix.get(name) if isinstance(prefix, dict) else prefix or name}{separator}"
-        for name in names
-    }
+    return {name: f"{prefix.get(name) if isinstance(prefix, dict) else prefix or name}{separator}" for name in names}
 
 
 @ops.attribute.register
@@ -217,9 +207,7 @@ def _accessor_attribute(accessor: Accessor, name: str, at: Call) -> Any:
 def _accessor_method(accessor: Accessor, name: str, call: Call) -> Any:
     if call.kwargs.get("expand") or name in ("get_dummies", "extractall", "isocalendar"):
         raise call.not_understood()
-    return _part(
-        accessor, name, same_call(f".{name}", call, step(f"@{accessor.name}", accessor.state.recipe)), call
-    )
+    return _part(accessor, name, same_call(f".{name}", call, step(f"@{accessor.name}", accessor.state.recipe)), call)
 
 
 @ops.item.register
@@ -232,6 +220,4 @@ def _part(accessor: Accessor, name: str, recipe: Step, call: Call) -> Frame:
     kind = Kind.TRANSFORM if f"{accessor.name}.{name}" in _LOSSLESS_PARTS else Kind.COARSE
     on_text = accessor.name == "str" and name in ("lower", "upper", "strip", "startswith", "endswith")
     operands = [Frame(accessor.state), *call.args, *call.kwargs.values()]
-    return Frame(
-        derive(kind, recipe, operands, call, getattr(str, name) if on_text and not call.kwargs else None)
-    )
+    return Frame(derive(kind, recipe, operands, call, getattr(str, name) if on_text and not call.kwargs else None))

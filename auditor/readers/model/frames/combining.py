@@ -5,14 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from auditor.readers.model.frames.elementwise import as_array, names_in
-from auditor.readers.model.frames.frame import (
-    Frame,
-    as_state,
-    method,
-    same_call,
-    sourceless,
-    stored,
-)
+from auditor.readers.model.frames.frame import Frame, as_state, method, same_call, sourceless, stored
 from auditor.readers.model.frames.indexing import relabelled
 from auditor.readers.model.frames.labels import Labels
 from auditor.readers.model.frames.state import Rows, State, Trace, starting_frame
@@ -63,8 +56,7 @@ def _simulated_frame(data: Any, names: Any, recipe: Step, call: Call) -> State:
     state = replace(state, rows=Rows(filters=filters))
     if isinstance(data, dict):
         traces = {
-            name: part.state.only if isinstance(part, Frame) else Trace(coarse(()))
-            for name, part in data.items()
+            name: part.state.only if isinstance(part, Frame) else Trace(coarse(())) for name, part in data.items()
         }
         columns = {name: state.christened(name, trace) for name, trace in traces.items()}
     elif isinstance(names, list | tuple) or data is None:
@@ -85,9 +77,7 @@ def _from_columns(data: Mapping[Any, Any], recipe: Step, call: Call) -> State:
         trace = stored(part, rows, call)
         columns[name] = trace._replace(lineage=Named(str(name), trace.lineage, model.origin))
     positions = step("by_label", model.recipe, recipe, site=call.site)
-    return model.then(
-        recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, unlisted=None
-    )
+    return model.then(recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, unlisted=None)
 
 
 def _common_rows(states: list[State]) -> Rows:
@@ -109,9 +99,7 @@ def _series(call: Call) -> Any:
     state = as_state(data, call)
     if not state.series:
         raise call.not_understood()
-    return Frame(
-        replace(state.renamed({state.name: call.get(None, "name", default=state.name)}, recipe), array=False)
-    )
+    return Frame(replace(state.renamed({state.name: call.get(None, "name", default=state.name)}, recipe), array=False))
 
 
 @function("pandas.concat", "polars.concat")
@@ -142,9 +130,7 @@ def side_by_side(states: list[State], recipe: Step, call: Call, inner: bool = Fa
             columns[len(columns) if is_taken else name] = trace._replace(gaps=trace.gaps + extra)
     positions = step("by_label", model.recipe, recipe, site=call.site)
     ragged = any(state.ragged for state in states)
-    return model.then(
-        recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, ragged=ragged
-    )
+    return model.then(recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, ragged=ragged)
 
 
 def _stacked(states: list[State], recipe: Step, call: Call) -> State:
@@ -153,10 +139,7 @@ def _stacked(states: list[State], recipe: Step, call: Call) -> State:
     # A row is kept if it passed one part's filters or another's, which is a single condition on them all.
     own = [each for state in states for each in state.rows.filters if each not in shared]
     either = Filter(
-        coarse(each.test for each in own),
-        call.site.brief,
-        call.site,
-        explicit=any(each.explicit for each in own),
+        coarse(each.test for each in own), call.site.brief, call.site, explicit=any(each.explicit for each in own)
     )
     doubt = next(filter(None, (state.rows.doubt for state in states)), None)
     rows = Rows(filters=(*shared, either) if own else shared, index=first.rows.index, doubt=doubt)
@@ -196,9 +179,7 @@ def _array(call: Call) -> Any:
 @function("pandas.merge")
 def _merge_function(call: Call) -> Any:
     options = {name: value for name, value in call.kwargs.items() if name != "left"}
-    return ops.call_method(
-        Frame(as_state(call.raw(0, "left"), call)), "merge", call.given(*call.args[1:], **options)
-    )
+    return ops.call_method(Frame(as_state(call.raw(0, "left"), call)), "merge", call.given(*call.args[1:], **options))
 
 
 @method("merge", "join")
@@ -209,10 +190,7 @@ def merge(left: State, call: Call) -> State:
     if how not in ("left", "inner", "right", "outer", "full") or call.get(None, "indicator"):
         raise call.not_understood()
     numbered = same_call(f".{call.name}", call, step("with_row_numbers", left.recipe))
-    recipe, positions = (
-        step("without_row_numbers", numbered, site=call.site),
-        step("kept_row_numbers", numbered),
-    )
+    recipe, positions = (step("without_row_numbers", numbered, site=call.site), step("kept_row_numbers", numbered))
 
     right_filters, left_filters = right.rows.beyond(left.rows), left.rows.beyond(right.rows)
     keeps_left, keeps_right = how in ("left", "outer", "full"), how in ("right", "outer", "full")
@@ -234,12 +212,8 @@ def merge(left: State, call: Call) -> State:
         keys = list(clashes)
     same_keys = set(names_in(call.get(None, "left_on"))) & set(names_in(call.get(None, "right_on")))
     keys = set(names_in(keys)) | same_keys
-    usual = (
-        (call.get(None, "lsuffix", default=""), call.get(None, "rsuffix", default=""))
-        if is_join
-        else ("_x", "_y")
-    )
-    columns = {}
+    usual = (call.get(None, "lsuffix", default=""), call.get(None, "rsuffix", default="")) if is_join else ("_x", "_y")
+    columns: dict[Any, Trace] = {}
     for side, suffix, gaps in zip(
         (left, right), call.get(None, "suffixes", default=usual), ((), right_gaps), strict=True
     ):

@@ -5,15 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from auditor.readers.model.frames.frame import (
-    Frame,
-    Statistic,
-    for_replay,
-    lineages,
-    method,
-    same_method,
-    stored,
-)
+from auditor.readers.model.frames.frame import Frame, Statistic, for_replay, lineages, method, same_method, stored
 from auditor.readers.model.frames.state import State, Trace
 from auditor.readers.model.lineage import Derived, Kind, coarse
 from auditor.readers.model.python import operations as ops
@@ -22,33 +14,8 @@ from auditor.readers.model.python.plain import without_in_place
 from auditor.readers.model.python.values import MISSING, Library, is_plain
 from auditor.readers.model.recipe import Step, blocked, step
 
-_KEEPS_INFORMATION = {
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "pow",
-    "neg",
-    "pos",
-    "abs",
-    "invert",
-    "float",
-    "str",
-    "round",
-}
-_OPERATORS = _KEEPS_INFORMATION | {
-    "floordiv",
-    "mod",
-    "and_",
-    "or_",
-    "xor",
-    "eq",
-    "ne",
-    "lt",
-    "le",
-    "gt",
-    "ge",
-}
+_KEEPS_INFORMATION = {"add", "sub", "mul", "truediv", "pow", "neg", "pos", "abs", "invert", "float", "str", "round"}
+_OPERATORS = _KEEPS_INFORMATION | {"floordiv", "mod", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge"}
 _TESTS = {"eq": Kind.EQUALS, "ne": Kind.DIFFERS}
 
 
@@ -78,11 +45,7 @@ def derive(
             other = operand.state.listed()
             return list(other.columns.values())[position] if other.array else other.trace(name)
         # A frame's summary has one value for each column, not for each row.
-        return (
-            Trace(coarse(()))
-            if isinstance(operand, Statistic) and not model.series
-            else stored(operand, rows, at)
-        )
+        return Trace(coarse(())) if isinstance(operand, Statistic) and not model.series else stored(operand, rows, at)
 
     columns = {}
     for position, name in enumerate(model.columns):
@@ -116,13 +79,9 @@ def _operate(value: Frame, name: str, operands: tuple[Any, ...], at: Call) -> An
         return Frame(as_array(value.state, at)) if value.state.series else MISSING
     in_place, name = name != without_in_place(name) and name != "int", without_in_place(name)
     if name == "matmul":
-        inputs = [
-            part for operand in operands if isinstance(operand, Frame) for part in lineages(operand.state, at)
-        ]
+        inputs = [part for operand in operands if isinstance(operand, Frame) for part in lineages(operand.state, at)]
         recipe = step("operator.matmul", *for_replay(operands, at), site=at.site)
-        return Frame(
-            value.state.then(recipe, columns={None: Trace(coarse(inputs))}, series=True, unlisted=None)
-        )
+        return Frame(value.state.then(recipe, columns={None: Trace(coarse(inputs))}, series=True, unlisted=None))
     if name not in _OPERATORS:
         return MISSING
     result = operator_result(name, operands, at)
@@ -135,20 +94,12 @@ def _operate(value: Frame, name: str, operands: tuple[Any, ...], at: Call) -> An
 def operator_result(name: str, operands: Sequence[Any], at: Call) -> State:
     is_builtin = name in ("float", "str", "round")
     recipe = (
-        blocked(at.site)
-        if is_builtin
-        else step(f"operator.{name}", *for_replay(tuple(operands), at), site=at.site)
+        blocked(at.site) if is_builtin else step(f"operator.{name}", *for_replay(tuple(operands), at), site=at.site)
     )
     kind = Kind.TRANSFORM if name in _KEEPS_INFORMATION else Kind.COARSE
     if name in _TESTS and sum(not _is_constant(operand) for operand in operands) == 1:
         kind = _TESTS[name]
-    compute = (
-        operator.not_
-        if name == "invert"
-        else None
-        if name in ("pow", "mul")
-        else getattr(operator, name, None)
-    )
+    compute = operator.not_ if name == "invert" else None if name in ("pow", "mul") else getattr(operator, name, None)
     result = derive(kind, recipe, operands, at, compute)
     if name in ("and_", "or_", "invert") and all(isinstance(operand, Frame) for operand in operands):
         return replace(result, logic=(name, tuple(operand.state for operand in operands)))
@@ -161,9 +112,7 @@ def _transform(state: State, call: Call) -> Any:
     return derive(Kind.TRANSFORM, same_method(state, call), _operands(state, call), call)
 
 
-@method(
-    "floordiv", "mod", "shift", "diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod", "duplicated"
-)
+@method("floordiv", "mod", "shift", "diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod", "duplicated")
 def _coarsen(state: State, call: Call) -> Any:
     if call.name == "duplicated" and not state.series:
         keys = tuple(state.trace(name).lineage for name in names_in(call.get(0, "subset") or []))
@@ -189,8 +138,7 @@ def _round(state: State, call: Call) -> Any:
 @method("eq", "ne", "lt", "le", "gt", "ge")
 def _compare(state: State, call: Call) -> Any:
     return replace(
-        operator_result(call.name, [Frame(state), call.raw(0, "other")], call),
-        recipe=same_method(state, call),
+        operator_result(call.name, [Frame(state), call.raw(0, "other")], call), recipe=same_method(state, call)
     )
 
 
@@ -243,9 +191,7 @@ def _convert(state: State, call: Call) -> Any:
 def as_array(state: State, call: Call) -> State:
     array = step("numpy.asarray", state.recipe, site=call.site)
     return replace(
-        (state if state.series else state.listed()).then(array, array=True),
-        logic=state.logic,
-        made_at=state.made_at,
+        (state if state.series else state.listed()).then(array, array=True), logic=state.logic, made_at=state.made_at
     )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from auditor.readers.model.frames.state import Rows, State, Trace, starting_frame
 from auditor.readers.model.lineage import Derived, Filter, Kind, Lineage, Unknown, coarse, has_sources
@@ -12,12 +12,13 @@ from auditor.readers.model.python.values import Library, Opaque, Unreadable, is_
 from auditor.readers.model.recipe import Step, blocked
 
 Method = Callable[[State, Call], Any]
+AnyMethod = TypeVar("AnyMethod", bound=Method)
 METHODS: dict[str, Method] = {}
 """Methods of frames and series. One that returns a State may also be asked to work in place."""
 
 
-def method(*names: str) -> Callable[[Method], Method]:
-    def register(handler: Method) -> Method:
+def method(*names: str) -> Callable[[AnyMethod], AnyMethod]:
+    def register(handler: AnyMethod) -> AnyMethod:
         METHODS.update(dict.fromkeys(names, handler))
         return handler
 
@@ -73,9 +74,7 @@ def as_state(value: Any, at: Call) -> State:
     """The value as data. Whatever came from out of sight is a starting point."""
     if isinstance(value, Opaque):
         if value.frame is None:
-            origin = at.world.origin(
-                f"the result of {value.name}", blocked(at.site, f"{value.name}(...)"), at.site
-            )
+            origin = at.world.origin(f"the result of {value.name}", blocked(at.site, f"{value.name}(...)"), at.site)
             value.frame = Frame(starting_frame(origin))
         value = value.frame
     if isinstance(value, Frame):

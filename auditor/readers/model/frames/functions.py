@@ -119,18 +119,12 @@ def _draw(generator: Generator, name: str, call: Call) -> Any:
         raise call.not_understood()
     drawn = same_call("draw", call, last, name) if isinstance(last, Step) else None
     call.evaluator.journal.write(generator.state, "last", drawn)
-    recipe = (
-        Step("drawn", (drawn,), site=call.site) if drawn else blocked(call.site, "a draw with no known seed")
-    )
+    recipe = Step("drawn", (drawn,), site=call.site) if drawn else blocked(call.site, "a draw with no known seed")
     operands = _operands(call)
     if any(isinstance(operand, Frame) for operand in operands):
         result = derive(Kind.COARSE, recipe, operands, call)
         return Frame(
-            replace(
-                result,
-                array=True,
-                positions=None if name not in ("choice", "permutation") else blocked(call.site),
-            )
+            replace(result, array=True, positions=None if name not in ("choice", "permutation") else blocked(call.site))
         )
     return Frame(sourceless(recipe))
 

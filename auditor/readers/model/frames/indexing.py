@@ -21,18 +21,7 @@ _EVERYTHING = slice(None)
 EMPTY = coarse(())
 """A column of missing values, waiting to be filled."""
 _SUMMARY_ATTRIBUTES = {"shape", "size", "empty", "ndim", "dtype", "dtypes", "is_unique", "hasnans", "height"}
-_MUTATORS = {
-    "update",
-    "sort",
-    "fill",
-    "put",
-    "partition",
-    "resize",
-    "itemset",
-    "extend",
-    "append",
-    "isetitem",
-}
+_MUTATORS = {"update", "sort", "fill", "put", "partition", "resize", "itemset", "extend", "append", "isetitem"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,9 +167,7 @@ def assigned(state: State, name: Any, value: Any, at: Call) -> State:
     is_simulated = state.origin is not None and state.origin.simulated
     if is_simulated and isinstance(value, Opaque | list):
         return state.with_columns({name: Trace(Derived(Kind.TRANSFORM))}, recipe)
-    return state.with_columns(
-        {name: Trace(EMPTY) if is_nan(value) else stored(value, state.rows, at)}, recipe
-    )
+    return state.with_columns({name: Trace(EMPTY) if is_nan(value) else stored(value, state.rows, at)}, recipe)
 
 
 def _assigned_several(state: State, names: list[Any], value: Any, at: Call) -> State:

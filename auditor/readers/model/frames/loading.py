@@ -20,17 +20,7 @@ from auditor.readers.model.world import shown
 
 _TABLE_FILE = re.compile(r"(?i)\.(csv|tsv|parquet|pq|feather|arrow|xlsx|dta)(\.(gz|zip|bz2|xz|zst))?$")
 # Options that leave the first line as the header, and its names as they are.
-_KEEPS_HEADER = {
-    "sep",
-    "delimiter",
-    "parse_dates",
-    "dtype",
-    "na_values",
-    "low_memory",
-    "decimal",
-    "thousands",
-    "nrows",
-}
+_KEEPS_HEADER = {"sep", "delimiter", "parse_dates", "dtype", "na_values", "low_memory", "decimal", "thousands", "nrows"}
 # Options that choose rows or rewrite values by rules of their own.
 _CHANGES_DATA = {"filters", "converters", "chunksize", "iterator", "**"}
 
@@ -48,9 +38,7 @@ def _read_database(call: Call) -> Any:
 def load(call: Call) -> State:
     name = call.raw(0, "filepath_or_buffer", "path", "io", "source")
     name = name.path if isinstance(name, OpenFile) else name
-    options = {
-        key: value for key, value in call.kwargs.items() if key not in ("filepath_or_buffer", "path", "io")
-    }
+    options = {key: value for key, value in call.kwargs.items() if key not in ("filepath_or_buffer", "path", "io")}
     if len(call.args) > 1:
         options["sheet_name" if call.last_name == "read_excel" else "**"] = call.args[1]
     if isinstance(name, str | PurePath):
@@ -73,8 +61,7 @@ def load(call: Call) -> State:
         state = _only(state, call.known(wanted), call)
     if index is not None and index is not False:
         names = [
-            list(state.listed().columns)[key] if isinstance(key, int) else key
-            for key in names_in(call.known(index))
+            list(state.listed().columns)[key] if isinstance(key, int) else key for key in names_in(call.known(index))
         ]
         state = indexed(state, names, Step(".set_index", (state.recipe, names), site=call.site), call.given())
     return state
@@ -98,11 +85,7 @@ def _origin(name: Any, options: dict[str, Any], call: Call) -> Origin:
         return world.origin(shown(path), blocked(site), site)
     recipe = Step(call.name, (path.absolute(),), for_replay(options, call), site)
     separator = options.get("sep", options.get("delimiter", "\t" if call.last_name == "read_table" else ","))
-    is_text = call.last_name in ("read_csv", "read_table", "scan_csv") and Path(path).suffix in (
-        ".csv",
-        ".tsv",
-        ".txt",
-    )
+    is_text = call.last_name in ("read_csv", "read_table", "scan_csv") and Path(path).suffix in (".csv", ".tsv", ".txt")
     is_simple = is_text and options.keys() <= _KEEPS_HEADER | {"try_parse_dates"} and len(str(separator)) == 1
     return world.origin(shown(path), recipe, site, path=path, separator=separator if is_simple else None)
 

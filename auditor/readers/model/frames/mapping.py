@@ -34,18 +34,14 @@ def apply_function(state: State, function: Any, call: Call) -> State:
     by_row = not state.series and call.get(1, "axis") in (1, "columns")
     if not state.series and not by_row:
         whole = state.listed()
-        parts = {
-            name: apply_function(whole.column(name, call.site), function, call) for name in whole.columns
-        }
+        parts = {name: apply_function(whole.column(name, call.site), function, call) for name in whole.columns}
         recipe = step("frame", {name: part.recipe for name, part in parts.items()}, site=call.site)
         return whole.then(recipe, columns={name: part.only for name, part in parts.items()})
 
     touched: list[Any] = []
     argument = Frame(state)
     extra = {
-        name: value
-        for name, value in call.kwargs.items()
-        if name not in ("axis", "func", "arg", "args", "na_action")
+        name: value for name, value in call.kwargs.items() if name not in ("axis", "func", "arg", "args", "na_action")
     }
     call.evaluator.watchers.append(touched.append)
     try:
@@ -55,9 +51,7 @@ def apply_function(state: State, function: Any, call: Call) -> State:
     if isinstance(result, Frame) and result.state.series and not result.state.rows.doubt:
         # A summary inside the function would be of one value or one row, and not of the column.
         exact = not any(isinstance(value, Statistic) for value in touched)
-        recipe = (
-            step("like", state.recipe, result.state.recipe, site=call.site) if exact else blocked(call.site)
-        )
+        recipe = step("like", state.recipe, result.state.recipe, site=call.site) if exact else blocked(call.site)
         return replace(result.state, recipe=recipe, array=False)
     if isinstance(result, Statistic) or (by_row and argument.state is not state):
         raise call.not_understood()

@@ -41,9 +41,7 @@ def is_nan(value: Any) -> bool:
 
 def where(test: Any, if_true: Any, if_false: Any, recipe: Step, at: Call) -> State:
     """One of two values in each row."""
-    result = derive(
-        Kind.COARSE, recipe, [test, if_true, if_false], at, lambda test, yes, no: yes if test else no
-    )
+    result = derive(Kind.COARSE, recipe, [test, if_true, if_false], at, lambda test, yes, no: yes if test else no)
     if not isinstance(test, Frame) or not result.series:
         return result
     mask = test.state
@@ -80,18 +78,15 @@ def _where_method(state: State, call: Call) -> Any:
     recipe = same_method(state, call.given(test, *([] if other is None else [other])))
     if not state.series:
         raise call.not_understood()
-    return where(
-        test, *((Frame(state), other) if call.name == "where" else (other, Frame(state))), recipe, call
-    )
+    if_true, if_false = (Frame(state), other) if call.name == "where" else (other, Frame(state))
+    return where(test, if_true, if_false, recipe, call)
 
 
 @method("replace")
 def _replace(state: State, call: Call) -> Any:
     old, new = call.get(0, "to_replace"), call.get(1, "value", default=MISSING)
     recipe = same_method(state, call)
-    by_column = isinstance(old, dict) and (
-        new is not MISSING or any(isinstance(v, dict) for v in old.values())
-    )
+    by_column = isinstance(old, dict) and (new is not MISSING or any(isinstance(v, dict) for v in old.values()))
     if by_column and not state.series:
         tables = {name: _recoding(part, new) for name, part in old.items()}
     else:

@@ -17,21 +17,25 @@ from auditor.readers.model.python.values import Library, contents
 from auditor.readers.model.recipe import REDUCTIONS, blocked
 
 _EXPRESSION_METHODS = {
-    **{"is_in": "isin", "is_between": "between", "is_null": "isna", "is_not_null": "notna", "cast": "copy"},
-    **{"fill_null": "fillna", "fill_nan": "fillna", "replace_strict": "map", "map_elements": "apply"},
-    **{
-        name: name
-        for name in ("abs", "clip", "round", "pow", "rank", "shift", "replace", "eq", "ne", *REDUCTIONS)
-    },
+    "is_in": "isin",
+    "is_between": "between",
+    "is_null": "isna",
+    "is_not_null": "notna",
+    "cast": "copy",
+    "fill_null": "fillna",
+    "fill_nan": "fillna",
+    "replace_strict": "map",
+    "map_elements": "apply",
+    **{name: name for name in ("abs", "clip", "round", "pow", "rank", "shift", "replace", "eq", "ne", *REDUCTIONS)},
     **{name: name for name in ("lt", "le", "gt", "ge", "add", "sub", "mul", "truediv")},
 }
 _EXPRESSION_FUNCTIONS = {"log", "log1p", "log10", "exp", "sqrt", "floor", "ceil", "sign"}
 _FRAME_METHODS = {
     **dict.fromkeys(("lazy", "collect", "clone", "rechunk", "cast"), "copy"),
-    **{"fill_null": "fillna", "fill_nan": "fillna", "limit": "head"},
-    **{
-        name: name for name in ("head", "tail", "sample", "write_csv", "write_parquet", "describe", "glimpse")
-    },
+    "fill_null": "fillna",
+    "fill_nan": "fillna",
+    "limit": "head",
+    **{name: name for name in ("head", "tail", "sample", "write_csv", "write_parquet", "describe", "glimpse")},
 }
 
 
@@ -53,14 +57,7 @@ def _polars(state: State, call: Call) -> PolarsFrame:
 
 @function("polars.read_csv", "polars.scan_csv", "polars.read_parquet", "polars.scan_parquet")
 def _read(call: Call) -> Any:
-    if call.kwargs.keys() & {
-        "new_columns",
-        "has_header",
-        "skip_rows",
-        "null_values",
-        "with_column_names",
-        "**",
-    }:
+    if call.kwargs.keys() & {"new_columns", "has_header", "skip_rows", "null_values", "with_column_names", "**"}:
         raise call.not_understood()
     names = {"separator": "sep", "columns": "usecols", "source": "path"}
     options = {names[name]: value for name, value in call.kwargs.items() if name in names}
@@ -100,8 +97,7 @@ def _mapped(source: Expression, at: Call, change: Callable[[Any, Callable[[Any],
 
     def values(state: State, call: Call) -> list[tuple[Any, Any]]:
         return [
-            (name, change(value, lambda other: _single(other, state, at)))
-            for name, value in source.values(state, at)
+            (name, change(value, lambda other: _single(other, state, at))) for name, value in source.values(state, at)
         ]
 
     return Expression(values)
@@ -141,9 +137,7 @@ def _chain(branches: tuple[Any, ...]) -> Expression:
 @ops.operate.register
 def _operate(expression: Expression, name: str, operands: tuple[Any, ...], at: Call) -> Any:
     def apply(value: Any, single: Callable[[Any], Any]) -> Any:
-        return apply_operator(
-            name, tuple(value if part is expression else single(part) for part in operands), at
-        )
+        return apply_operator(name, tuple(value if part is expression else single(part) for part in operands), at)
 
     return _mapped(expression, at, apply)
 
@@ -160,9 +154,7 @@ def _expression_method(expression: Expression, name: str, call: Call) -> Any:
     if name in ("when", "then", "otherwise") and len(call.args) == 1:
         return _chain((*expression.branches, call.args[0]))
     if name == "alias":
-        return Expression(
-            lambda state, _: [(call.get(0), value) for _, value in expression.values(state, call)]
-        )
+        return Expression(lambda state, _: [(call.get(0), value) for _, value in expression.values(state, call)])
     if name == "exclude":
         unwanted = {part for part in contents(call.known(call.args)) if isinstance(part, str)}
         return Expression(
@@ -193,9 +185,7 @@ def _over(expression: Expression, state: State, call: Call) -> list[tuple[Any, A
     keys = [stored(key, state.rows, call).lineage for _, key in _columns(call.args, state, call)]
     results = []
     for name, value in expression.values(state, call):
-        sources = (
-            value.sources if isinstance(value, Statistic) else (stored(value, state.rows, call).lineage,)
-        )
+        sources = value.sources if isinstance(value, Statistic) else (stored(value, state.rows, call).lineage,)
         columns = {name: Trace(coarse((*sources, *keys)))}
         results.append((name, Frame(state.then(state.recipe, columns=columns, series=True, unlisted=None))))
     return results
@@ -229,9 +219,7 @@ def _translated(state: State, name: str, call: Call) -> Any:
         made |= {key: _columns(value, state, call)[0][1] for key, value in call.kwargs.items()}
         traces = {key: stored(value, state.rows, call) for key, value in made.items()}
         wider = state.with_columns(traces, state.recipe)
-        unchanged = {
-            key: trace for key, trace in traces.items() if getattr(trace.lineage, "name", None) == key
-        }
+        unchanged = {key: trace for key, trace in traces.items() if getattr(trace.lineage, "name", None) == key}
         wider = replace(wider, columns={**wider.columns, **unchanged})
         return wider if name == "with_columns" else wider.select(made, call.site)
     if name == "filter":
@@ -261,9 +249,7 @@ def _translated(state: State, name: str, call: Call) -> Any:
             )
         case "get_column" | "to_series":
             return Frame(
-                state.column(
-                    call.get(0) if name == "get_column" else next(iter(state.listed().columns)), call.site
-                )
+                state.column(call.get(0) if name == "get_column" else next(iter(state.listed().columns)), call.site)
             )
         case "to_dummies":
             return call.run(

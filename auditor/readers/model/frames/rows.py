@@ -46,9 +46,7 @@ def by_values(state: State, call: Call) -> Step:
     return step("@index", same_call(f".{call.name}", call.given(*call.args, **options), numbered))
 
 
-def selection(
-    tests: Iterable[Lineage], state: State, positions: Step, at: Call, **details: Any
-) -> list[Filter]:
+def selection(tests: Iterable[Lineage], state: State, positions: Step, at: Call, **details: Any) -> list[Filter]:
     """A filter for rows that `tests` picked by some other way than a mask."""
     if not (tests := tuple(tests)):
         return []
@@ -87,10 +85,7 @@ def choose_rows(state: State, key: Any, indexer: str, at: Call) -> State:
         if not picker.series:
             raise at.not_understood()
         if picker.logic and picker.logic[0] == "index":
-            filters = [
-                replace(each, bypass={positions: row_numbers(state)})
-                for each in picker.rows.beyond(state.rows)
-            ]
+            filters = [replace(each, bypass={positions: row_numbers(state)}) for each in picker.rows.beyond(state.rows)]
         else:
             filters = [*picker.rows.beyond(state.rows), *conjuncts(picker, True, at)]
         if indexer == "iloc" and not has_sources(picker.only.lineage):
@@ -153,9 +148,7 @@ def _drop_duplicates(state: State, call: Call) -> Any:
     if len(subset) != 1:
         return result
     # One row for each value of an identifier is harmless, and one for each value of the outcome is not.
-    key = selection(
-        [state.trace(subset[0]).lineage], state, positions, call, explicit=False, only_if_declared=True
-    )
+    key = selection([state.trace(subset[0]).lineage], state, positions, call, explicit=False, only_if_declared=True)
     return replace(result, rows=replace(result.rows, filters=(*result.rows.filters, *key)))
 
 
@@ -201,15 +194,9 @@ def _sample(state: State, call: Call) -> Any:
     weights = call.get(3, "weights")
     tests: tuple[Lineage, ...] = ()
     if weights is not None:
-        tests = (
-            (state.trace(weights).lineage,)
-            if isinstance(weights, str)
-            else lineages(as_state(weights, call), call)
-        )
+        tests = (state.trace(weights).lineage,) if isinstance(weights, str) else lineages(as_state(weights, call), call)
     repeatable = isinstance(call.raw(4, "random_state"), int) and not call.raw(2, "replace")
     if call.raw(4, "random_state") is None:
         call.evaluator.journal.write(call.world.random_state, "last", None)
     positions = by_values(state, call) if repeatable else blocked(call.site)
-    return keep_rows(
-        state, positions, selection(tests, state, positions, call, explicit=False), call, sort_keys=()
-    )
+    return keep_rows(state, positions, selection(tests, state, positions, call, explicit=False), call, sort_keys=())

@@ -46,9 +46,7 @@ def evaluate_snippet(tree: ast.expr, resolver: Callable[[str], Any], call: Call)
 
 
 def _site(node: ast.expr, call: Call) -> Site:
-    text = re.sub(rf"{_QUOTED}\w+", lambda name: f"`{real_name(name[0])}`", ast.unparse(node)).replace(
-        _LOCAL, "@"
-    )
+    text = re.sub(rf"{_QUOTED}\w+", lambda name: f"`{real_name(name[0])}`", ast.unparse(node)).replace(_LOCAL, "@")
     place = call.site.place
     source = Source(call.site.source.path, text, [place.line or 1])
     return Site(source, ast.Pass(lineno=1, end_lineno=1, col_offset=0, end_col_offset=len(text.encode())))
@@ -71,9 +69,7 @@ class _AsMasks(ast.NodeTransformer):
         return _joined([self.visit(part) for part in node.values], isinstance(node.op, ast.And))
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
-        return ast.UnaryOp(
-            ast.Invert() if isinstance(node.op, ast.Not) else node.op, self.visit(node.operand)
-        )
+        return ast.UnaryOp(ast.Invert() if isinstance(node.op, ast.Not) else node.op, self.visit(node.operand))
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         operands = [self.visit(part) for part in (node.left, *node.comparators)]
@@ -84,13 +80,9 @@ class _AsMasks(ast.NodeTransformer):
                 and isinstance(self.call.scope.find(right.id.removeprefix(_LOCAL)), list)
                 and right.id.startswith(_LOCAL)
             )
-            if isinstance(operator, ast.In | ast.NotIn) or (
-                is_list and isinstance(operator, ast.Eq | ast.NotEq)
-            ):
+            if isinstance(operator, ast.In | ast.NotIn) or (is_list and isinstance(operator, ast.Eq | ast.NotEq)):
                 test: ast.expr = ast.Call(ast.Attribute(left, "isin"), [right], [])
-                tests.append(
-                    test if isinstance(operator, ast.In | ast.Eq) else ast.UnaryOp(ast.Invert(), test)
-                )
+                tests.append(test if isinstance(operator, ast.In | ast.Eq) else ast.UnaryOp(ast.Invert(), test))
             else:
                 tests.append(ast.Compare(left, [operator], [right]))
         return _joined(tests, conjunction=True)

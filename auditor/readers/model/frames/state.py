@@ -65,7 +65,7 @@ class State:
 
     def then(self, recipe: Step, **changes: Any) -> "State":
         """A later state, which remembers this one."""
-        usual = {"earlier": self, "positions": None, "logic": None, "made_at": recipe.site}
+        usual: dict[str, Any] = {"earlier": self, "positions": None, "logic": None, "made_at": recipe.site}
         return replace(self, recipe=recipe, **usual | changes)
 
     def in_doubt(self, doubt: Unknown) -> "State":
@@ -162,9 +162,7 @@ class State:
             if new in columns:
                 raise Unreadable(f"gives two columns the name '{new}'")
             is_new_name = old in moves and isinstance(new, str)
-            columns[new] = (
-                trace._replace(lineage=Named(new, trace.lineage, self.origin)) if is_new_name else trace
-            )
+            columns[new] = trace._replace(lineage=Named(new, trace.lineage, self.origin)) if is_new_name else trace
         unlisted = self.unlisted
         if unlisted is not None:
             unlisted = moves | {raw: moves.get(name, name) for raw, name in unlisted.items()}

@@ -4,15 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from auditor.readers.model.frames.elementwise import names_in
-from auditor.readers.model.frames.frame import (
-    Frame,
-    Statistic,
-    for_replay,
-    lineages,
-    method,
-    same_call,
-    same_method,
-)
+from auditor.readers.model.frames.frame import Frame, Statistic, for_replay, lineages, method, same_call, same_method
 from auditor.readers.model.frames.mapping import apply_function
 from auditor.readers.model.frames.rows import by_order, keep_rows
 from auditor.readers.model.frames.state import Rows, State, Trace
@@ -41,9 +33,7 @@ def _reduce(state: State, call: Call) -> Any:
     gaps = tuple(gap for trace in whole.columns.values() for gap in trace.gaps)
     operator = whole.logic[0] if whole.logic else None
     logic = whole.logic if (operator, call.name) in (("notna", "all"), ("isna", "any")) else None
-    return whole.then(
-        recipe, columns={None: Trace(coarse(lineages(whole, call)), gaps)}, series=True, logic=logic
-    )
+    return whole.then(recipe, columns={None: Trace(coarse(lineages(whole, call)), gaps)}, series=True, logic=logic)
 
 
 @method("describe", "corr", "corrwith", "cov", "value_counts", "mode", "agg", "aggregate")
@@ -117,9 +107,7 @@ def _statistic_attribute(value: Statistic, name: str, at: Call) -> Any:
 def _statistic_method(value: Statistic, name: str, call: Call) -> Any:
     if any(isinstance(part, Frame) for part in (*call.args, *call.kwargs.values())):
         raise call.not_understood()
-    return replace(
-        value, recipe=same_call(f".{name}", call, value), scalar=value.scalar or name in REDUCTIONS
-    )
+    return replace(value, recipe=same_call(f".{name}", call, value), scalar=value.scalar or name in REDUCTIONS)
 
 
 @ops.elements.register
@@ -215,9 +203,7 @@ def _grouped(groups: Groups, name: str, call: Call) -> State:
         values = groups.values(call)
         if isinstance(first, Function):
             values, recipe = apply_function(values, first, call.given()), blocked(call.site)
-        columns = {
-            key: Trace(coarse((trace.lineage, *groups.key_lineages))) for key, trace in values.columns.items()
-        }
+        columns = {key: Trace(coarse((trace.lineage, *groups.key_lineages))) for key, trace in values.columns.items()}
         return values.then(recipe, columns=columns)
     elif name in REDUCTIONS or name in ("agg", "aggregate"):
         return _aggregate(groups, name, recipe, call)
@@ -258,9 +244,7 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> State:
     else:
         values = groups.values(call)
         columns, series = {column: reduced(values, column, how) for column in values.columns}, values.series
-    rows = Rows(
-        filters=state.rows.filters, index=groups.keys if groups.as_index else {}, doubt=state.rows.doubt
-    )
+    rows = Rows(filters=state.rows.filters, index=groups.keys if groups.as_index else {}, doubt=state.rows.doubt)
     if not groups.as_index:
         columns, series = groups.keys | columns, False
     return State(columns, recipe, rows, state.origin, series=series)

@@ -85,9 +85,7 @@ def _econml_method(estimator: EconMlEstimator, name: str, call: Call) -> Any:
         instruments = _arrays(call, call.raw(None, "Z"))
         controls = _arrays(call, call.raw(2, "X"), call.raw(3, "W"))
         target = one_column(call.raw(0, "Y"), None, call)
-        CausalData(target, _arrays(call, call.raw(1, "T")), controls, instruments).fill(
-            fit, bool(instruments)
-        )
+        CausalData(target, _arrays(call, call.raw(1, "T")), controls, instruments).fill(fit, bool(instruments))
         if (weights := call.raw(None, "sample_weight")) is not None:
             fit.weights = one_column(weights, None, call)
 
@@ -102,9 +100,7 @@ def _dowhy(call: Call) -> Any:
     def read() -> None:
         data = as_state(call.raw(0, "data"), call)
         if call.raw(3, "graph") is not None:
-            raise Unreadable(
-                "leaves the choice of features to DoWhy's own graph; audit that graph with --dag"
-            )
+            raise Unreadable("leaves the choice of features to DoWhy's own graph; audit that graph with --dag")
         controls = _named(call.raw(4, "common_causes"), data, call) + _named(
             call.raw(6, "effect_modifiers"), data, call
         )

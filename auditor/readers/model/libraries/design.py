@@ -39,9 +39,7 @@ def column_factor(column: State, call: Call, categorical: bool = False) -> Facto
     lineage = column.only.lineage
     if isinstance(lineage, Derived) and not lineage.has_sources and isinstance(column.name, str):
         # A simulated array that never joined a frame goes by the name of its variable.
-        origin = column.origin or call.world.origin(
-            "the arrays made by the file", blocked(call.site), call.site
-        )
+        origin = column.origin or call.world.origin("the arrays made by the file", blocked(call.site), call.site)
         lineage.alias = lineage.alias or (Raw(column.name, origin) if column.name != "const" else None)
     name = str(column.name)
     return Factor(name, column, (column,), where_named(name, column.name) or call.site.place, categorical)
@@ -88,9 +86,7 @@ def index_factor(data: State, level: int, call: Call) -> Factor:
     """A level of a panel's index, as fixed effects."""
     name, trace = list(data.rows.index.items())[level]
     index = index_of(data, call)
-    return column_factor(
-        replace(index, columns={name: trace}, recipe=step("index", data.recipe, name)), call, True
-    )
+    return column_factor(replace(index, columns={name: trace}, recipe=step("index", data.recipe, name)), call, True)
 
 
 class _FactorReader:
@@ -107,10 +103,7 @@ class _FactorReader:
             tree = parse_snippet(part)
             if isinstance(tree, ast.Call) and getattr(tree.func, "id", "") == "i" and len(tree.args) > 1:
                 # pyfixest's i(group, x) is C(group):x.
-                factors += [
-                    self.factor(ast.unparse(tree.args[0]), True),
-                    self.factor(ast.unparse(tree.args[1])),
-                ]
+                factors += [self.factor(ast.unparse(tree.args[0]), True), self.factor(ast.unparse(tree.args[1]))]
             else:
                 factors.append(self.factor(part))
         return tuple(factors)
@@ -125,9 +118,7 @@ class _FactorReader:
             return index_factor(self.data, int(code == "TimeEffects"), self.call)
         tree, inputs = parse_snippet(code), {}
         called = {
-            part.func.id
-            for part in ast.walk(tree)
-            if isinstance(part, ast.Call) and isinstance(part.func, ast.Name)
+            part.func.id for part in ast.walk(tree) if isinstance(part, ast.Call) and isinstance(part.func, ast.Name)
         }
 
         def column(name: str) -> Frame:
@@ -141,23 +132,13 @@ class _FactorReader:
             if name in called or name in _CODINGS:
                 if name == "Q":
                     return Native(lambda call: column(call.get(0)))
-                return (
-                    _FUNCTIONS.get(name, MISSING)
-                    if isinstance(outside, Library) or outside is MISSING
-                    else outside
-                )
+                return _FUNCTIONS.get(name, MISSING) if isinstance(outside, Library) or outside is MISSING else outside
             if outside is MISSING:
                 return Library("numpy") if name == "np" else column(name)
             present = self.data.has(name)
-            is_data = isinstance(outside, Frame) or (
-                isinstance(tree, ast.Name) and not isinstance(outside, Unknown)
-            )
+            is_data = isinstance(outside, Frame) or (isinstance(tree, ast.Name) and not isinstance(outside, Unknown))
             is_module = isinstance(outside, Library | Instance) and not isinstance(tree, ast.Name)
-            if (
-                present is None
-                and not is_module
-                and not (isinstance(outside, Frame) and not outside.state.series)
-            ):
+            if present is None and not is_module and not (isinstance(outside, Frame) and not outside.state.series):
                 present = is_data or not isinstance(outside, int | float | list | tuple | dict)
             return column(name) if present else outside
 

@@ -74,13 +74,9 @@ def _complete(model: Model, name: str, call: Call) -> None:
 
 
 def set_cluster(model: Model, call: Call) -> None:
-    options = call.raw(None, "cov_kwds", "vcov") or (
-        call.raw(0) if isinstance(call.raw(0), dict) else call.kwargs
-    )
+    options = call.raw(None, "cov_kwds", "vcov") or (call.raw(0) if isinstance(call.raw(0), dict) else call.kwargs)
     keys = ("groups", "clusters", "CRV1", "CRV3", "cluster")
-    groups = (
-        next((options[key] for key in keys if key in options), None) if isinstance(options, dict) else None
-    )
+    groups = next((options[key] for key in keys if key in options), None) if isinstance(options, dict) else None
     if groups is not None:
         # How errors are clustered bears on the interval only, so a doubt here must not reach the verdict.
         model.fit.cluster = call.evaluator.attempt(call, one_column, groups, model.data, call)

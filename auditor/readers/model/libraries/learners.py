@@ -18,9 +18,7 @@ from auditor.readers.model.python.unseen import out_of_sight
 from auditor.readers.model.python.values import Instance, Opaque, Unreadable
 from auditor.readers.model.recipe import Step, blocked
 
-_PREDICTOR = re.compile(
-    r"Regress|Classifier|Lasso|Ridge|ElasticNet|Lars|SV[CR]|NB$|Pursuit|Discriminant|CatBoost"
-)
+_PREDICTOR = re.compile(r"Regress|Classifier|Lasso|Ridge|ElasticNet|Lars|SV[CR]|NB$|Pursuit|Discriminant|CatBoost")
 _DROPS_FEATURES = re.compile(r"Lasso|ElasticNet|Lars|Pursuit|PLS|ARD")
 _WRAPPERS = re.compile(r"SearchCV$|^CalibratedClassifierCV$|^TransformedTargetRegressor$")
 
@@ -69,9 +67,7 @@ def fit_estimator(estimator: Any, features: Any, target: Any, weights: Any, call
         if not _predicts(last):
             raise Unreadable("is a kind of fit that is not read")
         fit.estimator = last.name
-        fit.family = (
-            "gaussian" if last.name == "LinearRegression" else "poisson" if "Poisson" in last.name else None
-        )
+        fit.family = "gaussian" if last.name == "LinearRegression" else "poisson" if "Poisson" in last.name else None
         fit.intercept = call.known(last.options.get("fit_intercept", True))
         fit.refittable = last.name == "LinearRegression" and not last.options.get("positive")
         fit.penalised = bool(_DROPS_FEATURES.search(last.name)) or _has_l1_penalty(last, call)
@@ -107,11 +103,7 @@ def _estimator_method(estimator: Estimator, name: str, call: Call) -> Any:
         features, target = features.features, features.target
     if name in ("fit", "partial_fit", "fit_transform", "fit_predict"):
         steps = call.evaluator.attempt(call, _unwrapped, estimator, call)
-        if (
-            isinstance(steps, Unknown)
-            or _predicts(steps[-1])
-            or (isinstance(steps[-1], Instance) and name == "fit")
-        ):
+        if isinstance(steps, Unknown) or _predicts(steps[-1]) or (isinstance(steps[-1], Instance) and name == "fit"):
             estimator.fit = fit_estimator(estimator, features, target, _weights(call), call)
         estimator.learned_from = (
             (features, target) if not isinstance(features, Frame) else (Frame(features.state), target)
@@ -119,19 +111,11 @@ def _estimator_method(estimator: Estimator, name: str, call: Call) -> Any:
     if name in ("transform", "fit_transform"):
         training, labels = estimator.learned_from
         outcome = labels.state if isinstance(labels, Frame) else None
-        return Frame(
-            transformed(estimator, as_state(features, call), as_state(training, call), outcome, call)
-        )
+        return Frame(transformed(estimator, as_state(features, call), as_state(training, call), outcome, call))
     if name.startswith(("predict", "decision_function", "fit_predict")):
-        return (
-            scores(estimator.fit, features, call)
-            if estimator.fit
-            else _unsupervised(as_state(features, call), call)
-        )
+        return scores(estimator.fit, features, call) if estimator.fit else _unsupervised(as_state(features, call), call)
     if name == "set_params":
-        if any(
-            "__" in option or option in ("steps", "transformers", "remainder", "**") for option in call.kwargs
-        ):
+        if any("__" in option or option in ("steps", "transformers", "remainder", "**") for option in call.kwargs):
             ops.spoil(estimator, call.unknown(), call)
         estimator.options |= call.kwargs
     if name in ("fit", "partial_fit", "set_params", "set_output"):
@@ -191,9 +175,7 @@ def _train_test_split(call: Call) -> Any:
     results = []
     for state in states:
         for positions, identity in zip(halves, identities, strict=True):
-            filters = selection(
-                () if shuffles else state.rows.sort_keys, state, positions, call, explicit=False
-            )
+            filters = selection(() if shuffles else state.rows.sort_keys, state, positions, call, explicit=False)
             part = keep_rows(state, positions, filters, call, sort_keys=())
             results.append(Frame(replace(part, rows=replace(part.rows, identity=identity))))
     return results

@@ -94,9 +94,7 @@ def _named_arguments(order: tuple[str, ...], call: Call) -> Call:
 
 
 def _new_fit(entry: Entry, call: Call) -> Fit:
-    return Fit(
-        call.site, call.name.removesuffix(".from_formula").split(".")[-1], entry.family, entry.refittable
-    )
+    return Fit(call.site, call.name.removesuffix(".from_formula").split(".")[-1], entry.family, entry.refittable)
 
 
 def _read_formula_call(entry: Entry, call: Call) -> Any:
@@ -145,12 +143,8 @@ def _read_matrix_call(entry: Entry, call: Call) -> Any:
             factors += fit.endogenous
         elif (every := call.raw(None, "instrument")) is not None:
             first_stage = matrix_factors(every, call)
-            fit.endogenous = [
-                each for each in factors if each.name not in {other.name for other in first_stage}
-            ]
-            fit.instruments = [
-                each for each in first_stage if each.name not in {other.name for other in factors}
-            ]
+            fit.endogenous = [each for each in factors if each.name not in {other.name for other in first_stage}]
+            fit.instruments = [each for each in first_stage if each.name not in {other.name for other in factors}]
         fit.terms, fit.intercept = [(factor,) for factor in factors], False
         _read_options(entry, model, call)
 
@@ -189,9 +183,7 @@ def _add_constant(call: Call) -> Any:
     ones = replace(sourceless(step("like", step("row_numbers", state.recipe), 1.0), "const"), array=False)
     first = call.get(1, "prepend", default=True)
     recipe = step("add_constant", state.recipe, first, site=call.site)
-    return Frame(
-        replace(side_by_side([ones, state] if first else [state, ones], recipe, call), array=state.array)
-    )
+    return Frame(replace(side_by_side([ones, state] if first else [state, ones], recipe, call), array=state.array))
 
 
 @function("patsy.*.dmatrices", "formulaic.*.model_matrix")

@@ -11,7 +11,7 @@ from auditor.readers.model.frames.elementwise import names_in
 from auditor.readers.model.frames.frame import Frame, as_state, for_replay, lineages
 from auditor.readers.model.frames.missing import filled
 from auditor.readers.model.frames.state import State, Trace
-from auditor.readers.model.lineage import Derived, Kind
+from auditor.readers.model.lineage import Derived, Kind, Lineage
 from auditor.readers.model.python import operations as ops
 from auditor.readers.model.python.operations import Call
 from auditor.readers.model.python.values import Instance, Unreadable
@@ -20,9 +20,7 @@ from auditor.readers.model.recipe import TRANSFORMERS, Step, blocked, step
 _EACH_COLUMN_ALONE = TRANSFORMERS | {"QuantileTransformer", "KBinsDiscretizer", "LabelBinarizer"}
 _COARSENS = {"Binarizer", "KBinsDiscretizer"}
 _WIDENS = {"OneHotEncoder", "SplineTransformer", "KBinsDiscretizer"}
-_SELECTS = re.compile(
-    r"^Select|^RFE|Selector$|Select$|Threshold$|PCA$|SVD$|ICA$|^NMF$|FactorAnalysis|Projection$"
-)
+_SELECTS = re.compile(r"^Select|^RFE|Selector$|Select$|Threshold$|PCA$|SVD$|ICA$|^NMF$|FactorAnalysis|Projection$")
 
 
 @dataclass(eq=False)
@@ -83,9 +81,7 @@ def _each_alone(transformer: Estimator, state: State, training: State, call: Cal
     def changed(trace: Trace) -> Trace:
         if name == "SimpleImputer" or (name == "OneHotEncoder" and trace.gaps):
             return filled(trace)
-        return trace._replace(
-            lineage=Derived(Kind.COARSE if merges_levels else Kind.TRANSFORM, (trace.lineage,))
-        )
+        return trace._replace(lineage=Derived(Kind.COARSE if merges_levels else Kind.TRANSFORM, (trace.lineage,)))
 
     def recipe(learned: State, applied: State) -> Step:
         arguments = (name, for_replay(transformer.args, call), for_replay(options, call))
@@ -94,9 +90,7 @@ def _each_alone(transformer: Estimator, state: State, training: State, call: Cal
     columns = {key: changed(trace) for key, trace in state.columns.items()}
     if state.series or not (name in _WIDENS or state.ragged or options.get("add_indicator")):
         return state.then(recipe(training, state), columns=columns, array=True)
-    blocks = {
-        key: recipe(training.listed().column(key, call.site), state.column(key, call.site)) for key in columns
-    }
+    blocks = {key: recipe(training.listed().column(key, call.site), state.column(key, call.site)) for key in columns}
     return _from_blocks(state, columns, blocks, call)
 
 
@@ -107,6 +101,7 @@ def _from_blocks(state: State, columns: dict[Any, Trace], blocks: dict[Any, Step
 
 def _mixed(name: str, state: State, target: State | None, call: Call) -> State:
     everything = lineages(state, call)
+    others: tuple[Lineage, ...]
     if _SELECTS.search(name):
         kind, others = Kind.DROPPABLE, ()
     elif name in ("KNNImputer", "IterativeImputer"):
@@ -118,8 +113,7 @@ def _mixed(name: str, state: State, target: State | None, call: Call) -> State:
     else:
         raise Unreadable(f"uses {name}, whose effect on the columns is not known")
     columns = {
-        key: trace._replace(lineage=Derived(kind, (trace.lineage, *others)))
-        for key, trace in state.columns.items()
+        key: trace._replace(lineage=Derived(kind, (trace.lineage, *others))) for key, trace in state.columns.items()
     }
     return state.then(
         blocked(call.site, name), columns=columns, array=True, ragged=state.ragged or kind is Kind.DROPPABLE
@@ -128,15 +122,9 @@ def _mixed(name: str, state: State, target: State | None, call: Call) -> State:
 
 def _polynomial(transformer: Estimator, state: State, call: Call) -> State:
     degree = call.known(transformer.option(0, "degree")) or 2
-    choose = (
-        combinations
-        if call.known(transformer.options.get("interaction_only"))
-        else combinations_with_replacement
-    )
+    choose = combinations if call.known(transformer.options.get("interaction_only")) else combinations_with_replacement
     parts = {key: state.column(key, call.site) for key in state.columns}
-    products = list(
-        islice((keys for size in range(2, degree + 1) for keys in choose(parts, size)), MOST_TERMS)
-    )
+    products = list(islice((keys for size in range(2, degree + 1) for keys in choose(parts, size)), MOST_TERMS))
     if len(products) == MOST_TERMS:
         raise Unreadable(f"has more than {MOST_TERMS} terms")
     columns, blocks = dict(state.columns), {key: part.recipe for key, part in parts.items()}
@@ -147,9 +135,7 @@ def _polynomial(transformer: Estimator, state: State, call: Call) -> State:
     return _from_blocks(state, columns, blocks, call)
 
 
-def _by_columns(
-    transformer: Estimator, state: State, training: State, target: State | None, call: Call
-) -> State:
+def _by_columns(transformer: Estimator, state: State, training: State, target: State | None, call: Call) -> State:
     if transformer.name == "ColumnTransformer":
         entries = [entry[1:] for entry in ops.elements(transformer.option(0, "transformers"), call)]
     else:
@@ -157,12 +143,11 @@ def _by_columns(
     chosen = [(part, _chosen(selector, state, call)) for part, selector in entries]
     used = {name for _, names in chosen for name in names}
     remainder = transformer.options.get("remainder", transformer.options.get("**", "drop"))
-    columns, blocks = {}, {}
+    columns: dict[Any, Trace] = {}
+    blocks: dict[Any, Step] = {}
     for part, names in [*chosen, (remainder, [name for name in state.columns if name not in used])]:
         if names and not (isinstance(part, str) and part == "drop"):
-            result = transformed(
-                part, state.select(names, call.site), training.select(names, call.site), target, call
-            )
+            result = transformed(part, state.select(names, call.site), training.select(names, call.site), target, call)
             for name, trace in result.listed().columns.items():
                 label = f"{name} {len(columns)}" if name in columns else name
                 columns[label], blocks[label] = trace, result.column(name, call.site).recipe
@@ -171,10 +156,7 @@ def _by_columns(
 
 def _chosen(selector: Any, state: State, call: Call) -> list[Any]:
     if isinstance(selector, Estimator):
-        options = {
-            "include": selector.options.get("dtype_include"),
-            "exclude": selector.options.get("dtype_exclude"),
-        }
+        options = {"include": selector.options.get("dtype_include"), "exclude": selector.options.get("dtype_exclude")}
         if any(options.values()):
             state = as_state(ops.call_method(Frame(state), "select_dtypes", call.given(**options)), call)
         if pattern := selector.option(0, "pattern"):
@@ -182,7 +164,7 @@ def _chosen(selector: Any, state: State, call: Call) -> list[Any]:
         return list(state.listed().columns)
     names = list(state.columns)
     if isinstance(call.known(selector), slice):
-        return names[selector]
+        return list(names[selector])
     keys = names_in(selector)
     if not all(type(key) is int or isinstance(key, str) for key in keys):
         raise call.not_understood()

@@ -11,8 +11,8 @@ from typing import Any
 
 from auditor.readers.model.python import operations as ops
 from auditor.readers.model.python.operations import CONSTANTS, Call, function
-from auditor.readers.model.python.plain import Container, apply_operator, bounded, require_plain, with_places
-from auditor.readers.model.python.values import LARGEST_VALUE, MISSING, Instance, Library, is_plain
+from auditor.readers.model.python.plain import apply_operator, bounded, require_plain, with_places
+from auditor.readers.model.python.values import CONTAINERS, LARGEST_VALUE, MISSING, Instance, Library, is_plain
 
 CONSTANTS |= {"math.pi": math.pi, "math.inf": math.inf, "math.nan": math.nan, "typing.TYPE_CHECKING": False}
 _TYPES = {f"builtins.{kind.__name__}": kind for kind in (str, int, float, bool, list, tuple, set, dict)}
@@ -106,9 +106,7 @@ def _filter(call: Call) -> Any:
 
 @function("builtins.any", "builtins.all")
 def _any_or_all(call: Call) -> Any:
-    return getattr(builtins, call.last_name)(
-        ops.truth(value, call) for value in ops.elements(call.raw(0), call)
-    )
+    return getattr(builtins, call.last_name)(ops.truth(value, call) for value in ops.elements(call.raw(0), call))
 
 
 @function("builtins.sum")
@@ -124,9 +122,7 @@ def _reduce(call: Call) -> Any:
     return result
 
 
-@function(
-    *(f"operator.{name}" for name in ("add", "sub", "mul", "and_", "or_", "eq", "ne", "lt", "le", "gt", "ge"))
-)
+@function(*(f"operator.{name}" for name in ("add", "sub", "mul", "and_", "or_", "eq", "ne", "lt", "le", "gt", "ge")))
 def _operator(call: Call) -> Any:
     return apply_operator(call.last_name, call.args, call)
 
@@ -135,7 +131,7 @@ def _operator(call: Call) -> Any:
 def _is_instance(call: Call) -> Any:
     value, kinds = call.get(0), call.get(1)
     names = [kind.name for kind in (kinds if isinstance(kinds, tuple) else [kinds])]
-    if not (is_plain(value) or isinstance(value, Container)) or not set(names) <= set(_TYPES):
+    if not (is_plain(value) or isinstance(value, CONTAINERS)) or not set(names) <= set(_TYPES):
         raise call.not_understood()
     return isinstance(value, tuple(_TYPES[name] for name in names))
 
@@ -186,7 +182,7 @@ def _copy(call: Call) -> Any:
     if not is_plain(value):
         return ops.call_method(value, "copy", call.given())
     if call.last_name == "copy" or not isinstance(value, list | dict):
-        return copy.copy(value) if isinstance(value, Container) else value
+        return copy.copy(value) if isinstance(value, CONTAINERS) else value
     if isinstance(value, dict):
         return {key: _copy(call.given(part)) for key, part in value.items()}
     return [_copy(call.given(part)) for part in value]

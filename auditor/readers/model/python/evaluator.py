@@ -31,12 +31,31 @@ if TYPE_CHECKING:
 MOST_STEPS = 500_000
 T = TypeVar("T")
 
-OPERATORS = {
-    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv"},
-    **{ast.Mod: "mod", ast.Pow: "pow", ast.MatMult: "matmul", ast.LShift: "lshift", ast.RShift: "rshift"},
-    **{ast.BitAnd: "and_", ast.BitOr: "or_", ast.BitXor: "xor", ast.Invert: "invert"},
-    **{ast.USub: "neg", ast.UAdd: "pos", ast.Is: "is_", ast.IsNot: "is_not"},
-    **{ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"},
+OPERATORS: dict[type, str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitAnd: "and_",
+    ast.BitOr: "or_",
+    ast.BitXor: "xor",
+    ast.Invert: "invert",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Is: "is_",
+    ast.IsNot: "is_not",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
 }
 # What a mistaken call raises in real Python, and in the reader's stand-ins for it.
 _MISTAKES = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, StopIteration, OSError)
@@ -280,9 +299,7 @@ class Evaluator:
                 break
             right = self.evaluate(part, at.scope)
             if isinstance(operator, ast.In | ast.NotIn):
-                result = ops.truth(apply_operator("contains", (right, left), at), at) == isinstance(
-                    operator, ast.In
-                )
+                result = ops.truth(apply_operator("contains", (right, left), at), at) == isinstance(operator, ast.In)
             else:
                 result = apply_operator(OPERATORS[type(operator)], (left, right), at)
             left = right

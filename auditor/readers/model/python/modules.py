@@ -24,7 +24,9 @@ def parse(source: Source) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source.text)
     except SyntaxError as error:
-        message = f"syntax error: {error.msg}. The file has to be valid Python {sys.version_info[0]}.{sys.version_info[1]}."
+        message = (
+            f"syntax error: {error.msg}. The file has to be valid Python {sys.version_info[0]}.{sys.version_info[1]}."
+        )
         raise AuditError(message, source.name, source.file_line(error.lineno or 1)) from None
     except (RecursionError, MemoryError):
         raise AuditError("an expression is nested too deeply for Python. Split it up.", source.name) from None
@@ -72,9 +74,7 @@ def _import(parts: list[str], folders: list[Path], at: Call) -> list[Any]:
         place = folder.joinpath(*parts)
         has_code = place.with_suffix(".py").is_file() or any(place.glob("*.py"))
         # A folder without __init__.py loses to an installed package of its name.
-        shadowed = parts[0] in sys.stdlib_module_names or any(
-            key.startswith(f"{parts[0]}.") for key in ops.FUNCTIONS
-        )
+        shadowed = parts[0] in sys.stdlib_module_names or any(key.startswith(f"{parts[0]}.") for key in ops.FUNCTIONS)
         if shadowed and not (folder / f"{parts[0]}.py").is_file():
             continue
         if has_code and at.world.is_in_project(place):

@@ -168,9 +168,7 @@ def _named_tuple_elements(value: Instance, at: Call) -> list[Any]:
 @ops.truth.register(Partial)
 @ops.truth.register(Instance)
 def _is_true(value: Any, at: Call) -> bool:
-    if any(
-        _inherited(getattr(value, "classes", ()), name) is not MISSING for name in ("__bool__", "__len__")
-    ):
+    if any(_inherited(getattr(value, "classes", ()), name) is not MISSING for name in ("__bool__", "__len__")):
         raise at.not_understood()
     return True
 
@@ -187,9 +185,7 @@ def _super(call: Call) -> Any:
     owner, instance = call.scope.find("<method>")
     above = instance.classes[instance.classes.index(owner) + 1 :]
     members = {name: value for kind in reversed(above) for name, value in kind.attributes.items()}
-    methods = {
-        name: Partial(value, (instance,)) for name, value in members.items() if isinstance(value, Function)
-    }
+    methods = {name: Partial(value, (instance,)) for name, value in members.items() if isinstance(value, Function)}
     return Instance({"__init__": Native(lambda _: None)} | methods)
 
 
@@ -197,12 +193,7 @@ def _binding(kind: str) -> None:
     function(kind)(lambda call: replace(call.args[0], binding=kind.split(".")[1].removeprefix("cached_")))
 
 
-for _kind in (
-    "builtins.property",
-    "functools.cached_property",
-    "builtins.staticmethod",
-    "builtins.classmethod",
-):
+for _kind in ("builtins.property", "functools.cached_property", "builtins.staticmethod", "builtins.classmethod"):
     _binding(_kind)
 
 

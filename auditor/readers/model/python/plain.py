@@ -10,6 +10,7 @@ from auditor.readers.model.lineage import Unknown
 from auditor.readers.model.python import operations as ops
 from auditor.readers.model.python.operations import Call
 from auditor.readers.model.python.values import (
+    CONTAINERS,
     LARGEST_VALUE,
     MISSING,
     Library,
@@ -20,7 +21,6 @@ from auditor.readers.model.python.values import (
 )
 from auditor.readers.model.source import Text, built_from
 
-Container = list | tuple | set | frozenset | dict
 _TOO_LARGE = "builds a value too large to be a part of a model"
 
 _STRING_METHODS = {
@@ -47,7 +47,7 @@ def apply_operator(name: str, operands: tuple[Any, ...], at: Call) -> Any:
         ops.call_method(first, _IN_PLACE[name], at.given(operands[1]))
         return first
     if name in ("is_", "is_not"):
-        return _is_same(*operands, at) == (name == "is_")
+        return _is_same(first, operands[1], at) == (name == "is_")
     for operand in operands:
         if (result := ops.operate(operand, name, operands, at)) is not MISSING:
             return result
@@ -94,7 +94,7 @@ def _require_small_when_spelled_out(value: Any, at: Call) -> None:
         size += len(part) // 20 + 1 if isinstance(part, str) else 1
         if size > LARGEST_VALUE:
             raise Unreadable(_TOO_LARGE)
-        if isinstance(part, Container):
+        if isinstance(part, CONTAINERS):
             pending += [*part, *part.values()] if isinstance(part, dict) else part
     at.evaluator.spend(size // 10)
 
@@ -123,7 +123,7 @@ def _require_few(copies: int, value: Any) -> None:
 
 
 def bounded(value: Any, at: Call) -> Any:
-    size = len(value) if isinstance(value, str | range | Container) else 0
+    size = len(value) if isinstance(value, (str, range, *CONTAINERS)) else 0
     if size > LARGEST_VALUE or (isinstance(value, int) and value.bit_length() > 2000):
         raise Unreadable(_TOO_LARGE)
     at.evaluator.spend(size // 100)
@@ -141,7 +141,7 @@ def with_places(result: Any, inputs: Any) -> Any:
 
 
 def formatted(value: Any, conversion: int, specification: str | None) -> str:
-    if not is_plain(value) or isinstance(value, Container):
+    if not is_plain(value) or isinstance(value, CONTAINERS):
         raise Unreadable("depends on a value that only running the file gives")
     _require_narrow(specification or "", r"\d{4}")
     shown = repr(value) if conversion == ord("r") else value
@@ -174,9 +174,7 @@ def _container_method(owner: Any, name: str, call: Call) -> Any:
         if name == "sort":
             owner[:] = call.known(call.run(Library("builtins.sorted"), owner, **call.kwargs))
             return None
-        if name == "extend" or (
-            isinstance(owner, set | frozenset) and name not in ("add", "remove", "discard")
-        ):
+        if name == "extend" or (isinstance(owner, set | frozenset) and name not in ("add", "remove", "discard")):
             args = tuple(ops.elements(part, call) for part in args)
         if name == "update" and isinstance(owner, dict):
             args = tuple(dict(part) for part in args)
@@ -223,7 +221,7 @@ def _spoil(container: Any, doubt: Unknown, at: Call) -> None:
     for part in list(contents(container)):
         if isinstance(part, list | set | dict):
             at.evaluator.journal.spoil(part, doubt)
-        elif not isinstance(part, Container):
+        elif not isinstance(part, CONTAINERS):
             ops.spoil(part, doubt, at)
 
 
@@ -232,13 +230,10 @@ def _register(operation: Any, kinds: tuple[type, ...], handler: Callable[..., An
         operation.register(kind, handler)
 
 
-_CONTAINERS = (list, tuple, set, frozenset, dict)
-_register(ops.call_method, _CONTAINERS, _container_method)
-_register(ops.attribute, (*_CONTAINERS, str), lambda owner, name, _: ops.bound_method(owner, name))
+_register(ops.call_method, CONTAINERS, _container_method)
+_register(ops.attribute, (*CONTAINERS, str), lambda owner, name, _: ops.bound_method(owner, name))
 _register(ops.item, (list, tuple, dict, str, range), _item)
 _register(ops.set_item, (list, dict), _set_item)
-_register(ops.elements, (*_CONTAINERS, str, range), _elements)
-_register(
-    ops.truth, (*_CONTAINERS, str, range, int, float, PurePath, type(None)), lambda value, _: bool(value)
-)
-_register(ops.spoil, _CONTAINERS, _spoil)
+_register(ops.elements, (*CONTAINERS, str, range), _elements)
+_register(ops.truth, (*CONTAINERS, str, range, int, float, PurePath, type(None)), lambda value, _: bool(value))
+_register(ops.spoil, CONTAINERS, _spoil)

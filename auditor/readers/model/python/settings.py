@@ -32,9 +32,7 @@ def _working_folder(call: Call) -> Any:
     return Path() if call.last_name == "cwd" else "."
 
 
-@function(
-    *(f"os.path.{name}" for name in ("join", "dirname", "basename", "normpath", "splitext", "expanduser"))
-)
+@function(*(f"os.path.{name}" for name in ("join", "dirname", "basename", "normpath", "splitext", "expanduser")))
 def _path_function(call: Call) -> Any:
     require_plain(call.args, call)
     return getattr(os.path, call.last_name)(*call.args)
@@ -47,9 +45,7 @@ def _absolute(call: Call) -> Any:
 
 @function("os.path.exists", "os.path.isfile", "os.path.isdir")
 def _exists(call: Call) -> Any:
-    return any(
-        path in call.world.written or os.path.exists(path) for path in call.world.candidates(call.get(0))
-    )
+    return any(path in call.world.written or os.path.exists(path) for path in call.world.candidates(call.get(0)))
 
 
 @function("os.chdir")

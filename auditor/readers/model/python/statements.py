@@ -209,9 +209,7 @@ def _try(node: ast.Try | ast.TryStar, at: Call) -> Exits:
         missing = at.world.missing_files
         exits = body()
         if at.world.missing_files > missing:
-            exits = exits + _either(
-                [*(partial(handle, handler) for handler in node.handlers), list], doubt, at
-            )
+            exits = exits + _either([*(partial(handle, handler) for handler in node.handlers), list], doubt, at)
     else:
         exits = _either([*(partial(handle, handler) for handler in node.handlers), body], doubt, at)
     closing = run_block(node.finalbody, at)
@@ -228,10 +226,7 @@ def _match(subject: Any, cases: list[ast.match_case], at: Call) -> Exits:
             at.evaluator.assign(ast.Name(name), subject if part is case.pattern else at.unknown(), at.scope)
     if decision is True and case.guard:
         decision = _decide(case.guard, at)
-    branches: list[Callable[[], Exits]] = [
-        partial(run_block, case.body, at),
-        partial(_match, subject, cases[1:], at),
-    ]
+    branches: list[Callable[[], Exits]] = [partial(run_block, case.body, at), partial(_match, subject, cases[1:], at)]
     if isinstance(decision, Unknown):
         return _either(branches, decision, at)
     return branches[0 if decision else 1]()

@@ -7,16 +7,7 @@ from typing import Any
 from auditor.readers.model.lineage import Unknown
 from auditor.readers.model.python import operations as ops
 from auditor.readers.model.python.operations import CONSTANTS, FUNCTIONS, Call, function
-from auditor.readers.model.python.values import (
-    Class,
-    Function,
-    Halt,
-    Library,
-    Native,
-    Opaque,
-    Unreadable,
-    contents,
-)
+from auditor.readers.model.python.values import Class, Function, Halt, Library, Native, Opaque, Unreadable, contents
 
 # Packages that plot, print or log.
 ONLY_SHOW = {
@@ -109,8 +100,10 @@ def out_of_sight(name: str, call: Call, method: str | None = None, doubt: Unknow
     doubt = doubt or call.unknown("is out of sight")
     arguments = list(contents((call.args, call.kwargs)))
     if len(call.args) == 1 and isinstance(call.args[0], Function | Class) and _is_decorating(call):
-        transparent = package in ONLY_SHOW | _TRANSPARENT_DECORATORS or isinstance(call.args[0], Class)
-        return call.args[0] if transparent else replace(call.args[0], wrapped=doubt)
+        decorated = call.args[0]
+        if package in ONLY_SHOW | _TRANSPARENT_DECORATORS or isinstance(decorated, Class):
+            return decorated
+        return replace(decorated, wrapped=doubt)
 
     shows = package in ONLY_SHOW or _SHOWS.search(last)
     if (method or last) in _FITS and not shows:

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 LARGEST_VALUE = 200_000
 MISSING: Any = object()
+CONTAINERS = (list, tuple, set, frozenset, dict)
+_PLAIN = (*CONTAINERS, str, int, float, range, slice, PurePath, type(None))
 
 
 class Unreadable(Exception):
@@ -150,5 +152,4 @@ def _members(value: Any) -> list[Any]:
 
 def is_plain(value: Any) -> bool:
     """Whether real Python can be trusted with the value."""
-    plain = str | int | float | list | tuple | set | frozenset | dict | range | slice | PurePath | None
-    return all(isinstance(part, plain) for part in contents(value))
+    return all(isinstance(part, _PLAIN) for part in contents(value))

@@ -1,0 +1,89 @@
+"""A small study that the tests of model files share: does training raise wages?"""
+
+import runpy
+import textwrap
+import warnings
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import auditor
+
+DAG = """digraph {
+  training [role=exposure]
+  wage [role=outcome]
+  worker_id
+  {age region sex tenure} -> {training wage}
+  age -> tenure
+  invited -> training -> skill -> wage
+  {training hours plant_size hired} -> wage
+  plant -> plant_size
+  {training wage} -> promoted
+}"""
+HEADER = """\
+import os
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+df = pd.read_csv("workers.csv")
+BASE = "wage ~ training + age + C(region) + sex + tenure"
+"""
+
+
+@pytest.fixture(scope="session")
+def workers():
+    random, rows = np.random.default_rng(5), 600
+    table = pd.DataFrame({"worker_id": np.arange(rows) + 100, "age": random.integers(18, 65, rows)})
+    table["region"] = random.choice(["east", "north", "west"], rows)
+    table["sex"] = random.choice(["F", "M"], rows)
+    table["tenure"] = (table.age / 5 + random.gamma(2, size=rows)).round(2)
+    table["invited"] = random.integers(0, 2, rows)
+    table["hours"] = random.normal(38, 4, rows).round(1)
+    table["plant"] = random.integers(1, 41, rows)
+    table["hired"] = (pd.Timestamp("2015-01-01") + pd.to_timedelta(random.integers(0, 2500, rows), "D")).astype(str)
+    common = 0.02 * table.age + 0.05 * table.tenure + 0.5 * (table.region == "north") + 0.4 * (table.sex == "F")
+    table["training"] = (common + table.invited + random.logistic(size=rows) > 2.2).astype(int)
+    table["skill"] = (5 + table.training + random.normal(size=rows)).round(3)
+    table["wage"] = (
+        10 + table.training + table.skill + 3 * common + 0.2 * table.hours + random.normal(size=rows)
+    ).round(2)
+    table["promoted"] = (table.training + table.wage + random.normal(size=rows) > 31).astype(int)
+    table.loc[random.choice(rows, 25, replace=False), "tenure"] = np.nan
+    table.loc[random.choice(rows, 10, replace=False), "hours"] = np.nan
+    return table
+
+
+class Study:
+    def __init__(self, folder):
+        self.folder = folder
+
+    def write(self, code, name="model.py", header=HEADER):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(header + textwrap.dedent(code), encoding="utf-8")
+        return name
+
+    def audit(self, code, dag="dag.dot", **options):
+        return auditor.audit(self.write(code), dag=dag, **options)
+
+    def model(self, code, **options):
+        (model,) = self.audit(code, **options).models
+        return model
+
+    def execute(self):
+        """The script's own variables, from really running it."""
+        with warnings.catch_warnings(action="ignore"):
+            return runpy.run_path("model.py", run_name="__main__")
+
+
+@pytest.fixture
+def study(tmp_path, monkeypatch, workers):
+    folder = tmp_path / "study"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    (folder / "dag.dot").write_text(DAG)
+    workers.to_csv("workers.csv", index=False)
+    pd.DataFrame({"plant": range(1, 41), "plant_size": np.arange(40) % 7 * 50 + 20}).to_csv("plants.csv", index=False)
+    return Study(folder)
