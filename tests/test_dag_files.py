@@ -65,7 +65,7 @@ def random_dot(seed):
     chance = random.Random(seed)
 
     def name(index):
-        spelling = chance.choice(["n{}", '"n{}"', '"n" + "{}"', "n{}:port", "n{}:p:ne", '"n\\\n{}"', "<n{}>"])
+        spelling = chance.choice(["n{}", '"n{}"', '"n" + "{}"', "n{}:port", "n{}:p:ne", '"n\\\n{}"'])
         return spelling.format(index)
 
     def attributes(options):

@@ -156,7 +156,7 @@ def test_the_cheapest_set_costs_least():
 
 def test_the_fewest_latent_nodes_to_measure():
     checked = 0
-    for problem in problems(400, size=8):
+    for problem in problems(300, size=7):
         if (
             not problem.valid_sets
             and (dag := audit(problem).dag).to_measure

@@ -318,15 +318,12 @@ def test_weights_from_a_selection_model_carry_the_effect_over(study):
         ("wage ~ 1 + [training ~ age]", ["invalid-instrument"]),
         ("wage ~ 1 + [training ~ worker_id]", ["invalid-instrument"]),
         ("wage ~ 1 + [training ~ skill]", ["invalid-instrument"]),
-        ("wage ~ 1 + skill + [training ~ invited]", ["mediator", "invalid-instrument"]),
+        ("wage ~ 1 + skill + [training ~ invited]", ["mediator"]),
     ],
 )
 def test_instrumental_variable_fits(study, formula, errors):
     model = study.model(f"from linearmodels.iv import IV2SLS\nIV2SLS.from_formula({formula!r}, df)")
-    assert [each.code for each in model.findings if each.severity == "error"][: len(errors) or None] in (
-        errors,
-        errors[:1],
-    )
+    assert [each.code for each in model.findings if each.severity == "error"] == errors
     assert model.verdict == ("invalid" if errors else "valid")
 
 

@@ -58,3 +58,9 @@ def explain(code: str) -> str:
     if code not in CODES:
         raise AuditError(f"'{code}' is not a finding.{did_you_mean(code, CODES)} The codes are: {', '.join(CODES)}.")
     return f"## {code}\n\n{rule(code).DOCUMENTATION.strip()}\n"
+
+
+def manual() -> str:
+    """The page docs/findings.md."""
+    introduction = "# Findings\n\n`audit --explain CODE` prints the same text. Only an error fails an audit.\n"
+    return "\n".join([introduction, *map(explain, CODES)])

@@ -75,6 +75,9 @@ def read_model(
         # The table stands in for the one that the outcome comes from, which only reading can show.
         targets = [fit.target.values.origin for fit in reading.fits if fit.target]
         origins = reading.world.origins
+        if targets and targets[0] and targets[0] not in origins:
+            # After a merge with a table that could not be listed, that one is the table to replace.
+            targets = [origin for origin in origins if origin.header is None]
         if targets and targets[0] in origins[1:] and origins[0] not in targets:
             return _read(source, data, origins.index(targets[0]), prepare)
     return reading

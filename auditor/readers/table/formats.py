@@ -105,7 +105,7 @@ def _delimited(path: Path, expected: set[str]) -> Loaded:
             pa.BufferReader((body or "\n").encode()),
             arrow_csv.ReadOptions(column_names=names, use_threads=False),
             arrow_csv.ParseOptions(
-                separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_odd_row
+                delimiter=separator, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=on_odd_row
             ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         ).to_pandas()

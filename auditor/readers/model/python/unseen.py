@@ -28,6 +28,7 @@ _TRANSPARENT_DECORATORS = {"functools", "dataclasses", "contextlib", "typing", "
 _ENVIRONMENT = re.compile(
     r"os\.(environ|getenv)|sys\.(argv|stdin|platform)|builtins\.input|dotenv|decouple|environs|random\.|socket\."
 )
+_UNBOUND_METHOD = re.compile(r"(?:builtins\.(?:list|dict|set)|pandas\.(?:DataFrame|Series))\.(?!from)(\w+)")
 _FITS = {"fit", "fit_predict", "partial_fit", "train"}
 
 
@@ -54,6 +55,8 @@ def _call_library(callee: Library, call: Call) -> Any:
         raise Unreadable("depends on the environment")
     handler = handler_for(callee.name)
     if handler is None:
+        if call.args and (unbound := _UNBOUND_METHOD.fullmatch(callee.name)):
+            return ops.call_method(call.args[0], unbound[1], replace(call, args=call.args[1:]))
         return out_of_sight(callee.name, call)
     return handler(replace(call, name=callee.name))
 

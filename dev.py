@@ -1,0 +1,66 @@
+"""The project's chores. Each sets up `.venv` first, so a fresh clone needs only Python and pip.
+
+python dev.py demo       audit the retargeting example and write its report
+python dev.py test       run the tests; further arguments go to pytest
+python dev.py lint       ruff, mypy and Import Linter
+python dev.py reports    regenerate reports/ and docs/findings.md
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+EXAMPLE_OPTIONS = {
+    "retargeting": [],
+    "weak-confounder": [],
+    "instrument-amplification": [],
+    "selection-bias": [],
+    "nhefs": [],
+}
+
+
+def run(program: str, *arguments: str) -> int:
+    return subprocess.run([PROGRAMS / program, *arguments], cwd=ROOT).returncode
+
+
+def set_up(requirement: str) -> None:
+    stamp = ENVIRONMENT / f"installed-{hashlib.sha256(requirement.encode()).hexdigest()[:8]}"
+    project = (ROOT / "pyproject.toml").read_bytes()
+    if stamp.exists() and stamp.read_bytes() == project:
+        return
+    print("Installing into .venv; the first time takes a few minutes.", file=sys.stderr, flush=True)
+    if not PROGRAMS.exists():
+        venv.create(ENVIRONMENT, with_pip=True)
+    if run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", requirement):
+        sys.exit("The installation failed; pip's message is above.")
+    stamp.write_bytes(project)
+
+
+def audit_example(name: str) -> int:
+    """An example is meant to fail its audit, so only "could not audit" is a failure here."""
+    files = [f"dags/{name}/model.py", "--dag", f"dags/{name}/dag.dot", "--report", f"reports/{name}.html"]
+    return int(run("audit", *files, *EXAMPLE_OPTIONS[name]) not in (0, 1))
+
+
+def main(chore: str = "", *arguments: str) -> int:
+    if chore not in ("demo", "test", "lint", "reports"):
+        sys.exit(__doc__)
+    set_up(".[dev]" if chore in ("test", "lint") else ".")
+    if chore == "demo":
+        return audit_example("retargeting")
+    if chore == "test":
+        return run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *arguments)
+    if chore == "lint":
+        return max(run("ruff", "check"), run("ruff", "format", "--check"), run("mypy"), run("lint-imports"))
+    write_manual = "from auditor import rules; open('docs/findings.md', 'wb').write(rules.manual().encode())"
+    return max(run("python", "-c", write_manual), *map(audit_example, EXAMPLE_OPTIONS))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))
