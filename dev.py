@@ -18,10 +18,10 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 EXAMPLE_OPTIONS = {
     "retargeting": [],
-    "weak-confounder": [],
-    "instrument-amplification": [],
-    "selection-bias": [],
-    "nhefs": [],
+    "weak-confounder": ["--methods", "bma,bac,pds,dml"],
+    "instrument-amplification": ["--methods", "iv,bac"],
+    "selection-bias": ["--methods", "heckman,ipsw,control-function"],
+    "nhefs": ["--methods", "ipw,aipw,matching,subclassification"],
 }
 
 

@@ -1,17 +1,18 @@
 """`audit()`, and the result that it returns."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from auditor import pipeline
-from auditor.errors import AuditError
+from auditor.errors import AuditFailed
 from auditor.graph.dag import Effect, Population
-from auditor.names import listed
+from auditor.outcome import Outcome
 from auditor.readers.dag import read_dag
 from auditor.readers.model.fit import Family
-from auditor.results import Assumptions, DagResult, Evidence, ModelResult, Skipped
+from auditor.request import Request, method_names
+from auditor.results import Assumptions, Changes, DagResult, Finding, ModelResult, Problem, Skipped
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -21,13 +22,15 @@ if TYPE_CHECKING:
 class Result:
     """An audit's findings. Nothing is written unless a method is given a path."""
 
-    def __init__(self, outcome: pipeline.Outcome, command: str | None = None) -> None:
-        self._outcome = outcome
-        self._command = command
-        self.dag: DagResult = outcome.audit.dag
-        self.models: tuple[ModelResult, ...] = outcome.audit.models
-        self.skipped: tuple[Skipped, ...] = outcome.audit.skipped
-        self.passed: bool = outcome.audit.passed
+    def __init__(self, outcome: Outcome, command: str | None = None) -> None:
+        self._outcome, self._command, audit = outcome, command, outcome.audit
+        self.dag: DagResult = audit.dag
+        self.models: tuple[ModelResult, ...] = audit.models
+        self.skipped: tuple[Skipped, ...] = audit.skipped
+        self.errors: tuple[Problem, ...] = audit.errors
+        self.findings: tuple[Finding, ...] = audit.findings
+        self.changes: Changes | None = audit.changes
+        self.passed: bool = audit.passed
 
     def to_dict(self) -> dict[str, Any]:
         from auditor.render.data import as_data
@@ -42,20 +45,26 @@ class Result:
     def __repr__(self) -> str:
         return str(self)
 
+    def raise_if_failed(self) -> None:
+        """For a test suite: raises `AuditFailed`, an `AssertionError`, with the findings as its message."""
+        __tracebackhide__ = True
+        if not self.passed:
+            raise AuditFailed(f"the causal audit failed\n{self}")
+
     def assumptions(self, model: int = 0) -> Assumptions | None:
         """The single changes to the DAG that would overturn a model's pass, or its recommended set's."""
-        return self._evidence(model).assumptions
-
-    def _evidence(self, model: int) -> Evidence:
-        return pipeline.evidence(self._outcome.models[model], self._outcome.seed)
+        return self._outcome.models[model].evidence().assumptions
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The report. With a path, it is also written there, whole or not at all."""
-        from auditor.render.report import as_html, write_whole
+        from auditor.render.report import as_html
+        from auditor.writing import write_whole
 
-        page = as_html(self._outcome.audit, self._evidence, pipeline.provenance(self._outcome, self._command))
+        outcome = self._outcome
+        page = as_html(outcome.audit, lambda index: outcome.models[index].evidence(), outcome.provenance(self._command))
         if path is not None:
-            write_whole(Path(path), page)
+            way_out = "Choose another place with --report, or use --no-report."
+            write_whole(Path(path), page.encode(errors="replace"), "the report", way_out)
         return page
 
     def _repr_html_(self) -> str:
@@ -89,10 +98,19 @@ def audit(
     family: Family | None = None,
     cluster: str | None = None,
     weights: str | None = None,
+    methods: str | Sequence[str] | None = None,
+    learner: Any = None,
+    bootstrap: int | None = None,
+    population_data: Any = None,
+    selected_share: float | None = None,
+    scheduler: str | None = None,
     run: bool = False,
     python: str | os.PathLike[str] | None = None,
     timeout: float = 600,
     seed: int = 0,
+    accept: Sequence[Mapping[str, Any]] = (),
+    base: str | None = None,
+    fix: bool = False,
 ) -> Result:
     """Hold a model to a DAG.
 
@@ -100,14 +118,9 @@ def audit(
     model. Without one, the result only says what to adjust for. `dag` is a path, DAG text, a
     `networkx.DiGraph` or a `dowhy.CausalModel`. Raises `AuditError` for bad input.
     """
-    for name, value, choices in (
-        ("effect", effect, Effect),
-        ("population", population, Population),
-        ("family", family or "gaussian", Family),
-    ):
-        if value not in get_args(choices):
-            raise AuditError(f"{name}={value!r} is not known. Use {listed(get_args(choices), last='or')}.")
-    request = pipeline.Request(
+    from auditor.config import acceptances_from
+
+    request = Request(
         dag,
         **_proposal(model),
         exposure=exposure if exposure is None or _is_collection(exposure) else str(exposure),
@@ -115,16 +128,33 @@ def audit(
         effect=effect,
         population=population,
         data=data,
+        scheduler=scheduler,
         fit=fit,
         family=family,
         cluster=cluster,
         weights=weights,
+        methods=method_names(methods),
+        learner=learner,
+        bootstrap=bootstrap,
+        population_data=population_data,
+        selected_share=selected_share,
         run=run or python is not None,
         python=str(python) if python else None,
         timeout=timeout,
         seed=seed,
+        accept=acceptances_from(accept),
     )
-    return Result(pipeline.run(request))
+    found = pipeline.run([request])
+    if fix:
+        from auditor.review.fixing import fixes_for
+
+        fixes_for(found).write()
+        found = pipeline.run([request])
+    if base is not None:
+        from auditor.review.base import with_base
+
+        found = with_base(found, [request], base)
+    return Result(found)
 
 
 def simulate(dag: Any, n: int, seed: int = 0) -> "pd.DataFrame":

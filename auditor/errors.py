@@ -23,3 +23,7 @@ def place(file: str | None, line: int | None) -> str:
     if file and line:
         return f"{file}:{line}"
     return file or (f"line {line}" if line else "")
+
+
+class AuditFailed(AssertionError):
+    """An audit did not pass. The message has its findings."""

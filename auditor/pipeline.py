@@ -1,137 +1,132 @@
 """Read, judge, fit: the only module that knows the order."""
 
 import os
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from auditor import rules
 from auditor.errors import AuditError, CannotFit
-from auditor.fitting.implied import bias_illustration, implied_bias
-from auditor.graph.dag import Effect, Population, Question
+from auditor.fitting.implied import implied_bias
+from auditor.graph.dag import Question
+from auditor.judge.accepting import Ledger
 from auditor.judge.at_hand import AtHand
 from auditor.judge.binding import Binding
 from auditor.judge.meaning import Interpreter
 from auditor.judge.question import Columns, exposures_of, no_outcome, outcome_of
-from auditor.judge.reliance import assumptions
-from auditor.judge.sorting import sort_fits
+from auditor.judge.sorting import no_fit, sort_fits
 from auditor.judge.survey import Survey
 from auditor.judge.verdict import Judgement, judge, unknown
 from auditor.names import listed
+from auditor.outcome import Audited, Outcome
 from auditor.readers.dag import DagFile, read_dag
 from auditor.readers.model import proposals
 from auditor.readers.model.discovery import model_files
-from auditor.readers.model.fit import Family, Fit
+from auditor.readers.model.fit import Fit
 from auditor.readers.model.reading import Reading, read_model, read_source, unread
-from auditor.readers.model.world import shown
 from auditor.readers.table import Table
-from auditor.results import Audit, Evidence, ModelResult, Provenance, Skipped
-from auditor.version import __version__
+from auditor.request import Request
+from auditor.results import Audit, DagResult, ModelResult, Problem, Skipped
+from auditor.rules import unused_acceptance
+
+# Whatever an undeclared column turns out to be, these stay faults.
+_CERTAIN_FAULTS = ("mediator", "collider", "selection", "latent-feature")
 
 
-@dataclass(frozen=True)
-class Request:
-    dag: Any
-    paths: Sequence[str | os.PathLike[str]] = ()
-    features: Sequence[str] | None = None
-    formula: str | None = None
-    fitted: Any = None
-    exposure: str | Sequence[str] | None = None
-    outcome: str | None = None
-    effect: Effect = "total"
-    population: Population = "target"
-    data: Any = None
-    fit: bool = True
-    family: Family | None = None
-    cluster: str | None = None
-    weights: str | None = None
-    run: bool = False
-    python: str | None = None
-    timeout: float = 600
-    seed: int = 0
+class _Gathered:
+    """What the requests have given so far."""
+
+    def __init__(self) -> None:
+        self.dags: list[tuple[Question, DagResult]] = []
+        self.models: list[Audited] = []
+        self.skipped: list[Skipped] = []
+        self.files: list[Path] = []
+        self.errors: list[AuditError] = []
+        self.ledger = Ledger()
+
+    @contextmanager
+    def apart(self) -> Iterator[None]:
+        """One file's bad input does not hide the results of the others."""
+        try:
+            yield
+        except AuditError as error:
+            self.errors.append(error)
 
 
-@dataclass(frozen=True)
-class Audited:
-    """One model's result, with what a report needs to look further."""
+def run(requests: Sequence[Request]) -> Outcome:
+    found = _Gathered()
+    for request in requests:
+        found.ledger.expect(each for each in request.accept if each.must_match)
+        with found.apart(), ExitStack() as stack:
+            data = request.data
+            if request.scheduler and request.fit:
+                from auditor.readers.table.chunks import on_cluster
 
-    result: ModelResult
-    judgement: Judgement | None = None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    audit: Audit
-    question: Question
-    models: tuple[Audited, ...]
-    files: tuple[Path, ...]
-    """Every file that was read."""
-    seed: int
-
-
-def run(request: Request) -> Outcome:
-    return _Run(request).outcome()
-
-
-def evidence(model: Audited, seed: int) -> Evidence:
-    if model.judgement is None:
-        return Evidence()
-    needs_illustration = not (model.result.fit or model.result.implied_bias or model.result.verdict == "valid")
-    return Evidence(
-        assumptions(model.judgement), bias_illustration(model.judgement, seed) if needs_illustration else None
+                data = stack.enter_context(on_cluster(request.scheduler, data))
+            _Run(request, data, found).gather()
+    if found.errors and not (found.models and found.dags):
+        raise found.errors[0]
+    audit = Audit(
+        tuple(result for _, result in found.dags),
+        tuple(each.result for each in found.models),
+        tuple(found.skipped),
+        tuple(dict.fromkeys(Problem(error.file, error.line, error.message) for error in found.errors)),
+        tuple(found.ledger.seen),
+        () if found.errors else tuple(map(unused_acceptance.finding, found.ledger.unused)),
     )
-
-
-def provenance(outcome: Outcome, command: str | None) -> Provenance:
-    import hashlib
-
-    hashes = {}
-    for path in filter(Path.is_file, outcome.files):
-        with path.open("rb") as file:
-            hashes[shown(path)] = hashlib.file_digest(file, "sha256").hexdigest()
-    return Provenance(__version__, command, outcome.seed, hashes)
+    return Outcome(audit, found.dags[0][0], tuple(found.models), tuple(dict.fromkeys(found.files)), requests[0].seed)
 
 
 class _Run:
-    def __init__(self, request: Request) -> None:
-        self.request = request
+    def __init__(self, request: Request, data: object, found: _Gathered) -> None:
+        self.request, self.found = request, found
         self.file: DagFile = read_dag(request.dag)
         self.columns = Columns(self.file.dag)
         self.exposures = exposures_of(self.file, self.columns, request.exposure)
         self.wanted_outcome = outcome_of(self.file, self.columns, request.outcome, self.exposures)
         self.interpreter = Interpreter(self.columns, self.exposures)
         expected = [*self.columns.spellings, *filter(None, (request.cluster, request.weights))]
-        self.table = None if request.data is None else Table(request.data, expected)
+        name = str(request.data) if isinstance(request.data, str | os.PathLike) else None
+        self.table = None if data is None else Table(data, expected, name)
+        self.population = None if request.population_data is None else Table(request.population_data, expected)
         self.surveys: dict[tuple[tuple[str, ...], str], Survey] = {}
 
-    def outcome(self) -> Outcome:
+    def gather(self) -> None:
+        found = self.found
+        found.files += [Path(self.file.file)] if self.file.file else []
+        found.files += [self.population.path] if self.population and self.population.path else []
         models: list[Audited] = []
-        skipped: list[Skipped] = []
-        files = [Path(self.file.file)] if self.file.file else []
-        for reading, must_have_fit in self._readings():
-            entries = self._entries(reading)
-            bindings = [entry for entry in entries if isinstance(entry, Binding)]
-            if (
-                must_have_fit
-                and not bindings
-                and not any(entry.on_purpose for entry in entries if isinstance(entry, Skipped))
-            ):
-                raise self._no_fit(reading, entries)
-            models += [self._audit(binding, reading) for binding in bindings]
-            skipped += [entry for entry in entries if isinstance(entry, Skipped)]
-            files += reading.files if entries else []
-        if self.request.paths and not models and not skipped:
+        before = len(found.skipped), len(found.errors)
+        for read, must_have_fit in self._readers():
+            with found.apart():
+                models += self._models(read(), must_have_fit)
+        if not models and len(found.errors) > before[1]:
+            return
+        if self.request.paths and not models and len(found.skipped) == before[0]:
             raise AuditError("no file here makes a fit that is read.", listed(map(str, self.request.paths)))
-        nodes = self.file.dag.variables
-        outcome = self.wanted_outcome or next(
-            (each.result.outcome for each in models if each.result.outcome in nodes), None
-        )
+        outcomes = (each.result.outcome for each in models if each.result.outcome in self.file.dag.variables)
+        outcome = self.wanted_outcome or next(outcomes, None)
         if outcome is None:
             raise no_outcome(self.file)
         survey = self._survey(self.exposures, outcome)
-        audit = Audit(survey.result(self.file.file), tuple(each.result for each in models), tuple(skipped))
-        return Outcome(audit, survey.question, tuple(models), tuple(dict.fromkeys(files)), self.request.seed)
+        found.models += [replace(each, result=replace(each.result, dag_index=len(found.dags))) for each in models]
+        found.dags.append((survey.question, survey.result(self.file.file)))
+
+    def _models(self, reading: Reading, must_have_fit: bool) -> list[Audited]:
+        for fit in reading.fits:
+            if fit.target and not fit.first_doubt:
+                self._apply_options(fit)
+        entries = list(sort_fits(reading.fits, self.interpreter, self.wanted_outcome, self.request.outcome is not None))
+        skipped = [entry for entry in entries if isinstance(entry, Skipped)]
+        if must_have_fit and len(skipped) == len(entries) and not any(entry.on_purpose for entry in skipped):
+            raise no_fit(reading.source.name, skipped)
+        models = [self._audit(entry, reading) for entry in entries if isinstance(entry, Binding)]
+        if entries:
+            self.found.ledger.read(reading.modules, reading.fits, reading.source)
+            self.found.skipped += skipped
+            self.found.files += reading.files
+        return models
 
     def _question(self, exposures: tuple[str, ...], outcome: str) -> Question:
         return Question(self.file.dag, exposures, outcome, self.request.effect, self.request.population)
@@ -141,25 +136,32 @@ class _Run:
             self.surveys[exposures, outcome] = Survey(self._question(exposures, outcome))
         return self.surveys[exposures, outcome]
 
-    def _readings(self) -> Iterator[tuple[Reading, bool]]:
-        """Each proposal, and whether it is an error for it to have no fit."""
+    def _readers(self) -> Iterator[tuple[Callable[[], Reading], bool]]:
+        """What reads each proposal, and whether it is an error for that to have no fit."""
         request = self.request
         if request.formula is not None:
-            yield proposals.from_formula(request.formula, self.table), True
+            yield partial(proposals.from_formula, request.formula, self.table), True
         elif request.fitted is not None:
             from auditor.readers.model.in_memory import from_fitted
 
-            yield (from_fitted(request.fitted, self.table, lambda: self._columns_of(self._required_outcome())[0]), True)
+            yield partial(from_fitted, request.fitted, self.table, self._outcome_column), True
         elif request.paths:
             files = list(model_files(map(Path, request.paths)))
-            for path, is_named in files:
-                yield self._read_file(path, is_named, is_alone=len(files) == 1), is_named
+            for done, (path, is_listed) in enumerate(files):
+                request.progress(str(path), done / len(files) if len(files) > 1 else None)
+                is_named = is_listed and path not in request.found
+                yield partial(self._read_file, path, is_named, is_alone=len(files) == 1), is_named
         elif request.features is not None or self.file.adjusted:
-            yield (self._from_features(self.file.adjusted if request.features is None else request.features), True)
+            yield (
+                partial(self._from_features, self.file.adjusted if request.features is None else request.features),
+                True,
+            )
 
     def _read_file(self, path: Path, is_named: bool, is_alone: bool) -> Reading:
         try:
             source = read_source(path)
+            if path in self.request.texts:
+                source = replace(source, text=self.request.texts[path])
             reading = read_model(source, self.table)
         except AuditError as error:
             if is_named and (is_alone or not path.exists()):
@@ -171,81 +173,66 @@ class _Run:
 
         return read_with_run(reading, self.table, self.request.python, self.request.timeout)
 
-    def _required_outcome(self) -> str:
+    def _outcome_column(self) -> str:
         if self.wanted_outcome is None:
             raise no_outcome(self.file)
-        return self.wanted_outcome
+        return self._columns_of(self.wanted_outcome)[0]
 
     def _columns_of(self, name: str) -> list[str]:
         if name not in self.file.dag.variables:
             return [name]
-        header = list(self.table.frame().columns) if self.table and self.request.fit else None
+        header = self.table.header() if self.table and self.request.fit else None
         return self.columns.of_node(name, header) or self.columns.of_node(name, None) or [name]
 
     def _from_features(self, features: Sequence[str]) -> Reading:
-        outcome = self._required_outcome()
         predictors = dict.fromkeys(column for name in (*self.exposures, *features) for column in self._columns_of(name))
-        return proposals.from_columns(self._columns_of(outcome)[0], list(predictors), self.table)
-
-    def _entries(self, reading: Reading) -> list[Binding | Skipped]:
-        request = self.request
-        for fit in reading.fits:
-            if fit.target and not fit.first_doubt:
-                self._apply_options(fit)
-        return list(sort_fits(reading.fits, self.interpreter, self.wanted_outcome, request.outcome is not None))
+        return proposals.from_columns(self._outcome_column(), list(predictors), self.table)
 
     def _apply_options(self, fit: Fit) -> None:
         at_hand = AtHand(fit, self.interpreter, self.request.fit)
         if self.request.weights:
-            fit.weights, fit.weights_are_optional = (at_hand.named(self.request.weights, categorical=False), True)
+            fit.weights, fit.weights_are_optional = at_hand.named(self.request.weights, categorical=False), True
         if self.request.cluster and self.request.fit:
             fit.cluster = at_hand.named(self.request.cluster, categorical=True)
 
-    def _no_fit(self, reading: Reading, entries: list[Binding | Skipped]) -> AuditError:
-        file = reading.source.name
-        if entries and isinstance(first := entries[0], Skipped):
-            where = f" on line {first.line}" if first.line else ""
-            others = f", and {len(entries) - 1} more likewise" if len(entries) > 1 else ""
-            return AuditError(
-                f"no fit to audit. The fit{where} is skipped{others}: {first.reason}. "
-                'Check the names, or tie a column to its node in the DAG with [column="..."].',
-                file,
-                first.line,
-            )
-        return AuditError(
-            "no fit found. A fit in a function counts only if the file calls that function. "
-            "Try --run, or state the model with --features or --formula.",
-            file,
-        )
+    def _judge(self, binding: Binding) -> Judgement:
+        at_hand = AtHand(binding.fit, self.interpreter, self.request.fit)
+        return judge(binding, self._survey(binding.exposures, binding.outcome), at_hand)
 
     def _audit(self, binding: Binding, reading: Reading) -> Audited:
-        request = self.request
-        if result := unknown(binding, self._question(binding.exposures, binding.outcome), request.run):
-            return Audited(result)
-        at_hand = AtHand(binding.fit, self.interpreter, request.fit)
-        judgement = judge(binding, self._survey(binding.exposures, binding.outcome), at_hand)
-        result = judgement.result
+        def accepted(result: ModelResult) -> ModelResult:
+            return self.found.ledger.applied(result, binding.fit, reading.modules, self.request.accept)
+
+        result = unknown(binding, self._question(binding.exposures, binding.outcome), self.request.run)
+        if result is None:
+            judgement = self._judge(binding)
+            return Audited(accepted(self._with_numbers(judgement, reading)), self.request, reading, judgement)
+        if not binding.doubt and binding.outcome in self.file.dag.variables:
+            # Accepting an undeclared column must not wave the rest of the model through.
+            is_accepted = accepted(result).passed
+            errors = (each for each in self._judge(binding).result.findings if each.severity == "error")
+            result = replace(
+                result,
+                findings=(*result.findings, *(each for each in errors if is_accepted or each.code in _CERTAIN_FAULTS)),
+            )
+        return Audited(accepted(result), self.request, reading)
+
+    def _with_numbers(self, judgement: Judgement, reading: Reading) -> ModelResult:
+        request, result = self.request, judgement.result
         # A valid set has no bias by proof, so a quick pass need not import numpy to say so.
         if request.fit or result.verdict != "valid":
             result = replace(result, implied_bias=implied_bias(judgement))
         if not request.fit:
-            return Audited(replace(result, fit_skipped="no fit was asked for (--no-fit)"), judgement)
-        if self.table is None and not reading.world.has_data:
-            return Audited(
-                replace(result, fit_skipped="there is no data to fit on. Give a table with --data."), judgement
-            )
-
-        from auditor.fitting.numbers import numbers
-
+            return replace(result, fit_skipped="no fit was asked for (--no-fit)")
         try:
-            fit = numbers(
-                judgement, self.interpreter, reading.world, request.family, self.table is not None, request.seed
-            )
+            if self.table is None and not reading.world.has_data:
+                raise CannotFit("there is no data to fit on. Give a table with --data.")
+            from auditor.fitting.numbers import with_numbers
+
+            return with_numbers(result, judgement, self.interpreter, reading.world.replay, request, self.population)
         except CannotFit as problem:
             located = problem if problem.file else CannotFit(problem.message, result.file, result.line)
-            if self.table is not None and not binding.fit.instruments:
+            if self.table is not None or request.methods:
                 raise located from None
             is_elsewhere = (located.file, located.line) != (result.file, result.line)
-            return Audited(replace(result, fit_skipped=str(located) if is_elsewhere else located.message), judgement)
-        findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
-        return Audited(replace(result, fit=fit, findings=findings), judgement)
+            return replace(result, fit_skipped=str(located) if is_elsewhere else located.message)

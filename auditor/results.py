@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 SCHEMA = 1
+SKIP = "skip"
+OF_UNKNOWN_MODELS = ("unreadable", "undeclared-feature")
 
 Names = tuple[str, ...]
-Severity = Literal["error", "warning", "note"]
+Severity = Literal["error", "accepted", "warning", "note"]
 Verdict = Literal["valid", "invalid", "unidentified", "unknown"]
 
 _NOT_IN_JSON: Mapping[str, Any] = {"json": False}
@@ -27,6 +29,29 @@ class Finding:
     """The nodes of `path` that the model holds fixed."""
     file: str | None = None
     line: int | None = None
+    reason: str | None = None
+    """Why it was accepted."""
+    new: bool | None = None
+    """Whether the base revision lacked it; None when there is no base."""
+
+    @property
+    def fails(self) -> bool:
+        return self.severity == "error" and self.new is not False
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    code: str
+    """A finding's code, or SKIP for a fit that is left out."""
+    variables: Names
+    reason: str
+    file: str | None
+    line: int | None
+    outcome: str | None = None
+    paths: Names | None = field(default=None, metadata=_NOT_IN_JSON)
+    """For one in the configuration, the files and folders that it is limited to."""
+    must_match: bool = field(default=True, metadata=_NOT_IN_JSON, compare=False)
+    """False when some of its files are not being audited."""
 
 
 @dataclass(frozen=True)
@@ -156,6 +181,13 @@ class Overlap:
     largest_weight: float
     balance: Mapping[str, Balance]
 
+    @property
+    def thin_arm(self) -> tuple[str, Arm] | None:
+        """An arm that, once weighted, is worth less than a fifth of its rows."""
+        arms = {"exposed": self.exposed, "unexposed": self.unexposed}
+        name, arm = min(arms.items(), key=lambda entry: entry[1].effective_n / entry[1].n)
+        return (name, arm) if arm.effective_n < 0.2 * arm.n else None
+
 
 @dataclass(frozen=True)
 class DagTest:
@@ -230,6 +262,22 @@ class FitResult:
 
 
 @dataclass(frozen=True)
+class MethodResult:
+    estimate: float | None = None
+    se: float | None = None
+    ci: tuple[float, float] | None = None
+    justified: bool | None = None
+    """None when there was no DAG to say."""
+    why: str = ""
+    n: int | None = None
+    inputs: Mapping[str, Names] = field(default_factory=dict)
+    warnings: Names = ()
+    failure: str | None = None
+    details: Mapping[str, Any] = field(default_factory=dict, metadata={"json": "inline"})
+    """What is particular to the method. In the JSON these keys stand beside the others."""
+
+
+@dataclass(frozen=True)
 class ModelResult:
     file: str | None
     line: int | None
@@ -252,12 +300,17 @@ class ModelResult:
     fit: FitResult | None = None
     fit_skipped: str | None = None
     implied_bias: ImpliedBias | None = None
-    methods: Mapping[str, Any] = field(default_factory=dict)
+    methods: Mapping[str, MethodResult] = field(default_factory=dict)
+    methods_skipped: Mapping[str, str] = field(default_factory=dict)
+    chosen_by_fit: Mapping[str, MethodResult] = field(default_factory=dict)
+    """What BIC and the outcome's lasso would have picked."""
+    dag_index: int = 0
+    """Which DAG it was held to: 0 for `dag`, and otherwise its place in `other_dags`, from 1."""
     roles: Mapping[str, Names] = field(default_factory=dict, metadata=_NOT_IN_JSON)
 
     @property
     def passed(self) -> bool:
-        return all(finding.severity != "error" for finding in self.findings)
+        return not any(finding.fails for finding in self.findings)
 
 
 @dataclass(frozen=True)
@@ -270,6 +323,7 @@ class DagResult:
     selection: Names
     labels: Mapping[str, str]
     units: Mapping[str, str]
+    columns: Mapping[str, Names]
     exposure: Names
     outcome: str
     effect: str
@@ -318,17 +372,80 @@ class Provenance:
 
 
 @dataclass(frozen=True)
+class Problem:
+    """Bad input that kept one file, among several, from being audited."""
+
+    file: str | None
+    line: int | None
+    message: str
+
+
+@dataclass(frozen=True)
+class ModelChange:
+    file: str | None
+    line: int | None
+    outcome: str
+    verdict_before: Verdict | None
+    verdict_after: Verdict | None
+    """None on the side where the model is not audited."""
+    added: Names
+    removed: Names
+    estimate_before: float | None
+    estimate_after: float | None
+    improved_only_by: tuple[Literal["dag", "acceptance"], ...] = ()
+    se: float | None = field(default=None, metadata=_NOT_IN_JSON)
+
+
+@dataclass(frozen=True)
+class DagChange:
+    file: str | None
+    is_new: bool
+    added: Names
+    removed: Names
+    """Statements, such as `a -> b` and `u [latent]`."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    base: str
+    commit: str
+    models: tuple[ModelChange, ...]
+    dags: tuple[DagChange, ...]
+    new_acceptances: tuple[Acceptance, ...]
+
+
+@dataclass(frozen=True)
 class Audit:
-    dag: DagResult
+    dags: tuple[DagResult, ...] = field(metadata=_NOT_IN_JSON)
     models: tuple[ModelResult, ...]
     skipped: tuple[Skipped, ...]
+    errors: tuple[Problem, ...]
+    acceptances: tuple[Acceptance, ...]
+    findings: tuple[Finding, ...]
+    """Those that concern no one model."""
+    changes: Changes | None = None
+
+    @property
+    def dag(self) -> DagResult:
+        return self.dags[0]
+
+    def dag_of(self, model: ModelResult) -> DagResult:
+        return self.dags[model.dag_index]
 
     @property
     def passed(self) -> bool:
-        return all(model.passed for model in self.models)
+        return not self.errors and all(model.passed for model in self.models)
+
+    @property
+    def obstacles(self) -> list[Finding]:
+        """What keeps models from being judged, and counts."""
+        return [
+            finding
+            for model in self.models
+            for finding in model.findings
+            if finding.fails and finding.code in OF_UNKNOWN_MODELS
+        ]
 
     @property
     def exit_code(self) -> int:
-        if any(model.verdict == "unknown" and not model.passed for model in self.models):
-            return 2
-        return 0 if self.passed else 1
+        return 2 if self.errors or self.obstacles else 0 if self.passed else 1

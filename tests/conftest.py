@@ -1,14 +1,17 @@
 """A small study that the tests of model files share: does training raise wages?"""
 
 import runpy
+import subprocess
 import textwrap
 import warnings
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import auditor
+from auditor.cli import main
 
 DAG = """digraph {
   training [role=exposure]
@@ -87,3 +90,27 @@ def study(tmp_path, monkeypatch, workers):
     workers.to_csv("workers.csv", index=False)
     pd.DataFrame({"plant": range(1, 41), "plant_size": np.arange(40) % 7 * 50 + 20}).to_csv("plants.csv", index=False)
     return Study(folder)
+
+
+@pytest.fixture
+def command(capsys):
+    """The `audit` command, in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main(list(map(str, arguments)))
+        out, err = capsys.readouterr()
+        assert "unexpectedly" not in err
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
+    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout
+
+
+def commit():
+    git("add", "-A")
+    git("commit", "-q", "--allow-empty", "-m", "A change")

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
-from auditor.estimate.design import Term
-from auditor.estimate.effect import Contrast, Effect, average_effect
+from auditor.estimate.design import Term, variables_of
+from auditor.estimate.effect import Contrast, Effect, average_effects
 from auditor.estimate.regression import Regression, regress
 
 REMAINDER = "(remainder)"
@@ -13,7 +13,7 @@ def split_bias(proposed: Effect, recommended: Effect, union: Regression, contras
     """Parts that sum to the proposed estimate less the recommended one."""
     parts: dict[str, float] = defaultdict(float)
     for effect, sign in ((proposed, 1), (recommended, -1)):
-        own = frozenset().union(*(term.variables for term in effect.model.terms))
+        own = variables_of(effect.model.terms)
         owners = {
             term: sorted(term.variables - own or term.variables) or [term.label]
             for term in union.terms
@@ -34,7 +34,7 @@ def split_bias(proposed: Effect, recommended: Effect, union: Regression, contras
 def _linear_moves(effect: Effect, union: Regression, owners: dict[Term, list[str]]) -> dict[str, float]:
     """How far leaving each variable out of the union moves the estimate. In a linear model these add up."""
     design = union.design
-    absorbed = effect.gradient @ effect.model.bread @ design.gram - effect.gradient
+    absorbed = design.sums.gram @ effect.direction - effect.gradient
     moves: dict[str, float] = defaultdict(float)
     for term, variables in owners.items():
         span = design.spans[term]
@@ -44,11 +44,12 @@ def _linear_moves(effect: Effect, union: Regression, owners: dict[Term, list[str
 
 
 def _refitted_moves(union: Regression, contrast: Contrast, owners: dict[Term, list[str]]) -> dict[str, float]:
-    whole = average_effect(union, contrast).estimate
-    moves = {}
-    for variable in {variable for variables in owners.values() for variable in variables}:
-        terms = [term for term in union.terms if variable not in owners.get(term, ())]
-        moves[variable] = (
-            average_effect(regress(union.design, terms, union.response, union.family), contrast).estimate - whole
-        )
-    return moves
+    variables = sorted({variable for variables in owners.values() for variable in variables})
+    if not variables:
+        return {}
+    reduced = [
+        regress(union.design, [term for term in union.terms if variable not in owners.get(term, ())], union.family)
+        for variable in variables
+    ]
+    whole, *effects = average_effects([union, *reduced], contrast)
+    return {variable: effect.estimate - whole.estimate for variable, effect in zip(variables, effects, strict=True)}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from auditor.errors import AuditError
-from auditor.estimate.design import Floats
+from auditor.estimate.rows import Floats
 from auditor.graph.dag import Dag, Edge, Question
 
 _DRAWS = 200

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import expit, gammaln, xlogy
 
 from auditor.errors import CannotFit
-from auditor.estimate.design import Design, Floats, Indices, Term, square
+from auditor.estimate.design import INTERCEPT, Block, Design, Term
+from auditor.estimate.gram import Gram, Inverse
+from auditor.estimate.rows import OUTCOME, Floats, Indices
 
 Family = Literal["gaussian", "binomial", "poisson"]
 
-# The share of a column that the earlier ones leave unexplained, below which it is collinear.
-_COLLINEAR = 1e-10
 _MOST_ITERATIONS = 60
 
 
@@ -31,26 +31,8 @@ def slope_of(family: Family, mean: Floats) -> Floats:
     return mean * (1 - mean) if family == "binomial" else mean
 
 
-def independent(gram: Floats, columns: Indices) -> Indices:
-    """The columns, in order, that are not combinations of earlier ones: a Cholesky that skips zero pivots."""
-    factor = np.zeros((len(columns), len(columns)))
-    kept: list[int] = []
-    for position, column in enumerate(columns):
-        done = factor[position:, : len(kept)]
-        remainder = gram[columns[position:], column] - done @ done[0]
-        if remainder[0] > _COLLINEAR * gram[column, column]:
-            factor[position:, len(kept)] = remainder / np.sqrt(remainder[0])
-            kept.append(position)
-    return columns[kept]
-
-
-def inverse_over(matrix: Floats, kept: Indices) -> Floats:
-    """The inverse over the kept columns, and zero elsewhere."""
-    part = matrix[np.ix_(kept, kept)]
-    scale = np.outer(*[1 / np.sqrt(np.diag(part))] * 2)
-    inverse = np.zeros_like(matrix)
-    inverse[np.ix_(kept, kept)] = np.linalg.inv(part * scale) * scale
-    return inverse
+def is_binary(values: Floats) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,93 +40,120 @@ class Regression:
     design: Design
     terms: tuple[Term, ...]
     family: Family
-    response: Floats
-    kept: Indices
+    response: str
     coefficients: Floats
     """One for each column of the design, and zero for those that the model leaves out."""
-    linear: Floats
-    bread: Floats
-    """The inverse of the information matrix."""
+    information: Gram
+    bread: Inverse
+    residual_squares: float
+    deviance: float
+    """Minus twice the log-likelihood."""
 
     @property
     def rank(self) -> int:
-        return len(self.kept)
+        return len(self.bread.kept)
 
-    @cached_property
-    def mean(self) -> Floats:
-        return mean_of(self.family, self.linear)
+    def mean(self, block: Block) -> Floats:
+        return mean_of(self.family, block.times(self.coefficients))
 
-    @cached_property
-    def scores(self) -> Floats:
-        return self.design.weights * (self.response - self.mean)
-
-    @cached_property
-    def residual_squares(self) -> float:
-        return float(self.scores @ (self.response - self.mean))
+    def scores(self, block: Block) -> Floats:
+        return block.weights * (block.part.responses[self.response] - self.mean(block))
 
     @property
     def r2(self) -> float:
-        weights = self.design.weights
-        total = weights @ (self.response - np.average(self.response, weights=weights)) ** 2
-        return float(1 - self.residual_squares / total)
+        moments = self.design.sums.responses[self.response]
+        return float(1 - self.residual_squares / (moments.squares - moments.sum**2 / self.design.sums.weight))
 
     @property
     def bic(self) -> float:
-        rows, weights, observed = self.design.rows, self.design.weights, self.response
-        if self.family == "gaussian":
-            deviance = rows * (np.log(2 * np.pi * self.residual_squares / rows) + 1) - np.log(weights).sum()
-        elif self.family == "binomial":
-            deviance = -2 * weights @ (observed * self.linear - np.logaddexp(0, self.linear))
-        else:
-            deviance = -2 * weights @ (xlogy(observed, self.mean) - self.mean - gammaln(observed + 1))
-        return float(deviance + self.rank * np.log(rows))
+        return float(self.deviance + self.rank * np.log(self.design.rows))
 
     def kept_of(self, terms: Iterable[Term]) -> Indices:
-        return np.intersect1d(self.kept, self.design.columns_of(terms))
+        return np.intersect1d(self.bread.kept, self.design.columns_of(terms))
+
+    def explained_by(self, variable: str) -> tuple[float, int]:
+        """The sum of squares, and the rank, that the model would lose without a variable."""
+        own = [term for term in self.terms if variable in term.variables]
+        columns = self.kept_of(own)
+        part = self.coefficients[columns]
+        if self.design.absorbed not in own:
+            return float(part @ np.linalg.solve(self.bread.dense[np.ix_(columns, columns)], part)), len(columns)
+        alone = np.zeros(self.design.width)
+        alone[columns] = part
+        rest = self.information.inverse(self.design.columns_of(set(self.terms).difference(own)))
+        products = self.information @ alone
+        return float(products @ (alone - rest @ products)), self.rank - len(rest.kept)
 
 
-def regress(design: Design, terms: Iterable[Term], response: Floats, family: Family) -> Regression:
+def regress(design: Design, terms: Iterable[Term], family: Family, response: str = OUTCOME) -> Regression:
     terms = tuple(terms)
-    kept = independent(design.gram, design.columns_of(terms))
-    if design.rows <= len(kept):
-        raise CannotFit(
-            f"{design.rows} complete rows are too few for a model with {len(design.columns_of(terms))} columns."
-        )
-    if family == "gaussian":
-        bread = inverse_over(design.gram, kept)
-        coefficients = bread @ design.against(design.weights * response)
-        linear = design.times(coefficients)
-    else:
-        coefficients, linear, bread = _reweighted_least_squares(design, kept, response, family)
-    return Regression(design, terms, family, response, kept, coefficients, linear, bread)
+    bread = design.inverse(terms)
+    if design.rows <= len(bread.kept):
+        columns = len(design.columns_of(terms))
+        raise CannotFit(f"{design.rows} complete rows are too few for a model with {columns} columns.")
+    if family != "gaussian":
+        return _by_newton(design, terms, family, response)
+    sums, moments = design.sums, design.sums.responses[response]
+    coefficients = bread @ moments.products
+    squares = float(moments.squares - coefficients @ (2 * moments.products - sums.gram @ coefficients))
+    squares = squares if squares > 1e-14 * moments.squares else 0.0
+    coefficients[design.spans[INTERCEPT]] += moments.shift
+    deviance = design.rows * (np.log(2 * np.pi * squares / design.rows) + 1) - sums.log_weight if squares else -np.inf
+    return Regression(design, terms, family, response, coefficients, sums.gram, bread, squares, deviance)
 
 
-def _reweighted_least_squares(
-    design: Design, kept: Indices, response: Floats, family: Family
-) -> tuple[Floats, Floats, Floats]:
-    start = (response + response.mean()) / 2
-    linear = np.log(start / (1 - start)) if family == "binomial" else np.log(start)
-    for _ in range(_MOST_ITERATIONS):
-        mean = mean_of(family, linear)
-        slope = slope_of(family, mean) * design.weights
-        working = slope * linear + design.weights * (response - mean)
-        information, target = np.zeros_like(design.gram), np.zeros(design.width)
-        for rows, block in design.blocks():
-            information += square(block, slope[rows])
-            target += working[rows] @ block
-        if len(independent(information, kept)) < len(kept):
+def _by_newton(design: Design, terms: tuple[Term, ...], family: Family, response: str) -> Regression:
+    sums, kept = design.sums, design.inverse(terms).kept
+    average = sums.responses[response].shift + sums.responses[response].sum / sums.weight
+    per_row = design.rows / sums.weight
+    current = _start(design, terms, family, response)
+    for _ in range(_MOST_ITERATIONS if average > 0 and (average < 1 or family == "poisson") else 0):
+        information, target, squares, deviance = design.total(partial(_newton_sums, family, response, average, current))
+        bread = information.inverse(kept)
+        if len(bread.kept) < len(kept):
             break
-        bread = inverse_over(information, kept)
-        coefficients = bread @ target
-        previous, linear = linear, design.times(coefficients)
-        movement = np.abs(linear - previous).max()
-        if movement < 1e-6:
-            return coefficients, linear, bread
+        previous, current = current, bread @ target
+        if previous is None:
+            continue
+        step = current - previous
+        movement = per_row * step @ (sums.gram @ step)
+        if movement < 1e-12 * design.rows:
+            return Regression(design, terms, family, response, current, information, bread, squares, deviance)
         # Under separation the likelihood stops rising while some predictions keep moving outwards.
-        if movement > 0.5 and slope @ (linear - previous) ** 2 < 1e-7:
+        if movement > 0.25 and per_row * step @ (information @ step) < 1e-7:
             break
     model = "logit" if family == "binomial" else "Poisson model"
     raise CannotFit(
         f"the {model} has no finite solution: some terms predict some rows perfectly (separation). "
         "Merge rare levels, or use --family gaussian."
     )
+
+
+def _start(design: Design, terms: tuple[Term, ...], family: Family, response: str) -> Floats | None:
+    """From a pilot's solution, a large table takes half as many passes."""
+    pilot = design.pilot()
+    if pilot is None or not np.array_equal(pilot.inverse(terms).kept, design.inverse(terms).kept):
+        return None
+    try:
+        return regress(pilot, terms, family, response).coefficients
+    except CannotFit:
+        return None
+
+
+def _newton_sums(
+    family: Family, response: str, average: float, coefficients: Floats | None, block: Block
+) -> tuple[Any, ...]:
+    observed, weights = block.part.responses[response], block.weights
+    if coefficients is None:
+        start = (observed + average) / 2
+        linear = np.log(start / (1 - start)) if family == "binomial" else np.log(start)
+    else:
+        linear = block.times(coefficients)
+    mean = mean_of(family, linear)
+    slope, residuals = slope_of(family, mean) * weights, observed - mean
+    if family == "binomial":
+        likelihood = observed * linear - np.maximum(linear, 0) - np.log1p(np.exp(-np.abs(linear)))
+    else:
+        likelihood = xlogy(observed, mean) - mean - gammaln(observed + 1)
+    target = block.against(slope * linear + weights * residuals)
+    return block.gram(slope), target, float(weights @ residuals**2), float(-2 * weights @ likelihood)

@@ -18,7 +18,7 @@ def robustness(effect: Effect, exposure_model: Regression, variables: Iterable[s
     """For a linear fit. The formulas hold for the classical standard error, and not for a robust one."""
     model, estimate = effect.model, effect.estimate
     freedom = model.design.rows - model.rank
-    error = math.sqrt(model.residual_squares / freedom * (effect.gradient @ model.bread @ effect.gradient))
+    error = math.sqrt(model.residual_squares / freedom * (effect.gradient @ effect.direction))
     strength = abs(estimate) / error / math.sqrt(freedom)
     critical = float(stdtrit(max(freedom - 1, 1), 0.975)) / math.sqrt(max(freedom - 1, 1))
     if strength * critical > 1:
@@ -50,9 +50,7 @@ def _robustness_value(strength: float) -> float:
 
 
 def _partial_r2(model: Regression, variable: str) -> float:
-    columns = model.kept_of(term for term in model.terms if variable in term.variables)
-    coefficients = model.coefficients[columns]
-    explained = float(coefficients @ np.linalg.solve(model.bread[np.ix_(columns, columns)], coefficients))
+    explained, _ = model.explained_by(variable)
     return explained / (explained + model.residual_squares)
 
 

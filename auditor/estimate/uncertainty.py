@@ -1,46 +1,67 @@
-"""Robust standard errors and intervals: HC1, or CR1 when rows come in clusters."""
+"""Robust standard errors and intervals: HC1, or CR1 when rows come in clusters.
 
+A row's share of an estimate's error is its influence function divided by the number of rows.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
-from auditor.estimate.design import Floats, Indices, square
-from auditor.estimate.regression import Regression
+from auditor.estimate.design import Block, Design
+from auditor.estimate.gram import sums_by
+from auditor.estimate.rows import Floats, Indices
+
+Shares = Callable[[Block], Floats]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Sampling:
     rows: int
-    clusters: Indices | None = None
-    """Each row's cluster, numbered from zero."""
+    clusters: int | None = None
 
-    @property
-    def groups(self) -> int:
-        return self.rows if self.clusters is None else int(self.clusters.max()) + 1
+    @classmethod
+    def of(cls, design: Design) -> "Sampling":
+        return cls(design.rows, design.clusters)
 
     def freedom(self, rank: int) -> int:
-        return self.rows - rank if self.clusters is None else self.groups - 1
+        return self.rows - rank if self.clusters is None else self.clusters - 1
 
     def correction(self, rank: int) -> float:
-        return self.groups / (self.groups - 1) * (self.rows - 1) / (self.rows - rank)
-
-    def standard_error(self, shares: Floats, rank: int) -> float:
-        """`shares` is the influence function divided by the number of rows."""
-        sums = shares if self.clusters is None else np.bincount(self.clusters, shares)
-        return float(np.sqrt(self.correction(rank) * (sums @ sums)))
+        groups = self.clusters or self.rows
+        return groups / (groups - 1) * (self.rows - 1) / (self.rows - rank)
 
     def interval(self, estimate: float, standard_error: float, rank: int) -> tuple[float, float]:
         margin = float(stdtrit(self.freedom(rank), 0.975)) * standard_error
-        return estimate - margin, estimate + margin
+        return float(estimate - margin), float(estimate + margin)
 
-    def covariance(self, model: Regression) -> Floats:
-        design = model.design
-        if self.clusters is None:
-            meat = sum(square(block, model.scores[rows] ** 2) for rows, block in design.blocks())
-        else:
-            sums = np.zeros((self.groups, design.width))
-            for rows, block in design.blocks():
-                np.add.at(sums, self.clusters[rows], block * model.scores[rows, None])
-            meat = square(sums, None)
-        return self.correction(model.rank) * (model.bread @ meat @ model.bread)
+    def summed(self, shares: Floats, clusters: Indices | None) -> Floats:
+        """What some rows add to `spread`'s argument. `shares` has a column for each estimate."""
+        return shares.T @ shares if clusters is None else sums_by(clusters, self.clusters or 0, shares)
+
+    def spread(self, total: Floats) -> Floats:
+        """The estimates' covariance, before the correction for their rank."""
+        return total if self.clusters is None else total.T @ total
+
+    def covariance(self, shares: Floats, clusters: Indices | None, rank: int) -> Floats:
+        return self.correction(rank) * self.spread(self.summed(shares.reshape(self.rows, -1), clusters))
+
+    def standard_error(self, shares: Floats, clusters: Indices | None, rank: int) -> float:
+        return float(np.sqrt(self.covariance(shares, clusters, rank)[0, 0]))
+
+
+def spreads(design: Design, shares: Sequence[Shares]) -> list[Floats]:
+    """The spread of several sets of estimates, in one pass over the rows."""
+    sampling = Sampling.of(design)
+
+    def of(block: Block) -> tuple[Floats, ...]:
+        return tuple(sampling.summed(each(block).reshape(block.part.size, -1), block.part.clusters) for each in shares)
+
+    return list(map(sampling.spread, design.total(of))) if shares else []
+
+
+def standard_errors(design: Design, estimates: Sequence[tuple[Shares, int]]) -> list[float]:
+    """Each estimate is given as its shares and its model's rank."""
+    found = zip(spreads(design, [shares for shares, _ in estimates]), estimates, strict=True)
+    return [float(np.sqrt(Sampling.of(design).correction(rank) * spread[0, 0])) for spread, (_, rank) in found]

@@ -1,7 +1,7 @@
 """The proposed model beside the recommended one, on the same rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,11 +9,13 @@ import numpy as np
 from auditor.errors import CannotFit
 from auditor.estimate.bias import split_bias
 from auditor.estimate.covariates import Loudness, loudness
-from auditor.estimate.design import INTERCEPT, Floats, Term
-from auditor.estimate.effect import Contrast, Effect, average_effect
-from auditor.estimate.regression import Family, Regression, regress
+from auditor.estimate.design import INTERCEPT, Block, Term, variables_of
+from auditor.estimate.effect import Contrast, Effect, average_effects
+from auditor.estimate.regression import Family, Regression, is_binary
+from auditor.estimate.rows import EXPOSURE, OUTCOME, Floats
+from auditor.estimate.uncertainty import Sampling, standard_errors
 from auditor.fitting.plan import Plan
-from auditor.fitting.sample import Sample
+from auditor.fitting.sample import AS_WRITTEN, Sample
 from auditor.graph.dag import Nodes
 from auditor.names import listed
 from auditor.readers.model.replay import Replay
@@ -32,62 +34,45 @@ class Fitted:
     sample: Sample
     model: Regression
 
-    def effect(self, contrast: Contrast) -> Effect:
-        return average_effect(self.model, contrast)
-
     @property
     def contrasts(self) -> list[Contrast]:
         return [contrast for exposure in self.sample.exposures for contrast in exposure.contrasts]
-
-    def summary(self, effect: Effect) -> Estimate:
-        sampling, model = self.sample.sampling, self.model
-        error = sampling.standard_error(effect.shares, model.rank)
-        interval = sampling.interval(effect.estimate, error, model.rank)
-        return Estimate(effect.estimate, error, interval, model.r2, model.bic, sampling.rows)
 
 
 class Fits:
     def __init__(self, plan: Plan, replay: Replay, family: Family | None, after_exposure: Nodes) -> None:
         self.plan, self.replay, self.after_exposure = plan, replay, after_exposure
         self.notes: list[str] = []
-        self.sample = sample = Sample(plan, replay, [*plan.proposed, *(plan.recommended or [])])
+        self.recommended_effects: list[Effect] = []
+        terms = [*plan.proposed, *(plan.recommended or [])]
+        self.sample = sample = Sample(plan, replay, terms, at_once=bool(plan.dropped_filters))
         self.family = sample.family(family or plan.fit.family)
-        self._known: dict[frozenset[object], Regression] = {}
         self.proposed = Fitted(sample, self._regress(sample.terms(plan.proposed, sample.has_own_intercept)))
         self.on_same_rows = self.recommended = None
         if plan.recommended is not None:
             self.on_same_rows = self.recommended = Fitted(sample, self._regress(sample.terms(plan.recommended)))
             if plan.dropped_filters:
-                bypassed = replay.changed(plan.bypass or {})
-                used = (plan.target, *(factor for term in plan.recommended for factor in term))
-                if plan.bypass and not any(bypassed.is_changed(factor.values.recipe) for factor in used):
-                    raise CannotFit(f"the run gave only the rows that pass {listed(plan.dropped_filters)}.")
-                unfiltered = Sample(plan, bypassed, plan.recommended, not plan.drops_weights)
-                model = regress(unfiltered.design, unfiltered.design.terms, unfiltered.response, self.family)
-                self.recommended = Fitted(unfiltered, model)
+                unfiltered = Sample(*plan.without_biasing_filters(replay), plan.recommended, at_once=True)
+                self.recommended = Fitted(unfiltered, unfiltered.regress(unfiltered.design.terms, self.family))
 
     def _regress(self, terms: list[Term]) -> Regression:
-        key = frozenset(terms)
-        if key not in self._known:
-            self._known[key] = regress(self.sample.design, terms, self.sample.response, self.family)
-        return self._known[key]
+        return self.sample.regress(terms, self.family)
 
     @cached_property
     def union(self) -> Regression:
         return self._regress(self.sample.design.terms if self.recommended else list(self.proposed.model.terms))
 
-    def result(self, source: str) -> FitResult:
-        plan, sample, columns = self.plan, self.sample, self.sample.columns
+    def result(self) -> FitResult:
+        plan, census, target = self.plan, self.sample.census, self.sample.target
         comparisons = tuple(
             self._compare(position, contrast) for position, contrast in enumerate(self.proposed.contrasts)
         )
         covariates = self._covariates()
         self._note_problems()
         is_own = plan.fit.refittable and plan.fit.family in (None, self.family)
-        target = columns.values[plan.target]
         return FitResult(
-            n=columns.rows,
-            source=source,
+            n=census.rows,
+            source=plan.source,
             family=self.family,
             scale=f"{plan.scale} = {target.levels[1]}" if target.levels else plan.scale,
             stand_in=None if is_own else f"{_MODEL_NAMES[self.family]} stands in for {plan.fit.estimator}",
@@ -97,57 +82,59 @@ class Fits:
             bias=comparisons[0].bias,
             contrasts=comparisons,
             covariates=covariates,
-            rows_dropped=columns.total - columns.rows,
-            missing=self._missing(),
-            clusters=None if sample.sampling.clusters is None else sample.sampling.groups,
+            rows_dropped=census.total - census.rows,
+            missing=dict(
+                sorted((str(name), int(rows)) for name, rows in census.gaps.items() if name is not AS_WRITTEN)
+            ),
+            clusters=self.sample.sampling.clusters,
             notes=tuple(dict.fromkeys(self.notes)),
-            bic_threshold=float(np.sqrt(np.log(columns.rows))),
-            is_probability=bool(np.isin(sample.response, (0, 1)).all()),
+            bic_threshold=float(np.sqrt(np.log(census.rows))),
+            is_probability=is_binary(target.array),
             is_outcome_as_measured=plan.interpreter.of_factor(plan.target).is_as_measured,
         )
 
-    def _missing(self) -> dict[str, int]:
-        rows: dict[str, Floats] = {}
-        for factor, missing in self.sample.columns.missing.items():
-            name = self.plan.interpreter.of_factor(factor).node or factor.name
-            rows[name] = np.maximum(rows.get(name, 0), missing)
-        return {name: int(rows[name].sum()) for name in sorted(rows)}
-
     def _compare(self, position: int, contrast: Contrast) -> Comparison:
-        proposed = self.proposed.effect(contrast)
-        summary = self.proposed.summary(proposed)
+        design, rank = self.sample.design, self.union.rank
         if self.recommended is None or self.on_same_rows is None:
-            return Comparison(contrast.exposure, contrast.label, summary, None, None)
-        recommended = proposed if self.on_same_rows.model is proposed.model else self.on_same_rows.effect(contrast)
+            (alone,) = average_effects([self.proposed.model], contrast)
+            return Comparison(contrast.exposure, contrast.label, estimate_of(alone), None, None)
+        proposed, recommended = average_effects([self.proposed.model, self.on_same_rows.model], contrast)
         parts = split_bias(proposed, recommended, self.union, contrast)
-        sampling, shares = self.sample.sampling, proposed.shares - recommended.shares
+
+        def differences(block: Block) -> Floats:
+            return proposed.shares(block) - recommended.shares(block)
+
+        own = [(effect.shares, effect.model.rank) for effect in (proposed, recommended)]
+        proposed_error, recommended_error, error = standard_errors(design, [*own, (differences, rank)])
+        chosen, summary = recommended, estimate_of(recommended, recommended_error)
         if self.recommended is not self.on_same_rows:
-            if [each.label for each in self.recommended.contrasts] != [each.label for each in self.proposed.contrasts]:
-                raise CannotFit(
-                    f"without the filter, {contrast.exposure} has other levels, so the effects do not compare."
-                )
-            filtered, recommended = recommended, self.recommended.effect(self.recommended.contrasts[position])
-            parts[" and ".join(self.plan.dropped_filters)] = filtered.estimate - recommended.estimate
-            sampling = self.recommended.sample.sampling
-            shares = _padded(proposed.shares, self.sample, self.recommended.sample) - recommended.shares
-        difference = proposed.estimate - recommended.estimate
-        error = sampling.standard_error(shares, self.union.rank)
-        bias = Bias(difference, error, sampling.interval(difference, error, self.union.rank), parts)
-        return Comparison(contrast.exposure, contrast.label, summary, self.recommended.summary(recommended), bias)
+            chosen, error = self._without_filters(self.recommended, position, proposed)
+            summary = estimate_of(chosen)
+            parts[" and ".join(self.plan.dropped_filters)] = recommended.estimate - chosen.estimate
+        self.recommended_effects.append(chosen)
+        difference = proposed.estimate - chosen.estimate
+        bias = Bias(difference, error, self.recommended.sample.sampling.interval(difference, error, rank), parts)
+        return Comparison(contrast.exposure, contrast.label, estimate_of(proposed, proposed_error), summary, bias)
+
+    def _without_filters(self, wider: Fitted, position: int, proposed: Effect) -> tuple[Effect, float]:
+        """The effect on the wider rows, and the standard error of its difference from the proposed one."""
+        if [each.label for each in wider.contrasts] != [each.label for each in self.proposed.contrasts]:
+            exposure = self.proposed.contrasts[position].exposure
+            raise CannotFit(f"without the filter, {exposure} has other levels, so the effects do not compare.")
+        (effect,) = average_effects([wider.model], wider.contrasts[position])
+        padded = _padded(self.sample.design.by_row(proposed.shares), self.sample, wider.sample)
+        shares = padded - wider.sample.design.by_row(effect.shares)
+        return effect, wider.sample.sampling.standard_error(shares, wider.sample.part.clusters, self.union.rank)
 
     def _as_written(self) -> AsWritten:
         plan, sample, model = self.plan, self.sample, self.proposed.model
-        own = {plan.target, plan.fit.weights, *(factor for term in plan.proposed for factor in term)}
-        own_gaps = [missing for factor, missing in sample.columns.missing.items() if factor in own]
-        rows = sample.columns.total - int(np.any(own_gaps, axis=0).sum())
+        rows = int(sample.census.total - sample.census.gaps[AS_WRITTEN])
         if not plan.fit.refittable:
             return AsWritten(None, rows)
         family = plan.fit.family or self.family
-        if rows != sample.columns.rows or family != self.family:
-            sample = Sample(plan, self.replay, plan.proposed, clustered=False)
-            model = regress(
-                sample.design, sample.terms(plan.proposed, sample.has_own_intercept), sample.response, family
-            )
+        if rows != sample.census.rows or family != self.family:
+            sample = Sample(replace(plan, fit=replace(plan.fit, cluster=None), tested=()), self.replay, plan.proposed)
+            model = sample.regress(sample.terms(plan.proposed, sample.has_own_intercept), family)
         alone = [term for term in plan.proposed if len(term) == 1 and plan.nodes(term) == {plan.exposures[0]}]
         kept = model.kept_of(sample.terms(alone[:1], intercept=False))
         return AsWritten(float(model.coefficients[kept[0]]) if len(kept) else None, rows)
@@ -156,27 +143,22 @@ class Fits:
         """The exposure's descendants are left out of the others' regressions: a collider would make every
         instrument look like a confounder."""
         terms = self.sample.design.terms
-        variables = frozenset[str]().union(*(term.variables for term in terms))
+        variables = variables_of(terms)
         earlier = [term for term in terms if term.variables.isdisjoint(self.after_exposure)]
-        found: dict[str, Covariate] = {}
+        requests: list[tuple[Regression, Nodes]] = []
         for chosen, names in ((earlier, variables - self.after_exposure), (terms, variables & self.after_exposure)):
-            if names:
-                on_outcome = self._loudness("outcome", self._regress, chosen, names)
-                on_exposure = self._loudness("exposure", self.sample.exposure_model, chosen, names)
-                found |= {name: _covariate(on_outcome.get(name), on_exposure.get(name)) for name in names}
-        return dict(sorted(found.items()))
-
-    def _loudness(
-        self, which: str, fit: Callable[[list[Term]], Regression], terms: list[Term], names: Nodes
-    ) -> dict[str, Loudness]:
-        try:
-            found = loudness(fit(terms), names, self.sample.sampling)
-        except (CannotFit, np.linalg.LinAlgError):
-            self.notes.append(f"The {which} model has no t-statistics: some terms predict some rows perfectly.")
-            return {}
-        if classical := sorted(name for name, each in found.items() if each.classical):
-            self.notes.append(f"The robust test of {listed(classical)} is singular, so the classical one is shown.")
-        return found
+            for which, fit in (("outcome", self._regress), ("exposure", self.sample.exposure_model)) if names else ():
+                try:
+                    requests.append((fit(chosen), names))
+                except CannotFit:
+                    self.notes.append(f"The {which} model has no t-statistics: some terms predict some rows perfectly.")
+        found: dict[tuple[str, str], Loudness] = {}
+        with suppress(np.linalg.LinAlgError):
+            for (model, _), tests in zip(requests, loudness(requests), strict=True):
+                found |= {(model.response, name): test for name, test in tests.items()}
+        if classical := sorted({name for (_, name), each in found.items() if each.classical}):
+            self.notes.append(f"The test of {listed(classical)} is the classical one: some levels have too few rows.")
+        return {name: _covariate(found.get((OUTCOME, name)), found.get((EXPOSURE, name))) for name in sorted(variables)}
 
     def _note_problems(self) -> None:
         plan, sampling = self.plan, self.sample.sampling
@@ -185,11 +167,19 @@ class Fits:
             idle = [term.label for term in model.terms if term is not INTERCEPT and not len(model.kept_of([term]))]
             if idle:
                 self.notes.append(f"Dropped as constant or collinear: {listed(idle)}.")
-        if sampling.clusters is not None and sampling.groups < _FEW_CLUSTERS:
-            self.notes.append(f"With only {sampling.groups} clusters, the intervals may be too narrow.")
+        if sampling.clusters is not None and sampling.clusters < _FEW_CLUSTERS:
+            self.notes.append(f"With only {sampling.clusters} clusters, the intervals may be too narrow.")
         if plan.dropped_filters:
             fitted_or_not = "is fitted" if self.recommended else "cannot be replayed"
             self.notes.append(f"The recommended model {fitted_or_not} without {listed(plan.dropped_filters)}.")
+
+
+def estimate_of(effect: Effect, error: float | None = None) -> Estimate:
+    model = effect.model
+    if error is None:
+        (error,) = standard_errors(model.design, [(effect.shares, model.rank)])
+    interval = Sampling.of(model.design).interval(effect.estimate, error, model.rank)
+    return Estimate(effect.estimate, error, interval, model.r2, model.bic, model.design.rows)
 
 
 def _covariate(outcome: Loudness | None, exposure: Loudness | None) -> Covariate:
@@ -200,8 +190,10 @@ def _covariate(outcome: Loudness | None, exposure: Loudness | None) -> Covariate
 
 def _padded(shares: Floats, own: Sample, wider: Sample) -> Floats:
     """Shares of the error laid over the rows of a wider sample, with zeros where the filter dropped a row."""
-    order = np.argsort(wider.original_rows, kind="stable")
-    places = order[np.minimum(np.searchsorted(wider.original_rows[order], own.original_rows), len(order) - 1)]
-    if (wider.original_rows[places] != own.original_rows).any():
+    *_, (loaded, _) = own.plan.target.values.history()
+    own_rows, wider_rows = own.places_in(loaded), wider.places_in(loaded)
+    order = np.argsort(wider_rows, kind="stable")
+    places = order[np.minimum(np.searchsorted(wider_rows[order], own_rows), len(order) - 1)]
+    if (wider_rows[places] != own_rows).any():
         raise CannotFit("the rows with and without the filter cannot be matched.")
-    return np.bincount(places, shares, minlength=wider.columns.rows).astype(np.float64)
+    return np.bincount(places, shares, minlength=len(wider_rows)).astype(np.float64)

@@ -8,45 +8,47 @@ import numpy as np
 
 from auditor.errors import CannotFit
 from auditor.estimate import design
-from auditor.estimate.effect import mean_under
+from auditor.estimate.design import Block, variables_of
+from auditor.estimate.effect import Effect, means_under
 from auditor.estimate.independence import holm, independence
 from auditor.estimate.overlap import overlap
-from auditor.estimate.regression import regress
+from auditor.estimate.regression import is_binary
+from auditor.estimate.rows import OUTCOME, Floats, Indices, Part
 from auditor.estimate.sensitivity import e_value, robustness
-from auditor.estimate.uncertainty import Sampling
-from auditor.fitting.comparison import Fits, Fitted
-from auditor.fitting.values import Values, as_values
+from auditor.estimate.uncertainty import standard_errors
+from auditor.fitting.comparison import Fitted
+from auditor.fitting.sample import Sample
+from auditor.fitting.values import Values
 from auditor.graph.implications import Independence
 from auditor.judge.at_hand import AtHand
+from auditor.readers.model.fit import Factor
 from auditor.results import DagTest, DagTests, EValue, Overlap, Robustness
 
-# More rows than this would only find correlations too small to matter.
-_ROWS_TO_TEST = 50_000
 SMALLEST_CORRELATION = 0.05
 
 
-def robustness_of(fitted: Fitted) -> Robustness | None:
+def robustness_of(fitted: Fitted, effect: Effect) -> Robustness | None:
     model, sample = fitted.model, fitted.sample
     if model.family != "gaussian" or len(fitted.contrasts) > 1 or model.r2 > 1 - 1e-12:
         return None
-    free = [term for term in model.terms if not term.has_exposure]
-    on_exposure = regress(sample.design, free, sample.exposures[0].observed.astype(np.float64), "gaussian")
-    variables = frozenset[str]().union(*(term.variables for term in free))
-    return robustness(fitted.effect(fitted.contrasts[0]), on_exposure, variables)
+    on_exposure = sample.exposure_model(model.terms, "gaussian")
+    return robustness(effect, on_exposure, variables_of(on_exposure.terms))
 
 
 def e_value_of(fitted: Fitted) -> EValue | None:
     """For a 0/1 outcome and an exposure with levels."""
     sample, contrast = fitted.sample, fitted.contrasts[0]
-    if not sample.exposures[0].is_discrete or not np.isin(sample.response, (0, 1)).all():
+    if not sample.exposures[0].is_discrete or not is_binary(sample.target.array):
         return None
-    treated, baseline = (mean_under(fitted.model, setting) for setting in (contrast.treated, contrast.baseline))
+    treated, baseline = means_under(fitted.model, contrast)
     if min(treated.estimate, baseline.estimate) <= 0:
         return None
     ratio, rank = treated.estimate / baseline.estimate, fitted.model.rank
-    error = sample.sampling.standard_error(
-        treated.shares / treated.estimate - baseline.shares / baseline.estimate, rank
-    )
+
+    def shares(block: Block) -> Floats:
+        return treated.shares(block) / treated.estimate - baseline.shares(block) / baseline.estimate
+
+    (error,) = standard_errors(sample.design, [(shares, rank)])
     low, high = sample.sampling.interval(math.log(ratio), error, rank)
     return EValue(ratio, e_value(ratio), 1.0 if low <= 0 <= high else e_value(math.exp(min(low, high, key=abs))))
 
@@ -61,27 +63,22 @@ def overlap_of(fitted: Fitted) -> tuple[Overlap | None, bool]:
         return None, True
 
 
-def dag_tests(claims: Sequence[Independence], fits: Fits, at_hand: AtHand, seed: int) -> DagTests:
-    sample = fits.sample
-    rows = np.flatnonzero(sample.columns.complete)
-    chosen = np.arange(len(rows))
-    if len(rows) > _ROWS_TO_TEST:
-        chosen = np.sort(np.random.default_rng(seed).choice(len(rows), _ROWS_TO_TEST, replace=False))
-    clusters = None if sample.sampling.clusters is None else sample.sampling.clusters[chosen]
-    known: dict[str, list[Values]] = {}
+def columns_to_test(claims: Sequence[Independence], at_hand: AtHand) -> tuple[Factor, ...]:
+    nodes = sorted({node for claim in claims for node in (claim.earlier, claim.later, *claim.given)})
+    return tuple(factor for node in nodes for factor in at_hand.factors(node))
 
-    def values_of(node: str) -> list[Values]:
-        if node not in known:
-            whole = (
-                as_values(fits.replay.value(factor.values.recipe), factor.name) for factor in at_hand.factors(node)
-            )
-            known[node] = [Values(values.array[rows[chosen]], values.levels) for values in whole]
-        return known[node]
+
+def dag_tests(claims: Sequence[Independence], sample: Sample, at_hand: AtHand) -> DagTests:
+    """On a share of a large table: more rows would only find correlations too small to matter."""
+    drawn, clusters = sample.drawn()
+
+    def values_of(*nodes: str) -> list[Values]:
+        return [drawn[factor].settled() for node in nodes for factor in at_hand.factors(node)]
 
     results = {}
     for claim in claims:
-        with suppress(CannotFit, np.linalg.LinAlgError, IndexError):
-            given = [values for node in sorted(claim.given) for values in values_of(node)]
+        with suppress(CannotFit, np.linalg.LinAlgError, KeyError):
+            given = values_of(*sorted(claim.given))
             results[claim] = _test(values_of(claim.earlier), values_of(claim.later), given, clusters)
     adjusted = holm([p_value for p_value, _ in results.values()])
     tests = [
@@ -99,12 +96,12 @@ def dag_tests(claims: Sequence[Independence], fits: Fits, at_hand: AtHand, seed:
     return DagTests(
         tuple(sorted(tests, key=lambda test: (test.p_adjusted, -abs(test.correlation)))),
         len(claims) - len(tests),
-        len(chosen),
+        max((len(values.array) for values in drawn.values()), default=0),
     )
 
 
 def _test(
-    tested: list[Values], response: list[Values], given: list[Values], clusters: design.Indices | None
+    tested: list[Values], response: list[Values], given: list[Values], clusters: Indices | None
 ) -> tuple[float, float]:
     def is_simple(parts: list[Values]) -> bool:
         return len(parts) == 1 and len(parts[0].levels) <= 2
@@ -119,8 +116,13 @@ def _test(
     ):
         raise CannotFit("too few rows for so many columns")
 
-    def factors(parts: list[Values]) -> list[design.Factor]:
-        return [design.Factor(kept.array, len(kept.levels)) for kept in (values.at(complete) for values in parts)]
-
-    groups = None if clusters is None else np.unique(clusters[complete], return_inverse=True)[1]
-    return independence(factors(response)[0], factors(tested), factors(given), Sampling(int(complete.sum()), groups))
+    rows = slice(None) if complete.all() else complete
+    outcome, *columns = (values.take(rows).settled() for values in (*response, *tested, *given))
+    factors = [design.Factor(key, values.width, bool(values.levels)) for key, values in enumerate(columns)]
+    part = Part(
+        len(outcome.array),
+        {key: values.array for key, values in enumerate(columns)},
+        {OUTCOME: np.asarray(outcome.array, dtype=np.float64)},
+        clusters=None if clusters is None else np.unique(clusters[rows], return_inverse=True)[1],
+    )
+    return independence(part, len(outcome.levels), factors[: len(tested)], factors[len(tested) :])

@@ -1,58 +1,69 @@
-"""The one way into fitting."""
+"""The proposed and the recommended fit, with the evidence behind them."""
 
 from dataclasses import replace
 
+from auditor import rules
 from auditor.errors import CannotFit
 from auditor.fitting.comparison import Fits
-from auditor.fitting.diagnostics import dag_tests, e_value_of, overlap_of, robustness_of
-from auditor.fitting.plan import plan_for
+from auditor.fitting.diagnostics import columns_to_test, dag_tests, e_value_of, overlap_of, robustness_of
+from auditor.fitting.plan import Plan, plan_for
 from auditor.judge.meaning import Interpreter
 from auditor.judge.reliance import testable_claims
 from auditor.judge.verdict import Judgement
-from auditor.names import listed
 from auditor.readers.model.fit import Family
-from auditor.readers.model.world import World
-from auditor.results import FitResult
+from auditor.readers.model.replay import Replay
+from auditor.readers.table import Table
+from auditor.request import Request
+from auditor.results import FitResult, ModelResult
 
 
-def numbers(
-    judgement: Judgement, interpreter: Interpreter, world: World, family: Family | None, required: bool, seed: int
-) -> FitResult:
-    result, fits = _fit_both(judgement, interpreter, world, family, required)
-    tests = dag_tests(testable_claims(judgement), fits, judgement.at_hand, seed)
-    if fits.recommended is None:
-        return replace(result, dag_tests=tests)
-    overlap, is_separated = overlap_of(fits.recommended)
-    return replace(
-        result,
-        sensitivity=robustness_of(fits.recommended),
-        e_value=e_value_of(fits.recommended),
-        overlap=overlap,
-        exposure_is_separated=is_separated,
-        dag_tests=tests,
-    )
+def with_numbers(
+    result: ModelResult,
+    judgement: Judgement,
+    interpreter: Interpreter,
+    replay: Replay,
+    request: Request,
+    population: Table | None,
+) -> ModelResult:
+    plan = replace(plan_for(judgement, interpreter), seed=request.seed)
+    if plan.fit.instruments:
+        reason = "an instrumental-variable fit is judged on the graph, and not refitted. Try --methods iv."
+        result = replace(result, fit_skipped=reason)
+    else:
+        fit = _numbers(judgement, plan, replay, request.family, required=request.data is not None)
+        findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
+        result = replace(result, fit=fit, findings=findings)
+    if not request.methods:
+        return result
+    from auditor.fitting.methods.running import with_methods
+
+    return with_methods(result, judgement, plan, replay, request, population)
 
 
-def _fit_both(
-    judgement: Judgement, interpreter: Interpreter, world: World, family: Family | None, required: bool
-) -> tuple[FitResult, Fits]:
+def _numbers(judgement: Judgement, plan: Plan, replay: Replay, family: Family | None, required: bool) -> FitResult:
     """Unless both fits are `required`, the proposed one is given alone when the other cannot be made."""
-    plan = plan_for(judgement, interpreter)
+    claims = testable_claims(judgement)
+    plan = replace(plan, tested=columns_to_test(claims, plan.at_hand))
     after_exposure = judgement.question.dag.arrows.descendants(plan.exposures)
-    origin = plan.target.values.origin
-    source = origin.name if origin else "the arrays made by the file"
     try:
         if plan.lacking:
-            names = listed(sorted(plan.lacking))
-            raise CannotFit(
-                f"{source} has no column for {names}, which the recommended model needs. "
-                'Add it, name its column in the DAG with [column="..."], or mark it [role=latent].'
-            )
-        fits = Fits(plan, world.replay, family, after_exposure)
-        return fits.result(source), fits
+            raise plan.lacking
+        fits = Fits(plan, replay, family, after_exposure)
+        result = fits.result()
     except CannotFit as problem:
         if required:
             raise
-        fits = Fits(replace(plan, recommended=None, dropped_filters=()), world.replay, family, after_exposure)
+        fits = Fits(replace(plan, recommended=None, dropped_filters=()), replay, family, after_exposure)
         fits.notes.append(f"The recommended model was not fitted: {problem}")
-        return fits.result(source), fits
+        result = fits.result()
+    result = replace(result, dag_tests=dag_tests(claims, fits.sample, plan.at_hand))
+    if fits.recommended is None:
+        return result
+    overlap, is_separated = overlap_of(fits.recommended)
+    return replace(
+        result,
+        sensitivity=robustness_of(fits.recommended, fits.recommended_effects[0]),
+        e_value=e_value_of(fits.recommended),
+        overlap=overlap,
+        exposure_is_separated=is_separated,
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from auditor.errors import AuditError, CannotFit
 from auditor.graph.dag import Nodes
+from auditor.judge.at_hand import AtHand
 from auditor.judge.binding import Binder
 from auditor.judge.meaning import Interpreter
 from auditor.judge.verdict import Judgement
@@ -12,6 +13,7 @@ from auditor.names import did_you_mean, listed
 from auditor.readers.model.fit import Factor, Fit, Term
 from auditor.readers.model.lineage import Unknown
 from auditor.readers.model.recipe import Step
+from auditor.readers.model.replay import Replay
 
 
 @dataclass(frozen=True)
@@ -20,14 +22,18 @@ class Plan:
     target: Factor
     exposures: tuple[str, ...]
     interpreter: Interpreter
+    at_hand: AtHand
     proposed: list[Term]
     recommended: list[Term] | None
     """None when the table lacks a column that it needs."""
-    lacking: Nodes = frozenset()
+    lacking: CannotFit | None = None
     bypass: Mapping[Step, Step] | None = None
     """What replays the rows without the filters that bias the effect."""
     dropped_filters: tuple[str, ...] = ()
     drops_weights: bool = False
+    tested: tuple[Factor, ...] = ()
+    """The columns that the tests of the DAG need."""
+    seed: int = 0
 
     @property
     def scale(self) -> str:
@@ -52,6 +58,35 @@ class Plan:
         return any(self.involves(factor, exposure) for factor in term for exposure in self.exposures)
 
     @property
+    def source(self) -> str:
+        origin = self.target.values.origin
+        return origin.name if origin else "the arrays made by the file"
+
+    def terms_for(self, wanted: Nodes, also_keep: Nodes = frozenset()) -> list[Term]:
+        """The model's own terms in the exposure and these nodes, and a main effect for each that they leave out."""
+        allowed = wanted.union(self.exposures, also_keep)
+        kept = [term for term in self.fit.terms if self.nodes(term) <= allowed]
+        alone = replace(self.fit, terms=kept, penalised=False)
+        covered = Binder(alone, self.exposures, self.interpreter).bind("").proposal.adjusted
+        present = {x for x in self.exposures if any(self.involves(factor, x) for term in kept for factor in term)}
+        return kept + self.main_effects(wanted.union(self.exposures) - covered - present)
+
+    def main_effects(self, nodes: Nodes) -> list[Term]:
+        if lacking := sorted(node for node in nodes if not self.at_hand.factors(node)):
+            raise CannotFit(
+                f"{self.source} has no column for {listed(lacking)}, which the DAG calls for. "
+                'Add it, name its column in the DAG with [column="..."], or mark it [role=latent].'
+            )
+        return [(factor,) for node in sorted(nodes) for factor in self.at_hand.factors(node)]
+
+    def without_biasing_filters(self, replay: Replay) -> tuple["Plan", Replay]:
+        bypassed = replay.changed(self.bypass) if self.bypass else replay
+        used = (self.target, *(factor for term in self.recommended or () for factor in term))
+        if self.bypass and not any(bypassed.is_changed(factor.values.recipe) for factor in used):
+            raise CannotFit(f"the run gave only the rows that pass {listed(self.dropped_filters)}.")
+        return replace(self, fit=replace(self.fit, weights=None)) if self.drops_weights else self, bypassed
+
+    @property
     def cluster(self) -> Factor | None:
         if isinstance(self.fit.cluster, Unknown):
             raise CannotFit(f"the clusters are not known: {self.fit.cluster.reason}. Name them with --cluster.")
@@ -63,23 +98,15 @@ def plan_for(judgement: Judgement, interpreter: Interpreter) -> Plan:
     fit = binding.fit
     assert fit.target is not None
     require_columns(fit, interpreter)
-    if fit.instruments:
-        raise CannotFit("an instrumental-variable fit is judged on the graph, and not refitted.")
     if interpreter.of_factor(fit.target).node in binding.exposures:
         fit = _outcome_model_for(fit, at_hand.factors(binding.outcome), binding.outcome)
     assert fit.target is not None
-    plan = Plan(fit, fit.target, binding.exposures, interpreter, fit.terms, None)
-
-    wanted = frozenset(judgement.result.recommended)
-    allowed = wanted.union(binding.exposures, judgement.case.proposal.pinned & judgement.case.criterion.usable)
-    kept = [term for term in fit.terms if plan.nodes(term) <= allowed]
-    covered = Binder(replace(fit, terms=kept, penalised=False), binding.exposures, interpreter).bind(binding.outcome)
-    absent_exposures = {x for x in binding.exposures if not any(plan.involves(f, x) for term in kept for f in term)}
-    to_add = sorted((wanted - covered.proposal.adjusted) | absent_exposures)
-    if lacking := frozenset(node for node in to_add if not at_hand.factors(node)):
-        return replace(plan, lacking=lacking)
-    added: list[Term] = [(factor,) for node in to_add for factor in at_hand.factors(node)]
-
+    plan = Plan(fit, fit.target, binding.exposures, interpreter, at_hand, fit.terms, None)
+    pinned = judgement.case.proposal.pinned & judgement.case.criterion.usable
+    try:
+        recommended = plan.terms_for(frozenset(judgement.result.recommended), also_keep=pinned)
+    except CannotFit as problem:
+        return replace(plan, lacking=problem)
     dropped = judgement.result.fix.drop_filters if judgement.result.fix else ()
     conditions = [condition for text in dropped for condition in binding.filters.get(text, ())]
     if not all(condition.bypass for condition in conditions):
@@ -87,7 +114,7 @@ def plan_for(judgement: Judgement, interpreter: Interpreter) -> Plan:
     bypass = {old: new for condition in conditions for old, new in condition.bypass.items()}
     return replace(
         plan,
-        recommended=kept + added,
+        recommended=recommended,
         bypass=bypass,
         dropped_filters=dropped,
         drops_weights=binding.weights_filter in dropped,

@@ -1,180 +1,255 @@
 """The rows that some models share, and their terms as a design."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from auditor.errors import CannotFit
-from auditor.estimate import design
-from auditor.estimate.design import INTERCEPT, Design, Floats, Indices
-from auditor.estimate.regression import Family, Regression, regress
+from auditor.estimate.design import INTERCEPT, Design
+from auditor.estimate.design import Factor as DesignFactor
+from auditor.estimate.design import Term as DesignTerm
+from auditor.estimate.regression import Family, Regression, is_binary, regress
+from auditor.estimate.rows import EXPOSURE, OUTCOME, TYPICAL_ROWS, Floats, Indices, InMemory, Part, Rows
 from auditor.estimate.uncertainty import Sampling
-from auditor.fitting.exposure import Exposure, exposure_of
+from auditor.fitting.columns import EXTRA, Batch, Census, Column, Reader, Slope
+from auditor.fitting.exposure import exposure_of, rebuilt
+from auditor.fitting.parts import TARGET, Coding, Streamed
 from auditor.fitting.plan import Plan
-from auditor.fitting.values import Values, as_values
+from auditor.fitting.streaming import stream_for
+from auditor.fitting.values import Values, stacked
 from auditor.readers.model.fit import Factor, Term
 from auditor.readers.model.frames.state import State
 from auditor.readers.model.recipe import step
 from auditor.readers.model.replay import Replay
-from auditor.readers.model.replay_steps import like
 
-
-class Columns:
-    """Each factor's values, on the rows that are complete for all of them."""
-
-    def __init__(self, plan: Plan, replay: Replay, terms: Sequence[Term], others: Sequence[Factor]) -> None:
-        self.plan, self.replay = plan, replay
-        self.factors = list(dict.fromkeys(factor for term in terms for factor in term))
-        whole = {factor: self._read(factor) for factor in (plan.target, *self.factors, *others)}
-        if len({len(values.array) for values in whole.values()}) > 1:
-            raise CannotFit("the outcome and the features do not have the same rows.")
-        self.total = len(whole[plan.target].array)
-        self.complete = np.ones(self.total, dtype=bool)
-        self.missing: dict[Factor, NDArray[np.bool_]] = {}
-        for factor, values in whole.items():
-            if (missing := values.missing).any():
-                self.missing[factor] = missing
-                self.complete &= ~missing
-        self.rows = int(self.complete.sum())
-        if self.rows < 3:
-            emptiest = max(self.missing, key=lambda factor: self.missing[factor].sum(), default=None)
-            cause = f" {emptiest.name} is missing in {self.missing[emptiest].sum():,}." if emptiest else ""
-            raise CannotFit(f"{self.rows} of {self.total:,} rows are complete, which is too few to fit.{cause}")
-        self._kept = self.complete if self.missing else None
-        self.values = {factor: values.at(self._kept) for factor, values in whole.items()}
-
-    def _read(self, factor: Factor) -> Values:
-        is_label = factor.categorical or factor.values.recipe.operation == "categorical"
-        try:
-            if not is_label:
-                self._require_numbers_read(factor)
-            return as_values(self.replay.value(factor.values.recipe), factor.name, is_label)
-        except CannotFit as problem:
-            raise problem if problem.file else CannotFit(problem.message, *factor.place) from None
-
-    def _require_numbers_read(self, factor: Factor) -> None:
-        for raw in self.plan.interpreter.of_factor(factor).raws:
-            table = raw.origin.world.data
-            if table and raw.origin.recipe.operation == "table" and raw.name in table.problems:
-                raise table.problems[raw.name]
-
-    def of_input(self, column: State) -> Values:
-        return as_values(self.replay.value(column.recipe), str(column.name)).at(self._kept)
-
-    def with_input_set(self, factor: Factor, column: State, values: Floats) -> NDArray[Any]:
-        if factor.values is column:
-            return values
-        original = self.replay.value(column.recipe)
-        whole = as_values(original, str(column.name)).array.copy()
-        whole[self.complete] = values
-        changed = self.replay.changed({column.recipe: step("value", like(original, whole))}, hold_facts=True)
-        return as_values(changed.value(factor.values.recipe), factor.name).at(self._kept).array
-
-    def partners_of(self, factor: Factor, exposure: str) -> Iterator[Floats]:
-        """The columns, free of the exposure, that `factor` may have been made with."""
-        interpreter = self.plan.interpreter
-        others = interpreter.of_factor(factor).nodes - {exposure}
-
-        def is_partner(column: State) -> bool:
-            nodes = interpreter.of(column.only.lineage).nodes
-            return bool(nodes) and nodes <= others
-
-        found = [self.values[other] for other in self.factors if is_partner(other.values)]
-        found += [self.of_input(column) for column in factor.inputs if is_partner(column)]
-        return (np.eye(len(part.levels))[part.array] if part.levels else part.array for part in found)
+AS_WRITTEN = None
+"""The key, among the counts of gaps, of the rows that the proposed model alone would lose."""
 
 
 class Sample:
-    def __init__(
-        self, plan: Plan, replay: Replay, terms: Sequence[Term], weighted: bool = True, clustered: bool = True
-    ) -> None:
-        self.plan = plan
-        weights, self._cluster = plan.fit.weights if weighted else None, plan.cluster if clustered else None
-        self.columns = columns = Columns(plan, replay, terms, list(filter(None, (weights, self._cluster))))
-        self.exposures: list[Exposure] = [exposure_of(node, columns) for node in plan.exposures]
-        self._factors = {factor: self._factor(factor) for factor in columns.factors}
-        self._exposure_models: dict[frozenset[design.Term], Regression] = {}
+    """A large table is streamed where it can be, unless the rows are wanted `at_once`."""
+
+    def __init__(self, plan: Plan, replay: Replay, terms: Sequence[Term], at_once: bool = False) -> None:
+        self.plan, self.replay = plan, replay
+        self._factors = list(dict.fromkeys(factor for term in terms for factor in term))
+        read = dict.fromkeys((plan.target, *self._factors, *filter(None, [plan.fit.weights])))
+        self._keys = {factor: key for key, factor in enumerate(read)}
+        self._reader = self._reader_of_columns()
+        self._stream = None
+        if not at_once and not any(self._made_beforehand(node) for node in plan.exposures):
+            self._stream = stream_for(self._reader.recipes, plan.target.values.origin)
+        self.census = self._take_census()
+        self._require_rows()
+        levels = {key: values.present_levels for key, values in self.census.witnesses.items() if values.levels}
+        self._witnesses = {key: values.settled() for key, values in self.census.witnesses.items()}
+        self.exposures = [
+            exposure_of(node, keys, self._witnesses, self.census)
+            for node, keys in zip(plan.exposures, self._reader.exposures, strict=True)
+        ]
+        self._require_outcome()
+        self._coding = Coding(levels, self.exposures, self._weights(), self._clusters(levels))
         self._terms = {term: self._term(term) for term in terms}
         self.has_own_intercept = plan.fit.intercept or not plan.fit.refittable or INTERCEPT in self._terms.values()
-        self.design = Design(
-            [INTERCEPT, *self._terms.values()],
-            columns.rows,
-            self._weights(weights) if weights else None,
-            centred=self.has_own_intercept,
-        )
-
-    def terms(self, terms: Sequence[Term], intercept: bool = True) -> list[design.Term]:
-        return list(dict.fromkeys([*([INTERCEPT] if intercept else []), *(self._terms[term] for term in terms)]))
-
-    def exposure_model(self, terms: Iterable[design.Term]) -> Regression:
-        """The first exposure on those of the terms that are free of it: a logit for its first contrast, or OLS."""
-        free, exposure = frozenset(term for term in terms if not term.has_exposure), self.exposures[0]
-        if free not in self._exposure_models:
-            response = (exposure.observed == 1).astype(np.float64) if exposure.is_discrete else exposure.observed
-            self._exposure_models[free] = regress(
-                self.design, free, response, "binomial" if exposure.is_discrete else "gaussian"
-            )
-        return self._exposure_models[free]
-
-    def _factor(self, factor: Factor) -> design.Factor:
-        values = self.columns.values[factor]
-        if_set = {name: array for exposure in self.exposures for name, array in exposure.if_set.get(factor, {}).items()}
-        return design.Factor(values.array, len(values.levels), if_set)
-
-    def _term(self, term: Term) -> design.Term:
-        nodes, array = self.plan.nodes(term), self.columns.values[term[0]].array
-        if not nodes and len(term) == 1 and array.min() == array.max() != 0:
-            return INTERCEPT
-        return design.Term(
-            ":".join(factor.name for factor in term),
-            tuple(self._factors[factor] for factor in term),
-            nodes.difference(self.plan.exposures),
-            self.plan.has_exposure(term),
-        )
-
-    def _weights(self, factor: Factor) -> Floats:
-        values = self.columns.values[factor]
-        if values.levels or values.array.ndim > 1 or (values.array <= 0).any():
-            raise CannotFit(
-                f"the weights ({factor.name}) must be positive numbers. Drop the rows that have none.", *factor.place
-            )
-        return values.array
+        self._models: dict[tuple[frozenset[DesignTerm], Family, str], Regression | CannotFit] = {}
 
     @cached_property
-    def response(self) -> Floats:
-        target = self.plan.target
-        values = self.columns.values[target]
-        if len(values.levels) > 2 or values.array.ndim > 1:
-            raise CannotFit(f"the outcome {target.name} is neither a number nor a choice of two.", *target.place)
-        if values.array.min() == values.array.max():
-            raise CannotFit(f"the outcome {target.name} has the same value in every fitted row.", *target.place)
-        return np.asarray(values.array, dtype=np.float64)
+    def design(self) -> Design:
+        return Design([INTERCEPT, *self._terms.values()], self._rows(), centred=self.has_own_intercept)
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling.of(self.design)
+
+    @property
+    def target(self) -> Values:
+        """Enough of the outcome's values to show its levels and its range."""
+        return self._witnesses[TARGET]
+
+    def terms(self, terms: Iterable[Term], intercept: bool = True) -> list[DesignTerm]:
+        return list(dict.fromkeys([*([INTERCEPT] if intercept else []), *(self._terms[term] for term in terms)]))
+
+    def regress(self, terms: Iterable[DesignTerm], family: Family, response: str = OUTCOME) -> Regression:
+        key = (frozenset(terms), family, response)
+        if key not in self._models:
+            chosen = [term for term in self.design.terms if term in key[0]]
+            try:
+                self._models[key] = regress(self.design, chosen, family, response)
+            except CannotFit as problem:
+                self._models[key] = problem
+        if isinstance(model := self._models[key], CannotFit):
+            raise model
+        return model
+
+    def exposure_model(self, terms: Iterable[DesignTerm], family: Family | None = None) -> Regression:
+        """The first exposure on those of the terms that are free of it: a logit for its first contrast, or OLS."""
+        usual: Family = "binomial" if self.exposures[0].is_discrete else "gaussian"
+        return self.regress((term for term in terms if not term.has_exposure), family or usual, EXPOSURE)
 
     def family(self, wanted: Family | None) -> Family:
-        response, name = self.response, self.plan.target.name
+        response, name = self.target.array, self.plan.target.name
         if wanted == "binomial" and (response.min() < 0 or response.max() > 1):
             raise CannotFit(f"a logit needs an outcome from 0 to 1, and {name} is not. Use another --family.")
         if wanted == "poisson" and response.min() < 0:
             raise CannotFit(f"a Poisson model needs counts, and {name} has negative values. Use another --family.")
-        return wanted or ("binomial" if ((response == 0) | (response == 1)).all() else "gaussian")
+        return wanted or ("binomial" if is_binary(response) else "gaussian")
+
+    def _own_factors(self, node: str) -> list[Factor]:
+        factors = [factor for factor in self._factors if self.plan.interpreter.of_factor(factor).node == node]
+        if not factors:
+            raise CannotFit(f"{node} appears only inside other columns. Give it a term of its own.")
+        return factors
+
+    def _input_of(self, node: str) -> State | None:
+        """The column that an exposure's terms are made of."""
+        interpreter = self.plan.interpreter
+        inputs = [column for factor in self._own_factors(node) for column in factor.inputs]
+        inputs = [column for column in inputs if interpreter.of(column.only.lineage).node == node]
+        named = (column for column in inputs if interpreter.columns.source(str(column.name)).name == node)
+        return next(named, inputs[0] if inputs else None)
+
+    def _made_of_input(self, node: str) -> list[Factor]:
+        column = self._input_of(node)
+        return [factor for factor in self._own_factors(node) if all(each is column for each in factor.inputs)]
+
+    def _made_beforehand(self, node: str) -> list[Factor]:
+        plain = self._made_of_input(node)
+        return [factor for factor in self._factors if self.plan.involves(factor, node) and factor not in plain]
+
+    def _reader_of_columns(self) -> Reader:
+        plan, keys = self.plan, self._keys
+        columns = list(map(Column.of, keys))
+        tallies: dict[Hashable, set[int]] = defaultdict(set)
+        for factor, key in keys.items():
+            tallies[plan.interpreter.of_factor(factor).node or factor.name].add(key)
+            if not columns[key].is_label:
+                self._require_numbers_read(factor)
+        own = (plan.target, plan.fit.weights, *(factor for term in plan.proposed for factor in term))
+        tallies[AS_WRITTEN] = {keys[factor] for factor in own if factor in keys}
+        if plan.cluster:
+            tallies[plan.interpreter.of_factor(plan.cluster).node or plan.cluster.name].add(len(columns))
+            columns.append(replace(Column.of(plan.cluster), is_label=True))
+        slopes = tuple(
+            Slope(node, self._column(column), tuple(keys[factor] for factor in self._made_of_input(node)))
+            for node in plan.exposures
+            if (column := self._input_of(node))
+        )
+        exposures = tuple(tuple(keys[factor] for factor in self._own_factors(node)) for node in plan.exposures)
+        watched = {key for factor, key in keys.items() if not plan.nodes((factor,)) or factor is plan.fit.weights}
+        frozen = {name: frozenset(members) for name, members in tallies.items()}
+        extras = tuple(map(Column.of, plan.tested))
+        return Reader(tuple(columns), slopes, exposures, frozenset({TARGET}).union(watched, *exposures), frozen, extras)
+
+    def _column(self, state: State) -> Column:
+        return Column(str(state.name), state.recipe, self.plan.fit.site.place)
+
+    def _require_numbers_read(self, factor: Factor) -> None:
+        for raw in self.plan.interpreter.of_factor(factor).raws:
+            table = raw.origin.world.data
+            if table and raw.origin.recipe.operation == "table" and raw.origin.header and raw.name in table.problems:
+                raise table.problems[raw.name]
 
     @cached_property
-    def sampling(self) -> Sampling:
-        if self._cluster is None:
-            return Sampling(self.columns.rows)
-        _, clusters = np.unique(self.columns.values[self._cluster].array, return_inverse=True)
-        if clusters.max() == 0:
-            raise CannotFit(f"{self._cluster.name} has one value, so it cannot serve as clusters.")
-        return Sampling(self.columns.rows, clusters)
+    def _batch(self) -> Batch:
+        return self._reader.batch(self.replay)
+
+    def _take_census(self) -> Census:
+        seed = self.plan.seed
+        if self._stream is None:
+            share = TYPICAL_ROWS / max(int(self._batch.complete.sum()), 1)
+            return self._reader.census(self.replay, self._batch, share, [seed])
+        reader, share = self._reader.following(self._stream.detached), TYPICAL_ROWS / max(self._stream.chunks.rows, 1)
+
+        def visit(replay: Replay, number: int) -> Census:
+            return reader.census(replay, reader.batch(replay), share, [seed, number])
+
+        return self._stream.total(visit)  # type: ignore[no-any-return]
+
+    def _require_rows(self) -> None:
+        census = self.census
+        if census.rows < 3:
+            gaps = [(name, count) for name, count in census.gaps.most_common() if name is not AS_WRITTEN]
+            cause = " {} is missing in {:,}.".format(*gaps[0]) if gaps else ""
+            raise CannotFit(f"{census.rows} of {census.total:,} rows are complete, which is too few to fit.{cause}")
+
+    def _require_outcome(self) -> None:
+        factor, values = self.plan.target, self.target
+        if len(values.levels) > 2 or values.array.ndim > 1:
+            raise CannotFit(f"the outcome {factor.name} is neither a number nor a choice of two.", *factor.place)
+        if values.array.min() == values.array.max():
+            raise CannotFit(f"the outcome {factor.name} has the same value in every fitted row.", *factor.place)
+
+    def _weights(self) -> int | None:
+        if (factor := self.plan.fit.weights) is None:
+            return None
+        values = self._witnesses[self._keys[factor]]
+        if values.levels or values.array.ndim > 1 or (values.array <= 0).any():
+            message = f"the weights ({factor.name}) must be positive numbers. Drop the rows that have none."
+            raise CannotFit(message, *factor.place)
+        return self._keys[factor]
+
+    def _clusters(self, levels: Mapping[Hashable, tuple[str, ...]]) -> int | None:
+        if self.plan.cluster is None:
+            return None
+        if len(levels.get(len(self._keys), ())) < 2:
+            raise CannotFit(f"{self.plan.cluster.name} has one value, so it cannot serve as clusters.")
+        return len(self._keys)
+
+    def _term(self, term: Term) -> DesignTerm:
+        nodes, values = self.plan.nodes(term), [self._witnesses[self._keys[factor]] for factor in term]
+        if not nodes and len(term) == 1 and values[0].array.min() == values[0].array.max() != 0:
+            return INTERCEPT
+        factors = tuple(
+            DesignFactor(self._keys[factor], each.width, bool(each.levels))
+            for factor, each in zip(term, values, strict=True)
+        )
+        label = ":".join(factor.name for factor in term)
+        return DesignTerm(label, factors, nodes.difference(self.plan.exposures), self.plan.has_exposure(term))
+
+    def _rows(self) -> Rows:
+        if self._stream is None:
+            return InMemory(self.part)
+        coding = self._coding
+        clusters = None if coding.clusters is None else len(coding.levels[coding.clusters])
+        typical = coding.part(stacked(self.census.witnesses, self.census.drawn))
+        reader = self._reader.following(self._stream.detached)
+        return Streamed(self._stream, reader, coding, self.census.rows, clusters, typical)
 
     @cached_property
-    def original_rows(self) -> Indices:
-        """Each row's position in the table as it was loaded."""
-        *_, (first, positions) = self.plan.target.values.history()
-        recipe = step("row_numbers", first.recipe)
-        for kept in positions:
+    def part(self) -> Part:
+        """All the rows at once."""
+        part = self._coding.part(self._batch.values)
+        values = dict(part.values)
+        for exposure in self.exposures:
+            for factor in self._made_beforehand(exposure.node):
+                if ((key := self._keys[factor]), exposure.settings[0]) not in values:
+                    values |= rebuilt(key, factor.name, exposure, values, list(self._partners(factor, exposure.node)))
+        return replace(part, values=values)
+
+    def _partners(self, factor: Factor, exposure: str) -> Iterator[Floats]:
+        """The columns, free of the exposure, that `factor` may have been made with."""
+        interpreter = self.plan.interpreter
+        others = interpreter.of_factor(factor).nodes - {exposure}
+        for column in (*(other.values for other in self._factors), *factor.inputs):
+            if (nodes := interpreter.of(column.only.lineage).nodes) and nodes <= others:
+                values = self._column(column).read(self.replay).take(self._batch.complete).settled()
+                yield np.eye(values.width)[values.array] if values.levels else values.array
+
+    def places_in(self, earlier: State) -> Indices:
+        """Each row's position in a frame that the fitted one came from."""
+        recipe = step("row_numbers", earlier.recipe)
+        for kept in next(positions for state, positions in self.plan.target.values.history() if state is earlier):
             recipe = step("take", recipe, kept)
-        return np.asarray(self.columns.replay.value(recipe))[self.columns.complete]
+        return np.asarray(self.replay.value(recipe))[self._batch.complete]
+
+    def drawn(self) -> tuple[dict[Factor, Values], Indices | None]:
+        """The plan's tested columns that could be read, and the clusters, on a random share of the rows."""
+        drawn, clusters = self.census.drawn, self._coding.clusters
+        values = {
+            factor: drawn[key]
+            for position, factor in enumerate(self.plan.tested)
+            if (key := (EXTRA, position)) in drawn
+        }
+        return values, None if clusters is None else drawn[clusters].array

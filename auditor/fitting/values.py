@@ -1,5 +1,6 @@
 """A replayed column as numbers or as levels."""
 
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from auditor.errors import CannotFit
 from auditor.readers.table.cells import stray_word
 
 _NO, _YES = {"no", "n", "false", "f", "0", "0.0"}, {"yes", "y", "true", "t", "1", "1.0"}
+_NUMERIC_OBJECTS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,15 +25,65 @@ class Values:
     def missing(self) -> NDArray[np.bool_]:
         if self.levels:
             return np.asarray(self.array < 0)
-        return np.asarray(np.isnan(self.array).reshape(len(self.array), -1).any(axis=1))
+        return np.asarray(np.isnan(self.array) if self.array.ndim == 1 else np.isnan(self.array).any(axis=1))
 
-    def at(self, rows: NDArray[np.bool_] | None) -> "Values":
-        """These rows alone, or all of them, and only the levels that they have."""
-        array = self.array if rows is None else self.array[rows]
+    @property
+    def width(self) -> int:
+        return len(self.levels) or (1 if self.array.ndim == 1 else self.array.shape[1])
+
+    @property
+    def is_discrete(self) -> bool:
+        array = self.array
+        return bool(self.levels) or bool(((array == array.min()) | (array == array.max())).all())
+
+    def take(self, rows: Any) -> "Values":
+        return Values(self.array[rows], self.levels)
+
+    def recoded(self, levels: tuple[str, ...]) -> "Values":
+        if levels == self.levels:
+            return self
+        codes = np.append(pd.Index(levels).get_indexer(pd.Index(self.levels)), -1)
+        return Values(codes[self.array] if self.levels else np.full(len(self.array), -1), levels)
+
+    @property
+    def present_levels(self) -> tuple[str, ...]:
+        return tuple(self.levels[code] for code in np.unique(self.array[self.array >= 0])) if self.levels else ()
+
+    def settled(self, levels: tuple[str, ...] | None = None) -> "Values":
+        """With only the levels that occur, here or in the whole table; yes and no become 1 and 0."""
         if not self.levels:
-            return Values(array)
-        present, codes = np.unique(array, return_inverse=True)
-        return Values(codes, tuple(self.levels[code] for code in present))
+            return self
+        levels = self.present_levels if levels is None else levels
+        codes = self.recoded(levels).array
+        words = [label.strip().lower() for label in levels[: len(_YES | _NO) * 4]]
+        if len(words) == len(levels) and set(words) <= _YES | _NO and _YES & set(words) and _NO & set(words):
+            return Values(np.array([*(float(word in _YES) for word in words), np.nan])[codes])
+        return Values(codes, levels)
+
+
+Columns = Mapping[Hashable, Values]
+
+
+def stacked(first: Columns, second: Columns) -> Columns:
+    """The rows of two chunks, in the columns that both have."""
+    return {key: _stacked([first[key], second[key]]) for key in first if key in second}
+
+
+def _stacked(parts: Sequence[Values]) -> Values:
+    orders = {part.levels for part in parts if part.levels}
+    if not orders:
+        return Values(np.concatenate([part.array for part in parts]))
+    if not all(part.levels or part.missing.all() for part in parts):
+        raise CannotFit("a column holds text in some of the table's parts, and numbers or dates in others.")
+    levels = orders.pop() if len(orders) == 1 else _in_order(set().union(*orders))
+    return Values(np.concatenate([part.recoded(levels).array for part in parts]), levels)
+
+
+def _in_order(labels: set[str]) -> tuple[str, ...]:
+    try:
+        return tuple(sorted(labels, key=float))
+    except ValueError:
+        return tuple(sorted(labels))
 
 
 def as_values(real: Any, name: str, categorical: bool = False) -> Values:
@@ -41,41 +93,41 @@ def as_values(real: Any, name: str, categorical: bool = False) -> Values:
         raise CannotFit(f"{name} is not a column.")
     series: Any = real if isinstance(real, pd.Series) else pd.Series(np.asarray(real).ravel())
     series = series.infer_objects() if series.dtype == object else series
-    if series.dtype.kind in "mM" and not categorical:
-        earliest = series.min() if series.dtype.kind == "M" else pd.Timedelta(0)
-        series = (series - earliest) / pd.Timedelta(days=1)
-    if series.dtype.kind in "biuf" and not categorical:
+    if categorical:
+        return _levels(series)
+    if series.dtype.kind in "mM":
+        start = pd.Timestamp("2000-01-01", tz=series.dt.tz) if series.dtype.kind == "M" else pd.Timedelta(0)
+        series = (series - start) / pd.Timedelta(days=1)
+    if series.dtype.kind in "biuf" or (series.dtype == object and pd.api.types.infer_dtype(series) in _NUMERIC_OBJECTS):
         return _numbers(series.to_numpy(dtype=np.float64, na_value=np.nan), name)
-    return _levels(series, name, declared=categorical or isinstance(series.dtype, pd.CategoricalDtype))
+    values = _levels(series)
+    has_digits = any(character.isdigit() for label in values.levels for character in label)
+    if has_digits and not isinstance(series.dtype, pd.CategoricalDtype):
+        _require_no_stray_word(series, name)
+    return values
 
 
 def _numbers(array: NDArray[np.float64], name: str) -> Values:
-    if infinite := int(np.isinf(array).sum()):
+    if infinite := np.count_nonzero(np.isinf(array)):
         raise CannotFit(f"{name} is infinite in {infinite:,} rows. Is it the logarithm of zero, or a division by zero?")
     return Values(array)
 
 
-def _levels(series: "pd.Series[Any]", name: str, declared: bool) -> Values:
+def _levels(series: "pd.Series[Any]") -> Values:
     categories = pd.Categorical(series)
     labels = [
         str(level).removesuffix(".0") if isinstance(level, float) else str(level) for level in categories.categories
     ]
-    words = [label.strip().lower() for label in labels]
-    if set(words) <= _YES | _NO and _YES.intersection(words) and _NO.intersection(words):
-        return Values(np.array([*(float(word in _YES) for word in words), np.nan])[categories.codes])
     if not labels:
         return Values(np.full(len(series), np.nan))
-    if not declared:
-        if (row := stray_word(series.reset_index(drop=True))) is not None:
-            raise CannotFit(
-                f"{name} holds numbers and the text '{series.iloc[row]}' (row {row + 1:,} of the fitted frame). "
-                "Correct it or empty the cell; for categories, use C()."
-            )
-        numbers = pd.to_numeric(pd.Series(labels), errors="coerce")
-        if (
-            series.dtype == object
-            and not any(isinstance(level, str) for level in categories.categories)
-            and numbers.notna().all()
-        ):
-            return _numbers(np.append(numbers.to_numpy(dtype=np.float64), np.nan)[categories.codes], name)
-    return Values(categories.codes.astype(np.intp), tuple(labels))
+    # The number 1 and the text "1" are one level.
+    merged, distinct = pd.factorize(pd.Index(labels))
+    return Values(np.append(merged, -1)[categories.codes], tuple(distinct))
+
+
+def _require_no_stray_word(series: "pd.Series[Any]", name: str) -> None:
+    if (row := stray_word(series.reset_index(drop=True))) is not None:
+        raise CannotFit(
+            f"{name} holds numbers and the text '{series.iloc[row]}' (row {row + 1:,} of the fitted frame). "
+            "Correct it or empty the cell; for categories, use C()."
+        )

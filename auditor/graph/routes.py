@@ -44,7 +44,7 @@ def routes(criterion: Criterion) -> list[Route]:
         if criterion.effect == "total" and not criterion.given:
             if mediators := front_door_set(criterion):
                 found.append(Route("frontdoor", mediators))
-            found += islice(_proximal_routes(criterion), MOST_OF_A_KIND)
+            found += islice(proximal_routes(criterion), MOST_OF_A_KIND)
     return found
 
 
@@ -55,34 +55,43 @@ def _instrument_routes(criterion: Criterion) -> Iterator[Route]:
         yield Route("iv", frozenset({node}), controls)
 
 
+def is_front_door(criterion: Criterion, members: Nodes) -> bool:
+    unconfounded = members.isdisjoint(
+        connected(criterion.graph.without_arrows_from(criterion.exposures), criterion.exposures)
+    )
+    return unconfounded and _intercepts(criterion, members) and not _confounded_with_outcome(criterion, members)
+
+
+def _intercepts(criterion: Criterion, members: Nodes) -> bool:
+    return criterion.outcome not in criterion.graph.descendants(criterion.exposures, avoiding=members)
+
+
+def _confounded_with_outcome(criterion: Criterion, members: Nodes) -> Nodes:
+    return members & connected(criterion.graph.without_arrows_from(members), {criterion.outcome}, criterion.exposures)
+
+
 def front_door_set(criterion: Criterion) -> Nodes | None:
     """A set that meets the front-door criterion (Pearl 1995), found as Jeong, Tian and Bareinboim (2022) do."""
     graph, exposures, outcome = criterion.graph, criterion.exposures, criterion.outcome
 
-    def confounded_with_outcome(members: Nodes) -> Nodes:
-        return members & connected(graph.without_arrows_from(members), {outcome}, exposures)
-
-    def intercepts(members: Nodes) -> bool:
-        return outcome not in graph.descendants(exposures, avoiding=members)
-
     members = graph.ancestors([outcome]) - criterion.unmeasured - {outcome}
     members -= connected(graph.without_arrows_from(exposures), exposures)
-    while intercepts(members) and (confounded := confounded_with_outcome(members)):
+    while _intercepts(criterion, members) and (confounded := _confounded_with_outcome(criterion, members)):
         members -= confounded
-    if not intercepts(members):
+    if not _intercepts(criterion, members):
         return None
     first_on_paths = members & {
         child for node in graph.descendants(exposures, avoiding=members) for child in graph.children[node]
     }
-    if not confounded_with_outcome(first_on_paths):
+    if is_front_door(criterion, first_on_paths):
         members = first_on_paths
     for node in sorted(members)[: candidate_budget(criterion)]:
-        if intercepts(members - {node}) and not confounded_with_outcome(members - {node}):
+        if is_front_door(criterion, members - {node}):
             members -= {node}
     return members
 
 
-def _proximal_routes(criterion: Criterion) -> Iterator[Route]:
+def proximal_routes(criterion: Criterion, features: Nodes | None = None) -> Iterator[Route]:
     """Two kinds of proxy, as many of each as hidden confounders (Miao, Geng and Tchetgen Tchetgen 2018)."""
     relaxation = relax(criterion)
     hidden = relaxation.to_measure
@@ -103,7 +112,7 @@ def _proximal_routes(criterion: Criterion) -> Iterator[Route]:
         both = near_exposure | near_outcome
         if near_exposure & near_outcome or both in offered:
             continue
-        for controls in (best - proxies, best - both):
+        for controls in (*([] if features is None else [features - proxies]), best - proxies, best - both):
             given = controls | hidden
             if (
                 relaxation.criterion.holds(controls)

@@ -17,7 +17,7 @@ class AtHand:
     """Looks back from the fitted frame to the table as loaded, so a column as the script cleaned it comes first."""
 
     def __init__(self, fit: Fit, interpreter: Interpreter, may_load: bool) -> None:
-        self._fit, self._interpreter, self._may_load = fit, interpreter, may_load
+        self._fit, self.interpreter, self._may_load = fit, interpreter, may_load
         self._sees_every_column = True
 
     def factors(self, node: str) -> list[Factor]:
@@ -38,6 +38,17 @@ class AtHand:
         raise AuditError(
             f"the data has no column '{name}'.{did_you_mean(name, map(str, known))}", *self._fit.site.place
         )
+
+    def earlier(self, nodes: Nodes) -> Iterator[tuple[State, dict[str, list[Factor]]]]:
+        """Each frame that the outcome came through and that has these nodes, latest first, on its own rows."""
+        assert self._fit.target is not None
+        for state, _ in self._fit.target.values.history():
+            if not (state.series or state.array or state.ragged or state.rows.doubt):
+                whole = state.listed() if state.origin and state.origin.header is not None else state
+                holders = self._holders(whole, {})
+                names = {node: self.interpreter.columns.of_node(node, holders.get(node, [])) for node in nodes}
+                if all(names.values()):
+                    yield state, {node: [self._factor(whole, name, []) for name in names[node] or ()] for node in nodes}
 
     def _frames(self) -> Iterator[tuple[State, list[Step]]]:
         seen: set[State] = set()
@@ -71,9 +82,9 @@ class AtHand:
                 else:
                     self._sees_every_column = False
             for node, names in self._holders(state, found).items():
-                if chosen := self._interpreter.columns.of_node(node, names):
+                if chosen := self.interpreter.columns.of_node(node, names):
                     found[node] = [self._factor(state, name, positions) for name in chosen]
-                elif len(self._interpreter.dag.variables[node].columns) < 2:
+                elif len(self.interpreter.dag.variables[node].columns) < 2:
                     # Under another name it may be a transform, so the earliest such column is the last resort.
                     renamed[node] = [self._factor(state, names[0], positions)]
         return renamed | found
@@ -81,7 +92,7 @@ class AtHand:
     def _holders(self, state: State, found: dict[str, list[Factor]]) -> dict[str, list[str]]:
         holders: dict[str, list[str]] = {}
         for name, trace in state.columns.items():
-            meaning = self._interpreter.of(trace.lineage)
+            meaning = self.interpreter.of(trace.lineage)
             is_faithful = len(meaning.sources) == 1 and not (meaning.loss or meaning.doubt)
             if meaning.node and meaning.node not in found and is_faithful and all(gap.evidence for gap in trace.gaps):
                 holders.setdefault(meaning.node, []).append(name)

@@ -1,20 +1,16 @@
 """Which of a file's fits are audited, and for which outcome."""
 
-import io
-import re
-import tokenize
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 
 from auditor.errors import AuditError
 from auditor.judge.binding import Binder, Binding, exposures_in
+from auditor.judge.directives import directives
 from auditor.judge.meaning import Interpreter, Meaning
 from auditor.names import listed
 from auditor.readers.model.fit import Fit
 from auditor.readers.model.lineage import Unknown
-from auditor.readers.model.source import Source
-from auditor.results import Skipped
+from auditor.results import SKIP, Skipped
 
 
 def sort_fits(
@@ -88,31 +84,22 @@ def _with_target_checked(binding: Binding, target: Meaning, interpreter: Interpr
 
 
 def _skip_comment(fit: Fit) -> str | None:
-    for site in fit.sites:
-        for line, (text, stands_alone) in _directives(site.source).items():
-            is_on_it = site.line <= line <= site.end_line or (stands_alone and line == site.line - 1)
-            if is_on_it and (match := re.fullmatch(r"skip\b[\s:]*(.*)", text)):
-                if not match[1]:
-                    message = "give a reason after `# audit: skip`, such as: crude baseline for table 1"
-                    raise AuditError(message, site.source.name, site.source.file_line(line))
-                return match[1]
-    return None
+    comments = (each for source in dict.fromkeys(site.source for site in fit.sites) for each in directives(source))
+    return next((each.acceptance.reason for each in comments if each.acceptance.code == SKIP and each.is_on(fit)), None)
 
 
-@lru_cache(maxsize=16)
-def _directives(source: Source) -> dict[int, tuple[str, bool]]:
-    """Each `# audit:` comment by line, and whether it has that line to itself."""
-    if "audit:" not in source.text or source.path is None:
-        return {}
-    try:
-        comments = [
-            token
-            for token in tokenize.generate_tokens(io.StringIO(source.text).readline)
-            if token.type == tokenize.COMMENT
-        ]
-    except (tokenize.TokenError, SyntaxError):
-        return {}
-    matches = ((token, re.search(r"#\s*audit:\s*(.*)", token.string)) for token in comments)
-    return {
-        token.start[0]: (match[1].strip(), token.line.lstrip().startswith("#")) for token, match in matches if match
-    }
+def no_fit(file: str | None, skipped: list[Skipped]) -> AuditError:
+    if not skipped:
+        return AuditError(
+            "no fit found. A fit in a function counts only if the file calls that function. "
+            "Try --run, or state the model with --features or --formula.",
+            file,
+        )
+    where = f" on line {skipped[0].line}" if skipped[0].line else ""
+    others = f", and {len(skipped) - 1} more likewise" if len(skipped) > 1 else ""
+    return AuditError(
+        f"no fit to audit. The fit{where} is skipped{others}: {skipped[0].reason}. "
+        'Check the names, or tie a column to its node in the DAG with [column="..."].',
+        file,
+        skipped[0].line,
+    )

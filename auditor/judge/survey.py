@@ -73,6 +73,7 @@ class Survey:
             selection=tuple(sorted(dag.selection)),
             labels={node: variable.label for node, variable in dag.variables.items() if variable.label},
             units={node: variable.unit for node, variable in dag.variables.items() if variable.unit},
+            columns={node: variable.columns for node, variable in dag.variables.items() if variable.columns},
             exposure=question.exposures,
             outcome=question.outcome,
             effect=question.effect,

@@ -27,6 +27,11 @@ class Judgement:
     at_hand: AtHand
     result: ModelResult
 
+    @property
+    def within_rows(self) -> Criterion:
+        removed = self.case.diagnosis.edits.remove if self.case.diagnosis else frozenset()
+        return _within_rows(self.case.proposal, self.case.criterion, removed)
+
 
 def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult | None:
     """The result for a model that cannot be judged, if this is one."""
@@ -190,17 +195,23 @@ def _repair(case: Case, edits: Edits) -> Repair:
     return Repair(tuple(sorted(edits.add)), tuple(sorted(remove)), dropped, edits.smallest)
 
 
+def _within_rows(whole: Proposal, criterion: Criterion, removed: Nodes) -> Criterion:
+    """The question given the filters that stay."""
+    kept_filters = frozenset(whole.filters) - removed - criterion.forbidden
+    pinned = frozenset(node for text in kept_filters for node in whole.filters[text].parents) & whole.pinned
+    unavailable = criterion.unmeasured.union(whole.derived, frozenset(whole.filters) - kept_filters)
+    return replace(criterion, given=criterion.given | kept_filters | pinned, unmeasured=unavailable)
+
+
 def _recommend(
     survey: Survey, whole: Proposal, criterion: Criterion, edits: Edits, absent: Nodes
 ) -> tuple[Nodes, bool]:
     """The best set among the columns at hand, given the filters that stay; and whether none is more precise."""
-    kept_filters = frozenset(whole.filters) - edits.remove - criterion.forbidden
-    if not (absent & survey.recommended or kept_filters or criterion.reweighted):
+    within_rows = _within_rows(whole, criterion, edits.remove)
+    if not (absent & survey.recommended or within_rows.given != criterion.given or criterion.reweighted):
         return survey.recommended, survey.optimal is not None
-    pinned = frozenset(node for text in kept_filters for node in whole.filters[text].parents) & whole.pinned
-    unavailable = criterion.unmeasured.union(whole.derived, frozenset(whole.filters) - kept_filters)
-    within_rows = replace(criterion, given=criterion.given | kept_filters | pinned, unmeasured=unavailable)
-    with_columns = replace(within_rows, unmeasured=unavailable | absent)
+    pinned = within_rows.given & whole.pinned
+    with_columns = replace(within_rows, unmeasured=within_rows.unmeasured | absent)
     if with_columns.identifiable:
         unfiltered = replace(survey.criterion, unmeasured=survey.criterion.unmeasured | absent)
         best = best_available(with_columns) | criterion.reweighted

@@ -24,6 +24,11 @@ def require_file(path: Path, kind: str) -> None:
 
 def read_text(path: Path, kind: str, largest: int | None = LARGEST_SOURCE) -> str:
     """The file's text, with Unix line ends. `kind` names the file in messages."""
+    return with_unix_line_ends(read_as_saved(path, kind, largest)[0])
+
+
+def read_as_saved(path: Path, kind: str, largest: int | None = LARGEST_SOURCE) -> tuple[str, str]:
+    """The file's text and its encoding."""
     try:
         require_file(path, kind)
         if largest is not None and path.stat().st_size > largest:
@@ -34,8 +39,12 @@ def read_text(path: Path, kind: str, largest: int | None = LARGEST_SOURCE) -> st
     match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
     if match is None or "\0" in (text := str(match)):
         raise AuditError(f"this {kind} file is not text in a known encoding. Save it as UTF-8.", str(path))
-    return with_unix_line_ends(text)
+    return text, match.encoding
 
 
 def with_unix_line_ends(text: str) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def repository_of(folder: Path) -> Path | None:
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)

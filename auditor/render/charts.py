@@ -147,3 +147,8 @@ def sensitivity_scatter(robustness: Robustness, labels: Mapping[str, str]) -> Sc
             text = f"{each.times}× {labels.get(each.variable, each.variable)}"
             points.append((text, text, axis(each.r2_exposure), axis.down(each.r2_outcome)))
     return Scatter(axis, axis, labelled(points))
+
+
+def rho_curve(by_rho: Mapping[str, float], rho: float, estimate: float) -> Scatter:
+    across, up = Axis(-1.05, 1.05), Axis.around([estimate, *by_rho.values()])
+    return Scatter(across, up, labelled([("as estimated", "as estimated", across(rho), up.down(estimate))]))

@@ -10,10 +10,11 @@ from auditor.results import SCHEMA, Audit
 
 
 def as_data(audit: Audit) -> dict[str, Any]:
-    return {"schema": SCHEMA, "passed": audit.passed, **_plain(audit)}
+    first, *others = _plain(audit.dags)
+    return {"schema": SCHEMA, "passed": audit.passed, "dag": first, "other_dags": others, **_plain(audit)}
 
 
-def as_json(audit: Audit) -> str:
+def render(audit: Audit) -> str:
     return json.dumps(as_data(audit), indent=2)
 
 
@@ -27,9 +28,10 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): _plain(part) for key, part in value.items()}
     if is_dataclass(value):
-        return {
-            field.name: _plain(getattr(value, field.name))
-            for field in fields(value)
-            if field.metadata.get("json", True)
-        }
+        data: dict[str, Any] = {}
+        for field in fields(value):
+            if shown := field.metadata.get("json", True):
+                part = _plain(getattr(value, field.name))
+                data |= part if shown == "inline" else {field.name: part}
+        return data
     return value

@@ -1,19 +1,19 @@
 """The HTML report: one file, with no script and no request."""
 
 import html
-import os
 import re
-import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from auditor.errors import AuditError, place
+from auditor.errors import place
 from auditor.names import listed
 from auditor.render import charts, wording
+from auditor.render.changes import change_sentences
 from auditor.render.drawing import ROLE_WORDS, draw
+from auditor.render.method_rows import method_rows
 from auditor.render.story import Story
 from auditor.results import Audit, DagResult, Evidence, ModelResult, Provenance
 
@@ -33,6 +33,7 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(charts=charts, wording=wording, listed=listed, place=place, role_words=ROLE_WORDS)
+    environment.globals.update(method_rows=method_rows, change_sentences=change_sentences)
     environment.filters["number"] = lambda value, decimals=0: wording.figure(value, decimals).replace("-", "−")
     environment.filters["percent"] = lambda share: f"{share:.0%}" if share >= 0.0995 or not share else f"{share:.1%}"
     environment.filters["tick"] = lambda value: f"{value:z,.6g}".replace("-", "−")
@@ -51,7 +52,7 @@ def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Prove
         sections[index] = section
     if not audit.models:
         sections[0] = _section(audit, 0, _without_model(audit.dag), Evidence())
-    stories = [Story(model, audit.dag) for model in audit.models[:_MOST_IN_OVERVIEW]]
+    stories = [Story(model, audit.dag_of(model)) for model in audit.models[:_MOST_IN_OVERVIEW]]
     page = _templates().get_template("page.html")
     return page.render(audit=audit, stories=stories, sections=dict(sorted(sections.items())), provenance=provenance)
 
@@ -80,12 +81,12 @@ def _section(audit: Audit, index: int, model: ModelResult, evidence: Evidence) -
         .get_template("model.html")
         .render(
             audit=audit,
-            dag=audit.dag,
+            dag=audit.dag_of(model),
             model=model,
             id=f"m{index}",
             findings=findings,
-            story=Story(model, audit.dag),
-            drawing=draw(audit.dag, model, findings),
+            story=Story(model, audit.dag_of(model)),
+            drawing=draw(audit.dag_of(model), model, findings),
             evidence=evidence,
         )
     )
@@ -96,17 +97,3 @@ def framed(page: str) -> str:
     """For a notebook, where the report's styles must stay its own."""
     style = "width:100%;height:720px;border:0"
     return f'<iframe sandbox title="Audit report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
-
-
-def write_whole(path: Path, page: str) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".audit-") as folder:
-            draft = Path(folder, "report.html")
-            draft.write_text(page, encoding="utf-8", errors="replace", newline="\n")
-            if path.exists() and not path.is_file():
-                raise AuditError("this is not a regular file. Name the report's file with --report.", str(path))
-            os.replace(draft, path)
-    except OSError as error:
-        message = f"cannot write the report: {error.strerror}. Choose another place with --report, or use --no-report."
-        raise AuditError(message, str(path)) from None

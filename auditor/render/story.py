@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from auditor.names import listed
-from auditor.render.wording import decimals_for, figure
+from auditor.render.wording import decimals_for, figure, status
 from auditor.results import DagResult, Estimate, Finding, ModelResult
 
 _MOST_REASONS = 4
+_WARNINGS = ("no-causal-path", "dag-contradicted", "poor-overlap", "weak-confounder", "precision")
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,8 @@ class Story:
             "unidentified": "✗ No firm answer",
             "unknown": "? Not checked",
         }
-        return badges[self.model.verdict]
+        excuses = {"ACCEPTED": ", accepted", "NOT NEW": ", as before"}
+        return badges[self.model.verdict] + excuses.get(status(self.model), "")
 
     @property
     def caution(self) -> str:
@@ -145,7 +147,9 @@ class Story:
     def reasons(self) -> list[str]:
         by_code: dict[str, list[Finding]] = {}
         for finding in self.model.findings:
-            if finding.severity == "error":
+            if finding.severity == "error" or (
+                finding.reason and self.model.verdict != "valid" and finding.code not in _WARNINGS
+            ):
                 by_code.setdefault(finding.code, []).append(finding)
         return [self._reason(code, findings) for code, findings in by_code.items()][:_MOST_REASONS]
 

@@ -1,33 +1,55 @@
 """The result in a terminal."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
 from itertools import islice
 
 from auditor.errors import place
 from auditor.names import listed
-from auditor.render.wording import decimals_for, edits_text, figure, fits_better_answers_worse, path_text, question_text
+from auditor.render.changes import change_sentences
+from auditor.render.method_rows import method_rows
+from auditor.render.wording import (
+    decimals_for,
+    edits_text,
+    figure,
+    fits_better_answers_worse,
+    path_text,
+    question_text,
+    status,
+    tally,
+)
 from auditor.results import Audit, Comparison, DagResult, Finding, FitResult, ModelResult, Route
 
 _MOST_LINES = 20
 _WIDTH = 78
 _COLOURS = {"error": 31, "FAIL": 31, "warning": 33, "UNKNOWN": 33, "note": 36, "PASS": 32, "fix": 1}
-_COLOURED = re.compile(r"^  (error|warning|note|fix)(?:\[[a-z-]+\]|:)|^\S.*  (FAIL|PASS|UNKNOWN)$")
+_COLOURS |= dict.fromkeys(("accepted", "ACCEPTED", "NOT NEW"), 35)
+_COLOURED = re.compile(
+    r"^  (error|accepted|warning|note|fix)(?:\[[a-z-]+\]|:)|^\S.*  (FAIL|PASS|UNKNOWN|ACCEPTED|NOT NEW)$"
+)
 
 
 def as_text(audit: Audit, colour: bool = False) -> str:
-    blocks = [list(_model(model, audit.dag)) for model in audit.models] or [list(_advice(audit.dag))]
+    blocks = [list(_model(model, audit.dag_of(model))) for model in audit.models]
+    if not audit.models and not audit.skipped:
+        blocks.append(list(_advice(audit.dag)))
     blocks.append([f"{place(entry.file, entry.line)}  skipped: {entry.reason}" for entry in audit.skipped])
-    if len(audit.models) > 1:
-        passed = sum(model.passed for model in audit.models)
-        blocks.append([f"{passed} of {len(audit.models)} models passed."])
+    blocks.append([f"{place(each.file, each.line)}  warning[{each.code}]  {each.message}" for each in audit.findings])
+    blocks.append([f"{place(each.file, each.line)}  not audited: {each.message}" for each in audit.errors])
+    if audit.changes:
+        lines = [f"  {place(file, line)}  {sentence}" for file, line, sentence in change_sentences(audit.changes)]
+        blocks.append([f"Since {audit.changes.base}:", *(lines or ["  no model, DAG or acceptance has changed"])])
+    if len(audit.models) + len(audit.errors) > 1:
+        blocks.append([tally(audit)])
     style = _coloured if colour else str
     return "\n\n".join("\n".join(style(printable(line)) for line in block) for block in blocks if block)
 
 
 def printable(line: str) -> str:
-    """A name must not be able to move the cursor, or to start a line of its own."""
-    return line if line.isprintable() else "".join(char if char.isprintable() else " " for char in line)
+    """A name must not be able to move the cursor, to start a line of its own, or to command a CI runner."""
+    line = line if line.isprintable() else "".join(char if char.isprintable() else " " for char in line)
+    return (line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line).replace("##[", "## [")
 
 
 def _coloured(line: str) -> str:
@@ -39,11 +61,10 @@ def _coloured(line: str) -> str:
 
 
 def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
-    status = "UNKNOWN" if model.verdict == "unknown" else "PASS" if model.passed else "FAIL"
     title = "  ".join(filter(None, (place(model.file, model.line), question_text(model))))
-    yield f"{title:<{_WIDTH - len(status) - 2}}  {status}"
+    yield f"{title:<{_WIDTH - len(status(model)) - 2}}  {status(model)}"
     yield from _findings(model.findings, dag, model)
-    if edits := edits_text(model.fix):
+    if status(model) != "ACCEPTED" and (edits := edits_text(model.fix)):
         yield f"  fix: {edits}"
     if model.verdict == "unidentified":
         yield from _what_remains(model)
@@ -56,6 +77,26 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
             figure(value, 3) for value in (implied.true_effect, implied.proposed, implied.recommended)
         )
         yield f"  by the DAG's coefficients: true effect {true}, as proposed {proposed}, recommended {recommended}"
+    if model.methods or model.methods_skipped:
+        yield from _methods(model)
+
+
+def _methods(model: ModelResult) -> Iterator[str]:
+    rows = method_rows(model)
+    decimals = max((decimals_for(row.result.se) for row in rows if row.result.se), default=2)
+    width = max((len(row.name) for row in rows), default=0)
+    yield ""
+    for row in rows:
+        result = row.result
+        if result.ci is None:
+            yield f"  {row.name:<{width}}  no estimate: {result.failure}"
+        else:
+            estimate, low, high = (figure(value, decimals) for value in (result.estimate, *result.ci))
+            standing = "justified" if result.justified else "NOT justified"
+            yield f"  {row.name:<{width}}  {estimate:>7}   {low} to {high}   {standing}"
+        yield from textwrap.wrap(" ".join(row.remarks), 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
+    for reason in dict.fromkeys(model.methods_skipped.values()):
+        yield f"  not run: {', '.join(name for name, why in model.methods_skipped.items() if why == reason)}. {reason}"
 
 
 def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult | None) -> Iterator[str]:
@@ -65,12 +106,16 @@ def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult 
             model and finding.severity == "error" and (finding.file, finding.line) != (model.file, model.line)
         )
         where = f"line {finding.line}" if model and finding.file == model.file else place(finding.file, finding.line)
-        yield f"  {finding.severity}[{finding.code}]  {finding.message}" + (f"  ({where})" if is_elsewhere else "")
+        remarks = [where] * bool(is_elsewhere) + ["not new"] * (finding.severity == "error" and not finding.fails)
+        yield f"  {finding.severity}[{finding.code}]  {finding.message}" + (
+            f"  ({', '.join(remarks)})" if remarks else ""
+        )
         if finding.path:
             yield f"      {path_text(finding, latent)}"
-        if (
-            finding.severity == "error" and not finding.fix.startswith(("add ", "remove ", "drop ", "measure "))
-        ) or finding.code == "undeclared-feature":
+        is_in_summary = model and model.fix and finding.fix.startswith(("add ", "remove ", "drop ", "measure "))
+        if finding.reason:
+            yield f"      reason: {finding.reason}"
+        elif finding.severity == "error" and model and not is_in_summary:
             yield f"      {finding.fix}"
     if len(findings) > _MOST_LINES:
         yield f"  ... and {len(findings) - _MOST_LINES} more findings; --format json has them all"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection
 
 from auditor.names import listed
-from auditor.results import Comparison, Finding, ModelResult, Repair
+from auditor.results import Audit, Comparison, Finding, ModelResult, Repair
 
 _ARROWS = {"->": "→", "<-": "←", "<->": "↔"}
 _LONGEST_PATH = 14
@@ -51,3 +51,20 @@ def fits_better_answers_worse(model: ModelResult, comparison: Comparison) -> boo
         return False
     is_at_fault = bool(model.fix and (model.fix.add or model.fix.remove))
     return is_at_fault and proposed.bic < recommended.bic
+
+
+def status(model: ModelResult) -> str:
+    """A model can pass without being valid: its faults were accepted, or are not new."""
+    if not model.passed:
+        return "UNKNOWN" if model.verdict == "unknown" else "FAIL"
+    if model.verdict == "valid":
+        return "PASS"
+    return "NOT NEW" if any(finding.severity == "error" for finding in model.findings) else "ACCEPTED"
+
+
+def tally(audit: Audit) -> str:
+    passed = [model for model in audit.models if model.passed]
+    excused = sum(model.verdict != "valid" for model in passed)
+    text = f"{len(passed)} of {len(audit.models)} {'model' if len(audit.models) == 1 else 'models'} passed"
+    text += f", {excused} with faults that are accepted or not new" if excused else ""
+    return text + (f"; {len(audit.errors)} more could not be audited." if audit.errors else ".")

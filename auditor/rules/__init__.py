@@ -8,6 +8,7 @@ from auditor.names import did_you_mean
 from auditor.results import Finding, FitResult
 from auditor.rules.case import Case
 
+ABOUT_THE_AUDIT = ("unused-acceptance", "changed-assumptions")
 # In the order in which findings are shown.
 CODES = (
     "unreadable",
@@ -29,6 +30,7 @@ CODES = (
     "poor-overlap",
     "weak-confounder",
     "precision",
+    *ABOUT_THE_AUDIT,
 )
 
 
@@ -49,7 +51,7 @@ def fit_findings(case: Case, fit: FitResult) -> list[Finding]:
 
 
 def in_order(found: list[Finding]) -> tuple[Finding, ...]:
-    severities = ("error", "warning", "note")
+    severities = ("error", "accepted", "warning", "note")
     return tuple(sorted(found, key=lambda finding: (severities.index(finding.severity), CODES.index(finding.code))))
 
 

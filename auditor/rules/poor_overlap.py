@@ -14,7 +14,6 @@ predict the exposure perfectly for some rows.
 exposure, and say so when you report the effect.
 """
 
-_SMALLEST_SHARE = 0.2
 _FIX = "restrict the rows to those that could have gone either way"
 
 
@@ -23,11 +22,9 @@ def check_fit(case: Case, fit: FitResult) -> Iterator[Finding]:
     if fit.exposure_is_separated:
         message = "the features predict the exposure perfectly for some rows, which have nothing to be compared with"
         yield case.finding("poor-overlap", "warning", exposures, message, _FIX)
-    elif fit.overlap:
-        arms = {"exposed": fit.overlap.exposed, "unexposed": fit.overlap.unexposed}
-        name, arm = min(arms.items(), key=lambda entry: entry[1].effective_n / entry[1].n)
-        if arm.effective_n < _SMALLEST_SHARE * arm.n:
-            message = (
-                f"the arms differ so much that the {arm.n:,} {name} rows are worth {arm.effective_n:,.0f} once weighted"
-            )
-            yield case.finding("poor-overlap", "warning", exposures, message, _FIX)
+    elif fit.overlap and fit.overlap.thin_arm:
+        name, arm = fit.overlap.thin_arm
+        message = (
+            f"the arms differ so much that the {arm.n:,} {name} rows are worth {arm.effective_n:,.0f} once weighted"
+        )
+        yield case.finding("poor-overlap", "warning", exposures, message, _FIX)

@@ -14,6 +14,7 @@ from auditor.names import did_you_mean, folded, nearest
 
 MOST_NODES = 100_000
 MOST_EDGES = 500_000
+UNDECIDED = "undecided"
 
 ROLES = {
     "exposure": "exposure",
@@ -164,6 +165,10 @@ class Draft:
         return roles
 
     def _role(self, word: str, line: int | None) -> str:
+        if word == UNDECIDED:
+            raise self.error(
+                "this variable is still undecided. Give it its arrows, then delete [role=undecided].", line
+            )
         if word not in ROLES:
             hint = did_you_mean(word, [*ROLES, *_DESCRIPTIVE_ROLES])
             raise self.error(f"'{word}' is not a role.{hint} Use exposure, outcome, latent or selection.", line)

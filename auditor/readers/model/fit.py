@@ -36,6 +36,7 @@ class Fit:
     """Whether the auditor's regression is this very estimator, and not a stand-in for it."""
     target: Factor | None = None
     terms: list[Term] = field(default_factory=list)
+    has_formula: bool = False
     intercept: bool = True
     penalised: bool = False
     """Whether an L1 penalty may set coefficients to zero."""

@@ -13,7 +13,7 @@ MOST_TERMS = 5000
 Term = tuple[str, ...]
 _INTERCEPT: Term = ()
 _NO_INTERCEPT: Term = ("0",)
-_PIECES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|\*\*|\|\||\S|\s+""")
+PIECES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|\*\*|\|\||\S|\s+""")
 _OPERATORS = {"~", "+", "-", "*", "/", ":", "**", "^", "|", "||"}
 
 
@@ -32,7 +32,7 @@ def _tokens(text: str) -> list[str]:
     """Operators, grouping brackets, and each factor whole."""
     tokens: list[str] = []
     factor, depth = "", 0
-    for piece in _PIECES.findall(text):
+    for piece in PIECES.findall(text):
         opens_group = piece in "([" and not factor.strip()
         if depth == 0 and (piece in _OPERATORS or piece in ")]" or opens_group):
             tokens += filter(None, (factor.strip(), piece))

@@ -26,7 +26,7 @@ def notebook_source(path: Path, text: str) -> Source:
     for position, (kind, source) in enumerate(cells):
         if kind != "code":
             continue
-        cell = _as_python("".join(map(str, source)).replace("\r\n", "\n").split("\n"))
+        cell = as_python("".join(map(str, source)).replace("\r\n", "\n").split("\n"))
         start = starts[position] if len(starts) == len(cells) else 1
         # Jupyter writes one line of code on each line of the file.
         is_spread = len(starts) == len(cells) and isinstance(source, list)
@@ -35,9 +35,9 @@ def notebook_source(path: Path, text: str) -> Source:
     return Source(path, "\n".join(lines), file_lines or [1])
 
 
-def _as_python(lines: list[str]) -> list[str]:
+def as_python(lines: list[str]) -> list[str]:
     if magic := re.match(r"\s*%%(\w+)", lines[0]):
-        return ["", *_as_python(lines[1:] or [""])] if magic[1] in _PYTHON_CELL_MAGICS else [""]
+        return ["", *as_python(lines[1:] or [""])] if magic[1] in _PYTHON_CELL_MAGICS else [""]
     result: list[str] = []
     statement = ""
     for line in lines:

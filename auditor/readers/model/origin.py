@@ -11,6 +11,7 @@ from auditor.readers.model.source import Site
 
 if TYPE_CHECKING:
     from auditor.readers.model.world import World
+    from auditor.readers.table.chunks import Chunks
 
 
 @dataclass(eq=False)
@@ -31,8 +32,22 @@ class Origin:
         """The columns' names, or None when the table cannot be had without running the file."""
         if self.path and self.separator and (names := _first_line(self.path, self.separator)):
             return names
+        if self.recipe.operation == "table" and self.world.data:
+            return self.world.data.header(self.requested)
+        if self.chunks:
+            return self.chunks.stored_names
         frame = self.world.peek(self.recipe)
         return None if frame is None else list(frame.columns)
+
+    @cached_property
+    def chunks(self) -> "Chunks | None":
+        if self.recipe.operation == "table" and self.world.data:
+            return self.world.data.chunks(self.requested)
+        if self.recipe.operation != "pandas.read_parquet" or self.recipe.kwargs.keys() - {"engine"}:
+            return None
+        from auditor.readers.table.chunks import ParquetChunks
+
+        return ParquetChunks(self.recipe.args[0], index_as_columns=False)
 
     def levels(self, column: str) -> list[Any] | None:
         frame = self.world.peek(self.recipe)

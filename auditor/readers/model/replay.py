@@ -101,7 +101,7 @@ class Replay:
                 continue
             source = self._changes.get(current, current)
             is_held = self._hold_facts and current.factual
-            needed = [] if is_held else list(_steps_in((source.args, source.kwargs)))
+            needed = [] if is_held else list(steps_in((source.args, source.kwargs)))
             if waiting := [part for part in needed if part not in self._values and part not in self._affected]:
                 pending += waiting
             elif self._base and source is current and not any(part in self._values for part in needed):
@@ -144,12 +144,12 @@ class Replay:
             raise CannotFit(f"{problem}. Use --run, or give the table with --data.", *place) from None
 
 
-def _steps_in(value: Any) -> Iterator[Step]:
+def steps_in(value: Any) -> Iterator[Step]:
     if isinstance(value, Step):
         yield value
     elif isinstance(value, list | tuple | dict):
         for part in value.values() if isinstance(value, dict) else value:
-            yield from _steps_in(part)
+            yield from steps_in(part)
 
 
 def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:

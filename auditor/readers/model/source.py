@@ -70,7 +70,8 @@ class Site(NamedTuple):
 
     def mention(self, word: str) -> Place | None:
         """The first line here that has `word` outside a comment."""
-        pattern = re.compile(rf"^[^#]*(?<!\w){re.escape(word)}(?!\w)")
+        before = ".*" if self.line == self.end_line else "[^#]*"
+        pattern = re.compile(rf"^{before}(?<!\w){re.escape(word)}(?!\w)")
         for number in range(self.line, self.end_line + 1):
             if pattern.match(self.source.lines[number - 1]):
                 return Place(self.source.name, self.source.file_line(number))

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auditor.errors import AuditError, CannotFit
+from auditor.readers.files import repository_of
 from auditor.readers.model.fit import Fit
 from auditor.readers.model.frames.state import State
 from auditor.readers.model.lineage import Unknown
@@ -88,8 +89,7 @@ class World:
     @cached_property
     def _project(self) -> list[Path]:
         folder = self.folders[0].resolve()
-        repository = [parent for parent in (folder, *folder.parents) if (parent / ".git").exists()][:1]
-        return [*(folder.resolve() for folder in self.folders), *(repository or [folder.parent])]
+        return [*(folder.resolve() for folder in self.folders), repository_of(folder) or folder.parent]
 
     def is_in_project(self, path: Path) -> bool:
         """Whether a file's text may reach a message. A stranger's script must not print our secrets."""

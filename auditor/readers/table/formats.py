@@ -4,7 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ import pandas as pd
 from auditor.errors import AuditError
 from auditor.names import folded, listed
 from auditor.readers.files import read_text
+from auditor.readers.table import is_parquet
 from auditor.readers.table.cells import typed
 
 _SEPARATORS = ",;\t|"
@@ -29,9 +31,9 @@ def load(source: Any, expected: set[str]) -> Loaded:
         _require_distinct(list(frame.columns), None)
         return frame, {}
     suffix = source.suffix.lower()
-    try:
-        if source.is_dir() or suffix in (".parquet", ".pq"):
-            return _with_index(pd.read_parquet(source)), {}
+    with reading(source):
+        if is_parquet(source):
+            return with_index(pd.read_parquet(source)), {}
         if suffix in (".feather", ".arrow", ".ipc"):
             return pd.read_feather(source), {}
         if suffix == ".dta":
@@ -39,6 +41,12 @@ def load(source: Any, expected: set[str]) -> Loaded:
         if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
             return _spreadsheet(source, expected)
         return _delimited(source, expected)
+
+
+@contextmanager
+def reading(source: Path) -> Iterator[None]:
+    try:
+        yield
     except AuditError:
         raise
     except Exception as error:
@@ -47,7 +55,7 @@ def load(source: Any, expected: set[str]) -> Loaded:
         raise AuditError(f"cannot read this table: {cause}. Save it again, as CSV or Parquet.", str(source)) from None
 
 
-def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+def with_index(frame: pd.DataFrame) -> pd.DataFrame:
     unlisted = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return frame.reset_index(unlisted) if unlisted else frame
 

@@ -1,6 +1,5 @@
 """Calls that load a table. Each gives a starting point, whose columns are taken by name."""
 
-import re
 from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import Any
@@ -17,8 +16,8 @@ from auditor.readers.model.python.operations import Call, function
 from auditor.readers.model.python.settings import OpenFile
 from auditor.readers.model.recipe import LOADERS, Step, blocked
 from auditor.readers.model.world import shown
+from auditor.readers.table import TABLE_FILE
 
-_TABLE_FILE = re.compile(r"(?i)\.(csv|tsv|parquet|pq|feather|arrow|xlsx|dta)(\.(gz|zip|bz2|xz|zst))?$")
 # Options that leave the first line as the header, and its names as they are.
 _KEEPS_HEADER = {"sep", "delimiter", "parse_dates", "dtype", "na_values", "low_memory", "decimal", "thousands", "nrows"}
 # Options that choose rows or rewrite values by rules of their own.
@@ -81,7 +80,7 @@ def _origin(name: Any, options: dict[str, Any], call: Call) -> Origin:
         path = world.locate(str(name))
     except AuditError as error:
         return world.origin(str(name), Step("absent", (error.message,), site=site), site)
-    if not world.is_in_project(path) and not _TABLE_FILE.search(path.resolve().name):
+    if not world.is_in_project(path) and not TABLE_FILE.search(path.resolve().name):
         return world.origin(shown(path), blocked(site), site)
     recipe = Step(call.name, (path.absolute(),), for_replay(options, call), site)
     separator = options.get("sep", options.get("delimiter", "\t" if call.last_name == "read_table" else ","))

@@ -76,6 +76,7 @@ def fill_from_formula(fit: Fit, formula: Formula, text: str, data: State, call: 
     if len(formula.targets) != 1 or len(formula.targets[0]) != 1:
         raise Unreadable("has several outcomes")
     (fit.target,) = factors(formula.targets)
+    fit.has_formula = True
     fit.intercept = formula.intercept or bool(formula.groups)
     fit.terms += [reader.term(term) for term in formula.terms]
     fit.terms += [tuple(reader.factor(part, categorical=True) for part in term) for term in formula.groups]

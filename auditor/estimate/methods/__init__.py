@@ -1,0 +1,1 @@
+"""Further estimators, one to a file. Each needs all its rows in memory."""

@@ -1,0 +1,194 @@
+"""Reading a model's columns from one chunk of its table, and what has to be known of all the chunks."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from auditor.errors import CannotFit
+from auditor.estimate.rows import Indices
+from auditor.fitting.values import Columns, Values, as_values, stacked
+from auditor.readers.model.fit import Factor
+from auditor.readers.model.recipe import Step, step
+from auditor.readers.model.replay import Replay
+from auditor.readers.model.replay_steps import like
+from auditor.readers.model.source import Place
+
+MOST_EXPOSURE_LEVELS = 50
+EXTRA = -1
+
+Mask = NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    recipe: Step
+    place: Place
+    is_label: bool = False
+
+    @classmethod
+    def of(cls, factor: Factor) -> "Column":
+        recipe = factor.values.recipe
+        return cls(factor.name, recipe, factor.place, factor.categorical or recipe.operation == "categorical")
+
+    def read(self, replay: Replay) -> Values:
+        try:
+            return as_values(replay.value(self.recipe), self.name, self.is_label)
+        except CannotFit as problem:
+            raise problem if problem.file else CannotFit(problem.message, *self.place) from None
+
+
+@dataclass(frozen=True, eq=False)
+class Slope:
+    """How to take an exposure's slope: a central difference at each row's own value."""
+
+    node: str
+    column: Column
+    made_of_it: tuple[int, ...]
+    """The columns that read nothing else."""
+
+    @property
+    def settings(self) -> tuple[str, str]:
+        return f"{self.node}+", f"{self.node}-"
+
+    def read(self, replay: Replay, columns: Sequence[Column]) -> Iterator[tuple[Hashable, Values]]:
+        """The exposure under its name, it and its columns under (key, setting), and half the step."""
+        observed = self.column.read(replay)
+        if observed.width > 1 or observed.levels:
+            raise CannotFit(
+                f"{self.node} was turned into several columns before the fit. "
+                f"Use a formula, such as bs({self.node}, df=4)."
+            )
+        present = observed.array[~observed.missing]
+        half_step = np.full(len(observed.array), 1e-4 * ((present.std() if len(present) else 0) or 1))
+        if (present > 0).all():
+            half_step = np.minimum(half_step, 1e-4 * observed.array)
+        yield self.node, observed
+        for setting, sign in zip(self.settings, (1, -1), strict=True):
+            moved, recipe = observed.array + sign * half_step, self.column.recipe
+            changed = replay.changed({recipe: step("value", like(replay.value(recipe), moved))}, hold_facts=True)
+            yield (self.node, setting), Values(moved)
+            for key in self.made_of_it:
+                yield (key, setting), columns[key].read(changed)
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """One chunk's values, on the rows that are complete for every column."""
+
+    values: Columns
+    complete: Mask
+    missing: Mapping[int, Mask]
+    problems: Mapping[str, CannotFit]
+    """Why an exposure has no slope. That matters only if it turns out to need one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reader:
+    """It holds recipes and no table, so that it can be sent to wherever the chunks are."""
+
+    columns: tuple[Column, ...]
+    slopes: tuple[Slope, ...]
+    exposures: tuple[tuple[int, ...], ...]
+    """Each exposure's own columns."""
+    watched: frozenset[int]
+    """The columns whose range matters."""
+    tallies: Mapping[Hashable, frozenset[int]]
+    """Groups of columns, for each of which the rows with a gap are counted."""
+    extras: tuple[Column, ...]
+    """Further columns, which are read only for the rows that a census draws."""
+
+    @property
+    def recipes(self) -> list[Step]:
+        return [column.recipe for column in (*self.columns, *self.extras, *(slope.column for slope in self.slopes))]
+
+    def following(self, other: Callable[[Step], Step]) -> "Reader":
+        def moved(column: Column) -> Column:
+            return replace(column, recipe=other(column.recipe))
+
+        slopes = tuple(replace(slope, column=moved(slope.column)) for slope in self.slopes)
+        return replace(
+            self, columns=tuple(map(moved, self.columns)), slopes=slopes, extras=tuple(map(moved, self.extras))
+        )
+
+    def batch(self, replay: Replay) -> Batch:
+        whole: dict[Hashable, Values] = {key: column.read(replay) for key, column in enumerate(self.columns)}
+        if len({len(values.array) for values in whole.values()}) > 1:
+            raise CannotFit("the outcome and the features do not have the same rows.")
+        missing = {key: gaps for key in range(len(self.columns)) if (gaps := whole[key].missing).any()}
+        complete = ~np.any(list(missing.values()), axis=0) if missing else np.ones(len(whole[0].array), dtype=bool)
+        problems = {}
+        for slope in self.slopes:
+            try:
+                if not any(whole[key].levels for key in slope.made_of_it):
+                    whole |= dict(slope.read(replay, self.columns))
+            except CannotFit as problem:
+                problems[slope.node] = problem
+        values = {key: each.take(complete) for key, each in whole.items()} if missing else whole
+        return Batch(values, complete, missing, problems)
+
+    def census(self, replay: Replay, batch: Batch, share: float, seed: Sequence[int]) -> "Census":
+        gaps: Counter[Hashable] = Counter()
+        for name, keys in self.tallies.items():
+            gaps[name] = int(np.any([batch.missing[key] for key in keys & batch.missing.keys()], axis=0).sum())
+        rows = int(batch.complete.sum())
+        if not rows:
+            return Census(self, len(batch.complete), 0, +gaps, {}, {}, {})
+        chosen = slice(None) if share >= 1 else np.flatnonzero(np.random.default_rng(seed).random(rows) < share)
+        drawn = {key: each.take(chosen) for key, each in batch.values.items()}
+        places = np.flatnonzero(batch.complete)[chosen]
+        for position, column in enumerate(self.extras):
+            with suppress(CannotFit, IndexError):
+                drawn[EXTRA, position] = column.read(replay).take(places)
+        return Census(self, len(batch.complete), rows, +gaps, self.witnesses(batch.values), drawn, batch.problems)
+
+    def witnesses(self, values: Columns) -> Columns:
+        """A few rows that show every level, every pattern of an exposure's dummies, and each watched range."""
+        rows = [np.arange(min(len(values[0].array), 3))]
+        for key, each in values.items():
+            if each.levels:
+                rows.append(_first_of_each(each.array, len(each.levels)))
+            elif key in self.watched:
+                cells = each.array.ravel()
+                between = (cells > cells.min()) & (cells < cells.max())
+                rows.append(np.array([cells.argmin(), cells.argmax(), between.argmax()]) // each.width)
+        for keys in self.exposures:
+            parts = [values[key] for key in keys]
+            if (len(parts) > 1 or parts[0].array.ndim > 1) and all(part.is_discrete for part in parts):
+                patterns = np.column_stack([part.array for part in parts])
+                rows.append(np.unique(patterns, axis=0, return_index=True)[1][: MOST_EXPOSURE_LEVELS + 1])
+        chosen = np.unique(np.concatenate(rows))
+        return {key: each.take(chosen) for key, each in values.items()}
+
+
+def _first_of_each(codes: Indices, levels: int) -> Indices:
+    first = np.full(levels, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return first[first < len(codes)]
+
+
+@dataclass(frozen=True, eq=False)
+class Census:
+    reader: Reader
+    total: int
+    rows: int
+    """The complete ones."""
+    gaps: Counter[Hashable]
+    witnesses: Columns
+    drawn: Columns
+    """A random share of the complete rows, with the extra columns under (EXTRA, position)."""
+    problems: Mapping[str, CannotFit]
+
+    def __add__(self, other: "Census") -> "Census":
+        witnesses, drawn = self.witnesses or other.witnesses, self.drawn or other.drawn
+        if self.rows and other.rows:
+            drawn = stacked(self.drawn, other.drawn)
+            witnesses = self.reader.witnesses(stacked(self.witnesses, other.witnesses))
+        sizes = self.total + other.total, self.rows + other.rows
+        return Census(
+            self.reader, *sizes, self.gaps + other.gaps, witnesses, drawn, {**self.problems, **other.problems}
+        )

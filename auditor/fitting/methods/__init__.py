@@ -1,0 +1,1 @@
+"""The further methods, on a model's own rows."""

@@ -1,0 +1,125 @@
+"""The rows that were not selected, from the model's own table or from a sample of the population."""
+
+from collections.abc import Hashable
+from dataclasses import replace
+
+import numpy as np
+
+from auditor.errors import CannotFit
+from auditor.estimate import design
+from auditor.estimate.methods.selection_model import Selection
+from auditor.estimate.methods.study import Study, columns_of
+from auditor.estimate.regression import is_binary
+from auditor.estimate.rows import Floats, Indices, Part
+from auditor.fitting.columns import Column
+from auditor.fitting.methods.bench import Bench
+from auditor.fitting.sample import Sample
+from auditor.fitting.values import Columns, Values, as_values, stacked
+from auditor.graph.dag import Nodes
+from auditor.names import listed
+from auditor.readers.model.fit import Factor
+from auditor.readers.model.frames.state import State
+from auditor.readers.model.replay_steps import with_dates
+from auditor.readers.table import Table
+
+
+def with_selection(bench: Bench, covariates: Nodes, node: str, causes: Nodes) -> tuple[Study, Selection]:
+    study, sample, _ = bench.study(bench.plan.terms_for(covariates), causes)
+    if bench.population:
+        frame, factors = _last(sample, causes)
+        own = _read(sample, factors, causes)
+        selected = _flags(sample, frame, node)
+        values = stacked(own, _of_population(bench, bench.population, causes))
+        others = len(next(iter(values.values())).array) - len(selected)
+        usable = np.append(selected == 1, np.ones(others, dtype=bool))
+        selected = np.append(selected, np.zeros(others))
+    else:
+        frame, factors, selected = _with_unselected_rows(sample, node, causes)
+        values, usable = _read(sample, factors, causes), ~np.isnan(selected)
+    complete = usable & ~np.any([each.missing for each in values.values()], axis=0)
+    if (lost := (usable & ~complete)[selected == 0].sum()) > (usable & (selected == 0)).sum() / 2:
+        raise CannotFit(f"{lost:,} of the rows that were not selected lack one of {listed(sorted(causes))}.")
+    places = sample.places_in(frame)
+    if len(np.unique(places)) < len(places):
+        raise CannotFit("some rows of the table are fitted more than once.")
+    kept = np.flatnonzero(complete[places] & (selected[places] == 1))
+    selection = Selection(
+        selected[complete],
+        _matrix(values, complete),
+        (np.cumsum(complete) - 1)[places[kept]],
+        share=bench.selected_share if bench.population else None,
+    )
+    return study.take(kept), replace(selection, clusters=_clusters(sample, frame, complete))
+
+
+def _with_unselected_rows(sample: Sample, node: str, causes: Nodes) -> tuple[State, dict[str, list[Factor]], Floats]:
+    for frame, factors in sample.plan.at_hand.earlier(causes | {node}):
+        selected = _flags(sample, frame, node)
+        if (selected == 0).any():
+            return frame, factors, selected
+    raise CannotFit(
+        f"the table has no rows with {node} = 0. Keep them in it, or give a sample of the population "
+        "with --population-data and --selected-share."
+    )
+
+
+def _last(sample: Sample, causes: Nodes) -> tuple[State, dict[str, list[Factor]]]:
+    """The frame as it was loaded, whose columns are in the same units as the population's."""
+    frames = list(sample.plan.at_hand.earlier(causes))
+    if not frames:
+        raise CannotFit(f"no one frame has all of {listed(sorted(causes))}.")
+    return frames[-1]
+
+
+def _flags(sample: Sample, frame: State, node: str) -> Floats:
+    """The selection node's column. Without one, every row is selected."""
+    factors = next(
+        (found[node] for state, found in sample.plan.at_hand.earlier(frozenset({node})) if state is frame), None
+    )
+    if factors is None:
+        return np.ones(len(sample.replay.value(frame.recipe)))
+    values = Column.of(factors[0]).read(sample.replay).settled()
+    if values.levels or not is_binary(values.array[~values.missing]):
+        raise CannotFit(f"the selection column {node} must hold 0 and 1, or yes and no.")
+    return values.array
+
+
+def _read(sample: Sample, factors: dict[str, list[Factor]], causes: Nodes) -> Columns:
+    return {
+        (node, position): Column.of(factor).read(sample.replay)
+        for node in sorted(causes)
+        for position, factor in enumerate(factors[node])
+    }
+
+
+def _of_population(bench: Bench, table: Table, causes: Nodes) -> Columns:
+    found: dict[Hashable, Values] = {}
+    for node in sorted(causes):
+        names = bench.plan.interpreter.columns.of_node(node, table.header())
+        if not names:
+            raise CannotFit(f"{table.name} has no column for {node}, a cause of selection.")
+        for position, name in enumerate(names):
+            if name in table.problems:
+                raise table.problems[name]
+            found[node, position] = as_values(with_dates(table.frame()[name]), name)
+    return found
+
+
+def _matrix(values: Columns, rows: np.ndarray) -> Floats:
+    settled = {key: each.take(rows).settled() for key, each in values.items()}
+    terms = [
+        design.Term(str(key), (design.Factor(key, each.width, bool(each.levels)),)) for key, each in settled.items()
+    ]
+    return columns_of(terms, Part(int(rows.sum()), {key: each.array for key, each in settled.items()}, {})).matrix
+
+
+def _clusters(sample: Sample, frame: State, rows: np.ndarray) -> Indices | None:
+    """A row of the population's sample, or one with no label, is a cluster of its own."""
+    if (factor := sample.plan.cluster) is None:
+        return None
+    if not frame.has(factor.name):
+        raise CannotFit(f"the rows that were not selected have no column {factor.name} to cluster by.")
+    recipe = frame.column(factor.name, sample.plan.fit.site).recipe
+    codes = Column(factor.name, recipe, factor.place, is_label=True).read(sample.replay).array
+    codes = np.pad(codes, (0, len(rows) - len(codes)), constant_values=-1)
+    return np.unique(np.where(codes >= 0, codes, -1 - np.arange(len(rows)))[rows], return_inverse=True)[1]

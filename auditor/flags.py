@@ -1,0 +1,65 @@
+"""The command's flags. One that is not given is left out, so that the configuration can supply it."""
+
+import argparse
+from pathlib import Path
+
+from auditor.config import FORMATS
+from auditor.request import CHOICES, METHODS
+from auditor.version import __version__
+
+
+def parser() -> argparse.ArgumentParser:
+    found = argparse.ArgumentParser(
+        prog="audit",
+        usage="audit [MODEL ...] --dag DAG [options]",
+        description="Hold a model's features to its causal DAG. With no model, say what to adjust for. "
+        "With no arguments, audit what [tool.auditor] in pyproject.toml names.",
+        epilog="Exit status: 0 passed, 1 an error was found, 2 could not audit.",
+        argument_default=argparse.SUPPRESS,
+    )
+    add = found.add_argument
+    add("paths", nargs="*", default=[], metavar="MODEL", help=".py or .ipynb files, or folders; they are read, not run")
+    add("--dag", type=Path, help="the causal graph, in DOT, dagitty, GML or Mermaid")
+    add("--features", metavar="A,B", help="the adjustment set, in place of a file")
+    add("--formula", help='the model as "y ~ x + a", in place of a file')
+    add("--init-dag", type=Path, metavar="FILE", help="write a starter DAG from the model's variables")
+    add("--explain", metavar="CODE", help="print a finding's documentation")
+    add("--version", action="version", version=f"audit {__version__}")
+
+    add = found.add_argument_group("the question").add_argument
+    add("--exposure", metavar="X[,X2]", help="overrides the DAG's mark")
+    add("--outcome", metavar="Y", help="overrides the DAG's mark, and audits only the fits of Y")
+    add("--effect", choices=CHOICES["effect"], help="default: total")
+    add("--population", choices=CHOICES["population"], help="under selection, whose effect is meant (default: target)")
+
+    add = found.add_argument_group("the numbers").add_argument
+    add("--data", metavar="FILE", help="the table to fit on; stands in for the one that the model loads")
+    add("--fit", action=argparse.BooleanOptionalAction, help="--no-fit gives the graph's verdict only")
+    add("--family", choices=CHOICES["family"], help="default: the model's own")
+    add("--cluster", metavar="COLUMN", help="cluster the errors by this column")
+    add("--weights", metavar="COLUMN", help="weight the rows by this column")
+    add("--scheduler", metavar="ADDRESS", help="read the Parquet of --data on this Dask cluster")
+    add("--seed", type=int, help="for anything random (default 0)")
+
+    add = found.add_argument_group("further estimators").add_argument
+    add("--methods", metavar="A,B", help=f"all, or some of: {', '.join(METHODS)}")
+    add("--bootstrap", type=int, metavar="N", help="resamples, for the methods that can use them")
+    add("--population-data", metavar="FILE", help="a sample of the population, if the table has only selected rows")
+    add("--selected-share", type=float, metavar="P", help="with it, the share of the population that is selected")
+
+    add = found.add_argument_group("running the file").add_argument
+    add("--run", action="store_true", help="execute the model file, to see what reading cannot")
+    add("--python", metavar="PATH", help="the interpreter to run it with")
+    add("--timeout", type=float, metavar="SECONDS", help="how long it may run (default 600)")
+
+    add = found.add_argument_group("review").add_argument
+    add("--base", metavar="REF", help="compare with a git revision; only new findings fail")
+    add("--fix", action="store_true", help="rewrite the feature list or formula, then audit again")
+    add("--diff", action="store_true", help="print what --fix would change, and change nothing")
+
+    add = found.add_argument_group("output").add_argument
+    add("--format", choices=FORMATS, help="what standard output gets (default: text)")
+    add("--report", type=Path, metavar="FILE", help="default: reports/<model>.html")
+    add("--no-report", action="store_true", help="write no HTML report")
+    add("--summary", type=Path, metavar="FILE", help="also append the Markdown to this file")
+    return found

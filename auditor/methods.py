@@ -1,0 +1,195 @@
+"""Each estimator as a plain function on a table. With no DAG to say, a result's `justified` is None.
+
+`data` is whatever `audit(data=...)` takes. Covariates are column names or formula terms, such as "I(age**2)".
+Every function also takes `cluster=`, `family=` and `seed=`, and raises `AuditError` where it cannot be fitted.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from auditor.errors import AuditError
+from auditor.estimate.methods.study import Tuning
+from auditor.fitting.methods.bench import Bench
+from auditor.fitting.methods.runners import RUNNERS
+from auditor.fitting.plan import Plan, require_columns
+from auditor.graph.dag import Dag, Variable
+from auditor.judge.at_hand import AtHand
+from auditor.judge.grounds.setting import DoesNotApply
+from auditor.judge.meaning import Interpreter
+from auditor.judge.question import Columns
+from auditor.readers.model.fit import Family
+from auditor.readers.model.proposals import from_formula
+from auditor.readers.table import Table
+from auditor.request import require_tuning
+from auditor.results import MethodResult
+
+Names = str | Sequence[str]
+
+
+def bma(data: Any, outcome: str, exposure: str, candidates: Names, **options: Any) -> MethodResult:
+    """Bayesian model averaging over linear models of the outcome."""
+    return _run("bma", data, outcome, exposure, candidates, {}, **options)
+
+
+def bac(data: Any, outcome: str, exposure: str, candidates: Names, **options: Any) -> MethodResult:
+    """Bayesian adjustment for confounding. The estimate is at ω = ∞, and `details["by_omega"]` has the others."""
+    return _run("bac", data, outcome, exposure, candidates, {}, **options)
+
+
+def pds(data: Any, outcome: str, exposure: str, candidates: Names, **options: Any) -> MethodResult:
+    """Post-double-selection."""
+    return _run("pds", data, outcome, exposure, candidates, {}, **options)
+
+
+def oal(data: Any, outcome: str, exposure: str, candidates: Names, **options: Any) -> MethodResult:
+    """The outcome-adaptive lasso. With `bootstrap=`, the error allows for the selection."""
+    return _run("oal", data, outcome, exposure, candidates, {}, **options)
+
+
+def dml(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+    """Double machine learning in the partially linear model. Takes `learner=`, `folds=` and `repeats=`."""
+    return _run("dml", data, outcome, exposure, covariates, {}, **options)
+
+
+def aipw(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+    """Cross-fitted augmented weighting. Takes `learner=`, `folds=` and `repeats=`."""
+    return _run("aipw", data, outcome, exposure, covariates, {}, **options)
+
+
+def ipw(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+    """Inverse probability weighting."""
+    return _run("ipw", data, outcome, exposure, covariates, {}, **options)
+
+
+def matching(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+    """Nearest-neighbour matching on the propensity."""
+    return _run("matching", data, outcome, exposure, covariates, {}, **options)
+
+
+def subclassification(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+    """Ten strata of the propensity."""
+    return _run("subclassification", data, outcome, exposure, covariates, {}, **options)
+
+
+def sensitivity(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+    """The adjusted effect with its robustness value and E-value."""
+    return _run("sensitivity", data, outcome, exposure, covariates, {}, **options)
+
+
+def heckman(
+    data: Any, outcome: str, exposure: str, covariates: Names, *, selection: str, causes: Names, **options: Any
+) -> MethodResult:
+    """Heckman's two steps. `selection` is a 0/1 column, and `causes` are all the columns that predict it."""
+    return _run(
+        "heckman", data, outcome, exposure, covariates, {"selection": selection, "selection_causes": causes}, **options
+    )
+
+
+def ipsw(
+    data: Any, outcome: str, exposure: str, covariates: Names, *, selection: str, causes: Names, **options: Any
+) -> MethodResult:
+    """Weighting by the inverse probability of selection."""
+    return _run(
+        "ipsw", data, outcome, exposure, covariates, {"selection": selection, "selection_causes": causes}, **options
+    )
+
+
+def control_function(
+    data: Any, outcome: str, exposure: str, covariates: Names, *, selection: str, causes: Names, **options: Any
+) -> MethodResult:
+    """A cubic in the chance of selection, as a control. Takes `learner=` and `bootstrap=`."""
+    if set(_listed(causes)) <= {exposure, *_listed(covariates)}:
+        raise AuditError("a control function needs a cause of selection that is not among the covariates.")
+    return _run(
+        "control-function",
+        data,
+        outcome,
+        exposure,
+        covariates,
+        {"selection": selection, "selection_causes": causes},
+        **options,
+    )
+
+
+def iv(
+    data: Any, outcome: str, exposure: str, covariates: Names = (), *, instruments: Names, **options: Any
+) -> MethodResult:
+    """Two-stage least squares, with the first-stage F and the Anderson-Rubin interval."""
+    return _run("iv", data, outcome, exposure, covariates, {"instruments": instruments}, **options)
+
+
+def frontdoor(data: Any, outcome: str, exposure: str, *, mediators: Names, **options: Any) -> MethodResult:
+    """The linear front-door formula."""
+    return _run("frontdoor", data, outcome, exposure, (), {"mediators": mediators}, **options)
+
+
+def proximal(
+    data: Any,
+    outcome: str,
+    exposure: str,
+    covariates: Names = (),
+    *,
+    exposure_proxies: Names,
+    outcome_proxies: Names,
+    **options: Any,
+) -> MethodResult:
+    """Two-stage least squares with two kinds of proxy of a hidden confounder."""
+    roles = {"exposure_proxies": exposure_proxies, "outcome_proxies": outcome_proxies}
+    return _run("proximal", data, outcome, exposure, covariates, roles, **options)
+
+
+def dowhy(data: Any, outcome: str, exposure: str, *, dag: Any, **options: Any) -> MethodResult:
+    """DoWhy's identification, estimate and refuters. This one needs a DAG."""
+    from auditor.api import audit
+
+    result = audit([], dag=dag, data=data, outcome=outcome, exposure=exposure, methods="dowhy", **options)
+    found = result.models[0].methods["dowhy"]
+    if found.failure:
+        raise AuditError(f"{found.failure}. {found.why}".strip())
+    return found
+
+
+def _listed(names: Names) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _run(
+    name: str,
+    data: Any,
+    outcome: str,
+    exposure: str,
+    covariates: Names,
+    roles: dict[str, Names],
+    *,
+    cluster: str | None = None,
+    family: Family | None = None,
+    population_data: Any = None,
+    selected_share: float | None = None,
+    **tuning: Any,
+) -> MethodResult:
+    settings = Tuning(**tuning)
+    require_tuning(settings.bootstrap, population_data, selected_share, settings.folds, settings.repeats)
+    inputs = {role: frozenset(_listed(names)) for role, names in roles.items()}
+    expected = frozenset({outcome, exposure, *_listed(covariates)}).union(*inputs.values())
+    table = Table(data, expected)
+    header = table.header()
+    left, *right = (f"`{term}`" if term in header else term for term in (outcome, exposure, *_listed(covariates)))
+    reading = from_formula(f"{left} ~ {' + '.join(right)}", table)
+    (fit,) = reading.fits
+    assert fit.target is not None
+    interpreter = Interpreter(Columns(Dag(dict.fromkeys(header, Variable()), frozenset())), [exposure])
+    require_columns(fit, interpreter)
+    at_hand = AtHand(fit, interpreter, may_load=True)
+    for column in sorted(frozenset[str]().union(*(inputs[role] for role in inputs if role != "selection"))):
+        at_hand.named(column, categorical=False)
+    fit.cluster = at_hand.named(cluster, categorical=True) if cluster else None
+    plan = Plan(fit, fit.target, (exposure,), interpreter, at_hand, fit.terms, None)
+    nodes = frozenset[str]().union(*map(plan.nodes, fit.terms)) - {exposure}
+    population = None if population_data is None else Table(population_data, expected)
+    bench = Bench(plan, reading.world.replay, family, settings, population, selected_share)
+    try:
+        result = RUNNERS[name](bench, {"covariates": nodes, "candidates": nodes, **inputs})
+    except DoesNotApply as reason:
+        raise AuditError(f"{name} does not apply. {reason}") from None
+    return replace(result, justified=None, why="", warnings=(*result.warnings, *filter(None, [result.why])))

@@ -1,0 +1,114 @@
+"""A pull request's comment. All that a user wrote stands in code spans, where nothing is markup or a mention."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from auditor.errors import place
+from auditor.render.changes import change_sentences
+from auditor.render.wording import decimals_for, edits_text, figure, path_text, question_text, status, tally
+from auditor.results import Audit, DagResult, Finding, ModelResult
+
+MOST_BYTES = 65_000
+_MOST_FINDINGS = 10
+_MOST_LINKS = 40
+_LONGEST_TEXT = 400
+
+
+def render(audit: Audit) -> str:
+    """Cut between findings, if it has to be."""
+    blocks = list(_blocks(audit))
+    kept, room = [], MOST_BYTES - 200
+    for block in blocks:
+        room -= len(block.encode(errors="replace")) + 2
+        if room < 0:
+            break
+        kept.append(block)
+    if left_out := sum(block.startswith("- ") for block in blocks[len(kept) :]):
+        kept.append(f"{left_out:,} more entries are left out. The report has them.")
+    return re.sub(r"(?m)^(- .*)\n\n(?=- )", r"\1\n", "\n\n".join(kept))
+
+
+def code(text: str) -> str:
+    text = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+    text = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
+    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    return f"{fence} {text} {fence}" if len(fence) > 1 else f"`{text or ' '}`"
+
+
+def _blocks(audit: Audit) -> Iterator[str]:
+    yield f"## Causal audit: {'passed' if audit.passed else 'failed'}"
+    if not audit.models:
+        dag = audit.dag
+        advice = "Adjust for" if dag.identifiable else "No set is valid. The best available is"
+        yield f"{advice} {code(', '.join(dag.recommended)) if dag.recommended else 'nothing'}."
+    else:
+        yield tally(audit)
+    yield from (f"- **Not audited:** {code(place(each.file, each.line))} {code(each.message)}" for each in audit.errors)
+    if audit.changes and (sentences := list(change_sentences(audit.changes, code))):
+        yield f"### Changes since {code(audit.changes.base)}"
+        yield from (f"- {code(place(file, line))} {sentence}" for file, line, sentence in sentences)
+    for model in sorted(audit.models, key=lambda model: model.passed):
+        if any(finding.severity != "note" for finding in model.findings):
+            yield from _model(model, audit.dag_of(model))
+    if audit.findings or any(each.on_purpose for each in audit.skipped):
+        yield "### Acceptances and skips"
+    yield from (f"- {code(place(each.file, each.line))} {code(each.message)}" for each in audit.findings)
+    yield from (
+        f"- {code(place(each.file, each.line))} skipped: {code(each.reason)}"
+        for each in audit.skipped
+        if each.on_purpose
+    )
+
+
+def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
+    where = place(model.file, model.line)
+    yield f"### {status(model).capitalize()}: {code(question_text(model))}" + (f" in {code(where)}" if where else "")
+    findings = [finding for finding in model.findings if finding.severity != "note"]
+    for finding in findings[:_MOST_FINDINGS]:
+        label = "not new" if finding.severity == "error" and not finding.fails else finding.severity
+        line = f" (line {finding.line})" if finding.line and finding.file == model.file else ""
+        parts = [f"- **{finding.code}**, {label}{line}: {code(finding.message)}"]
+        parts += [code(path_text(finding, dag.latent))] if finding.path else []
+        parts += [f"Reason: {code(finding.reason)}"] if finding.reason else []
+        parts += [f"Fix: {code(finding.fix)}"] if finding.fails and not model.fix else []
+        yield "<br>".join(parts)
+    if len(findings) > _MOST_FINDINGS:
+        yield f"- and {len(findings) - _MOST_FINDINGS} more"
+    if not model.passed and (edits := edits_text(model.fix)):
+        yield f"**Fix:** {code(edits)}"
+    if (fit := model.fit) and fit.recommended and fit.bias and fit.bias.by_variable:
+        decimals = decimals_for(4 * fit.proposed.se)
+        proposed, recommended = (
+            "{} ({} to {})".format(*(figure(value, decimals) for value in (each.estimate, *each.ci)))
+            for each in (fit.proposed, fit.recommended)
+        )
+        other = (
+            "with the best available features, which leave some bias"
+            if model.verdict == "unidentified"
+            else "with the recommended features"
+        )
+        yield f"The effect is {proposed} as proposed, and {recommended} {other}."
+    if paths := [finding for finding in findings[:_MOST_FINDINGS] if finding.fails and finding.path]:
+        yield "\n".join(_mermaid(paths, dag))
+
+
+def _mermaid(findings: Sequence[Finding], dag: DagResult) -> Iterator[str]:
+    links: dict[tuple[str, str, str], None] = {}
+    for finding in findings:
+        for first, second, arrow in zip(finding.path, finding.path[1:], finding.links, strict=False):
+            links[
+                (second, "-->", first) if arrow == "<-" else (first, "<-.->" if arrow == "<->" else "-->", second)
+            ] = None
+    drawn = list(links)[:_MOST_LINKS]
+    ids = {
+        node: f"n{number}"
+        for number, node in enumerate(dict.fromkeys(end for tail, _, head in drawn for end in (tail, head)))
+    }
+    held = {node for finding in findings for node in finding.held}
+    yield "```mermaid\nflowchart LR"
+    for node, name in ids.items():
+        label = re.sub(r"[^\w ]|(?<![^\W_])_|_(?![^\W_])", lambda match: f"#{ord(match[0])};", node[:60])
+        remark = " #40;not measured#41;" if node in dag.latent else " #40;held fixed#41;" if node in held else ""
+        yield f'  {name}["{label}{remark}"]' if node in held else f'  {name}(["{label}{remark}"])'
+    yield from (f"  {ids[tail]} {arrow} {ids[head]}" for tail, arrow, head in drawn)
+    yield "```"

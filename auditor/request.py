@@ -1,0 +1,101 @@
+"""What is asked for: some models, one DAG and the options."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from auditor.errors import AuditError
+from auditor.graph.dag import Effect, Population
+from auditor.names import did_you_mean, listed
+from auditor.readers.model.fit import Family
+from auditor.results import Acceptance
+
+Progress = Callable[[str, float | None], None]
+"""Told what is being worked on and, where that is known, how much of it is done."""
+
+CHOICES: dict[str, tuple[str, ...]] = {
+    "effect": get_args(Effect),
+    "population": get_args(Population),
+    "family": get_args(Family),
+}
+METHODS = (
+    *("bma", "bac", "pds", "dml", "aipw", "oal", "ipw", "matching", "subclassification"),
+    *("heckman", "ipsw", "control-function", "iv", "frontdoor", "proximal", "sensitivity", "dowhy"),
+)
+ALL = "all"
+
+
+@dataclass(frozen=True)
+class Request:
+    dag: Any
+    paths: Sequence[str | os.PathLike[str]] = ()
+    features: Sequence[str] | None = None
+    formula: str | None = None
+    fitted: Any = None
+    exposure: str | Sequence[str] | None = None
+    outcome: str | None = None
+    effect: Effect = "total"
+    population: Population = "target"
+    data: Any = None
+    scheduler: str | None = None
+    fit: bool = True
+    family: Family | None = None
+    cluster: str | None = None
+    weights: str | None = None
+    methods: Sequence[str] = ()
+    learner: Any = None
+    bootstrap: int | None = None
+    population_data: Any = None
+    selected_share: float | None = None
+    run: bool = False
+    python: str | None = None
+    timeout: float = 600
+    seed: int = 0
+    accept: Sequence[Acceptance] = ()
+    found: frozenset[Path] = frozenset()
+    """Those of the paths that a pattern matched. Like a file in a folder, such a one need not have a fit."""
+    texts: Mapping[Path, str] = field(default_factory=dict)
+    """Code to read in place of a model file's own."""
+    progress: Progress = lambda task, share: None
+
+    def __post_init__(self) -> None:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) not in choices and (value is not None or name != "family"):
+                raise AuditError(f"{name}={value!r} is not known. Use {listed(choices, last='or')}.")
+        if not isinstance(self.seed, int) or self.seed < 0:
+            raise AuditError(f"the seed must be a whole number from 0, not {self.seed!r}.")
+        if self.methods and not self.fit:
+            raise AuditError("--methods needs the fit. Leave out --no-fit.")
+        if self.scheduler and self.data is None:
+            raise AuditError("--scheduler works on the Parquet files that --data names. Add --data.")
+        if bool(self.paths) + (self.features is not None) + (self.formula is not None) > 1:
+            raise AuditError("give the model in one way: as files, with --features, or with --formula.")
+        require_tuning(self.bootstrap, self.population_data, self.selected_share)
+
+
+def require_tuning(
+    bootstrap: int | None, population: Any, share: float | None, folds: Any = 5, repeats: int = 1
+) -> None:
+    if (population is None) != (share is None) or not (share is None or 0 < share < 1):
+        raise AuditError(
+            "--population-data and --selected-share go together. The share is the part of the whole population "
+            "that is selected, between 0 and 1."
+        )
+    for name, value, least in (("bootstrap", bootstrap, 10), ("folds", folds, 2), ("repeats", repeats, 1)):
+        if isinstance(value, int) and value < least:
+            raise AuditError(f"{name} must be at least {least}.")
+
+
+def names_in(given: str | Sequence[str]) -> list[str]:
+    return [name for each in (given.split(",") if isinstance(given, str) else given) if (name := str(each).strip())]
+
+
+def method_names(given: str | Sequence[str] | None) -> tuple[str, ...]:
+    names = [name.lower().replace("_", "-") for name in names_in(given or ())]
+    for name in names:
+        if name not in (*METHODS, ALL):
+            hint = did_you_mean(name, METHODS)
+            raise AuditError(f"'{name}' is not a method.{hint} Use {ALL}, or some of: {', '.join(METHODS)}.")
+    return tuple(dict.fromkeys(names))

@@ -1,0 +1,101 @@
+"""`--base`: the same audit on an earlier revision, and the working tree's models under that revision's DAG."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import chdir, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from auditor import pipeline
+from auditor.errors import AuditError
+from auditor.outcome import Audited, Outcome
+from auditor.readers.model.discovery import model_files
+from auditor.request import Request
+from auditor.review.changes import Earlier, compared
+from auditor.review.revision import Revision, revision
+
+_QUESTION = ("dag", "exposure", "outcome", "effect", "population")
+
+
+def with_base(
+    now: Outcome, requests: Sequence[Request], base: str, configured: Callable[[], Sequence[Request]] = list
+) -> Outcome:
+    """`configured` gives the requests that the configuration makes, when it is called in the earlier revision."""
+    origins = (origin for model in now.models for origin in model.reading.world.origins)
+    tables = {origin.path for origin in origins if origin.path and origin.path.exists()}
+    with revision(base, now.files, tables, may_be_written=any(request.run for request in requests)) as earlier:
+        here = Path.cwd()
+        new_dags = {dag.file for dag in now.audit.dags if dag.file and not earlier.counterpart(Path(dag.file)).exists()}
+        fallback = [_moved(request, earlier) for request in requests]
+        with chdir(earlier.counterpart(here)):
+            own: Sequence[Request] = []
+            with suppress(AuditError):
+                own = [_moved(request, earlier, here) for request in configured()]
+            own = _existing(own, set())
+            before = _attempt(
+                [*own, *_existing(fallback, {Path(path).resolve() for each in own for path in each.paths}, bool(own))]
+            )
+        under_old_dags = _attempt(_with_old_questions(now.models, before.models if before else (), earlier))
+        spelling = {str(earlier.folder): str(earlier.repository)}
+        known = Earlier(
+            before.audit if before else None,
+            under_old_dags.audit if under_old_dags else None,
+            frozenset(new_dags),
+            spelling,
+        )
+    audit = compared(now.audit, known, base, earlier.commit)
+    models = tuple(replace(model, result=result) for model, result in zip(now.models, audit.models, strict=True))
+    return replace(now, audit=audit, models=models)
+
+
+def _moved(request: Request, earlier: Revision, here: Path | None = None) -> Request:
+    """The request as it reads in the earlier revision. A DAG or a table that was not there yet is today's."""
+
+    def path_of(value: Any) -> Path | None:
+        is_path = isinstance(value, os.PathLike) or (
+            isinstance(value, str) and "\n" not in value and os.path.exists(value)
+        )
+        return (here or Path.cwd()) / value if is_path else None
+
+    def moved(value: Any) -> Any:
+        path = path_of(value)
+        return value if path is None else earlier.counterpart(path) if earlier.counterpart(path).exists() else path
+
+    paths = [earlier.counterpart(Path(path)) if os.path.isabs(path) else Path(path) for path in request.paths]
+    return replace(request, dag=moved(request.dag), data=moved(request.data), paths=paths, methods=())
+
+
+def _existing(requests: Sequence[Request], paired: set[Path], files_only: bool = False) -> list[Request]:
+    """A file keeps the pairings that it had. One that had none gets today's, so that adopting it fails nothing."""
+    kept = []
+    for request in requests:
+        files = [
+            path for path, _ in model_files(map(Path, request.paths)) if path.exists() and path.resolve() not in paired
+        ]
+        if files or not (request.paths or files_only):
+            kept.append(replace(request, paths=files, found=frozenset(files)))
+    return kept
+
+
+def _with_old_questions(now: Sequence[Audited], then: Sequence[Audited], earlier: Revision) -> list[Request]:
+    """Only files that had a fault can have lost one."""
+    faulty = {model.result.file: model.request for model in then if model.result.verdict != "valid"}
+    found: dict[tuple[int, int], Request] = {}
+    for model in now:
+        file = model.result.file
+        old = faulty.get(file) or (faulty.get(str(earlier.counterpart(Path(file)))) if file else None)
+        if old is not None:
+            question = {name: getattr(old, name) for name in _QUESTION}
+            blank = replace(model.request, paths=(), fit=False, methods=(), **question)
+            request = found.setdefault((id(old), id(model.request)), blank)
+            script = model.reading.source.path
+            found[id(old), id(model.request)] = replace(request, paths=[*request.paths, *filter(None, [script])])
+    return list(found.values())
+
+
+def _attempt(requests: Sequence[Request]) -> Outcome | None:
+    """What cannot be audited in the past had no findings there, so today's all count."""
+    with suppress(AuditError):
+        return pipeline.run(requests) if requests else None
+    return None

@@ -1,0 +1,9 @@
+DOCUMENTATION = """
+**Warning, with `--base`.** The DAG or the question was edited, or a finding was accepted or a fit skipped, since the
+base revision.
+
+The easiest way to pass an audit is to change what it checks against. That may be right, and it needs a
+reviewer's eye. The JSON has these under `changes`.
+
+**Fix.** Have someone who knows the subject confirm the change.
+"""
