@@ -1,5 +1,21 @@
+"""The process behind the `audit` command."""
+
+import gc
 import sys
 
-from auditor.cli import main
 
-sys.exit(main())
+def run() -> None:
+    # Collecting after every 700 new objects is a sixth of a quick audit, which makes next to no garbage.
+    gc.set_threshold(100_000)
+    try:
+        from auditor.cli import main
+
+        status = main()
+    except KeyboardInterrupt:
+        status = 130
+    gc.freeze()
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    run()

@@ -1,5 +1,7 @@
 """`audit()`, and the result that it returns."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -12,11 +14,14 @@ from auditor.outcome import Outcome
 from auditor.readers.dag import read_dag
 from auditor.readers.model.fit import Family
 from auditor.request import Request, method_names
-from auditor.results import Assumptions, Changes, DagResult, Finding, ModelResult, Problem, Skipped
+from auditor.results import DagResult, Finding, ModelResult, Problem, Skipped
+from auditor.results.evidence import Assumptions
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
+
+    from auditor.results.changes import Changes
 
 
 class Result:
@@ -57,11 +62,16 @@ class Result:
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
         """The report. With a path, it is also written there, whole or not at all."""
+        from concurrent.futures import ThreadPoolExecutor
+
         from auditor.render.report import as_html
         from auditor.writing import write_whole
 
         outcome = self._outcome
-        page = as_html(outcome.audit, lambda index: outcome.models[index].evidence(), outcome.provenance(self._command))
+        # Hashing a large table takes as long as drawing the report.
+        with ThreadPoolExecutor(1) as pool:
+            provenance = pool.submit(outcome.provenance, self._command)
+            page = as_html(outcome.audit, lambda index: outcome.models[index].evidence(), provenance.result)
         if path is not None:
             way_out = "Choose another place with --report, or use --no-report."
             write_whole(Path(path), page.encode(errors="replace"), "the report", way_out)
@@ -72,7 +82,7 @@ class Result:
 
         return framed(self.to_html())
 
-    def to_networkx(self) -> "nx.DiGraph[str]":
+    def to_networkx(self) -> nx.DiGraph[str]:
         """The DAG, with each bidirected edge as a latent node. `audit(dag=...)` reads it back."""
         from auditor.render.graphs import as_networkx
 
@@ -157,7 +167,7 @@ def audit(
     return Result(found)
 
 
-def simulate(dag: Any, n: int, seed: int = 0) -> "pd.DataFrame":
+def simulate(dag: Any, n: int, seed: int = 0) -> pd.DataFrame:
     """Draw `n` rows from the DAG as a linear model with standard normal errors.
 
     An edge without `coef=` gets a drawn coefficient. Latent nodes are left out of the table. A selection node

@@ -22,7 +22,7 @@ from auditor.readers.model.fit import Family
 from auditor.readers.model.proposals import from_formula
 from auditor.readers.table import Table
 from auditor.request import require_tuning
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 Names = str | Sequence[str]
 

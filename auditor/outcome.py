@@ -10,7 +10,8 @@ from auditor.judge.verdict import Judgement
 from auditor.readers.model.reading import Reading
 from auditor.readers.model.world import shown
 from auditor.request import Request
-from auditor.results import Audit, Evidence, ModelResult, Provenance
+from auditor.results import Audit, ModelResult
+from auditor.results.evidence import Evidence, Provenance
 from auditor.version import __version__
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from auditor.estimate.design import Block, variables_of
 from auditor.estimate.regression import Regression
 from auditor.estimate.rows import Extent, Floats
-from auditor.results import Arm, Balance, Overlap
+from auditor.results.numbers import Arm, Balance, Overlap
 
 _BINS = 20
 

@@ -8,7 +8,7 @@ from scipy.special import stdtrit
 
 from auditor.estimate.effect import Effect
 from auditor.estimate.regression import Regression
-from auditor.results import Benchmark, Contour, Robustness
+from auditor.results.numbers import Benchmark, Contour, Robustness
 
 _BENCHMARKED = 2
 _TIMES = (1, 2, 3)
@@ -37,10 +37,13 @@ def robustness(effect: Effect, exposure_model: Regression, variables: Iterable[s
         ]
         for name in sorted(variables)
     ]
-    strongest = sorted(filter(None, groups), key=lambda group: -abs(group[0].estimate - estimate))[:_BENCHMARKED]
+    strongest = sorted(filter(None, groups), key=lambda group: -group[0].r2_exposure * group[0].r2_outcome)[
+        :_BENCHMARKED
+    ]
     benchmarks = tuple(benchmark for group in strongest for benchmark in group)
     value = _robustness_value(strength)
-    reach = min(1.0, max(1.6 * value, 0.02, *(1.15 * max(each.r2_exposure, each.r2_outcome) for each in benchmarks)))
+    drawable = (max(each.r2_exposure, each.r2_outcome) for each in benchmarks if each.r2_outcome < 1)
+    reach = min(1.0, max(1.6 * value, 0.02, *(1.15 * size for size in drawable)))
     contours = tuple(_contour(estimate, share, strength, reach) for share in (0.5, 1, 1.5))
     return Robustness(value, to_insignificance, strength**2 / (1 + strength**2), benchmarks, contours, reach)
 

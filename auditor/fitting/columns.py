@@ -116,10 +116,14 @@ class Reader:
         )
 
     def batch(self, replay: Replay) -> Batch:
-        whole: dict[Hashable, Values] = {key: column.read(replay) for key, column in enumerate(self.columns)}
+        whole: dict[Hashable, Values] = {}
+        missing = {}
+        for key, column in enumerate(self.columns):
+            whole[key] = column.read(replay)
+            if (gaps := whole[key].missing).any():
+                missing[key] = gaps
         if len({len(values.array) for values in whole.values()}) > 1:
             raise CannotFit("the outcome and the features do not have the same rows.")
-        missing = {key: gaps for key in range(len(self.columns)) if (gaps := whole[key].missing).any()}
         complete = ~np.any(list(missing.values()), axis=0) if missing else np.ones(len(whole[0].array), dtype=bool)
         problems = {}
         for slope in self.slopes:

@@ -19,7 +19,7 @@ from auditor.fitting.sample import AS_WRITTEN, Sample
 from auditor.graph.dag import Nodes
 from auditor.names import listed
 from auditor.readers.model.replay import Replay
-from auditor.results import AsWritten, Bias, Comparison, Covariate, Estimate, FitResult
+from auditor.results.numbers import AsWritten, Bias, Comparison, Covariate, Estimate, FitResult
 
 _FEW_CLUSTERS = 30
 _MODEL_NAMES = {

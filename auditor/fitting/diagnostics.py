@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from auditor.errors import CannotFit
 from auditor.estimate import design
@@ -13,7 +14,7 @@ from auditor.estimate.effect import Effect, means_under
 from auditor.estimate.independence import holm, independence
 from auditor.estimate.overlap import overlap
 from auditor.estimate.regression import is_binary
-from auditor.estimate.rows import OUTCOME, Floats, Indices, Part
+from auditor.estimate.rows import OUTCOME, TYPICAL_ROWS, Floats, Indices, Part
 from auditor.estimate.sensitivity import e_value, robustness
 from auditor.estimate.uncertainty import standard_errors
 from auditor.fitting.comparison import Fitted
@@ -22,7 +23,7 @@ from auditor.fitting.values import Values
 from auditor.graph.implications import Independence
 from auditor.judge.at_hand import AtHand
 from auditor.readers.model.fit import Factor
-from auditor.results import DagTest, DagTests, EValue, Overlap, Robustness
+from auditor.results.numbers import DagTest, DagTests, EValue, Overlap, Robustness
 
 SMALLEST_CORRELATION = 0.05
 
@@ -76,10 +77,12 @@ def dag_tests(claims: Sequence[Independence], sample: Sample, at_hand: AtHand) -
         return [drawn[factor].settled() for node in nodes for factor in at_hand.factors(node)]
 
     results = {}
-    for claim in claims:
-        with suppress(CannotFit, np.linalg.LinAlgError, KeyError):
-            given = values_of(*sorted(claim.given))
-            results[claim] = _test(values_of(claim.earlier), values_of(claim.later), given, clusters)
+    # On many small fits, threads spend longer waiting for each other than they save.
+    with threadpool_limits(1) if sample.census.rows > TYPICAL_ROWS / 5 else nullcontext():
+        for claim in claims:
+            with suppress(CannotFit, np.linalg.LinAlgError, KeyError):
+                given = values_of(*sorted(claim.given))
+                results[claim] = _test(values_of(claim.earlier), values_of(claim.later), given, clusters)
     adjusted = holm([p_value for p_value, _ in results.values()])
     tests = [
         DagTest(

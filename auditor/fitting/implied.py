@@ -2,7 +2,8 @@
 
 from auditor.graph.dag import Nodes
 from auditor.judge.verdict import Judgement
-from auditor.results import BiasSpread, ImpliedBias
+from auditor.results import ImpliedBias
+from auditor.results.evidence import BiasSpread
 
 _MOST_NODES = 1000
 _MOST_NODES_FOR_DRAWS = 100

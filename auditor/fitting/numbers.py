@@ -14,7 +14,8 @@ from auditor.readers.model.fit import Family
 from auditor.readers.model.replay import Replay
 from auditor.readers.table import Table
 from auditor.request import Request
-from auditor.results import FitResult, ModelResult
+from auditor.results import ModelResult
+from auditor.results.numbers import FitResult
 
 
 def with_numbers(

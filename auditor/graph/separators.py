@@ -22,7 +22,7 @@ class MoralGraph:
         removed = criterion.given.union(also_given)
         self.sources = criterion.exposures
         self.targets = frozenset({criterion.outcome})
-        self.cuttable = (ancestors & criterion.usable) - removed
+        self.cuttable = ancestors - criterion.forbidden - criterion.unmeasured - removed - self.sources
         self.neighbours: dict[str, set[str]] = {node: set() for node in ancestors - removed}
         for node in ancestors:
             family = {node, *criterion.cut.parents[node]} - removed

@@ -46,6 +46,8 @@ def _walk(
     walk to a node never repeats one, so it serves as a witness.
     """
     open_colliders = graph.ancestors(given)
+    # An open path runs among the ancestors of its ends and of what is given.
+    useful = open_colliders | graph.ancestors([*sources, *stop_at]) if stop_at else graph.parents
     came_from: dict[State, State | None] = {(source, False): None for source in sorted(sources)}
     queue = deque(came_from)
     while queue:
@@ -56,7 +58,7 @@ def _walk(
         if node in open_colliders if at_arrowhead else passes:
             steps += [(parent, False) for parent in graph.parents[node]]
         if passes:
-            steps += [(child, True) for child in graph.children[node]]
+            steps += [(child, True) for child in graph.children[node] if child in useful]
         for step in steps:
             if step not in came_from and step[0] not in sources:
                 came_from[step] = state

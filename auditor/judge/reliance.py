@@ -8,7 +8,7 @@ from auditor.graph.dag import Dag
 from auditor.graph.fragility import Change, changes_between, overturning_changes, pairs_by_relevance, search_budget
 from auditor.graph.implications import Independence, implied_independence
 from auditor.judge.verdict import Judgement, passes
-from auditor.results import Assumptions
+from auditor.results.evidence import Assumptions
 from auditor.rules import advice
 
 MOST_ASSUMPTIONS = 12

@@ -1,10 +1,16 @@
 """What changed since the base revision, in sentences."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from auditor.names import listed
 from auditor.render.wording import decimals_for, figure
-from auditor.results import SKIP, Changes, ModelChange
+from auditor.results import SKIP
+
+if TYPE_CHECKING:
+    from auditor.results.changes import Changes, ModelChange
 
 Sentence = tuple[str | None, int | None, str]
 Quote = Callable[[str], str]

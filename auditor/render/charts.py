@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from auditor.results import Bias, Covariate, Estimate, Robustness
+from auditor.results.numbers import Bias, Covariate, Estimate, Robustness
 
 MOST_ROWS = 12
 PLOT_HEIGHT = 260

@@ -8,6 +8,8 @@ from typing import Any
 
 from auditor.results import SCHEMA, Audit
 
+_MOST_KEYS_SPREAD = 100
+
 
 def as_data(audit: Audit) -> dict[str, Any]:
     first, *others = _plain(audit.dags)
@@ -15,14 +17,25 @@ def as_data(audit: Audit) -> dict[str, Any]:
 
 
 def render(audit: Audit) -> str:
-    return json.dumps(as_data(audit), indent=2)
+    return _laid_out(as_data(audit), "\n")
+
+
+def _laid_out(value: Any, margin: str) -> str:
+    """Records are spread over lines, and a list of names or numbers stays on one."""
+    inner = margin + "  "
+    if isinstance(value, dict) and 0 < len(value) <= _MOST_KEYS_SPREAD:
+        parts = (f"{inner}{json.dumps(key)}: {_laid_out(part, inner)}" for key, part in value.items())
+        return f"{{{','.join(parts)}{margin}}}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return f"[{','.join(inner + _laid_out(part, inner) for part in value)}{margin}]"
+    return json.dumps(value)
 
 
 def _plain(value: Any) -> Any:
     if isinstance(value, str):
         return str(value)
     if isinstance(value, tuple | list):
-        return [_plain(part) for part in value]
+        return [part if type(part) is str else _plain(part) for part in value]
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, Mapping):

@@ -1,11 +1,17 @@
 """The further methods' results in words, for the terminal and the report."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from auditor.names import listed
 from auditor.render.wording import decimals_for, figure
-from auditor.results import MethodResult, ModelResult
+from auditor.results import ModelResult
+
+if TYPE_CHECKING:
+    from auditor.results.numbers import MethodResult
 
 TITLES = {
     "bic": "Lowest BIC",
@@ -50,7 +56,7 @@ def method_rows(model: ModelResult) -> list[Row]:
 
 
 def _facts(result: MethodResult) -> Iterator[str]:
-    details, decimals = result.details, decimals_for(4 * (result.se or 0))
+    details, decimals = result.details, decimals_for(result.se or 0)
 
     def shown(value: float) -> str:
         return figure(value, decimals) or ("∞" if value > 0 else "-∞")

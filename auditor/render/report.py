@@ -15,7 +15,8 @@ from auditor.render.changes import change_sentences
 from auditor.render.drawing import ROLE_WORDS, draw
 from auditor.render.method_rows import method_rows
 from auditor.render.story import Story
-from auditor.results import Audit, DagResult, Evidence, ModelResult, Provenance
+from auditor.results import Audit, DagResult, ModelResult
+from auditor.results.evidence import Evidence, Provenance
 
 MOST_FINDINGS = 20
 # Leaves room for the overview within 500 kB.
@@ -40,7 +41,7 @@ def _templates() -> Environment:
     return environment
 
 
-def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Provenance) -> str:
+def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Callable[[], Provenance]) -> str:
     """`evidence` is asked only for the models that get a full section. Those that failed come first."""
     sections: dict[int, str] = {}
     room = _ROOM_FOR_SECTIONS
@@ -54,7 +55,7 @@ def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Prove
         sections[0] = _section(audit, 0, _without_model(audit.dag), Evidence())
     stories = [Story(model, audit.dag_of(model)) for model in audit.models[:_MOST_IN_OVERVIEW]]
     page = _templates().get_template("page.html")
-    return page.render(audit=audit, stories=stories, sections=dict(sorted(sections.items())), provenance=provenance)
+    return page.render(audit=audit, stories=stories, sections=dict(sorted(sections.items())), provenance=provenance())
 
 
 def _without_model(dag: DagResult) -> ModelResult:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from auditor.names import listed
 from auditor.render.wording import decimals_for, figure, status
-from auditor.results import DagResult, Estimate, Finding, ModelResult
+from auditor.results import DagResult, Finding, ModelResult
+from auditor.results.numbers import Estimate, MethodResult
 
 _MOST_REASONS = 4
 _WARNINGS = ("no-causal-path", "dag-contradicted", "poor-overlap", "weak-confounder", "precision")
@@ -98,7 +99,7 @@ class Story:
         return {
             "valid": "The model takes the right things into account.",
             "invalid": "Do not decide from this model: its answer is biased.",
-            "unidentified": "Do not rely on this model's answer: the data cannot settle the question.",
+            "unidentified": "Do not rely on this model's answer: no model of its kind can settle the question.",
             "unknown": "This model could not be checked, so do not rely on it yet.",
         }[self.model.verdict]
 
@@ -135,9 +136,20 @@ class Story:
             if verdict == "valid" and fit.bias and fit.bias.ci[0] * fit.bias.ci[1] > 0:
                 remark = "Both are sound, so the gap is noise or comes from the shape that each assumes."
             cards.append(self._card(title, fit.recommended, remark, "recommended"))
+        if self._other_way:
+            remark = "It rests on the diagram below, and on assumptions of its own."
+            cards.append(self._card("A method made for this case says", self._other_way, remark, "recommended"))
         return cards
 
-    def _card(self, title: str, estimate: Estimate, remark: str, kind: str) -> Card:
+    @property
+    def _other_way(self) -> MethodResult | None:
+        """Where no features will do, the first method that the DAG justifies."""
+        methods = (each for name, each in self.model.methods.items() if name != "sensitivity")
+        found = next((each for each in methods if each.justified and each.ci), None)
+        return found if self.model.verdict == "unidentified" else None
+
+    def _card(self, title: str, estimate: Estimate | MethodResult, remark: str, kind: str) -> Card:
+        assert estimate.ci is not None and estimate.estimate is not None
         certainty = f"Give or take chance, {self.scale.span(estimate.ci)}"
         if estimate.ci[0] <= 0 <= estimate.ci[1]:
             certainty += ", which includes no effect"
@@ -187,6 +199,8 @@ class Story:
         if model.verdict == "invalid":
             use = " Until then, go by the corrected figure." if fit and self.is_corrected else ""
             return f"Have the model changed: {changes or 'see the findings below'}.{use}"
+        if self._other_way and fit:
+            return "Go by the method made for this case, once an expert has confirmed its assumptions."
         first = f"Have the model changed ({changes}), and treat" if changes else "Treat"
         hidden = [name for name in model.to_measure if name in self.dag.latent]
         ways = [f"measure {self.names(hidden)}"] if hidden else []

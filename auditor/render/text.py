@@ -1,9 +1,12 @@
 """The result in a terminal."""
 
+from __future__ import annotations
+
 import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from auditor.errors import place
 from auditor.names import listed
@@ -19,7 +22,10 @@ from auditor.render.wording import (
     status,
     tally,
 )
-from auditor.results import Audit, Comparison, DagResult, Finding, FitResult, ModelResult, Route
+from auditor.results import Audit, DagResult, Finding, ModelResult, Route
+
+if TYPE_CHECKING:
+    from auditor.results.numbers import Comparison, FitResult
 
 _MOST_LINES = 20
 _WIDTH = 78

@@ -1,10 +1,16 @@
 """Words and figures that several formats share."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Collection
+from typing import TYPE_CHECKING
 
 from auditor.names import listed
-from auditor.results import Audit, Comparison, Finding, ModelResult, Repair
+from auditor.results import Audit, Finding, ModelResult, Repair
+
+if TYPE_CHECKING:
+    from auditor.results.numbers import Comparison
 
 _ARROWS = {"->": "→", "<-": "←", "<->": "↔"}
 _LONGEST_PATH = 14

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from auditor.results import Acceptance, Audit, Changes, DagChange, DagResult, Finding, ModelChange, ModelResult
+from auditor.results import Acceptance, Audit, DagResult, Finding, ModelResult
+from auditor.results.changes import Changes, DagChange, ModelChange
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,17 @@
 """One finding a file: its test, its message and its documentation."""
 
+from __future__ import annotations
+
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from auditor.errors import AuditError
 from auditor.names import did_you_mean
-from auditor.results import Finding, FitResult
+from auditor.results import Finding
 from auditor.rules.case import Case
+
+if TYPE_CHECKING:
+    from auditor.results.numbers import FitResult
 
 ABOUT_THE_AUDIT = ("unused-acceptance", "changed-assumptions")
 # In the order in which findings are shown.

@@ -9,7 +9,8 @@ from auditor.graph.fragility import Change
 from auditor.graph.optimal import Projection
 from auditor.graph.relax import hidden_confounders
 from auditor.names import listed
-from auditor.results import Assumption, Route
+from auditor.results import Route
+from auditor.results.evidence import Assumption
 
 Roles = Mapping[str, tuple[str, ...]]
 

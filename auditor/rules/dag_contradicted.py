@@ -1,8 +1,14 @@
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from auditor.names import listed
-from auditor.results import Finding, FitResult
+from auditor.results import Finding
 from auditor.rules.case import Case
+
+if TYPE_CHECKING:
+    from auditor.results.numbers import FitResult
 
 DOCUMENTATION = """
 **Warning.** The data rejects an independence that the verdict rests on.

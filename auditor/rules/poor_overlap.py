@@ -1,7 +1,13 @@
-from collections.abc import Iterator
+from __future__ import annotations
 
-from auditor.results import Finding, FitResult
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from auditor.results import Finding
 from auditor.rules.case import Case
+
+if TYPE_CHECKING:
+    from auditor.results.numbers import FitResult
 
 DOCUMENTATION = """
 **Warning.** Given the recommended features, some kinds of row are nearly always exposed, or nearly never.

@@ -1,7 +1,13 @@
-from collections.abc import Iterator
+from __future__ import annotations
 
-from auditor.results import Finding, FitResult
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from auditor.results import Finding
 from auditor.rules.case import Case
+
+if TYPE_CHECKING:
+    from auditor.results.numbers import FitResult
 
 DOCUMENTATION = """
 **Warning.** A variable that the DAG needs is loud in the exposure model and quiet in the outcome model.
@@ -24,4 +30,5 @@ def check_fit(case: Case, fit: FitResult) -> Iterator[Finding]:
                 f"{node} is quiet in the outcome model (t = {outcome:.1f}) and loud in the exposure model "
                 f"(t = {exposure:.1f}), so selection by fit would drop it"
             )
-            yield case.finding("weak-confounder", "warning", [node], message, f"keep {node}", path)
+            verb = "keep" if node in case.proposal.features else "add"
+            yield case.finding("weak-confounder", "warning", [node], message, f"{verb} {node}", path)

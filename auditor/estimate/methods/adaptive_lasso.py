@@ -11,7 +11,7 @@ from auditor.estimate.methods.resampling import bootstrap
 from auditor.estimate.methods.study import MatrixFit, Study, Tuning
 from auditor.estimate.methods.weighting import arm_weights, weighted_difference
 from auditor.estimate.rows import Floats
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 _EXPONENTS = (-10, -5, -2, -1, -0.75, -0.5, -0.25, 0.25, 0.49)
 _LOG_PENALTY_RANGE = (-20, 30)

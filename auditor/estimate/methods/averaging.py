@@ -11,7 +11,7 @@ from scipy.special import softmax
 from auditor.estimate.methods.study import MatrixFit, Study, Tuning
 from auditor.estimate.methods.subsets import Fits, Subsets
 from auditor.estimate.rows import Floats
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 OMEGAS = (1, 2, 10, 100, math.inf)
 MOST_EXACT = 15

@@ -8,7 +8,7 @@ from auditor.estimate.methods.learners import CLIP, CrossFit, folds_for
 from auditor.estimate.methods.selection_model import Selection
 from auditor.estimate.methods.study import Study, Tuning
 from auditor.estimate.rows import Floats, Indices
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 _DEGREES = ("none", "linear", "quadratic", "cubic", "quartic")
 _CUBIC = 3

@@ -9,7 +9,7 @@ from auditor.errors import CannotFit
 from auditor.estimate.methods.learners import CLIP, CrossFit, folds_for
 from auditor.estimate.methods.study import Study, Tuning
 from auditor.estimate.rows import Floats
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 Split = tuple[float, Floats, dict[str, Any]]
 """The estimate from one division into folds, its influence function, and details."""

@@ -7,7 +7,7 @@ from auditor.estimate.gram import sums_by
 from auditor.estimate.methods.lasso import lasso
 from auditor.estimate.methods.study import MatrixFit, Study
 from auditor.estimate.rows import Floats, Indices
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 _ROUNDS = 15
 

@@ -5,7 +5,7 @@ import numpy as np
 from auditor.errors import CannotFit
 from auditor.estimate.methods.study import MatrixFit, Study
 from auditor.estimate.rows import Floats
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 
 def frontdoor(study: Study, mediators: Floats) -> MethodResult:

@@ -11,7 +11,7 @@ from auditor.estimate.effect import Effect
 from auditor.estimate.methods.selection_model import Selection, SelectionFit
 from auditor.estimate.methods.study import Study, Tuning
 from auditor.estimate.rows import Floats
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 
 def mills_ratio(index: Floats) -> Floats:

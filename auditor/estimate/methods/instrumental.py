@@ -7,7 +7,7 @@ from scipy.special import fdtri
 from auditor.errors import CannotFit
 from auditor.estimate.methods.study import MatrixFit, Study
 from auditor.estimate.rows import Floats
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 _WEAK = 10
 

@@ -9,7 +9,7 @@ from auditor.errors import CannotFit
 from auditor.estimate.methods.study import MatrixFit, Study
 from auditor.estimate.methods.weighting import propensity
 from auditor.estimate.rows import Floats
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from auditor.errors import CannotFit
 from auditor.estimate.methods.resampling import bootstrap
 from auditor.estimate.methods.study import Study, Tuning
 from auditor.graph.dag import Edge
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 _SIMULATIONS = 30
 _ESTIMATORS = {

@@ -7,7 +7,7 @@ import numpy as np
 from auditor.estimate.methods.learners import CLIP
 from auditor.estimate.methods.selection_model import Selection, SelectionFit
 from auditor.estimate.methods.study import Study
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 _MOST_UNSEEN = 0.01
 

@@ -13,7 +13,7 @@ from auditor.estimate.effect import Contrast, Effect, average_effects
 from auditor.estimate.regression import Family, is_binary, mean_of, regress
 from auditor.estimate.rows import EXPOSURE, OUTCOME, Floats, Indices, InMemory, Part
 from auditor.estimate.uncertainty import Sampling
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 _EXTRA = "\0extra"
 

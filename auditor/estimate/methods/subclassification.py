@@ -6,7 +6,7 @@ from auditor.errors import CannotFit
 from auditor.estimate.methods.study import Study
 from auditor.estimate.methods.weighting import propensity
 from auditor.estimate.rows import Floats, Indices
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 _STRATA = 10
 

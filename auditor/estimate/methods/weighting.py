@@ -4,7 +4,7 @@ import numpy as np
 
 from auditor.estimate.methods.study import MatrixFit, Study
 from auditor.estimate.rows import Floats
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 
 def propensity(study: Study) -> MatrixFit:

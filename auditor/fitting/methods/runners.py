@@ -30,7 +30,7 @@ from auditor.fitting.methods.bench import Bench
 from auditor.fitting.methods.population import with_selection
 from auditor.graph.dag import Nodes
 from auditor.judge.grounds.setting import DoesNotApply
-from auditor.results import EValue, MethodResult
+from auditor.results.numbers import EValue, MethodResult
 
 Inputs = Mapping[str, Nodes]
 Runner = Callable[[Bench, Inputs], MethodResult]

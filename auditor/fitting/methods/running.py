@@ -15,7 +15,8 @@ from auditor.judge.verdict import Judgement
 from auditor.readers.model.replay import Replay
 from auditor.readers.table import Table
 from auditor.request import ALL, METHODS, Request
-from auditor.results import MethodResult, ModelResult
+from auditor.results import ModelResult
+from auditor.results.numbers import MethodResult
 
 _ABOUT_THE_SET = {"bma", "bac", "pds", "dml", "aipw", "oal"}
 

@@ -9,7 +9,7 @@ from auditor.graph.relax import relax
 from auditor.graph.repair import repair
 from auditor.judge.grounds.setting import Grounds, Setting
 from auditor.names import listed
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 
 def judged(setting: Setting, members: Iterable[str]) -> tuple[bool, str]:
@@ -22,7 +22,7 @@ def judged(setting: Setting, members: Iterable[str]) -> tuple[bool, str]:
         cause = "selection" if criterion.selection_link or (not hidden and criterion.given) else hidden
         return (
             False,
-            f"is not valid, and no set is{f', because of {cause}' if cause else ''}: the estimate is not causal",
+            f"is not valid (no set is{f', because of {cause}' if cause else ''}), so the estimate is not causal",
         )
     edits = repair(criterion, members)
     faults = [
@@ -53,7 +53,7 @@ def sensitivity(setting: Setting) -> Grounds:
 
 def among_candidates(setting: Setting) -> Grounds:
     is_valid, verdict = judged(setting, setting.earlier)
-    why = f"It also heeds what predicts the exposure, and its pool of candidates {verdict}."
+    why = f"It heeds the exposure as well as the outcome. Its pool of candidates {verdict}."
     return Grounds({"candidates": setting.earlier}, is_valid, why, partial(_with_warnings, setting))
 
 

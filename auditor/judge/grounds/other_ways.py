@@ -10,7 +10,7 @@ from auditor.graph.routes import front_door_set, instruments_with_controls, is_f
 from auditor.judge.grounds.adjustment import judged
 from auditor.judge.grounds.setting import DoesNotApply, Grounds, Setting
 from auditor.names import listed
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 _MOST_NODES_FOR_DOWHY = 100
 

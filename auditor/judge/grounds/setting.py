@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes, Question
 from auditor.judge.verdict import Judgement
-from auditor.results import MethodResult
+from auditor.results.numbers import MethodResult
 
 
 class DoesNotApply(Exception):

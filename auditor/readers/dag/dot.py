@@ -1,13 +1,22 @@
-"""DOT, read as Graphviz draws it, and dagitty's dialect of it."""
+"""DOT, read as Graphviz draws it, and dagitty's dialect of it.
+
+By recursive descent, with one method for each rule of the grammar:
+
+    statements: (statement | ";")*
+    statement:  ID "=" ID  |  ("node" | "edge" | "graph") attributes  |  operand (ARROW operand)* attributes?
+    operand:    node ("," node)*  |  ("subgraph" ID?)? "{" statements "}"
+    node:       ID (":" ID)*
+    attributes: ("[" (ID ("=" ID)? | "," | ";")* "]")+
+"""
 
 import re
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from auditor.names import did_you_mean
+from auditor.readers.dag.dot_tokens import ARROWS, END, Tokens
 from auditor.readers.dag.draft import Attribute, Attributes, Draft
-from auditor.readers.dag.syntax import parse
 
 DEEPEST_NESTING = 100
 
@@ -28,13 +37,12 @@ _DAGITTY_SHORT_ROLES = {
     "a": "adjusted",
     "s": "selection",
 }
-_ADVICE = 'An arrow is written a -> b, and a name with spaces or punctuation needs "double quotes".'
 
 
 def read_dot(text: str, draft: Draft) -> None:
     header = _HEADER.match(text)
     if header is None or header["kind"].lower() == "subgraph":
-        _Reader(draft, "dag", strict=False).read(parse("dot.lark", text, draft, _ADVICE).children)
+        _Reader(Tokens(text, draft), draft, "dag", strict=False).read(in_braces=False)
         return
 
     kind, line = header["kind"].lower(), text.count("\n", 0, header.start("kind")) + 1
@@ -49,12 +57,7 @@ def read_dot(text: str, draft: Draft) -> None:
         raise draft.error(f"syntax error: '{header['kind']}' is not a kind of graph.{hint}", line)
     start, end = header.span("header")
     blanked = text[:start] + re.sub(r".", " ", header["header"]) + text[end:]
-    body, *rest = parse("dot.lark", blanked, draft, _ADVICE).children
-    if rest or len(body.children) > 1:
-        extra = next((rest or body.children[1:])[0].scan_values(lambda _: True), None)
-        line = extra.line if extra else line
-        raise draft.error("text follows the graph's closing brace. Keep one graph in a file.", line)
-    _Reader(draft, kind, strict=bool(header["strict"])).read(_subgraph_parts(body.children[0])[1])
+    _Reader(Tokens(blanked, draft), draft, kind, strict=bool(header["strict"])).read(in_braces=True)
 
 
 @dataclass
@@ -70,23 +73,35 @@ class _Scope:
         return (self.parent.defaults(kind) if self.parent else {}) | self.own_defaults[kind]
 
 
+class _Name(NamedTuple):
+    text: str
+    is_bare: bool
+    line: int
+
+
 class _Edge(NamedTuple):
     tail: str
     head: str
-    arrow: Any
+    arrow: str
+    line: int
     attributes: Attributes
 
 
 class _Reader:
-    def __init__(self, draft: Draft, kind: str, strict: bool) -> None:
-        self.draft = draft
-        self.kind = kind
-        self.strict = strict
+    def __init__(self, tokens: Tokens, draft: Draft, kind: str, strict: bool) -> None:
+        self.tokens, self.draft, self.kind, self.strict = tokens, draft, kind, strict
         self.nodes: dict[str, tuple[Attributes, int]] = {}
         self.edges: dict[object, _Edge] = {}
 
-    def read(self, statements: list[Any]) -> None:
-        self._statements(statements, _Scope(), depth=0)
+    def read(self, in_braces: bool) -> None:
+        tokens = self.tokens
+        if in_braces:
+            tokens.expect("{")
+        self._statements(_Scope(), 0, "}" if in_braces else END)
+        while tokens.accept(";"):
+            pass
+        if tokens.next != END:
+            raise self.draft.error("text follows the graph's closing brace. Keep one graph in a file.", tokens.line)
         edges = [edge for edge in self.edges.values() if not _is_invisible(edge.attributes)]
         joined = {end for edge in edges for end in (edge.tail, edge.head)}
         for name, (attributes, line) in self.nodes.items():
@@ -97,33 +112,37 @@ class _Reader:
         for edge in edges:
             self._add_as_drawn(edge)
 
-    def _statements(self, statements: list[Any], scope: _Scope, depth: int) -> None:
+    def _statements(self, scope: _Scope, depth: int, closing: str) -> None:
         if depth > DEEPEST_NESTING:
-            raise self.draft.error(f"braces may be nested {DEEPEST_NESTING} deep at most.")
-        for statement in statements:
-            if statement.data == "statement":
-                self._statement(statement.children, scope, depth)
+            raise self.draft.error(f"braces may be nested {DEEPEST_NESTING} deep at most.", self.tokens.line)
+        while not self.tokens.accept(closing):
+            if not self.tokens.accept(";"):
+                self._statement(scope, depth)
 
-    def _statement(self, parts: list[Any], scope: _Scope, depth: int) -> None:
-        attributes: Attributes = {}
-        if parts[-1].data == "attributes":
-            *parts, attribute_list = parts
-            attributes = self._attributes(attribute_list)
-            if len(parts) == 1 and (keyword := _keyword(parts[0])):
-                scope.own_defaults[keyword] |= attributes
+    def _statement(self, scope: _Scope, depth: int) -> None:
+        tokens, first = self.tokens, None
+        if not self._is_at_group():
+            first = self._name()
+            if tokens.accept("="):
+                tokens.identifier()
                 return
-        operands = [self._operand(part, scope, depth) for part in parts[::2]]
-        if len(parts) == 1:
-            if attributes and parts[0].data == "subgraph":
-                self._refuse_attributes_on_group(attributes)
-            elif attributes:
-                for name in operands[0]:
-                    self.nodes[name][0].update(attributes)
-            return
-        for tails, arrow, heads in zip(operands, parts[1::2], operands[1:], strict=False):
-            self.draft.require_room_for(len(self.edges) + len(tails) * len(heads), arrow.line)
+            if tokens.next == "[" and first.is_bare and first.text.lower() in scope.own_defaults:
+                scope.own_defaults[first.text.lower()] |= self._attributes()
+                return
+        operands, arrows = [self._operand(scope, depth, first)], []
+        while tokens.next in ARROWS:
+            arrows.append((tokens.line, tokens.take()))
+            operands.append(self._operand(scope, depth, None))
+        attributes = self._attributes()
+        if not arrows and first is None:
+            self._refuse_attributes_on_group(attributes)
+        elif not arrows:
+            for name in operands[0]:
+                self.nodes[name][0].update(attributes)
+        for tails, (line, arrow), heads in zip(operands, arrows, operands[1:], strict=False):
+            self.draft.require_room_for(len(self.edges) + len(tails) * len(heads), line)
             for tail, head in product(tails, heads):
-                self._edge(_Edge(tail, head, arrow, attributes), scope)
+                self._edge(_Edge(tail, head, arrow, line, attributes), scope)
 
     def _refuse_attributes_on_group(self, attributes: Attributes) -> None:
         # Graphviz ignores them, so `{a b} [role=latent]` would leave both nodes measured.
@@ -131,24 +150,39 @@ class _Reader:
             message = f"[{key}] after a group applies to nothing. List the nodes with commas: a, b [{key}...]"
             raise self.draft.error(message, attributes[key].line)
 
-    def _operand(self, operand: Any, scope: _Scope, depth: int) -> dict[str, None]:
-        if operand.data == "nodes":
-            members = dict.fromkeys(self._node(node.children[0], scope) for node in operand.children)
-        else:
-            name, statements = _subgraph_parts(operand)
-            inner = _Scope(scope) if name is None else scope.subgraphs.setdefault(name, _Scope(scope))
-            self._statements(statements, inner, depth + 1)
+    def _is_at_group(self) -> bool:
+        return self.tokens.next.lower() in ("{", "subgraph")
+
+    def _name(self) -> _Name:
+        line = self.tokens.line
+        text, spelling = self.tokens.identifier()
+        return _Name(text, spelling == "bare", line)
+
+    def _operand(self, scope: _Scope, depth: int, first: _Name | None) -> dict[str, None]:
+        tokens = self.tokens
+        if first is None and self._is_at_group():
+            inner = _Scope(scope)
+            if tokens.take() != "{" and not tokens.accept("{"):
+                inner = scope.subgraphs.setdefault(self._name().text, inner)
+                tokens.expect("{")
+            self._statements(inner, depth + 1, "}")
             members = inner.members
+        else:
+            members = {self._node(first or self._name(), scope): None}
+            while tokens.accept(","):
+                members[self._node(self._name(), scope)] = None
         scope.members |= members
         return members
 
-    def _node(self, identifier: Any, scope: _Scope) -> str:
-        name, line = _text(identifier), _line(identifier)
-        if name not in self.nodes:
-            if isinstance(identifier, str) and self.kind != "dag":
-                self._check_bare_name(name, line)
-            self.nodes[name] = (scope.defaults("node"), line)
-        return name
+    def _node(self, name: _Name, scope: _Scope) -> str:
+        while self.tokens.accept(":"):
+            self.tokens.identifier()
+        if name.text not in self.nodes:
+            if name.is_bare and self.kind != "dag":
+                self._check_bare_name(name.text, name.line)
+            self.draft.require_room_for_nodes(len(self.nodes) + 1, name.line)
+            self.nodes[name.text] = (scope.defaults("node"), name.line)
+        return name.text
 
     def _check_bare_name(self, name: str, line: int) -> None:
         is_keyword = name.lower() in ("node", "edge", "graph", "digraph", "strict")
@@ -156,18 +190,19 @@ class _Reader:
             message = f'syntax error: Graphviz does not read {name} as a name. Quote it: "{name}"'
             raise self.draft.error(message, line)
 
-    def _attributes(self, attribute_list: Any) -> Attributes:
-        attributes = {}
-        for attribute in attribute_list.children:
-            key, *value = attribute.children
-            name = _text(key).lower()
-            if not value:
-                name = _DAGITTY_SHORT_ROLES.get(name, name)
-            if value and getattr(value[0], "data", None) == "html":
-                text = _without_tags(_text(value[0]))
-            else:
-                text = _text(value[0]) if value else "true"
-            attributes[name] = Attribute(text, _line(key))
+    def _attributes(self) -> Attributes:
+        tokens, attributes = self.tokens, {}
+        while tokens.accept("["):
+            while not tokens.accept("]"):
+                if tokens.accept(",") or tokens.accept(";"):
+                    continue
+                key = self._name()
+                name = key.text.lower()
+                if tokens.accept("="):
+                    text, spelling = tokens.identifier()
+                    attributes[name] = Attribute(_without_tags(text) if spelling == "html" else text, key.line)
+                else:
+                    attributes[_DAGITTY_SHORT_ROLES.get(name, name)] = Attribute("true", key.line)
         return attributes
 
     def _edge(self, edge: _Edge, scope: _Scope) -> None:
@@ -175,14 +210,17 @@ class _Reader:
         key = edge.attributes.get("key")
         identity: object = len(self.edges)
         if self.strict or key:
-            identity = (edge.tail, edge.head, str(edge.arrow), None if self.strict or not key else key.value)
+            identity = (edge.tail, edge.head, edge.arrow, None if self.strict or not key else key.value)
         if identity in self.edges:
             self.edges[identity].attributes.update(edge.attributes)
         else:
-            self.edges[identity] = edge._replace(attributes=scope.defaults("edge") | edge.attributes)
+            self.edges[identity] = _Edge(*edge[:-1], scope.defaults("edge") | edge.attributes)
 
     def _add_as_drawn(self, edge: _Edge) -> None:
-        tail, head, arrow, attributes = edge
+        tail, head, arrow, line, attributes = edge
+        if arrow == "->" and not attributes:
+            self.draft.edge(tail, head, line, attributes)
+            return
 
         def setting(key: str) -> str:
             return attributes[key].value.lower() if key in attributes else ""
@@ -197,41 +235,10 @@ class _Reader:
         if not at_head and not at_tail:
             both = "a <-> b" if self.kind == "dag" else "a -> b [dir=both]"
             one_way = "digraph { a -> b }" if self.kind == "graph" else "a -> b"
-            raise self.draft.undirected(tail, head, arrow.line, one_way, both)
+            raise self.draft.undirected(tail, head, line, one_way, both)
         if not at_head:
             tail, head = head, tail
-        self.draft.edge(tail, head, arrow.line, attributes, both=at_head and at_tail)
-
-
-def _subgraph_parts(subgraph: Any) -> tuple[str | None, list[Any]]:
-    children = subgraph.children
-    if children and getattr(children[0], "data", None) not in ("statement", "setting"):
-        return _text(children[0]), children[1:]
-    return None, children
-
-
-def _keyword(operand: Any) -> str | None:
-    """`node`, `edge` or `graph`, when the operand is that bare word."""
-    if operand.data == "nodes" and len(operand.children) == 1:
-        word = operand.children[0].children[0]
-        if isinstance(word, str) and word.lower() in ("node", "edge", "graph"):
-            return word.lower()
-    return None
-
-
-def _text(identifier: Any) -> str:
-    if isinstance(identifier, str):
-        return str(identifier)
-    pieces = [piece[1:-1] for piece in identifier.children]
-    if identifier.data == "html":
-        return str(pieces[0])
-    escapes = {'\\"': '"', "\\\n": ""}
-    return "".join(re.sub(r"(?s)\\.", lambda match: escapes.get(match[0], match[0]), piece) for piece in pieces)
-
-
-def _line(identifier: Any) -> int:
-    token: Any = identifier if isinstance(identifier, str) else identifier.children[0]
-    return int(token.line)
+        self.draft.edge(tail, head, line, attributes, both=at_head and at_tail)
 
 
 def _is_invisible(attributes: Attributes) -> bool:

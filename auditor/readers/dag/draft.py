@@ -72,12 +72,25 @@ class Draft:
         if name not in self._nodes:
             if not name.strip() or "\0" in name:
                 raise self.error("a node has an empty or unprintable name. Give it one.", line)
-            if len(self._nodes) == MOST_NODES:
-                raise self.error(f"a DAG may have {MOST_NODES:,} nodes at most.", line)
+            self.require_room_for_nodes(len(self._nodes) + 1, line)
             self._nodes[name] = ({}, line)
         if attributes:
             self._nodes[name][0].update(attributes)
         return name
+
+    def syntax_error(self, text: str, line: int, found: str | None, advice: str) -> AuditError:
+        """`found` is None at the end of the text."""
+        if found is None:
+            problem = "the text ends too early. Is a closing bracket, an 'end' or an arrow's target missing?"
+        else:
+            found = found.split("\n")[0][:20].strip()
+            excerpt = text.split("\n", line)[line - 1].strip()[:100]
+            problem = f"unexpected {repr(found) if found else 'end of line'} in: {excerpt}\n{advice}"
+        return self.error(f"syntax error: {problem}", line)
+
+    def require_room_for_nodes(self, nodes: int, line: int | None) -> None:
+        if nodes > MOST_NODES:
+            raise self.error(f"a DAG may have {MOST_NODES:,} nodes at most.", line)
 
     def require_room_for(self, edges: int, line: int | None) -> None:
         if edges > MOST_EDGES:
@@ -160,7 +173,10 @@ class Draft:
             elif key not in _NODE_KEYS:
                 self.refuse_near_miss(key, _NODE_KEYS - {"label"}, line)
         label = attributes.get("label")
-        if folded(name) == _DOWHY_LATENT or (label and folded(label.value) == _DOWHY_LATENT):
+        if any(
+            len(text) >= len(_DOWHY_LATENT) and folded(text) == _DOWHY_LATENT
+            for text in (name, label.value if label else "")
+        ):
             roles.setdefault("latent", None)
         return roles
 

@@ -2,12 +2,15 @@
 
 import html
 import re
+from functools import cache
 from itertools import product
+from pathlib import Path
 from typing import Any
+
+from lark import Lark, UnexpectedInput, UnexpectedToken
 
 from auditor.names import did_you_mean
 from auditor.readers.dag.draft import ROLES, Attribute, Draft
-from auditor.readers.dag.syntax import parse
 
 _HEADER = re.compile(
     r"(?:\s*---\n(?:.*\n)*?---\n)?(?:\s|%%\{(?s:.*?)\}%%|%%.*)*+"
@@ -20,7 +23,7 @@ _ADVICE = 'An arrow is written a --> b, and a label with brackets needs quotes: 
 def read_mermaid(text: str, draft: Draft) -> None:
     header = _HEADER.match(text)
     assert header is not None
-    tree = parse("mermaid.lark", re.sub(r".", " ", header[0]) + text[header.end() :] + "\n", draft, _ADVICE)
+    tree = _parse(re.sub(r".", " ", header[0]) + text[header.end() :] + "\n", draft)
     statements = list(tree.iter_subtrees_topdown())
     boxes = {_box_name(part.children[0]) for part in statements if part.data == "subgraph"}
     names: set[str] = set()
@@ -28,6 +31,20 @@ def read_mermaid(text: str, draft: Draft) -> None:
         names |= _read_chain(chain.children, boxes, draft)
     for classes in (part.children[0] for part in statements if part.data == "classes"):
         _read_class_statement(classes, names, draft)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(Path(__file__).with_suffix(".lark").read_text(encoding="utf-8"), parser="lalr")
+
+
+def _parse(text: str, draft: Draft) -> Any:
+    try:
+        return _parser().parse(text)
+    except UnexpectedInput as error:
+        is_at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
+        found = None if is_at_end else text[error.pos_in_stream or 0 :][:20]
+        raise draft.syntax_error(text, max(error.line, 1), found, _ADVICE) from None
 
 
 def _box_name(opening: str) -> str:

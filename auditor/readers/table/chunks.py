@@ -1,6 +1,10 @@
 """Tables that can be visited a chunk at a time: Parquet here, and Dask frames anywhere."""
 
+import os
+import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
@@ -14,6 +18,7 @@ from auditor.readers.table.formats import reading, with_index
 
 MOST_CELLS_AT_ONCE = 5_000_000
 _CELLS_IN_A_CHUNK = 2_000_000
+_MOST_THREADS = 2
 
 Visit = Callable[[pd.DataFrame, int], Any]
 """Takes a chunk and its number."""
@@ -57,12 +62,31 @@ class ParquetChunks:
             keys = dataset.get_partition_keys(fragment.partition_expression)
             # Unbuffered, a whole row group would be read at once.
             with reading(self.path), parquet.ParquetFile(fragment.path, pre_buffer=False, buffer_size=2**16) as file:
-                for batch in file.iter_batches(max(_CELLS_IN_A_CHUNK // len(columns), 1000), columns=columns):
-                    constants = {name: pd.Categorical([value]).repeat(len(batch)) for name, value in keys.items()}
-                    yield self._as_frame(batch).assign(**constants).rename(columns=self.spelling)
+                size = max(_CELLS_IN_A_CHUNK // len(columns), 1000)
+                for batch in file.iter_batches(size, columns=columns, use_threads=False):
+                    frame = self._as_frame(batch)
+                    for name, value in keys.items():
+                        frame[name] = pd.Categorical([value]).repeat(len(batch))
+                    frame.columns = pd.Index([self.spelling.get(name, name) for name in frame.columns])
+                    yield frame
 
     def total(self, visit: Visit, join: Join, columns: Sequence[str]) -> Any:
-        return reduce(join, (visit(frame, number) for number, frame in enumerate(self._frames(columns))))
+        from threadpoolctl import threadpool_limits
+
+        workers = min(os.cpu_count() or 1, _MOST_THREADS)
+
+        def results(pool: ThreadPoolExecutor) -> Iterator[Any]:
+            """In order, so that the sums repeat exactly, and only a few chunks ahead."""
+            pending: deque[Future[Any]] = deque()
+            for number, frame in enumerate(self._frames(columns)):
+                pending.append(pool.submit(visit, frame, number))
+                if len(pending) > workers:
+                    yield pending.popleft().result()
+            yield from (each.result() for each in pending)
+
+        # Threads that silence warnings can leave them silenced, unless they are put back here.
+        with warnings.catch_warnings(action="ignore"), threadpool_limits(1), ThreadPoolExecutor(workers) as pool:
+            return reduce(join, results(pool))
 
 
 @dataclass(frozen=True, eq=False)

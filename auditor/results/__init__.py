@@ -1,0 +1,213 @@
+"""What an audit finds. The JSON shows these fields under these names, and every format reads them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+if TYPE_CHECKING:
+    from auditor.results.changes import Changes
+    from auditor.results.numbers import FitResult, MethodResult
+
+SCHEMA = 1
+SKIP = "skip"
+OF_UNKNOWN_MODELS = ("unreadable", "undeclared-feature")
+
+Names = tuple[str, ...]
+Severity = Literal["error", "accepted", "warning", "note"]
+Verdict = Literal["valid", "invalid", "unidentified", "unknown"]
+
+NOT_IN_JSON: Mapping[str, Any] = {"json": False}
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    severity: Severity
+    variables: Names
+    message: str
+    fix: str
+    path: Names = ()
+    links: Names = ()
+    """The arrow between each node of `path` and the next: ->, <- or <->."""
+    held: Names = ()
+    """The nodes of `path` that the model holds fixed."""
+    file: str | None = None
+    line: int | None = None
+    reason: str | None = None
+    """Why it was accepted."""
+    new: bool | None = None
+    """Whether the base revision lacked it; None when there is no base."""
+
+    @property
+    def fails(self) -> bool:
+        return self.severity == "error" and self.new is not False
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    code: str
+    """A finding's code, or SKIP for a fit that is left out."""
+    variables: Names
+    reason: str
+    file: str | None
+    line: int | None
+    outcome: str | None = None
+    paths: Names | None = field(default=None, metadata=NOT_IN_JSON)
+    """For one in the configuration, the files and folders that it is limited to."""
+    must_match: bool = field(default=True, metadata=NOT_IN_JSON, compare=False)
+    """False when some of its files are not being audited."""
+
+
+@dataclass(frozen=True)
+class Repair:
+    add: Names = ()
+    remove: Names = ()
+    drop_filters: Names = ()
+    smallest: bool = True
+
+
+@dataclass(frozen=True)
+class Route:
+    """A way to the effect other than adjustment."""
+
+    method: str
+    variables: Names
+    controls: Names
+    message: str
+
+
+@dataclass(frozen=True)
+class ImpliedBias:
+    """Population values in the linear model that the DAG's coefficients define."""
+
+    true_effect: float
+    proposed: float
+    recommended: float
+    proposed_bias: float
+    recommended_bias: float
+
+
+@dataclass(frozen=True)
+class ModelResult:
+    file: str | None
+    line: int | None
+    exposure: Names
+    outcome: str
+    verdict: Verdict
+    findings: tuple[Finding, ...]
+    features: Names = ()
+    filters: Names = ()
+    propensity_features: Names = ()
+    instruments: Names = ()
+    repair: Repair | None = None
+    fix: Repair | None = None
+    """The repair or, where no set is valid, the edits that remove what harm can be removed."""
+    recommended: Names = ()
+    reasons: Mapping[str, str] = field(default_factory=dict)
+    amplifiers: Names = ()
+    to_measure: Names = ()
+    routes: tuple[Route, ...] = ()
+    fit: FitResult | None = None
+    fit_skipped: str | None = None
+    implied_bias: ImpliedBias | None = None
+    methods: Mapping[str, MethodResult] = field(default_factory=dict)
+    methods_skipped: Mapping[str, str] = field(default_factory=dict)
+    chosen_by_fit: Mapping[str, MethodResult] = field(default_factory=dict)
+    """What BIC and the outcome's lasso would have picked."""
+    dag_index: int = 0
+    """Which DAG it was held to: 0 for `dag`, and otherwise its place in `other_dags`, from 1."""
+    roles: Mapping[str, Names] = field(default_factory=dict, metadata=NOT_IN_JSON)
+
+    @property
+    def passed(self) -> bool:
+        return not any(finding.fails for finding in self.findings)
+
+
+@dataclass(frozen=True)
+class DagResult:
+    file: str | None
+    nodes: Names
+    edges: tuple[tuple[str, str], ...]
+    bidirected: tuple[tuple[str, str], ...]
+    latent: Names
+    selection: Names
+    labels: Mapping[str, str]
+    units: Mapping[str, str]
+    columns: Mapping[str, Names]
+    exposure: Names
+    outcome: str
+    effect: str
+    population: str
+    identifiable: bool
+    minimal_sets: tuple[Names, ...]
+    minimal_sets_complete: bool
+    optimal_set: Names | None
+    cheapest_set: Names | None
+    cheapest_cost: float | None
+    instruments: Names
+    conditional_instruments: Mapping[str, Names]
+    roles: Mapping[str, Names]
+    recommended: Names
+    reasons: Mapping[str, str]
+    never_adjust: Mapping[str, str]
+    leave_out: Mapping[str, str]
+    obstacles: tuple[Finding, ...]
+    """Why no set is valid, whatever the model."""
+    to_measure: Names
+    routes: tuple[Route, ...]
+
+
+@dataclass(frozen=True)
+class Skipped:
+    file: str | None
+    line: int | None
+    reason: str
+    on_purpose: bool = field(default=False, metadata=NOT_IN_JSON)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Bad input that kept one file, among several, from being audited."""
+
+    file: str | None
+    line: int | None
+    message: str
+
+
+@dataclass(frozen=True)
+class Audit:
+    dags: tuple[DagResult, ...] = field(metadata=NOT_IN_JSON)
+    models: tuple[ModelResult, ...]
+    skipped: tuple[Skipped, ...]
+    errors: tuple[Problem, ...]
+    acceptances: tuple[Acceptance, ...]
+    findings: tuple[Finding, ...]
+    """Those that concern no one model."""
+    changes: Changes | None = None
+
+    @property
+    def dag(self) -> DagResult:
+        return self.dags[0]
+
+    def dag_of(self, model: ModelResult) -> DagResult:
+        return self.dags[model.dag_index]
+
+    @property
+    def passed(self) -> bool:
+        return not self.errors and all(model.passed for model in self.models)
+
+    @property
+    def obstacles(self) -> list[Finding]:
+        """What keeps models from being judged, and counts."""
+        return [
+            finding
+            for model in self.models
+            for finding in model.findings
+            if finding.fails and finding.code in OF_UNKNOWN_MODELS
+        ]
+
+    @property
+    def exit_code(self) -> int:
+        return 2 if self.errors or self.obstacles else 0 if self.passed else 1

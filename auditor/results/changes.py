@@ -1,0 +1,40 @@
+"""What differs from the base revision."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from auditor.results import NOT_IN_JSON, Acceptance, Names, Verdict
+
+
+@dataclass(frozen=True)
+class ModelChange:
+    file: str | None
+    line: int | None
+    outcome: str
+    verdict_before: Verdict | None
+    verdict_after: Verdict | None
+    """None on the side where the model is not audited."""
+    added: Names
+    removed: Names
+    estimate_before: float | None
+    estimate_after: float | None
+    improved_only_by: tuple[Literal["dag", "acceptance"], ...] = ()
+    se: float | None = field(default=None, metadata=NOT_IN_JSON)
+
+
+@dataclass(frozen=True)
+class DagChange:
+    file: str | None
+    is_new: bool
+    added: Names
+    removed: Names
+    """Statements, such as `a -> b` and `u [latent]`."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    base: str
+    commit: str
+    models: tuple[ModelChange, ...]
+    dags: tuple[DagChange, ...]
+    new_acceptances: tuple[Acceptance, ...]

@@ -1,0 +1,42 @@
+"""What only a report asks for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Assumption:
+    """A single change to the DAG that would overturn a pass."""
+
+    change: str
+    tail: str
+    head: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Assumptions:
+    changes: tuple[Assumption, ...]
+    complete: bool
+
+
+@dataclass(frozen=True)
+class BiasSpread:
+    """The 5th, 50th and 95th percentile of the bias's size, over drawn coefficients."""
+
+    proposed: tuple[float, ...]
+    recommended: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    assumptions: Assumptions | None = None
+    bias_spread: BiasSpread | None = None
+
+
+@dataclass(frozen=True)
+class Provenance:
+    version: str
+    command: str | None
+    seed: int
+    hashes: Mapping[str, str]
