@@ -30,6 +30,7 @@ from auditor.request import Request
 from auditor.results import Audit, DagResult, ModelResult, Problem, Skipped
 from auditor.rules import unused_acceptance
 
+_MOST_REFITS = 100
 # Whatever an undeclared column turns out to be, these stay faults.
 _CERTAIN_FAULTS = ("mediator", "collider", "selection", "latent-feature")
 
@@ -121,7 +122,8 @@ class _Run:
         skipped = [entry for entry in entries if isinstance(entry, Skipped)]
         if must_have_fit and len(skipped) == len(entries) and not any(entry.on_purpose for entry in skipped):
             raise no_fit(reading.source.name, skipped)
-        models = [self._audit(entry, reading) for entry in entries if isinstance(entry, Binding)]
+        bindings = [entry for entry in entries if isinstance(entry, Binding)]
+        models = [self._audit(binding, reading, count < _MOST_REFITS) for count, binding in enumerate(bindings)]
         if entries:
             self.found.ledger.read(reading.modules, reading.fits, reading.source)
             self.found.skipped += skipped
@@ -199,14 +201,14 @@ class _Run:
         at_hand = AtHand(binding.fit, self.interpreter, self.request.fit)
         return judge(binding, self._survey(binding.exposures, binding.outcome), at_hand)
 
-    def _audit(self, binding: Binding, reading: Reading) -> Audited:
+    def _audit(self, binding: Binding, reading: Reading, may_fit: bool) -> Audited:
         def accepted(result: ModelResult) -> ModelResult:
             return self.found.ledger.applied(result, binding.fit, reading.modules, self.request.accept)
 
         result = unknown(binding, self._question(binding.exposures, binding.outcome), self.request.run)
         if result is None:
             judgement = self._judge(binding)
-            return Audited(accepted(self._with_numbers(judgement, reading)), self.request, reading, judgement)
+            return Audited(accepted(self._with_numbers(judgement, reading, may_fit)), self.request, reading, judgement)
         if not binding.doubt and binding.outcome in self.file.dag.variables:
             # Accepting an undeclared column must not wave the rest of the model through.
             is_accepted = accepted(result).passed
@@ -217,13 +219,15 @@ class _Run:
             )
         return Audited(accepted(result), self.request, reading)
 
-    def _with_numbers(self, judgement: Judgement, reading: Reading) -> ModelResult:
+    def _with_numbers(self, judgement: Judgement, reading: Reading, may_fit: bool) -> ModelResult:
         request, result = self.request, judgement.result
         # A valid set has no bias by proof, so a quick pass need not import numpy to say so.
         if request.fit or result.verdict != "valid":
             result = replace(result, implied_bias=implied_bias(judgement))
         if not request.fit:
             return replace(result, fit_skipped="no fit was asked for (--no-fit)")
+        if not may_fit:
+            return replace(result, fit_skipped=f"only the first {_MOST_REFITS} models of a file are refitted.")
         try:
             if self.table is None and not reading.world.has_data:
                 raise CannotFit("there is no data to fit on. Give a table with --data.")

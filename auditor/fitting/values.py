@@ -88,7 +88,10 @@ def _in_order(labels: set[str]) -> tuple[str, ...]:
 
 def as_values(real: Any, name: str, categorical: bool = False) -> Values:
     if np.ndim(real) == 2 and np.shape(real)[1] > 1:
-        return _numbers(np.asarray(real, dtype=np.float64), name)
+        try:
+            return _numbers(np.asarray(real, dtype=np.float64), name)
+        except (TypeError, ValueError):
+            raise CannotFit(f"{name} has several columns, and not all of them hold numbers.") from None
     if np.ndim(real) not in (1, 2):
         raise CannotFit(f"{name} is not a column.")
     series: Any = real if isinstance(real, pd.Series) else pd.Series(np.asarray(real).ravel())

@@ -13,7 +13,7 @@ from auditor.graph.dag import Arrows, Effect, Nodes, Question
 from auditor.graph.walk import Path, open_path
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Criterion:
     """A question reduced to one separation: exposures from outcome, in `cut`, by usable nodes."""
 

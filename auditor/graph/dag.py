@@ -51,6 +51,14 @@ class Arrows:
             {node: tuple(heads) for node, heads in children.items()},
         )
 
+    @cached_property
+    def size(self) -> int:
+        return len(self.parents) + sum(map(len, self.parents.values()))
+
+    def walks_within(self, steps: int) -> int:
+        """How many walks over the whole graph a search may make. A large graph gets fewer, and never none."""
+        return max(2, steps // self.size)
+
     def without(self, edges: Iterable[Edge]) -> "Arrows":
         gone = set(edges)
         parents, children = dict(self.parents), dict(self.children)

@@ -12,6 +12,8 @@ from auditor.graph.relax import Relaxation, relax
 from auditor.graph.repair import Edits, repair
 from auditor.graph.walk import DirectedPaths, Path, connected, open_path
 
+_WITNESS_BUDGET = 1_500_000
+
 
 class Cause(Enum):
     """What kind of fault a path shows."""
@@ -162,15 +164,20 @@ def open_paths(criterion: Criterion, relaxation: Relaxation, features: Nodes, ed
             cause = otherwise
         return Fault(cause, path, openers & below, closers, path.is_open(criterion.cut, conditioned))
 
-    for node in sorted(edits.remove - criterion.forbidden):
-        if path := relaxed.biasing_path(repaired | {node}):
-            yield fault(path, Cause.BACK_DOOR, frozenset(), openers=frozenset({node}))
-    for node in sorted(edits.add):
-        if path := relaxed.biasing_path(repaired - {node}):
-            yield fault(path, Cause.BACK_DOOR, frozenset({node}), openers=features & repaired)
-    for node in sorted(relaxation.to_measure):
-        if path := relaxed.with_given(relaxed.given - {node}).biasing_path(repaired):
-            yield fault(path, Cause.UNBLOCKABLE, frozenset({node}))
+    def one_by_one(nodes: Nodes) -> list[Nodes]:
+        """Where there are very many, the last witness stands for all the rest."""
+        names, most = sorted(nodes), criterion.graph.walks_within(_WITNESS_BUDGET)
+        return [frozenset({name}) for name in names[:most]] + [frozenset(names[most:])] * (len(names) > most)
+
+    for nodes in one_by_one(edits.remove - criterion.forbidden):
+        if path := relaxed.biasing_path(repaired | nodes):
+            yield fault(path, Cause.BACK_DOOR, frozenset(), openers=nodes)
+    for nodes in one_by_one(edits.add):
+        if path := relaxed.biasing_path(repaired - nodes):
+            yield fault(path, Cause.BACK_DOOR, nodes, openers=features & repaired)
+    for nodes in one_by_one(relaxation.to_measure):
+        if path := relaxed.with_given(relaxed.given - nodes).biasing_path(repaired):
+            yield fault(path, Cause.UNBLOCKABLE, nodes)
     for path in relaxation.unblockable:
         yield fault(path, Cause.UNBLOCKABLE, frozenset())
 

@@ -41,7 +41,7 @@ def overturning_changes(
 
 
 def search_budget(dag: Dag) -> int:
-    return max(20, _SEARCH_BUDGET // (len(dag.variables) + len(dag.edges)))
+    return dag.arrows.walks_within(_SEARCH_BUDGET)
 
 
 def changes_between(dag: Dag, first: str, second: str) -> Iterator[Change]:

@@ -12,8 +12,8 @@ from auditor.graph.dag import Nodes
 from auditor.graph.separators import cheapest_separator, nearest_to_outcome
 from auditor.graph.walk import connected, open_path
 
-# Runge's conditions range over collider paths. Past this many node visits, optimality is "not known".
-_OPTIMALITY_BUDGET = 300_000
+# Runge's conditions range over collider paths. Past this many steps, optimality is "not known".
+_OPTIMALITY_BUDGET = 900_000
 
 
 class Projection:
@@ -24,11 +24,11 @@ class Projection:
         self._hidden = criterion.unmeasured - criterion.given
         self._visible = frozenset(self._graph.parents) - self._hidden
 
-    def _hidden_causes(self, nodes: Nodes) -> Nodes:
+    def hidden_causes(self, nodes: Nodes) -> Nodes:
         return self._graph.ancestors(nodes, avoiding=self._visible) & self._hidden
 
     def parents(self, nodes: Nodes) -> Nodes:
-        heads = nodes | self._hidden_causes(nodes)
+        heads = nodes | self.hidden_causes(nodes)
         return frozenset(parent for head in heads for parent in self._graph.parents[head]) - self._hidden
 
     def children(self, hidden: Nodes) -> Nodes:
@@ -36,7 +36,7 @@ class Projection:
         return frozenset(child for tail in tails for child in self._graph.children[tail]) - self._hidden
 
     def spouses(self, nodes: Nodes) -> Nodes:
-        return self.children(self._hidden_causes(nodes))
+        return self.children(self.hidden_causes(nodes))
 
     def district(self, start: Nodes, within: Nodes) -> Nodes:
         """The members of `within` that bidirected edges join to `start` through such members."""
@@ -66,7 +66,7 @@ class _OSet:
         self.members = members & criterion.usable
         spouses = self.projection.spouses(self.effect_nodes | self.colliders)
         self.left_out = (spouses & criterion.usable) - self.members
-        self._checks_left = _OPTIMALITY_BUDGET // len(criterion.graph.parents)
+        self._checks_left = criterion.graph.walks_within(_OPTIMALITY_BUDGET)
 
     def is_optimal(self) -> bool:
         """Runge's theorem 3."""

@@ -1,6 +1,7 @@
 """When no set is valid: what stands in the way, and the best that can be done regardless."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes, is_hidden_cause
@@ -21,6 +22,7 @@ class Relaxation:
     """The fewest latent nodes whose measurement would close the other paths."""
 
 
+@lru_cache(maxsize=2)
 def relax(criterion: Criterion) -> Relaxation:
     if criterion.identifiable:
         return Relaxation(criterion)

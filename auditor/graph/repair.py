@@ -12,6 +12,8 @@ from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes
 from auditor.graph.separators import cheapest_separator
 
+_SEARCH_BUDGET = 4_000_000
+
 
 class Edits(NamedTuple):
     add: Nodes
@@ -65,8 +67,10 @@ def _search(criterion: Criterion, kept: Nodes, cost: Callable[[str], int]) -> tu
 
 
 def _without_openers(criterion: Criterion, valid: Nodes, optional: Nodes) -> Nodes:
-    """`valid` with all the optional features, less those that open a path."""
-    while path := criterion.biasing_path(valid | optional):
+    """`valid` with all the optional features, less those that open a path; or alone, if too many do."""
+    for _ in range(criterion.graph.walks_within(_SEARCH_BUDGET)):
+        if (path := criterion.biasing_path(valid | optional)) is None:
+            return valid | optional
         colliders = [node for node in path.colliders if node not in criterion.core]
         optional -= min((optional & criterion.cut.descendants([node]) for node in colliders), key=len)
-    return valid | optional
+    return valid

@@ -15,7 +15,7 @@ from auditor.graph.walk import connected, open_path
 
 MOST_OF_A_KIND = 5
 # Each candidate costs a few walks, so a large graph gets fewer of them.
-_SEARCH_BUDGET = 200_000
+_SEARCH_BUDGET = 400_000
 
 
 class Route(NamedTuple):
@@ -27,7 +27,7 @@ class Route(NamedTuple):
 
 
 def candidate_budget(criterion: Criterion) -> int:
-    return max(20, _SEARCH_BUDGET // len(criterion.graph.parents))
+    return criterion.graph.walks_within(_SEARCH_BUDGET)
 
 
 def instruments_with_controls(criterion: Criterion) -> dict[str, Nodes]:

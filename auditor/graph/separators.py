@@ -4,13 +4,14 @@ d-separation by ancestors of the question is plain separation in their moral gra
 """
 
 from collections import deque
-from collections.abc import Callable, Collection, Iterator, Set
+from collections.abc import Callable, Collection, Set
 
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes
 
 # A larger family is joined through one uncuttable hub, which keeps the graph linear in size.
 _LARGEST_CLIQUE = 4
+_LISTING_BUDGET = 10_000_000
 _HUB = "\0\0"
 
 
@@ -20,6 +21,7 @@ class MoralGraph:
     def __init__(self, criterion: Criterion, also_given: Collection[str] = ()) -> None:
         ancestors = criterion.core | criterion.cut.ancestors(also_given)
         removed = criterion.given.union(also_given)
+        self.steps = 0
         self.sources = criterion.exposures
         self.targets = frozenset({criterion.outcome})
         self.cuttable = ancestors - criterion.forbidden - criterion.unmeasured - removed - self.sources
@@ -38,7 +40,9 @@ class MoralGraph:
         """All that `start` reaches without crossing `wall`, with the parts of the wall that it meets."""
         reached, frontier = set(start), start
         while frontier:
-            new = set().union(*map(self.neighbours.__getitem__, frontier)) - reached
+            around = set().union(*map(self.neighbours.__getitem__, frontier))
+            self.steps += len(around) + 10
+            new = around - reached
             reached |= new
             frontier = new - wall
         return reached
@@ -58,28 +62,29 @@ def nearest_to_outcome(criterion: Criterion, also_given: Collection[str] = ()) -
     return moral.nearest(moral.targets, moral.sources)
 
 
-def minimal_sets(criterion: Criterion) -> Iterator[Nodes]:
-    """Every minimal valid set, with polynomial delay (Kloks and Kratsch 1998).
+def minimal_sets(criterion: Criterion, most: int) -> tuple[list[Nodes], bool]:
+    """Minimal valid sets, with polynomial delay (Kloks and Kratsch 1998), and whether that is all of them.
 
     From the separator nearest the exposure, each step pushes one member towards the outcome.
     """
     if not criterion.identifiable:
-        return
+        return [], True
     moral = MoralGraph(criterion)
     first = moral.nearest(moral.sources, moral.targets)
     assert first is not None
     at_outcome = moral.flood(moral.targets, moral.cuttable)
-    seen, queue = {first}, deque([first])
-    yield first
+    found, queue = {first: None}, deque([first])
     while queue:
         separator = queue.popleft()
         for member in sorted(separator - at_outcome):
             wall = separator | (moral.cuttable & moral.flood({member}, moral.cuttable))
             pushed = wall & moral.flood(moral.targets, wall)
-            if pushed not in seen:
-                seen.add(pushed)
+            if (pushed not in found and len(found) == most) or moral.steps > _LISTING_BUDGET:
+                return list(found), False
+            if pushed not in found:
+                found[pushed] = None
                 queue.append(pushed)
-                yield pushed
+    return list(found), True
 
 
 def cheapest_separator(
@@ -88,7 +93,9 @@ def cheapest_separator(
     """The set of least total cost that separates when added to `also_given`; ties go to the outcome's side."""
     moral = MoralGraph(criterion, also_given)
     nearest = moral.nearest(moral.targets, moral.sources)
-    if not nearest or nearest == moral.nearest(moral.sources, moral.targets):
+    if not nearest or sum(map(cost, nearest)) <= min(map(cost, moral.cuttable)):
+        return nearest
+    if nearest == moral.nearest(moral.sources, moral.targets):
         return nearest
 
     import networkx as nx

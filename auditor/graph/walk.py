@@ -47,24 +47,20 @@ def _walk(
     """
     open_colliders = graph.ancestors(given)
     # An open path runs among the ancestors of its ends and of what is given.
-    useful = open_colliders | graph.ancestors([*sources, *stop_at]) if stop_at else graph.parents
+    useful = graph.ancestors([*sources, *stop_at, *given]) if stop_at else graph.parents
     came_from: dict[State, State | None] = {(source, False): None for source in sorted(sources)}
-    queue = deque(came_from)
-    while queue:
-        state = queue.popleft()
+    queue = list(came_from)
+    for state in queue:
         node, at_arrowhead = state
         passes = node not in given or node in sources
-        steps: list[State] = []
-        if node in open_colliders if at_arrowhead else passes:
-            steps += [(parent, False) for parent in graph.parents[node]]
-        if passes:
-            steps += [(child, True) for child in graph.children[node] if child in useful]
-        for step in steps:
-            if step not in came_from and step[0] not in sources:
-                came_from[step] = state
-                if step[0] in stop_at:
-                    return came_from
-                queue.append(step)
+        upwards = graph.parents[node] if (node in open_colliders if at_arrowhead else passes) else ()
+        for neighbours, is_down in ((upwards, False), (graph.children[node] if passes else (), True)):
+            for neighbour in neighbours:
+                if (step := (neighbour, is_down)) not in came_from and neighbour in useful and neighbour not in sources:
+                    came_from[step] = state
+                    if neighbour in stop_at:
+                        return came_from
+                    queue.append(step)
     return came_from
 
 

@@ -1,7 +1,6 @@
 """What the DAG says of one question, before any model is looked at."""
 
 from functools import cached_property
-from itertools import islice
 
 from auditor import rules
 from auditor.graph.criterion import Criterion
@@ -60,7 +59,8 @@ class Survey:
 
     def result(self, file: str | None) -> DagResult:
         question, criterion, dag = self.question, self.criterion, self.question.dag
-        found = [tuple(sorted(members)) for members in islice(minimal_sets(criterion), MOST_MINIMAL_SETS + 1)]
+        sets, is_complete = minimal_sets(criterion, MOST_MINIMAL_SETS)
+        found = [tuple(sorted(members)) for members in sets]
         costs = {node: variable.cost for node, variable in dag.variables.items() if variable.cost is not None}
         cheapest = cheapest_set(criterion, costs) if costs else None
         conditional = instruments_with_controls(criterion)
@@ -79,8 +79,8 @@ class Survey:
             effect=question.effect,
             population=question.population,
             identifiable=criterion.identifiable,
-            minimal_sets=tuple(sorted(found[:MOST_MINIMAL_SETS], key=lambda members: (len(members), members))),
-            minimal_sets_complete=len(found) <= MOST_MINIMAL_SETS,
+            minimal_sets=tuple(sorted(found, key=lambda members: (len(members), members))),
+            minimal_sets_complete=is_complete,
             optimal_set=None if self.optimal is None else tuple(sorted(self.optimal)),
             cheapest_set=None if cheapest is None else tuple(sorted(cheapest)),
             cheapest_cost=None if cheapest is None else float(sum(costs.get(node, 1) for node in cheapest)),

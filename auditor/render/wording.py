@@ -28,10 +28,10 @@ def figure(value: float | None, decimals: int) -> str:
 def path_text(finding: Finding, latent: Collection[str]) -> str:
     """Square brackets mark what is held fixed at a collider, and round ones what is not measured."""
     links = ("", *finding.links, "")
-    steps = []
+    steps, hidden, held = [], set(latent), set(finding.held)
     for position, node in enumerate(finding.path):
         is_collider = links[position].endswith(">") and links[position + 1].startswith("<")
-        name = f"({node})" if node in latent else f"[{node}]" if node in finding.held and is_collider else node
+        name = f"({node})" if node in hidden else f"[{node}]" if node in held and is_collider else node
         steps.append(f"{_ARROWS[links[position]]} {name}" if position else name)
     if len(steps) > _LONGEST_PATH:
         steps[_LONGEST_PATH // 2 : -_LONGEST_PATH // 2 + 1] = ["..."]

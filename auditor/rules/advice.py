@@ -27,7 +27,6 @@ def reasons(criterion: Criterion, roles: Roles, recommended: Nodes) -> dict[str,
     """Why each member of the recommended set is in it."""
     projection, graph = Projection(criterion), criterion.graph
     hidden = hidden_confounders(criterion)
-    proxies = {node: projection.children(frozenset({node})) for node in sorted(hidden)}
     causes_exposure = graph.ancestors(criterion.exposures)
     causes_outcome = graph.ancestors([criterion.outcome], avoiding=criterion.exposures)
 
@@ -40,7 +39,7 @@ def reasons(criterion: Criterion, roles: Roles, recommended: Nodes) -> dict[str,
             parts.append("affects both the exposure and the outcome" if both else "lies on a back-door path")
         elif "precision" in roles[node]:
             parts.append("affects the outcome, so it narrows the interval")
-        if hidden_causes := [spoken(cause) for cause, effects in proxies.items() if node in effects]:
+        if hidden_causes := sorted(map(spoken, projection.hidden_causes(frozenset({node})) & hidden)):
             parts.append(f"is a proxy of {listed(hidden_causes)}")
         return (
             ", and ".join(parts)

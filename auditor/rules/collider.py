@@ -32,5 +32,5 @@ def check(case: Case) -> Iterator[Finding]:
     for fault in case.feature_faults(Cause.OPENED_BY_FEATURE):
         variables = case.sources(fault.culprits)
         message = f"holding {listed(sorted(fault.culprits))} fixed opens a path that was closed{once_repaired(fault)}"
-        fix = f"add {listed(fault.closers)}" if fault.closers else f"remove {listed(sorted(fault.culprits))}"
+        fix = f"add {listed(sorted(fault.closers))}" if fault.closers else f"remove {listed(sorted(fault.culprits))}"
         yield case.finding("collider", "error", variables, message, fix, fault.path)

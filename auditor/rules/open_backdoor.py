@@ -21,6 +21,6 @@ better BIC is no reason to leave such a variable out.
 def check(case: Case) -> Iterator[Finding]:
     for fault in case.faults(Cause.BACK_DOOR):
         if not case.shortfall_on(fault):
-            name = listed(fault.closers)
+            name = listed(sorted(fault.closers))
             message = f"without {name}, a non-causal path stays open{once_repaired(fault)}"
             yield case.finding("open-backdoor", "error", fault.closers, message, f"add {name}", fault.path)

@@ -22,7 +22,7 @@ adjustment.
 def check(case: Case) -> Iterator[Finding]:
     for fault in case.faults(Cause.INDIRECT):
         if not case.shortfall_on(fault):
-            name = listed(map(spoken, fault.closers))
+            name = listed(map(spoken, sorted(fault.closers)))
             verb = "add" if fault.closers <= case.criterion.usable else "measure"
             message = f"the estimate includes the indirect effect through {name}"
             yield case.finding("open-indirect-path", "error", fault.closers, message, f"{verb} {name}", fault.path)

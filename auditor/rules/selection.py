@@ -40,7 +40,7 @@ def _fix(case: Case, fault: Fault) -> str:
     if not fault.closers:
         return "get data on the rows that were left out"
     verb = "add" if fault.closers <= case.criterion.usable else "measure"
-    return f"{verb} {listed(map(spoken, fault.closers))}"
+    return f"{verb} {listed(map(spoken, sorted(fault.closers)))}"
 
 
 def _filter_finding(case: Case, fault: Fault, filters: list[str]) -> Finding:

@@ -28,14 +28,13 @@ def check(case: Case) -> Iterator[Finding]:
             fix = "ask about one exposure at a time, or use a method for time-varying exposures"
             yield case.finding("unmeasured-confounding", "error", between, message, fix, fault.path)
             continue
-        (hidden,) = fault.closers
-        message = f"{spoken(hidden)} is not measured"
+        names = listed(map(spoken, sorted(fault.closers)))
+        message = f"{names} {'is' if len(fault.closers) == 1 else 'are'} not measured"
         on_path = case.criterion.unmeasured.intersection(fault.path.nodes)
         if proxies := sorted(proxies_of(case.criterion, on_path) & case.recommended):
             verb = "keep" if case.proposal.features.issuperset(proxies) else "adjust for"
             role = f"is its best proxy, {verb} it" if len(proxies) == 1 else f"are its proxies, {verb} them"
             message += f"; {listed(proxies)} {role}"
-        variables = case.criterion.graph.children[hidden] if is_hidden_cause(hidden) else [hidden]
-        yield case.finding(
-            "unmeasured-confounding", "error", variables, message, f"measure {spoken(hidden)}", fault.path
-        )
+        children = case.criterion.graph.children
+        variables = {name for node in fault.closers for name in (children[node] if is_hidden_cause(node) else [node])}
+        yield case.finding("unmeasured-confounding", "error", variables, message, f"measure {names}", fault.path)

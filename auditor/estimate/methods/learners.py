@@ -1,12 +1,16 @@
 """Out-of-fold predictions (Chernozhukov et al. 2018), by the better of a GLM and boosted trees, or a given learner."""
 
+import os
+import warnings
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import xlogy
+from threadpoolctl import ThreadpoolController
 
 from auditor.errors import CannotFit
 from auditor.estimate.methods.study import MatrixFit, Tuning
@@ -63,22 +67,33 @@ class CrossFit:
         ]
         learner = clone(learner).set_params(**dict.fromkeys(unseeded, self.tuning.seed))
 
+        openmp = ThreadpoolController().select(user_api="openmp")
+
         def learn(known: Floats, answers: Floats, new: Floats) -> Any:
-            fitted = clone(learner).fit(known, answers)
-            if not is_classifier(learner):
-                return fitted.predict(new)
-            return fitted.predict_proba(new)[:, -1] if np.ptp(answers) else answers[0]
+            with openmp.limit(limits=1):
+                fitted = clone(learner).fit(known, answers)
+                if not is_classifier(learner):
+                    return fitted.predict(new)
+                return fitted.predict_proba(new)[:, -1] if np.ptp(answers) else answers[0]
 
-        return self._by_fold(self.raw, response, among, learn)
+        # A thread for each fold is faster than a learner's own threads within one. Threads that filter warnings
+        # can leave the filters changed, unless they are put back here.
+        with warnings.catch_warnings(), ThreadPoolExecutor(os.cpu_count()) as pool:
+            return self._by_fold(self.raw, response, among, learn, pool.map)
 
-    def _by_fold(self, matrix: Floats, response: Floats, among: np.ndarray, learn: Callable[..., Any]) -> Floats:
+    def _by_fold(
+        self, matrix: Floats, response: Floats, among: np.ndarray, learn: Callable[..., Any], each: Any = map
+    ) -> Floats:
         predictions = np.empty(len(response))
-        for fold in np.unique(self.folds):
+
+        def fill(fold: int) -> None:
             held_out = self.folds == fold
             training = among & ~held_out
             if training.sum() < 2:
                 raise CannotFit("there are too few rows to cross-fit.")
             predictions[held_out] = learn(matrix[training], response[training], matrix[held_out])
+
+        list(each(fill, np.unique(self.folds)))
         return predictions
 
 

@@ -10,6 +10,7 @@ from auditor.readers.files import read_text, with_unix_line_ends
 
 __all__ = ["DagFile", "read_dag"]
 
+_MOST_TOKENS, _MOST_MERMAID_TOKENS = 1_000_000, 200_000
 _FENCE = re.compile(
     r"^[ \t>]*(?P<fence>```+|~~~+)[ \t]*\{?(?:mermaid|dot|graphviz|dagitty)\b.*\n"
     r"(?P<body>(?:.*\n)*?)[ \t>]*(?:(?P=fence)|\Z)",
@@ -43,7 +44,9 @@ def _read(text: str, file: str | None) -> DagFile:
     text = _without_markdown(text, draft)
     if not text.strip():
         raise draft.error("the DAG is empty. Write its arrows, as in: digraph { age -> spend }")
-    if _MERMAID.match(text):
+    is_mermaid = _MERMAID.match(text)
+    draft.require_brevity(text, _MOST_MERMAID_TOKENS if is_mermaid else _MOST_TOKENS)
+    if is_mermaid:
         from auditor.readers.dag.mermaid import read_mermaid
 
         read_mermaid(text, draft)

@@ -6,6 +6,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import islice
 from typing import NamedTuple
 
 from auditor.errors import AuditError
@@ -13,7 +14,7 @@ from auditor.graph.dag import Dag, Edge, Variable
 from auditor.names import did_you_mean, folded, nearest
 
 MOST_NODES = 100_000
-MOST_EDGES = 500_000
+MOST_EDGES = 200_000
 UNDECIDED = "undecided"
 
 ROLES = {
@@ -87,6 +88,10 @@ class Draft:
             excerpt = text.split("\n", line)[line - 1].strip()[:100]
             problem = f"unexpected {repr(found) if found else 'end of line'} in: {excerpt}\n{advice}"
         return self.error(f"syntax error: {problem}", line)
+
+    def require_brevity(self, text: str, most: int) -> None:
+        if len(text) > most and next(islice(re.finditer(r"\w+|\S|\n", text), most, None), None):
+            raise self.error(f"a DAG in this format may have {most:,} words, signs and lines at most.")
 
     def require_room_for_nodes(self, nodes: int, line: int | None) -> None:
         if nodes > MOST_NODES:

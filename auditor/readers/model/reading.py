@@ -100,7 +100,7 @@ def _read(
         pass
     except (OutOfBudget, RecursionError):
         site = evaluator.statement or Site(source)
-        doubt = Unknown("reading stopped here, at its limit of steps or of nesting", site)
+        doubt = Unknown("reading stopped here, at its limit of steps, of fits or of nesting", site)
         evaluator.world.fits[:] = [Fit(site, "an estimator", doubt=doubt)]
     finally:
         sys.setrecursionlimit(limit)

@@ -1,6 +1,7 @@
 """Following a recipe in real pandas and numpy. Only what is listed here can be called, and all of it only computes."""
 
 import builtins
+import copy
 import importlib
 import operator
 import warnings
@@ -21,6 +22,7 @@ from auditor.readers.model.recipe import (
     SUMMARY_FUNCTIONS,
     Step,
 )
+from auditor.readers.model.replay_limits import Allowance
 
 _FUNCTIONS = {
     *LOADERS,
@@ -83,6 +85,7 @@ class Replay:
         self._hold_facts = hold_facts
         self._values: dict[Step, Any] = {}
         self._affected: dict[Step, bool] = {}
+        self._allowance: Allowance = copy.copy(base._allowance) if base else Allowance()
 
     def changed(self, changes: Mapping[Step, Step], hold_facts: bool = False) -> "Replay":
         """`hold_facts` keeps means, knots and the like as they were, as an intervention must."""
@@ -135,7 +138,10 @@ class Replay:
             raise CannotFit(f"{what} cannot be replayed. Use --run, or give the table with --data.", *place)
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                return action(*args, **kwargs)
+                self._allowance.before(source.operation, args, kwargs)
+                result = action(*args, **kwargs)
+                self._allowance.after(source.operation, result)
+                return result
         except AuditError:
             raise
         except Exception as error:

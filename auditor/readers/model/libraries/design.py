@@ -14,13 +14,17 @@ from auditor.readers.model.frames.snippets import evaluate_snippet, parse_snippe
 from auditor.readers.model.frames.state import State
 from auditor.readers.model.lineage import Derived, Kind, Raw, Unknown
 from auditor.readers.model.python.operations import Call
-from auditor.readers.model.python.values import MISSING, Instance, Library, Native, Unreadable
+from auditor.readers.model.python.values import MISSING, Instance, Library, Native, OutOfBudget, Unreadable
 from auditor.readers.model.recipe import Step, blocked, step
 from auditor.readers.model.source import where_named
+
+MOST_FITS = 2000
 
 
 def record(fit: Fit, call: Call, complete: Callable[[], None]) -> Fit:
     """Add a fit to those found. If `complete` cannot fill it in, it is kept as unreadable."""
+    if len(call.world.fits) == MOST_FITS:
+        raise OutOfBudget
     fit.sites += [*call.evaluator.calls, call.site]
     call.world.fits.append(fit)
     amend(fit, call, complete)
