@@ -6,7 +6,6 @@ python dev.py lint       ruff, mypy and Import Linter
 python dev.py reports    regenerate reports/ and docs/findings.md
 """
 
-import hashlib
 import os
 import subprocess
 import sys
@@ -16,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
+WITH_TOOLS = ".[dev]"
 EXAMPLE_OPTIONS = {
     "retargeting": [],
     "weak-confounder": ["--methods", "bma,bac,pds,dml"],
@@ -30,16 +30,15 @@ def run(program: str, *arguments: str) -> int:
 
 
 def set_up(requirement: str) -> None:
-    stamp = ENVIRONMENT / f"installed-{hashlib.sha256(requirement.encode()).hexdigest()[:8]}"
-    project = (ROOT / "pyproject.toml").read_bytes()
-    if stamp.exists() and stamp.read_bytes() == project:
+    stamp, project = ENVIRONMENT / "installed", (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    if stamp.exists() and stamp.read_text(encoding="utf-8") in (project + requirement, project + WITH_TOOLS):
         return
     print("Installing into .venv; the first time takes a few minutes.", file=sys.stderr, flush=True)
     if not PROGRAMS.exists():
         venv.create(ENVIRONMENT, with_pip=True)
     if run("python", "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--editable", requirement):
         sys.exit("The installation failed; pip's message is above.")
-    stamp.write_bytes(project)
+    stamp.write_text(project + requirement, encoding="utf-8")
 
 
 def audit_example(name: str) -> int:
@@ -51,7 +50,7 @@ def audit_example(name: str) -> int:
 def main(chore: str = "", *arguments: str) -> int:
     if chore not in ("demo", "test", "lint", "reports"):
         sys.exit(__doc__)
-    set_up(".[dev]" if chore in ("test", "lint") else ".")
+    set_up(WITH_TOOLS if chore in ("test", "lint") else ".")
     if chore == "demo":
         return audit_example("retargeting")
     if chore == "test":

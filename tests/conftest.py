@@ -98,7 +98,10 @@ def command(capsys):
 
     def run(*arguments):
         capsys.readouterr()
-        status = main(list(map(str, arguments)))
+        try:
+            status = main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
         out, err = capsys.readouterr()
         assert "unexpectedly" not in err
         return SimpleNamespace(status=status, out=out, err=err)

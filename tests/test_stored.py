@@ -1,0 +1,30 @@
+"""What users saved under each schema still opens, and each stored result is a part of today's."""
+
+import json
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+WORDING = {"message", "fix", "why", "reasons", "never_adjust", "leave_out", "warnings", "notes"}
+
+
+def assert_part_of(stored, today):
+    if isinstance(stored, dict):
+        for key in stored:
+            assert key in today
+            if key not in WORDING:
+                assert_part_of(stored[key], today[key])
+    elif isinstance(stored, list):
+        for pair in zip(stored, today, strict=True):
+            assert_part_of(*pair)
+    else:
+        assert today == (approx(stored, abs=1e-9) if isinstance(stored, float) else stored)
+
+
+@pytest.mark.parametrize("folder", sorted((Path(__file__).parent / "stored").iterdir()), ids=lambda path: path.name)
+def test_stored_files(folder, monkeypatch, command):
+    monkeypatch.chdir(folder)
+    done = command()
+    assert done.status == 0
+    assert_part_of(json.loads(Path("result.json").read_bytes()), json.loads(done.out))
