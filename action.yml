@@ -3,7 +3,7 @@ description: Hold models to their causal DAGs, with annotations, a job summary a
 
 inputs:
   models:
-    description: Model files or folders, one to a line. By default, those that [tool.auditor] names.
+    description: Model files or folders, one to a line. By default, all with `dag`, and otherwise those that [tool.auditor] names.
     default: ""
   dag:
     description: The DAG. By default, the one that [tool.auditor] pairs with each model.
@@ -58,7 +58,7 @@ runs:
         fi
         while IFS= read -r model; do
           case "$model" in "") ;; -*) arguments+=("./$model") ;; *) arguments+=("$model") ;; esac
-        done <<<"$MODELS"
+        done <<<"${MODELS:-${DAG:+.}}"
         status=0
         "$RUNNER_TEMP/auditor/bin/audit" "${arguments[@]}" || status=$?
         echo "status=$status" >>"$GITHUB_OUTPUT"

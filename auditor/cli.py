@@ -62,14 +62,12 @@ def _audit(flags: Flags, command: str) -> int:
         requests = [replace(request, progress=progress) for request in configuration.requests(asked)]
         if not requests:
             raise AuditError("[tool.auditor] pairs none of these files with a DAG. Name one with --dag.")
-        outcome, remarks, diff = _fixed(pipeline.run(requests), requests, flags)
+        outcome, diff = _fixed(pipeline.run(requests), requests, flags)
         if "base" in output:
             from auditor.review.base import with_base
 
             progress(f"auditing {output['base']}", None)
             outcome = with_base(outcome, requests, output["base"], lambda: find_configuration().requests(asked))
-    for remark in remarks:
-        tell(remark)
     if "diff" in flags:
         write(diff, end="")
     else:
@@ -93,17 +91,20 @@ def _asked(flags: Flags) -> Flags:
     return asked
 
 
-def _fixed(outcome: Outcome, requests: Sequence[Request], flags: Flags) -> tuple[Outcome, list[str], str]:
+def _fixed(outcome: Outcome, requests: Sequence[Request], flags: Flags) -> tuple[Outcome, str]:
     if not flags.keys() & {"fix", "diff"}:
-        return outcome, [], ""
+        return outcome, ""
     from auditor.review.fixing import fixes_for
 
     fixes = fixes_for(outcome)
-    remarks = [f"not fixed: {line}" for line in fixes.left]
+    for line in fixes.left:
+        tell(f"not fixed: {line}")
     if "diff" in flags or not fixes.contents:
-        return outcome, remarks, fixes.diff
+        return outcome, fixes.diff
     fixes.write()
-    return pipeline.run(requests), [*(f"fixed: {line}" for line in fixes.made), *remarks], ""
+    for line in fixes.made:
+        tell(f"fixed: {line}")
+    return pipeline.run(requests), ""
 
 
 def _show(outcome: Outcome, output: Flags, command: str) -> None:

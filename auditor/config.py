@@ -49,7 +49,7 @@ _OF_A_MODEL: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("seed", "bootstrap"), (int,)),
     **dict.fromkeys(("timeout", "selected-share"), _NUMBER),
 }
-_OF_THE_RUN: dict[str, tuple[type, ...]] = {"format": _TEXT, "report": _TEXT, "no-report": _FLAG, "base": _TEXT}
+_OF_THE_RUN: dict[str, tuple[type, ...]] = {"format": _TEXT, "report": _TEXT, "no-report": _FLAG}
 _OF_AN_ACCEPTANCE: dict[str, tuple[type, ...]] = {
     "code": _TEXT,
     "reason": _TEXT,
@@ -58,7 +58,7 @@ _OF_AN_ACCEPTANCE: dict[str, tuple[type, ...]] = {
     "variables": _NAMES,
 }
 # The file may come from a stranger's pull request.
-_ONLY_AS_FLAGS = ("run", "python", "fix", "diff", "scheduler", "summary", "init-dag")
+_ONLY_AS_FLAGS = ("run", "python", "base", "fix", "diff", "scheduler", "summary", "init-dag")
 
 Options = dict[str, Any]
 
@@ -89,13 +89,17 @@ class Configuration:
 
     def _entries_for(self, flags: Mapping[str, Any]) -> Iterator[Options]:
         if not flags.keys() & {"paths", "features", "formula", "dag"}:
-            yield {}
-        elif "dag" in flags or "paths" not in flags or not self.models:
+            # A configuration that names no model is for all that lies beside it.
+            is_stated = self.defaults.keys() & {"paths", "features", "formula"}
+            yield {} if is_stated or self.file is None else {"paths": [self.file.parent]}
+        elif "paths" not in flags or not self.models:
             yield {"paths": flags.get("paths", ()), "found": frozenset(), **dict.fromkeys(("features", "formula"))}
         else:
             for path, is_named in model_files(map(Path, flags["paths"])):
                 own = [entry for entry in self.models if any(_holds(each, path) for each in entry.get("paths", ()))]
-                for entry in own or ([{}] if is_named or "dag" in self.defaults else []):
+                for entry in (own[:1] if "dag" in flags else own) or (
+                    [{}] if is_named or "dag" in {**self.defaults, **flags} else []
+                ):
                     yield {**entry, "paths": [path], "found": frozenset(() if is_named else [path])}
 
 
@@ -215,8 +219,6 @@ class _Reader:
                 raise self._error(error.message, "methods", start) from None
         if "path" in options:
             options["paths"], options["found"] = self._paths(options.pop("path"), start)
-            if not options["paths"]:
-                raise self._error("this path matches no model file.", "path", start)
         return {key.replace("-", "_"): value for key, value in options.items()}
 
     def _paths(self, patterns: str | list[str], start: int | None) -> tuple[list[Path], frozenset[Path]]:
@@ -228,8 +230,13 @@ class _Reader:
                 paths.append(path)
             else:
                 matches = map(Path, sorted(glob.glob(str(path), recursive=True)))
-                found += [each for each in matches if each.suffix in (".py", ".ipynb") and each.is_file()]
-        return paths + found, frozenset(found)
+                files = [each for each, _ in model_files(matches) if each.suffix in (".py", ".ipynb")]
+                if not files:
+                    raise self._error(f"{pattern} matches no model file. Correct it, or take it out.", "path", start)
+                found += files
+        if not paths and not found:
+            raise self._error("this path names no file.", "path", start)
+        return list(dict.fromkeys(paths + found)), frozenset(found)
 
     def _path(self, text: str, key: str, start: int | None) -> Path:
         """Relative to the file. A pull request must not get a secret read into a message, or a file overwritten."""
@@ -250,4 +257,6 @@ class _Reader:
             options.get("code", ""), names_in(options.get("variables", ())), options.get("reason", ""), place
         )
         paths = tuple(map(str, self._paths(options["path"], line)[0])) if "path" in options else None
-        return replace(checked, outcome=options.get("outcome"), paths=paths)
+        return replace(
+            checked, outcome=options.get("outcome"), path=tuple(names_in(options.get("path", ()))), paths=paths
+        )

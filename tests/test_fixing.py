@@ -28,6 +28,10 @@ FIXED = {
         "smf.ols('wage ~ skill + training + age + region + sex', df)",
         f"smf.ols('wage ~ training + {TERMS}', df)",
     ),
+    "before a minus": (
+        f'smf.ols("wage ~ skill - 1 + training + {TERMS} + promoted - hours", df)',
+        f'smf.ols("wage ~ - 1 + training + {TERMS} - hours", df)',
+    ),
     "terms made of it": (
         f'smf.ols("wage ~ training * skill + {TERMS} + I(skill**2) + age:(skill + sex) + age*(promoted + sex) - 1", df)',
         None,
@@ -60,6 +64,9 @@ LEFT = {
     "computed": 'F = [c for c in df.columns if c not in ("wage", "training", "promoted")]' + FROM_LIST,
     "shared with another question": f'F = [{ALL}, "skill"]{FROM_LIST}\nsm.OLS(df.wage, df[F])  # audit: skip a forecast',
     "shared with an accepted model": f'F = [{ALL}, "skill"]{FROM_LIST}{FROM_LIST}  # audit: accept[mediator] the direct effect',
+    "the frame's own columns": f'df = df[["wage", "training", {ALL}, "skill"]]\nsm.OLS(df.wage, df.drop(columns="wage"))',
+    "shared with an unreadable fit": 'F = BASE + " + skill"\nsmf.ols(F, df)\nsmf.ols(F + os.environ["E"], df)  # audit: skip it varies',
+    "not in the table": 'df = pd.read_csv("plants.csv").rename(columns={"plant": "wage", "plant_size": "training"})\nsmf.ols("wage ~ training", df)',
     "a filter": "smf.ols(BASE, df[df.wage > 25])",
     "text for a matrix": 'sm.OLS(df.wage, df[["training", "age", "tenure"]])',
     "in another file": "from shared import F" + FROM_LIST,
@@ -117,3 +124,8 @@ def test_diff_changes_nothing_and_git_can_apply_it(study, command):
     assert done.status == 1 and Path("model.py").read_text() == HEADER + before
     subprocess.run(["git", "apply"], input=done.out, text=True, check=True)
     assert Path("model.py").read_text() == HEADER + after
+
+
+def test_a_coefficient_read_by_position_is_pointed_out(study, command):
+    study.write(f'fit = sm.OLS(df.wage, df[["skill", "training", {ALL}]]).fit()\nprint(fit.params.iloc[1])')
+    assert "check line 9" in command("model.py", *FIX).err

@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import DAG, commit, git
+from conftest import DAG, HEADER, commit, git
 
 import auditor
 
@@ -147,6 +147,8 @@ def test_several_dags_and_one_bad_file(repository, command):
     ("line", "message"),
     [
         ('exposur = "x"', "pyproject.toml:7: 'exposur' is not a key here. Did you mean 'exposure'?"),
+        ('base = "HEAD"', "only the command line"),
+        ('[[tool.auditor.models]]\npath = ["model.py", "modls/*.py"]', "modls/*.py matches no model file"),
         ("run = true", "only the command line"),
         ('seed = "one"', "seed must be a whole number"),
         ('effect = "indirect"', "total or direct"),
@@ -203,6 +205,7 @@ def test_an_accepted_unknown_model_passes_unless_it_has_another_fault(study):
         ("accept[mediator]", "needs a reason"),
         ("accept[mediatr] why", "'mediator'"),
         ("acept[mediator] why", "'accept'"),
+        ("accept[mediator]  # noqa: E501", "needs a reason"),
         ("skip", "reason"),
     ],
 )
@@ -268,3 +271,52 @@ def test_the_actions_audit_step_in_a_shallow_clone(repository, tmp_path):
     assert set(inputs) == set(step["env"]) and done.returncode == 1 and done.stdout.startswith("::error file=model.py")
     assert "gains `skill`" in (tmp_path / "summary").read_text() and (tmp_path / "output").read_text() == "status=1\n"
     assert (tmp_path / "causal-audit.html").exists()
+
+
+FAULTY = 'smf.ols(BASE + " + skill", df)'
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "status"),
+    [
+        (f"{FAULTY}\nsmf.ols(BASE, df)", f"{FAULTY}\n{FAULTY}", 1),
+        (f"{FAULTY}  # audit: accept[mediator] wanted", f"{FAULTY}  # audit: accept[mediator] wanted\n{FAULTY}", 1),
+        (
+            'smf.ols(os.environ["F"], df)\nsmf.ols(BASE, df)',
+            'smf.ols(os.environ["F"], df)\nsmf.ols(os.environ["G"], df)',
+            2,
+        ),
+        ("smf.ols(BASE, df[df.wage > 20])", "smf.ols(BASE, df[(df.wage > 20) & (df.wage < 40)])", 1),
+        (f"{FAULTY}\nsmf.ols(BASE, df)", f"smf.ols(BASE, df)\n\n{FAULTY}", 0),
+    ],
+)
+def test_an_old_finding_excuses_only_itself(repository, command, before, after, status):
+    repository.write(before)
+    commit()
+    repository.write(after)
+    assert command("--base", "HEAD", "--no-fit").status == status
+
+
+def test_a_fault_that_arrives_with_its_own_dag_edit_is_called_out(repository, command):
+    os.rename("dag.dot", "real.dot")
+    os.symlink("real.dot", "dag.dot")
+    commit()
+    edit("model.py", '"sex",', '"sex", "skill",')
+    edit("real.dot", "skill -> wage", "skill")
+    assert "only because the DAG" in command("--base", "HEAD", "--no-fit").out
+
+
+def test_a_configuration_with_only_a_dag_checks_every_model(repository, command):
+    Path("pyproject.toml").write_text('[tool.auditor]\ndag = "dag.dot"')
+    repository.write(FAULTY, "more/one.py")
+    assert command("--no-fit", "--no-report").status == 1
+
+
+def test_where_a_comment_counts(study):
+    assert not study.audit(f"# smf.ols(BASE, df)  # audit: skip crude\n{FAULTY}", fit=False).passed
+    assert study.audit(
+        f"# audit: accept[mediator, collider] wanted\nfit = (\n  {FAULTY}\n  .fit()\n)", fit=False
+    ).passed
+    cells = [{"cell_type": "code", "source": code} for code in (HEADER + "# audit: skip scratch", FAULTY)]
+    Path("model.ipynb").write_text(json.dumps({"cells": cells}))
+    assert not auditor.audit("model.ipynb", dag="dag.dot", fit=False).passed

@@ -51,6 +51,11 @@ SAVED = {
     "title and empty rows": lambda df: ("Customers,,,,\n\n" + csv(df).replace("\n", "\n\n,,,,\n", 4)).encode(),
     "other letter case": lambda df: csv(df.rename(columns=lambda name: f" {name.upper()} ")).encode(),
     "yes and no": lambda df: csv(df.assign(coupon=np.where(df.coupon, np.resize(["Yes", "yes"], 80), "No"))).encode(),
+    "a level spelled three ways": lambda df: csv(
+        df.assign(
+            city=df.city.mask(df.index < 9, df.city.str.upper()).mask(df.index > 70, df.city.str.normalize("NFD"))
+        )
+    ).encode(),
     "true and false": lambda df: csv(df.assign(coupon=df.coupon == 1)).encode(),
     "American dates": lambda df: csv(df, date_format="%m/%d/%Y").encode(),
     "dates in words": lambda df: csv(df, date_format="%d %b %Y").encode(),
@@ -97,6 +102,7 @@ REFUSED = {
     "a ragged row": (lambda df: csv(df) + "1,2,Bern,2021-01-01,3,4\n", "data.csv:82"),
     "a repeated name": (lambda df: csv(df.rename(columns={"joined": "city"})), "two columns named city"),
     "a misspelled column": (lambda df: csv(df.rename(columns={"income": "incom"})), "Did you mean 'incom'"),
+    "codes or typos": (lambda df: csv(df.assign(city=np.resize(["AA", "Aa", "aa"], 80))), "may or may not be"),
     "nothing": (lambda df: "", "empty"),
 }
 

@@ -15,7 +15,7 @@ from auditor.readers.model.source import Place, Source
 from auditor.results import SKIP, Acceptance
 
 _COMMENT = re.compile(
-    r"#\s*audit:\s*(?P<verb>\w+)\s*(?:\[(?P<subject>[^\]]*)\])?[\s:–—-]*(?P<reason>.*?)\s*(?=#\s*audit:|$)",
+    r"#\s*audit:\s*(?P<verb>\w+)\s*(?:\[(?P<subject>[^\]]*)\])?[\s:–—-]*(?P<reason>.*?)\s*(?=#\s*(?:audit:|noqa|type:|fmt:|pylint:|pyright:|pragma:)|$)",
     re.IGNORECASE,
 )
 _SUBJECT = re.compile(r"\s*(?P<code>[\w-]*)[\s:,]*(?P<variables>.*)")
@@ -24,13 +24,14 @@ _SUBJECT = re.compile(r"\s*(?P<code>[\w-]*)[\s:,]*(?P<variables>.*)")
 class Directive(NamedTuple):
     acceptance: Acceptance
     source: Source
-    line: int
-    """The line of code that it stands on or above."""
+    lines: range
+    """The line of code that it stands on or above, or the whole call that begins or ends there."""
     literal: frozenset[Place]
     """That line, and the rest of the list or the formula that is there."""
 
     def is_on(self, fit: Fit) -> bool:
-        return any(site.source is self.source and site.line <= self.line <= site.end_line for site in fit.sites)
+        sites = (site for site in fit.sites if site.source is self.source)
+        return any(site.line < self.lines.stop and self.lines.start <= site.end_line for site in sites)
 
 
 def acceptance(code: str, variables: list[str], reason: str, place: Place) -> Acceptance:
@@ -52,29 +53,43 @@ def directives(source: Source) -> list[Directive]:
         tokens = list(tokenize.generate_tokens(io.StringIO(source.text).readline))
     except (tokenize.TokenError, SyntaxError, RecursionError):
         return []
-    found, literals = [], _literals(tree)
-    for token in tokens:
-        for match in _COMMENT.finditer(token.string) if token.type == tokenize.COMMENT else ():
-            if written := _read(match, Place(source.name, source.file_line(token.start[0]))):
-                line = token.start[0]
-                while line < len(source.lines) and source.lines[line - 1].lstrip().startswith("#"):
-                    line += 1
-                lines = {line}.union(*(span for span in literals if line in span))
-                found.append(
-                    Directive(
-                        written, source, line, frozenset(Place(source.name, source.file_line(each)) for each in lines)
-                    )
-                )
+    found, literals, calls = [], _literals(tree), _calls(tree)
+    for token in (token for token in tokens if token.type == tokenize.COMMENT):
+        # Code that is commented out takes its own comment with it.
+        if token.line.lstrip().startswith("#") and not _COMMENT.match(token.string):
+            continue
+        line = token.start[0]
+        while line < len(source.lines) and source.lines[line - 1].lstrip().startswith("#"):
+            line += 1
+        lines = next((span for span in calls if line in (span[0], span[-1])), range(line, line + 1))
+        literal = frozenset(
+            Place(source.name, source.file_line(each))
+            for each in {line}.union(*(span for span in literals if line in span))
+        )
+        for match in _COMMENT.finditer(token.string):
+            written = _read(match, Place(source.name, source.file_line(token.start[0])))
+            found += [Directive(each, source, lines, literal) for each in written]
     return found
 
 
-def _read(match: re.Match[str], place: Place) -> Acceptance | None:
+def _calls(tree: ast.AST) -> list[range]:
+    """The lines of each statement that is one call, wrapped in brackets."""
+    statements = (
+        node for node in ast.walk(tree) if isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr | ast.Return)
+    )
+    chains = (node for node in statements if isinstance(node.value, ast.Call) and node.value.lineno > node.lineno)
+    return [range(node.lineno, (node.end_lineno or node.lineno) + 1) for node in chains]
+
+
+def _read(match: re.Match[str], place: Place) -> list[Acceptance]:
     verb, reason = match["verb"].lower(), match["reason"]
     if verb == "accept":
         subject = _SUBJECT.fullmatch(match["subject"] or "")
         assert subject is not None
         variables = [name.strip(" '\"()") for name in subject["variables"].split(",")]
-        return acceptance(subject["code"], list(filter(None, variables)), reason, place)
+        if ":" not in subject[0] and set(variables) <= set(rules.CODES):
+            return [acceptance(code, [], reason, place) for code in (subject["code"], *variables)]
+        return [acceptance(subject["code"], list(filter(None, variables)), reason, place)]
     if verb == SKIP:
         if match["subject"] is not None:
             raise AuditError(
@@ -82,10 +97,10 @@ def _read(match: re.Match[str], place: Place) -> Acceptance | None:
             )
         if not any(map(str.isalnum, reason)):
             raise AuditError("give a reason after `# audit: skip`, such as: crude baseline for table 1", *place)
-        return Acceptance(SKIP, (), reason, *place)
+        return [Acceptance(SKIP, (), reason, *place)]
     if meant := nearest(verb, ("accept", SKIP), cutoff=0.75):
         raise AuditError(f"`# audit: {verb}` means nothing. Did you mean '{meant}'?", *place)
-    return None
+    return []
 
 
 def _literals(tree: ast.AST) -> list[range]:

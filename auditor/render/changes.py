@@ -43,6 +43,12 @@ def callouts(changes: Changes, quote: Quote = str) -> Iterator[Sentence]:
 
 def change_sentences(changes: Changes, quote: Quote = str) -> Iterator[Sentence]:
     yield from callouts(changes, quote)
+    for each in changes.removed_acceptances:
+        yield (
+            each.file,
+            None,
+            f"A {'skip' if each.code == SKIP else f'reason to accept {each.code}'} is gone: {quote(each.reason)}",
+        )
     for model in changes.models:
         if model.verdict_after and (parts := list(_differences(model, quote))):
             yield model.file, model.line, f"The model of {quote(model.outcome)} {'; '.join(parts)}."

@@ -37,7 +37,7 @@ def code(text: str) -> str:
 
 def _blocks(audit: Audit) -> Iterator[str]:
     yield f"## Causal audit: {'passed' if audit.passed else 'failed'}"
-    if not audit.models:
+    if not audit.models and not audit.skipped:
         dag = audit.dag
         advice = "Adjust for" if dag.identifiable else "No set is valid. The best available is"
         yield f"{advice} {code(', '.join(dag.recommended)) if dag.recommended else 'nothing'}."
@@ -74,7 +74,7 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
         yield "<br>".join(parts)
     if len(findings) > _MOST_FINDINGS:
         yield f"- and {len(findings) - _MOST_FINDINGS} more"
-    if not model.passed and (edits := edits_text(model.fix)):
+    if not model.passed and (edits := edits_text(model.fix, set(model.features))):
         yield f"**Fix:** {code(edits)}"
     if (fit := model.fit) and fit.recommended and fit.bias and fit.bias.by_variable:
         decimals = decimals_for(4 * fit.proposed.se)

@@ -70,7 +70,7 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
     title = "  ".join(filter(None, (place(model.file, model.line), question_text(model))))
     yield f"{title:<{_WIDTH - len(status(model)) - 2}}  {status(model)}"
     yield from _findings(model.findings, dag, model)
-    if status(model) != "ACCEPTED" and (edits := edits_text(model.fix)):
+    if status(model) != "ACCEPTED" and (edits := edits_text(model.fix, set(model.features))):
         yield f"  fix: {edits}"
     if model.verdict == "unidentified":
         yield from _what_remains(model)

@@ -38,11 +38,17 @@ def path_text(finding: Finding, latent: Collection[str]) -> str:
     return " ".join(steps)
 
 
-def edits_text(fix: Repair | None, most: int = 12) -> str:
+def edits_text(fix: Repair | None, features: Collection[str] = (), most: int = 12) -> str:
+    """A node that has to be added although it is among the `features` is there only in part."""
     if fix is None:
         return ""
     filters = tuple(f"`{text}`" for text in fix.drop_filters)
-    edits = (("remove", fix.remove), ("add", fix.add), ("drop", filters))
+    edits = (
+        ("remove", fix.remove),
+        ("add", [name for name in fix.add if name not in features]),
+        ("adjust fully for", [name for name in fix.add if name in features]),
+        ("drop", filters),
+    )
     text = "; ".join(f"{verb} {listed(names, most, last=',').replace(' , ', ', ')}" for verb, names in edits if names)
     return text if fix.smallest else f"{text} (a smaller repair may exist)"
 

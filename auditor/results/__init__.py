@@ -54,8 +54,9 @@ class Acceptance:
     file: str | None
     line: int | None
     outcome: str | None = None
-    paths: Names | None = field(default=None, metadata=NOT_IN_JSON)
-    """For one in the configuration, the files and folders that it is limited to."""
+    path: Names = ()
+    """For one in the configuration, the files that it is limited to, as written."""
+    paths: Names | None = field(default=None, metadata=NOT_IN_JSON, compare=False)
     must_match: bool = field(default=True, metadata=NOT_IN_JSON, compare=False)
     """False when some of its files are not being audited."""
 

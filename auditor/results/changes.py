@@ -38,3 +38,4 @@ class Changes:
     models: tuple[ModelChange, ...]
     dags: tuple[DagChange, ...]
     new_acceptances: tuple[Acceptance, ...]
+    removed_acceptances: tuple[Acceptance, ...]

@@ -9,10 +9,10 @@ from typing import Any
 
 from auditor import pipeline
 from auditor.errors import AuditError
-from auditor.outcome import Audited, Outcome
+from auditor.outcome import Outcome
 from auditor.readers.model.discovery import model_files
 from auditor.request import Request
-from auditor.review.changes import Earlier, compared
+from auditor.review.changes import Earlier, compared, statements
 from auditor.review.revision import Revision, revision
 
 _QUESTION = ("dag", "exposure", "outcome", "effect", "population")
@@ -36,7 +36,7 @@ def with_base(
             before = _attempt(
                 [*own, *_existing(fallback, {Path(path).resolve() for each in own for path in each.paths}, bool(own))]
             )
-        under_old_dags = _attempt(_with_old_questions(now.models, before.models if before else (), earlier))
+        under_old_dags = _attempt(_with_old_questions(now, before, earlier) if before else [])
         spelling = {str(earlier.folder): str(earlier.repository)}
         known = Earlier(
             before.audit if before else None,
@@ -78,19 +78,19 @@ def _existing(requests: Sequence[Request], paired: set[Path], files_only: bool =
     return kept
 
 
-def _with_old_questions(now: Sequence[Audited], then: Sequence[Audited], earlier: Revision) -> list[Request]:
-    """Only files that had a fault can have lost one."""
-    faulty = {model.result.file: model.request for model in then if model.result.verdict != "valid"}
+def _with_old_questions(now: Outcome, then: Outcome, earlier: Revision) -> list[Request]:
+    """For the files whose DAG or question has changed."""
+    by_file = {model.result.file: model for model in then.models}
+    old_dags, new_dags = ([statements(dag) for dag in each.audit.dags] for each in (then, now))
     found: dict[tuple[int, int], Request] = {}
-    for model in now:
+    for model in now.models:
         file = model.result.file
-        old = faulty.get(file) or (faulty.get(str(earlier.counterpart(Path(file)))) if file else None)
-        if old is not None:
-            question = {name: getattr(old, name) for name in _QUESTION}
-            blank = replace(model.request, paths=(), fit=False, methods=(), **question)
-            request = found.setdefault((id(old), id(model.request)), blank)
-            script = model.reading.source.path
-            found[id(old), id(model.request)] = replace(request, paths=[*request.paths, *filter(None, [script])])
+        old = by_file.get(file) or (by_file.get(str(earlier.counterpart(Path(file)))) if file else None)
+        if old and old_dags[old.result.dag_index] != new_dags[model.result.dag_index]:
+            question = {name: getattr(old.request, name) for name in _QUESTION}
+            key = id(old.request), id(model.request)
+            request = found.get(key) or replace(model.request, paths=(), fit=False, methods=(), **question)
+            found[key] = replace(request, paths=[*request.paths, *filter(None, [model.reading.source.path])])
     return list(found.values())
 
 

@@ -1,6 +1,7 @@
 """What differs between two audits, and which findings are new."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -29,37 +30,57 @@ class Earlier:
 
 def compared(now: Audit, earlier: Earlier, base: str, commit: str) -> Audit:
     old_models = earlier.audit.models if earlier.audit else ()
-    known = {earlier.key(model, finding) for model in old_models for finding in model.findings}
-    models = tuple(
-        replace(
-            model, findings=tuple(replace(each, new=earlier.key(model, each) not in known) for each in model.findings)
-        )
-        for model in now.models
-    )
+    models = _with_news_marked(now.models, old_models, earlier)
     pairs = list(_paired(old_models, models, earlier))
-    changed = (_model_change(before, after, earlier) for before, after in pairs)
+    changed = filter(None, (_model_change(before, after, earlier) for before, after in pairs))
+    dags = tuple(dict.fromkeys(_dag_changes(now, pairs, earlier)))
+    old = [replace(each, file=earlier.file(each.file)) for each in (earlier.audit.acceptances if earlier.audit else ())]
+    acceptances = _lacking(now.acceptances, old, earlier), _lacking(old, now.acceptances, earlier)
+    return replace(now, models=models, changes=Changes(base, commit, tuple(changed), dags, *acceptances))
 
-    def identity(acceptance: Acceptance) -> tuple[object, ...]:
-        return (
-            earlier.file(acceptance.file),
-            acceptance.code,
-            acceptance.variables,
-            acceptance.reason,
-            acceptance.outcome,
-            acceptance.paths,
+
+def _with_news_marked(
+    now: Sequence[ModelResult], then: Sequence[ModelResult], earlier: Earlier
+) -> tuple[ModelResult, ...]:
+    """An old finding excuses one of its kind: in the same model if that still has it, and otherwise in another."""
+    spare = Counter(earlier.key(model, finding) for model in then for finding in model.findings)
+    partner = {id(after): before for before, after in _paired(then, now, earlier)}
+    places = [(index, number) for index, model in enumerate(now) for number in range(len(model.findings))]
+
+    def key_at(index: int, number: int) -> tuple[object, ...]:
+        return earlier.key(now[index], now[index].findings[number])
+
+    def had_it(place: tuple[int, int]) -> bool:
+        before, finding = partner[id(now[place[0]])], now[place[0]].findings[place[1]]
+        return bool(
+            before and any((each.code, each.variables) == (finding.code, finding.variables) for each in before.findings)
         )
 
-    old = [identity(each) for each in (earlier.audit.acceptances if earlier.audit else ())]
-    new_acceptances = []
-    for acceptance in now.acceptances:
-        if identity(acceptance) in old:
-            old.remove(identity(acceptance))
-        else:
-            new_acceptances.append(acceptance)
-    dags = tuple(dict.fromkeys(_dag_changes(now, pairs, earlier)))
-    return replace(
-        now, models=models, changes=Changes(base, commit, tuple(filter(None, changed)), dags, tuple(new_acceptances))
+    is_new = {}
+    for place in sorted(places, key=had_it, reverse=True):
+        is_new[place] = spare[key_at(*place)] <= 0
+        spare[key_at(*place)] -= 1
+    return tuple(
+        replace(
+            model,
+            findings=tuple(replace(each, new=is_new[index, number]) for number, each in enumerate(model.findings)),
+        )
+        for index, model in enumerate(now)
     )
+
+
+def _lacking(
+    acceptances: Sequence[Acceptance], others: Sequence[Acceptance], earlier: Earlier
+) -> tuple[Acceptance, ...]:
+    def identity(acceptance: Acceptance) -> Acceptance:
+        return replace(acceptance, file=earlier.file(acceptance.file), line=None)
+
+    spare, found = Counter(map(identity, others)), []
+    for acceptance in acceptances:
+        spare[identity(acceptance)] -= 1
+        if spare[identity(acceptance)] < 0:
+            found.append(acceptance)
+    return tuple(found)
 
 
 Pair = tuple[ModelResult | None, ModelResult | None]
@@ -117,9 +138,11 @@ def _improved_only_by(
     errors, remaining = faults(before, "error"), faults(after, "error", "accepted")
     unedited = earlier.under_old_dags.models if earlier.under_old_dags else ()
     same_fits = [each for each in unedited if (each.file, each.line) == (after.file, after.line)]
-    if errors - remaining and same_fits:
+    if same_fits:
         twin = min(same_fits, key=lambda each: len(set(each.features) ^ set(after.features)))
-        if faults(twin, "error", "accepted") - remaining:
+        # Declaring a column that the model has just gained is no way of getting round the audit.
+        spared = {key for key in faults(twin, "error", "accepted") if key in errors or "undeclared-feature" not in key}
+        if spared - remaining:
             yield "dag"
     if errors & faults(after, "accepted"):
         yield "acceptance"
@@ -136,12 +159,12 @@ def _dag_changes(now: Audit, pairs: Sequence[Pair], earlier: Earlier) -> Iterato
     paired = {id(new) for _, new in through_models}
     candidates = [*through_models, *(pair for pair in same_file if id(pair[1]) not in paired)]
     for old, new in {(id(old), id(new)): (old, new) for old, new in candidates}.values():
-        before, after = _statements(old), _statements(new)
+        before, after = statements(old), statements(new)
         if before != after:
             yield DagChange(new.file, False, tuple(sorted(after - before)), tuple(sorted(before - after)))
 
 
-def _statements(dag: DagResult) -> set[str]:
+def statements(dag: DagResult) -> set[str]:
     """All that can bear on a verdict. A label can, since it matches columns."""
     marks = {"latent": dag.latent, "selection": dag.selection, "exposure": dag.exposure, "outcome": [dag.outcome]}
     return {

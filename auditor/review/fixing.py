@@ -1,6 +1,7 @@
 """`--fix`: each edit is tried on the file's literals, and kept only if auditing the edited code bears it out."""
 
 import keyword
+import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -109,7 +110,7 @@ class _Script:
                     raise _Declined("its features are known only from running the file")
                 if fix and (fix.add or fix.remove):
                     self.code, models = self._fixed(models, position, fix)
-                    self.made.append(f"{where}: {edits_text(replace(fix, drop_filters=()))}")
+                    self.made.append(f"{where}: {edits_text(replace(fix, drop_filters=()))}{_caution(first, fix)}")
                 if fix and fix.drop_filters:
                     filters = edits_text(Repair(drop_filters=fix.drop_filters))
                     self.left.append(f"{where}: {filters}, by hand: a filter is never edited.")
@@ -140,6 +141,8 @@ class _Script:
         judgement = self._first[position].judgement
         assert judgement is not None
         factors = judgement.at_hand.factors(node)
+        if judgement.at_hand.absent(frozenset({node})):
+            raise _Declined(f"the table has no column for {node}")
         for factor in () if judgement.binding.fit.has_formula else factors:
             values = self._first[position].reading.world.peek(factor.values.recipe)
             if values is not None and values.dtype.kind not in "biuf":
@@ -159,7 +162,8 @@ class _Script:
         fit, source = model.judgement.binding.fit, model.reading.source
         named_at = {factor.place for factor in fit.factors}
         near = [line for line in range(1, len(source.lines) + 1) if (source.name, source.file_line(line)) in named_at]
-        for edited in islice(edits(Code(code, near, _columns(fit))), _MOST_ATTEMPTS):
+        outcomes = [str(column.name) for column in (fit.target.inputs if fit.target else ())]
+        for edited in islice(edits(Code(code, near, _columns(fit), outcomes)), _MOST_ATTEMPTS):
             with suppress(AuditError):
                 after = self._audit(edited)
                 judgement = after[position].judgement if len(after) == len(models) else None
@@ -169,7 +173,7 @@ class _Script:
                     and is_right(_columns(fit), _columns(judgement.binding.fit))
                 ):
                     return edited, after
-        raise _Declined("its features are computed, or are not written out in this file")
+        raise _Declined("its features are computed, or are in no list or formula here that can be edited")
 
     def _require_no_harm(self, before: tuple[Audited, ...], after: tuple[Audited, ...], position: int) -> None:
         remaining = _wanted(after[position].result)
@@ -180,6 +184,8 @@ class _Script:
                 raise _Declined(
                     f"the list is shared with the model on line {old.result.line}, which the edit would harm"
                 )
+        if unclear := next((fit for fit in before[position].reading.fits if fit.doubt), None):
+            raise _Declined(f"the fit on line {unclear.site.place.line} cannot be read, and may share the list")
         audited = {model.judgement.binding.fit for model in before if model.judgement}
         for old_fit, new_fit in zip(before[position].reading.fits, after[position].reading.fits, strict=False):
             if old_fit not in audited and _columns(old_fit) != _columns(new_fit):
@@ -192,6 +198,17 @@ def _is_harmed(old: ModelResult, new: ModelResult) -> bool:
     """It gets a new fault, or loses what was kept in it on purpose."""
     accepted = {name for each in old.findings if each.severity == "accepted" for name in each.variables}
     return bool(_faults(new) - _faults(old) or accepted & (set(old.features) ^ set(new.features)))
+
+
+def _caution(model: Audited, fix: Repair) -> str:
+    """Later code may read a coefficient by its place, or by a name that is gone."""
+    assert model.judgement is not None
+    source, site = model.reading.source, model.judgement.binding.fit.site
+    names = "|".join(map(re.escape, _harmful_columns(model, fix.remove))) or "(?!)"
+    pattern = re.compile(rf"""(coef_|params|bse|values|iloc)\[\d|(params|bse|values|_test)\W+({names})\b""")
+    later = (line for line in range(site.end_line, len(source.lines) + 1) if pattern.search(source.lines[line - 1]))
+    line = next(later, None) if fix.remove and site.source is source else None
+    return f"; check line {source.file_line(line)}, which reads a coefficient" if line else ""
 
 
 def _adding(name: str) -> Callable[[Code], Iterable[str]]:

@@ -14,7 +14,7 @@ Span = tuple[int, int]
 
 
 class Code:
-    def __init__(self, text: str, near: Collection[int], columns: Collection[str]) -> None:
+    def __init__(self, text: str, near: Collection[int], columns: Collection[str], outcomes: Collection[str]) -> None:
         """Only literals that name one of the model's `columns` are edited; those on the `near` lines first."""
         self.text, self._lines = text, text.split("\n")
         self._starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
@@ -26,7 +26,11 @@ class Code:
         self._formulas: list[Any] = []
         for node in nodes:
             if hasattr(node, "elts"):
-                if not node.elts or any(_mentions(part.value, columns) for part in _strings(node)):
+                names = [part.value for part in _strings(node)]
+                # A list with the outcome in it chooses the frame's columns, which other code may need.
+                if not node.elts or (
+                    any(_mentions(name, columns) for name in names) and set(outcomes).isdisjoint(names)
+                ):
                     self._lists.append(node)
             elif re.search("[~+]", node.value) and _mentions(node.value, columns):
                 self._formulas.append(node)
@@ -145,7 +149,7 @@ def _right_side(formula: str) -> Span:
 
 def _terms_to_delete(text: str, start: int, end: int, names: Collection[str], operator: str = "+") -> list[Span] | None:
     """None when nothing would be left."""
-    parts = [_trimmed(text, *part) for part in _split(text, start, end, [operator])]
+    parts = [_trimmed(text, *part) for part in _split(text, start, end, ["+", "-"] if operator == "+" else [operator])]
     inside = [_within_term(text, *part, names, operator) for part in parts]
     if all(spans is None for spans in inside):
         return None
@@ -156,7 +160,10 @@ def _terms_to_delete(text: str, start: int, end: int, names: Collection[str], op
         elif any(each is not None for each in inside[:position]):
             deleted.append((parts[position - 1][1], parts[position][1]))
         else:
-            deleted.append((parts[position][0], parts[position + 1][0]))
+            gap = text[parts[position][1] : parts[position + 1][0]]
+            deleted.append(
+                (parts[position][0], parts[position][1] + gap.index("-") if "-" in gap else parts[position + 1][0])
+            )
     return deleted
 
 
@@ -164,9 +171,7 @@ def _within_term(text: str, start: int, end: int, names: Collection[str], operat
     if not _mentions(text[start:end], names):
         return []
     if operator == "+":
-        first, *subtracted = _split(text, start, end, ["-"])
-        spans = _terms_to_delete(text, *first, names, "*")
-        return [_trimmed(text, *first)] if spans is None and subtracted else spans
+        return _terms_to_delete(text, start, end, names, "*")
     if group := re.fullmatch(r"\((.*)\)(?:\s*\*\*\s*\d+)?", text[start:end], re.DOTALL):
         return _terms_to_delete(text, start + 1, start + group.end(1), names)
     return None
@@ -174,6 +179,4 @@ def _within_term(text: str, start: int, end: int, names: Collection[str], operat
 
 def _trimmed(text: str, start: int, end: int) -> Span:
     part = text[start:end]
-    return start + len(part) - len(part.lstrip()), max(
-        start + len(part.rstrip()), start + len(part) - len(part.lstrip())
-    )
+    return (end - len(part.lstrip()), start + len(part.rstrip())) if part.strip() else (start, start)

@@ -1,5 +1,6 @@
 """A git revision's files in a folder of their own. Neither the working tree nor the index is touched."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -41,7 +42,7 @@ def _git(*arguments: str, folder: Path | None = None) -> bytes | None:
 
 @contextmanager
 def revision(name: str, inputs: Collection[Path], tables: Collection[Path], may_be_written: bool) -> Iterator[Revision]:
-    """`inputs` are what the working tree's audit read. Of those, `tables` that git lacks are taken as they are now."""
+    """`inputs` are what the working tree's audit read. Ignored files, and `tables` that git lacks, are as they are now."""
     if (top := _git("rev-parse", "--show-toplevel")) is None:
         raise AuditError("--base compares with a git revision, and this folder is in no repository.")
     if (commit := _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")) is None:
@@ -50,14 +51,16 @@ def revision(name: str, inputs: Collection[Path], tables: Collection[Path], may_
         found = Revision(commit.decode().strip(), Path(top.decode().rstrip("\n")).resolve(), Path(scratch).resolve())
         (found.folder / ".git").mkdir()
         found.counterpart(Path.cwd()).mkdir(parents=True, exist_ok=True)
-        _extract(found, {found.counterpart(path) for path in inputs})
-        for table in tables:
-            if not (copy := found.counterpart(table)).exists():
+        _extract(found, {found.counterpart(each) for path in inputs for each in (path, path.resolve())})
+        for path in inputs:
+            copy = found.counterpart(path)
+            if path.exists() and not copy.exists() and (path in tables or _git("check-ignore", "--", str(path))):
                 copy.parent.mkdir(parents=True, exist_ok=True)
-                if may_be_written:
-                    (shutil.copytree if table.is_dir() else shutil.copyfile)(table, copy)
+                copy.unlink(missing_ok=True)
+                if may_be_written or path not in tables:
+                    (shutil.copytree if path.is_dir() else shutil.copyfile)(path, copy)
                 else:
-                    copy.symlink_to(table.resolve())
+                    copy.symlink_to(path.resolve())
         yield found
 
 
@@ -67,22 +70,33 @@ def _extract(found: Revision, wanted: set[Path]) -> None:
         ["git", "cat-file", "--batch"], cwd=found.repository, stdin=subprocess.PIPE, stdout=subprocess.PIPE
     )
     assert reader.stdin is not None and reader.stdout is not None
+    links: dict[Path, str] = {}
     with reader:
         for entry in filter(None, listing.split(b"\0")):
             details, name = entry.split(b"\t", 1)
             mode, _, blob, size = details.split()
             path = found.folder / name.decode(errors="surrogateescape")
-            # Links and submodules could lead outside the folder.
-            if not mode.startswith(b"100") or ".." in path.parts:
+            is_link = mode == b"120000"
+            if not (is_link or mode.startswith(b"100")) or ".." in path.parts:
                 continue
             may_matter = (path.suffix.lower() in _MAY_MATTER or TABLE_FILE.search(path.name)) and int(
                 size
             ) <= LARGEST_SOURCE
-            if may_matter or not wanted.isdisjoint((path, *path.parents)):
+            if is_link or may_matter or not wanted.isdisjoint((path, *path.parents)):
                 reader.stdin.write(blob + b"\n")
                 reader.stdin.flush()
                 reader.stdout.readline()
                 content = reader.stdout.read(int(size) + 1)[:-1]
-                if not content.startswith(_LFS_POINTER):
+                if is_link:
+                    links[path] = os.fsdecode(content)
+                elif not content.startswith(_LFS_POINTER):
                     path.parent.mkdir(parents=True, exist_ok=True)
                     path.write_bytes(content)
+    # Made last, and kept only if they stay inside, so that nothing is written through one.
+    for path, target in links.items():
+        if links.keys().isdisjoint(path.parents) and not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.symlink_to(target)
+    for path in filter(Path.is_symlink, links):
+        if not Path(os.path.realpath(path)).is_relative_to(found.folder):
+            path.unlink()

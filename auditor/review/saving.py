@@ -2,11 +2,12 @@
 
 import difflib
 import json
+import os
 import re
 from pathlib import Path
 
 from auditor.errors import AuditError
-from auditor.readers.files import read_as_saved
+from auditor.readers.files import read_as_saved, repository_of
 from auditor.readers.model.notebook import as_python
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
@@ -28,13 +29,16 @@ def edited_file(path: Path, old_code: str, new_code: str) -> tuple[bytes, str]:
     # Whatever comes before the text is a byte order mark.
     for spelling in (encoding, f"{encoding}_le", f"{encoding}_be") if encoding in ("utf_16", "utf_32") else (encoding,):
         if content.endswith(body := text.encode(spelling)):
-            name = path.as_posix()
+            root = repository_of(Path.cwd()) or Path.cwd()
+            name = Path(os.path.relpath(path.resolve(), root.resolve())).as_posix()
             lines = difflib.unified_diff(_LINE.findall(text), _LINE.findall(edited), f"a/{name}", f"b/{name}")
             diff = "".join(
                 line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n" for line in lines
             )
             try:
-                return content[: len(content) - len(body)] + edited.encode(spelling), diff
+                return content[: len(content) - len(body)] + edited.encode(
+                    spelling
+                ), f"diff --git a/{name} b/{name}\n{diff}"
             except UnicodeError:
                 break
     raise AuditError("the edit cannot be saved in this file's encoding", str(path))
@@ -87,7 +91,7 @@ def _in_notebook(text: str, replacements: Replacements, path: Path) -> str:
             count = len(as_python(code.replace("\r\n", "\n").split("\n")))
             if (edited := _in_lines(code, replacements, path, first, count)) != code:
                 value = _as_json(edited, value, text.isascii())
-            first += count
+            first += count + 1
         pieces += [text[done : match.start("value")], value]
         done = match.end()
     return "".join([*pieces, text[done:]])

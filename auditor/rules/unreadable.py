@@ -17,5 +17,6 @@ A guess could let a wrong model pass, so the audit makes none.
 def finding(doubt: Unknown, was_run: bool) -> Finding:
     fix = "state the model with --features or --formula"
     fix = fix if was_run else f"execute the file with --run, or {fix}"
+    fix = fix if doubt.site.source.text else "mend the file"
     file, line = doubt.site.place
     return Finding("unreadable", "error", (), f"cannot tell what is fitted: {doubt.reason}", fix, file=file, line=line)

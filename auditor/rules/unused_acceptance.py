@@ -7,7 +7,7 @@ DOCUMENTATION = """
 The fault may have been mended, or the comment may be in the wrong place. Left there, it would let the fault
 come back unseen.
 
-**Fix.** Delete it, or move it to the fit, its formula or its feature list.
+**Fix.** Delete it, or move it to the fit. An acceptance may also stand at the formula or the feature list.
 """
 
 

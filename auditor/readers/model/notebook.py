@@ -27,6 +27,8 @@ def notebook_source(path: Path, text: str) -> Source:
         if kind != "code":
             continue
         cell = as_python("".join(map(str, source)).replace("\r\n", "\n").split("\n"))
+        # The blank line keeps a cell's last comment from standing above the next cell.
+        cell.append("")
         start = starts[position] if len(starts) == len(cells) else 1
         # Jupyter writes one line of code on each line of the file.
         is_spread = len(starts) == len(cells) and isinstance(source, list)

@@ -1,6 +1,7 @@
 """Cells of text as numbers, dates or words. What could be read in two ways is not guessed."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from typing import Any
 
@@ -55,7 +56,8 @@ def typed(
             if marks[name]:
                 columns[name] = _numbers(bare[name], marks[name], evidence, prefers_point, refusal)
             else:
-                columns[name] = _dates_or_words(column, refusal)
+                read = _dates_or_words(column, refusal)
+                columns[name] = _one_spelling(read, refusal) if read is column else read
         except AuditError as problem:
             problems[name] = problem
     return pd.DataFrame(columns).dropna(how="all").reset_index(drop=True), problems
@@ -124,6 +126,21 @@ def _dates_or_words(column: "pd.Series[Any]", refuse: Refusal) -> Any:
     if (line := stray_word(column)) is not None:
         raise refuse(line, "is not a number like the others. Correct it or empty the cell; for categories, use C().")
     return column
+
+
+def _one_spelling(column: "pd.Series[Any]", refuse: Refusal) -> "pd.Series[Any]":
+    """Words that differ only in case, spacing or a final stop are one level, under their commonest spelling."""
+    spellings: dict[str, str] = {}
+    usual: dict[str, str] = {}
+    for word in map(str, column.value_counts().index):
+        plain = " ".join(unicodedata.normalize("NFKC", word).casefold().split()).removesuffix(".")
+        # With digits it is a code, in which case may matter.
+        if not any(map(str.isdigit, plain)) and usual.setdefault(plain, word) != word:
+            if len(plain) < 3 and plain not in ("y", "n", "no"):
+                cause = f"may or may not be '{usual[plain]}'. Spell them alike; to keep them apart, use C()."
+                raise refuse((column == word).idxmax(), cause)
+            spellings[word] = usual[plain]
+    return column.replace(spellings) if spellings else column
 
 
 def as_dates(column: "pd.Series[Any]") -> Any:
