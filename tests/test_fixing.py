@@ -66,7 +66,7 @@ LEFT = {
     "shared with an accepted model": f'F = [{ALL}, "skill"]{FROM_LIST}{FROM_LIST}  # audit: accept[mediator] the direct effect',
     "the frame's own columns": f'df = df[["wage", "training", {ALL}, "skill"]]\nsm.OLS(df.wage, df.drop(columns="wage"))',
     "shared with an unreadable fit": 'F = BASE + " + skill"\nsmf.ols(F, df)\nsmf.ols(F + os.environ["E"], df)  # audit: skip it varies',
-    "not in the table": 'df = pd.read_csv("plants.csv").rename(columns={"plant": "wage", "plant_size": "training"})\nsmf.ols("wage ~ training", df)',
+    "not in the table": 'smf.ols("wage ~ training", pd.read_csv("narrow.csv"))',
     "a filter": "smf.ols(BASE, df[df.wage > 25])",
     "text for a matrix": 'sm.OLS(df.wage, df[["training", "age", "tenure"]])',
     "in another file": "from shared import F" + FROM_LIST,
@@ -76,6 +76,7 @@ LEFT = {
 @pytest.mark.parametrize("code", LEFT.values(), ids=LEFT)
 def test_left_alone(study, command, code):
     study.write(f'F = [{ALL}, "skill"]', "shared.py", header="")
+    study.write("wage,training\n30,1\n", "narrow.csv", header="")
     study.write(code)
     done = command("model.py", *FIX)
     assert done.status == 1 and "by hand" in done.err and Path("model.py").read_text() == HEADER + code

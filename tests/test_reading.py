@@ -21,6 +21,16 @@ VALID = {
     """,
     "term removed": 'result = smf.ols(BASE + " + skill + I(age ** 2) - skill - I(age**2)", df).fit()',
     "from_formula with a subset": "result = sm.OLS.from_formula(BASE, df, subset=df.age > 25).fit()",
+    "quartiles unpacked": """
+        low, high = df.hours.quantile([0.25, 0.75])
+        result = smf.ols(BASE, df[df.hours.between(low - 3, high + 3)]).fit()
+    """,
+    "shape unpacked": "rows, _ = df.shape\nresult = smf.ols(BASE, df.iloc[: int(0.8 * rows)]).fit()",
+    "an array given its index back": """
+        df = df.sort_values("age")
+        df[["age", "tenure"]] = pd.DataFrame(df[["age", "tenure"]].values * 2, index=df.index)
+        result = smf.ols(BASE, df).fit()
+    """,
     "no intercept": 'result = smf.ols(BASE + " - 1", df).fit()',
     "logit of a threshold": 'df["high"] = (df.wage > 30) * 1\nresult = smf.logit(BASE.replace("wage", "high"), df).fit(disp=0)',
     "dummies into a matrix": f"df = df.dropna()\n{DUMMIES}result = sm.OLS(df.wage, sm.add_constant(X)).fit()",
@@ -142,6 +152,15 @@ SCIKIT_LEARN = {
     "split and scaled": f"""{DUMMIES}
 X, _, y, _ = train_test_split(X, df.wage, random_state=0)
 effect = LinearRegression().fit(StandardScaler().fit_transform(X), y).coef_[0]""",
+    "blocks side by side": """
+        levels = OneHotEncoder(drop="first", sparse_output=False).fit_transform(df[["region", "sex"]])
+        effect = LinearRegression().fit(np.hstack([df[["training", "age", "tenure"]].values, levels]), df.wage).coef_[0]
+    """,
+    "blocks and a constant": """
+        powers = PolynomialFeatures(2, include_bias=False).fit_transform(df[["age", "tenure"]])
+        X = np.column_stack([df.training, powers, df.region == "north", df.region == "west", df.sex == "F"])
+        effect = sm.OLS(df.wage.values, sm.add_constant(X)).fit().params[1]
+    """,
     "pipeline": """
         columns = make_column_transformer(
             ("passthrough", ["training"]),
@@ -227,6 +246,13 @@ FAULTS = {
     "only beside the exposure": (WITHOUT_AGE.format("training:age"), "coarsened", "age"),
     "one dummy of three": ('smf.ols(BASE.replace("C(region)", "I(region == \'west\')"), df)', "coarsened", "region"),
     "a dummy too few": (f"{DUMMIES}sm.OLS(df.wage, X.drop(columns='region_west'))", "coarsened", "region"),
+    "rounded to tens": ('df["age"] = np.round(df.age, -1)\nsmf.ols(BASE, df)', "coarsened", "age"),
+    "rounded decades": ('df["age"] = (df.age / 10).round() * 10\nsmf.ols(BASE, df)', "coarsened", "age"),
+    "levels merged as text": (
+        'df["region"] = df.region.str.replace("ea", "we")\nsmf.ols(BASE, df)',
+        "coarsened",
+        "region",
+    ),
     "merged levels": ('df["region"] = df.region.replace("east", "west")\nsmf.ols(BASE, df)', "coarsened", "region"),
     "only in a ratio": (WITHOUT_AGE.format("I(age / hours)"), "open-backdoor", "age"),
     "lasso": (f"{IMPORTS}{DUMMIES}Lasso().fit(X, df.wage)", "fit-selected", "age"),

@@ -85,6 +85,9 @@ OUTCOME_FILTERS = {
     "a new column for some rows": "df.loc[df.wage > 25, 'flag'] = 1\ndf = df.dropna(subset=['flag'])",
     "outside the bins": "df['band'] = pd.cut(df.wage, [25, 99])\ndf = df.dropna()",
     "aligned to fewer rows": "df['age'] = df[df.wage > 25].age",
+    "a logarithm's gaps": "df['scaled'] = np.log(df.wage - 28)\ndf = df.dropna()",
+    "a logarithm's infinities": "df['wage'] = np.log((df.wage - 28).clip(lower=0))\ndf = df[np.isfinite(df.wage)]",
+    "one row for each value": "df = df.drop_duplicates(['wage', 'training'])",
     "inner merge": "df = df.merge(df.loc[df.wage > 25, ['worker_id']])",
     "stacked": "df = pd.concat([df[df.training == 0], df[(df.training == 1) & (df.wage > 30)]])",
     "weighted sample": "df = df.sample(300, weights='wage', random_state=0)",
@@ -106,7 +109,19 @@ UNCLEAR_FRAMES = {
     "filtered while loading": "df = pd.read_parquet('workers.parquet', filters=[('wage', '>', 25)])",
     "a patched library": "real = smf.ols\nsmf.ols = lambda formula, data: real(formula + ' + skill', data)",
     "unknown gaps": "import helpers\ndf['ok'] = helpers.check(df.wage)\ndf = df.dropna()",
+    "sorted values": "df['age'] = df.age.sort_values().values",
+    "shuffled values": "df['age'] = df.age.sample(frac=1, random_state=0).to_numpy()",
+    "an index reset on one side": "df['age'] = df[df.age > 30].reset_index(drop=True).age",
+    "an array that lost its index": "df = df.sort_values('age')\ndf[['age', 'hours']] = pd.DataFrame(df[['age', 'hours']].values)",
+    "a constraint": "smf.glm(BASE, df).fit_constrained('age = 0')\nraise SystemExit",
     "an unknown estimator": "import other\nother.Model().fit(df[['training', 'skill']], df.wage)\nraise SystemExit",
+}
+
+SCORE = "df = df.dropna()\ndf['p'] = smf.logit('training ~ age + region + sex + tenure', df).fit().predict(df)\n"
+MISUSED_SCORES = {
+    "one weight for both arms": "smf.wls('wage ~ training', df, weights=1 / df.p)",
+    "the score as the weight": "smf.wls('wage ~ training', df, weights=df.p)",
+    "a threshold": "smf.ols('wage ~ training + I(p > 0.5)', df)",
 }
 
 
@@ -143,3 +158,13 @@ def test_rows_chosen_by_the_outcome(study, code):
 @pytest.mark.parametrize("code", UNCLEAR_FRAMES.values(), ids=UNCLEAR_FRAMES)
 def test_a_frame_that_may_have_changed(study, code):
     assert errors(study, code + FIT) == {("unreadable",)}
+
+
+@pytest.mark.parametrize("code", MISUSED_SCORES.values(), ids=MISUSED_SCORES)
+def test_a_score_that_cannot_balance(study, code):
+    assert ("coarsened", "age") in errors(study, SCORE + code)
+
+
+def test_inverse_probability_weights_pass(study):
+    weighted = "smf.wls('wage ~ training', df, weights=np.where(df.training == 1, 1 / df.p, 1 / (1 - df.p)))"
+    assert study.audit(SCORE + weighted, fit=False).passed

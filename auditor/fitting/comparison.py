@@ -137,7 +137,13 @@ class Fits:
             model = sample.regress(sample.terms(plan.proposed, sample.has_own_intercept), family)
         alone = [term for term in plan.proposed if len(term) == 1 and plan.nodes(term) == {plan.exposures[0]}]
         kept = model.kept_of(sample.terms(alone[:1], intercept=False))
-        return AsWritten(float(model.coefficients[kept[0]]) if len(kept) else None, rows)
+        partners = {factor for term in plan.proposed if plan.has_exposure(term) for factor in term}
+        # Under another coding of the levels, the script's coefficient is another quantity.
+        if not len(kept) or any(
+            each.is_recoded or (sample.starts_at_yes(each) and each not in alone[0]) for each in partners
+        ):
+            return AsWritten(None, rows)
+        return AsWritten(float(model.coefficients[kept[0]]) * (-1 if sample.starts_at_yes(alone[0][0]) else 1), rows)
 
     def _covariates(self) -> dict[str, Covariate]:
         """The exposure's descendants are left out of the others' regressions: a collider would make every

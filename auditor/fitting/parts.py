@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.estimate.rows import EXPOSURE, OUTCOME, Part, Total
+from auditor.estimate.rows import EXPOSURE, OUTCOME, Part, Total, add
 from auditor.fitting.columns import Reader
 from auditor.fitting.exposure import Exposure
-from auditor.fitting.streaming import Stream
 from auditor.fitting.values import Columns
 from auditor.readers.model.replay import Replay
+from auditor.readers.model.streaming import Stream
 
 TARGET = 0
 
@@ -59,4 +59,4 @@ class Streamed:
             batch = reader.batch(replay)
             return of(coding.part(batch.values)) if batch.complete.any() else None
 
-        return self.stream.total(visit)  # type: ignore[no-any-return]
+        return self.stream.total(visit, add)  # type: ignore[no-any-return]

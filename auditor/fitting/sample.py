@@ -12,18 +12,17 @@ from auditor.estimate.design import INTERCEPT, Design
 from auditor.estimate.design import Factor as DesignFactor
 from auditor.estimate.design import Term as DesignTerm
 from auditor.estimate.regression import Family, Regression, is_binary, regress
-from auditor.estimate.rows import EXPOSURE, OUTCOME, TYPICAL_ROWS, Floats, Indices, InMemory, Part, Rows
+from auditor.estimate.rows import EXPOSURE, OUTCOME, TYPICAL_ROWS, Floats, Indices, InMemory, Part, Rows, add
 from auditor.estimate.uncertainty import Sampling
 from auditor.fitting.columns import EXTRA, Batch, Census, Column, Reader, Slope
 from auditor.fitting.exposure import exposure_of, rebuilt
 from auditor.fitting.parts import TARGET, Coding, Streamed
 from auditor.fitting.plan import Plan
-from auditor.fitting.streaming import stream_for
 from auditor.fitting.values import Values, stacked
 from auditor.readers.model.fit import Factor, Term
 from auditor.readers.model.frames.state import State
-from auditor.readers.model.recipe import step
 from auditor.readers.model.replay import Replay
+from auditor.readers.model.streaming import stream_for
 
 AS_WRITTEN = None
 """The key, among the counts of gaps, of the rows that the proposed model alone would lose."""
@@ -87,6 +86,12 @@ class Sample:
         """The first exposure on those of the terms that are free of it: a logit for its first contrast, or OLS."""
         usual: Family = "binomial" if self.exposures[0].is_discrete else "gaussian"
         return self.regress((term for term in terms if not term.has_exposure), family or usual, EXPOSURE)
+
+    def starts_at_yes(self, factor: Factor) -> bool:
+        """Whether the script made yes the baseline of a column in which it counts as 1 here."""
+        written = self.census.witnesses[self._keys[factor]]
+        first = Values(np.zeros(1, dtype=np.intp), written.present_levels).settled(written.present_levels)
+        return bool(written.levels and not first.levels and first.array[0] == 1)
 
     def family(self, wanted: Family | None) -> Family:
         response, name = self.target.array, self.plan.target.name
@@ -165,7 +170,7 @@ class Sample:
         def visit(replay: Replay, number: int) -> Census:
             return reader.census(replay, reader.batch(replay), share, [seed, number])
 
-        return self._stream.total(visit)  # type: ignore[no-any-return]
+        return self._stream.total(visit, add)  # type: ignore[no-any-return]
 
     def _require_rows(self) -> None:
         census = self.census
@@ -239,10 +244,7 @@ class Sample:
 
     def places_in(self, earlier: State) -> Indices:
         """Each row's position in a frame that the fitted one came from."""
-        recipe = step("row_numbers", earlier.recipe)
-        for kept in next(positions for state, positions in self.plan.target.values.history() if state is earlier):
-            recipe = step("take", recipe, kept)
-        return np.asarray(self.replay.value(recipe))[self._batch.complete]
+        return np.asarray(self.replay.value(self.plan.target.values.places_in(earlier)))[self._batch.complete]
 
     def drawn(self) -> tuple[dict[Factor, Values], Indices | None]:
         """The plan's tested columns that could be read, and the clusters, on a random share of the rows."""

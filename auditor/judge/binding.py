@@ -51,6 +51,7 @@ class Binder:
         self.undeclared: dict[str, tuple[str, Place]] = {}
         self.doubt = fit.first_doubt
         self.scores: set[Fit] = set()
+        self.balancing: set[Fit] = set()
         self.row_filters: dict[str, RowFilter] = {}
         self.filters: dict[str, list[Filter]] = defaultdict(list)
         self.pinned: set[str] = set()
@@ -76,7 +77,8 @@ class Binder:
             if helper.fit.target and self.interpreter.of_factor(helper.fit.target).node in self.dag.selection:
                 reweighted |= helper.proposal.adjusted & adjusted
             else:
-                propensity = joined(propensity, helper.proposal) if propensity else helper.proposal
+                own = helper.proposal if helper.fit in self.balancing else _without_balance(helper.proposal)
+                propensity = joined(propensity, own) if propensity else own
         proposal = Proposal(
             fit.site.place,
             adjusted,
@@ -115,6 +117,7 @@ class Binder:
         meaning = self.interpreter.of_factor(factor)
         self._note(meaning, use, factor.place)
         self.scores |= meaning.scores
+        self.balancing |= meaning.whole_scores
         for node in meaning.nodes - self.places.keys():
             self.places[node] = factor.place
             if node not in factor.name and factor.name != "None":
@@ -168,6 +171,8 @@ class Binder:
         meaning = self.interpreter.of_factor(weights)
         self._note(meaning, "a source of the weights", weights.place)
         self.scores |= meaning.scores
+        # Weights that are the same function of the score in both arms cannot make the arms alike.
+        self.balancing |= meaning.whole_scores if meaning.nodes & self.exposures else set()
         # Inverse-probability weights depend on the exposure or on selection by design.
         parents = meaning.nodes - (self.exposures | self.dag.selection if meaning.scores else frozenset())
         return self._add_filter(f"weights={weights.name}", parents, weights.place, listed=False)
@@ -193,7 +198,7 @@ class Binder:
 
     def _happens(self, condition: Filter, meaning: Meaning) -> bool:
         assert condition.evidence is not None
-        return any(raw.origin.world.peek(condition.evidence) for raw in meaning.raws)
+        return any(origin.shows(condition.evidence) for origin in {raw.origin for raw in meaning.raws})
 
     def _add_filter(self, text: str, parents: Nodes, place: Place, listed: bool) -> str | None:
         if parents <= self.dag.selection:
@@ -212,6 +217,13 @@ class Binder:
         ):
             reason = "the fit instruments other variables than exactly the exposure, which is not judged"
             self.doubt = self.doubt or Unknown(reason, self.fit.site)
+
+
+def _without_balance(propensity: Proposal) -> Proposal:
+    """A score that is misused blocks nothing, and still does the harm of its features."""
+    features = propensity.features
+    derived = {f"the score from line {propensity.place.line}": features} if features else {}
+    return replace(propensity, adjusted=frozenset(), partial=dict.fromkeys(features, "score"), derived=derived)
 
 
 def joined(first: Proposal, second: Proposal) -> Proposal:

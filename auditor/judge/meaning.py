@@ -24,6 +24,8 @@ class Meaning:
     """For a mask, the truth value that leaves a single value of `base`."""
     scores: frozenset[Fit] = frozenset()
     """The models of the exposure, or of selection, whose predictions it is made of."""
+    whole_scores: frozenset[Fit] = frozenset()
+    """Those that reach it other than through a threshold."""
     doubt: Unknown | None = None
     is_as_measured: bool = False
     """Whether it is `base` in that column's own unit."""
@@ -46,6 +48,7 @@ def _mixture(parts: Sequence[Meaning]) -> Meaning:
         sources=frozenset[Source]().union(*(part.sources for part in parts)),
         raws=frozenset[Raw]().union(*(part.raws for part in parts)),
         scores=frozenset[Fit]().union(*(part.scores for part in parts)),
+        whole_scores=frozenset[Fit]().union(*(part.whole_scores for part in parts)),
         doubt=next(filter(None, (part.doubt for part in parts)), None),
     )
 
@@ -97,7 +100,8 @@ class Interpreter:
             case Score():
                 target = self.of_factor(lineage.fit.target).node if lineage.fit.target else None
                 if target in self.exposures or target in self.dag.selection:
-                    return Meaning(scores=frozenset({lineage.fit}), doubt=_mixture(parts).doubt)
+                    fits = frozenset({lineage.fit})
+                    return Meaning(scores=fits, whole_scores=fits, doubt=_mixture(parts).doubt)
                 return _mixture(parts)
         return parts[0] if lineage.alias else _derived(lineage, parts)
 
@@ -135,6 +139,8 @@ def _inputs(lineage: Lineage) -> tuple[Lineage, ...]:
 
 def _derived(lineage: Derived, parts: list[Meaning]) -> Meaning:
     mixed, kind = _mixture(parts), lineage.kind
+    if kind is Kind.THRESHOLD:
+        mixed = replace(mixed, whole_scores=frozenset())
     if kind in (Kind.FILLED, Kind.DROPPABLE):
         main = parts[0]
         loss = "droppable" if kind is Kind.DROPPABLE else main.loss

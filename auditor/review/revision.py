@@ -42,7 +42,7 @@ def _git(*arguments: str, folder: Path | None = None) -> bytes | None:
 
 @contextmanager
 def revision(name: str, inputs: Collection[Path], tables: Collection[Path], may_be_written: bool) -> Iterator[Revision]:
-    """`inputs` are what the working tree's audit read. Ignored files, and `tables` that git lacks, are as they are now."""
+    """`inputs` are what today's audit read. Ignored files, and `tables` that git lacks, are as they are now."""
     if (top := _git("rev-parse", "--show-toplevel")) is None:
         raise AuditError("--base compares with a git revision, and this folder is in no repository.")
     if (commit := _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")) is None:

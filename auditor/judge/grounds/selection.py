@@ -66,8 +66,9 @@ def _by_exclusion(setting: Setting, needs_exclusion: bool, assumption: str) -> G
     selected = _Selected.of(setting)
     criterion, node, features = selected.unselected.criterion, selected.node, setting.features
     equation = features | {setting.exposure}
-    # Where the outcome itself causes selection, so does all that is in its equation.
-    causes = selected.causes | equation if criterion.outcome in criterion.graph.parents[node] else selected.causes
+    # Through the outcome or a hidden node, the equation's own variables can bear on selection too.
+    bear_on_it = (equation - selected.causes) & connected(criterion.graph, {node}, selected.causes)
+    causes = selected.causes | equation if bear_on_it else selected.causes
     inputs = selected.inputs(features, causes)
     tied = (causes - equation) & connected(criterion.graph, {criterion.outcome}, equation | criterion.given)
     excluded = causes - equation - tied

@@ -21,6 +21,8 @@ class Factor:
     """The frame's columns that it reads."""
     place: Place
     categorical: bool = False
+    is_recoded: bool = False
+    """Whether its levels are coded in another way than against a baseline."""
 
 
 Term = tuple[Factor, ...]

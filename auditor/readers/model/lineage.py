@@ -45,6 +45,8 @@ class Kind(Enum):
     TRANSFORM = auto()
     """Keeps all the information of a single input."""
     COARSE = auto()
+    THRESHOLD = auto()
+    """Coarse, down to a yes or a no."""
     EQUALS = auto()
     DIFFERS = auto()
     """Coarse tests against one value. As filters, they can hold a column fixed."""

@@ -49,6 +49,14 @@ class Origin:
 
         return ParquetChunks(self.recipe.args[0], index_as_columns=False)
 
+    def shows(self, evidence: Step) -> bool:
+        """Whether a test is true of some row. False when there is no data to say."""
+        if self.chunks is None:
+            return bool(self.world.peek(evidence))
+        from auditor.readers.model.streaming import is_true_of_some_row
+
+        return is_true_of_some_row(evidence, self)
+
     def levels(self, column: str) -> list[Any] | None:
         frame = self.world.peek(self.recipe)
         if frame is None or column not in frame:

@@ -24,6 +24,7 @@ from auditor.readers.model.recipe import (
 )
 from auditor.readers.model.replay_limits import Allowance
 
+_WAY_OUT = "Use --run, or save the prepared table and audit it with --data and --formula."
 _FUNCTIONS = {
     *LOADERS,
     *LOSSLESS_FUNCTIONS,
@@ -33,7 +34,7 @@ _FUNCTIONS = {
         f"pandas.{name}"
         for name in ("DataFrame", "Series", "concat", "get_dummies", "isna", "isnull", "notna", "notnull")
     ),
-    *(f"numpy.{name}" for name in ("where", "asarray", "column_stack", "isnan")),
+    *(f"numpy.{name}" for name in ("where", "asarray", "column_stack", "isnan", "isfinite")),
 }
 _OPERATORS = {
     *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "neg", "pos", "abs", "invert"),
@@ -135,7 +136,7 @@ class Replay:
         what = f"`{site.brief}`" if site and site.text else "a step"
         if action is None:
             what = args[0] if source.operation == "blocked" and args[0] else what
-            raise CannotFit(f"{what} cannot be replayed. Use --run, or give the table with --data.", *place)
+            raise CannotFit(f"{what} cannot be replayed. {_WAY_OUT}", *place)
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
                 self._allowance.before(source.operation, args, kwargs)
@@ -147,7 +148,7 @@ class Replay:
         except Exception as error:
             detail = str(error).split("\n")[0][:120]
             problem = f"{what} fails on this data ({type(error).__name__}: {detail})"
-            raise CannotFit(f"{problem}. Use --run, or give the table with --data.", *place) from None
+            raise CannotFit(f"{problem}. {_WAY_OUT}", *place) from None
 
 
 def steps_in(value: Any) -> Iterator[Step]:

@@ -119,6 +119,9 @@ def assign_rows(values: Any, mask: Any, new: Any) -> Any:
 
 @_step
 def add_constant(data: Any, first: bool) -> Any:
+    if isinstance(data, dict):
+        ones = {"const": np.ones(len(row_numbers(data)))}
+        return ones | data if first else data | ones
     result = pd.DataFrame(data).copy(deep=False)
     result.insert(0 if first else result.shape[1], "const", 1.0)
     return result.to_numpy() if isinstance(data, np.ndarray) else result
@@ -188,7 +191,19 @@ def lookup(values: Any, mapping: Any) -> Any:
 
 @_step
 def makes_gaps(before: Any, after: Any) -> bool:
-    return bool(np.any(np.asarray(pd.notna(before)) & np.asarray(pd.isna(after))))
+    """An infinity counts, since no fit can keep its row."""
+    is_gone = np.asarray(pd.isna(after))
+    if getattr(after, "dtype", np.dtype(object)).kind == "f":
+        is_gone = is_gone | np.isinf(np.asarray(after, dtype=float))
+    return bool(np.any(np.asarray(pd.notna(before)) & is_gone))
+
+
+@_step
+def is_misplaced(values: Any, onto: Any, own_places: Any, other_places: Any, by_position: bool) -> bool:
+    own, others = np.asarray(own_places), np.asarray(other_places)
+    if not by_position:
+        own = like(values, own).reindex(row_numbers(onto).index).to_numpy()
+    return len(own) == len(others) and bool(np.any((own != others) & pd.notna(own)))
 
 
 @_step

@@ -16,7 +16,7 @@ from auditor.readers.model.python.values import Function, Library, Unreadable
 from auditor.readers.model.recipe import Step, step
 
 _LOSSLESS_PARTS = {
-    *("str.lower", "str.upper", "str.strip", "str.title", "str.casefold", "str.replace", "str.zfill"),
+    *("str.lower", "str.upper", "str.strip", "str.title", "str.casefold", "str.zfill"),
     *("dt.days", "dt.total_seconds", "dt.date", "dt.normalize", "dt.tz_localize", "dt.tz_convert"),
     *("cat.codes", "cat.remove_unused_categories", "cat.reorder_categories", "cat.rename_categories"),
 }
@@ -142,7 +142,7 @@ def indexed(state: State, names: list[Any], recipe: Step, call: Call) -> State:
 
 @method("reset_index")
 def _reset_index(state: State, call: Call) -> Any:
-    rows = replace(state.rows, index={})
+    rows = replace(state.rows, index={}, labels=object())
     if call.get(1, "drop"):
         return state.then(same_method(state, call), rows=rows)
     whole = state.listed() if state.rows.index or state.series else state
@@ -220,4 +220,8 @@ def _part(accessor: Accessor, name: str, recipe: Step, call: Call) -> Frame:
     kind = Kind.TRANSFORM if f"{accessor.name}.{name}" in _LOSSLESS_PARTS else Kind.COARSE
     on_text = accessor.name == "str" and name in ("lower", "upper", "strip", "startswith", "endswith")
     operands = [Frame(accessor.state), *call.args, *call.kwargs.values()]
+    if accessor.name == "str" and name == "replace":
+        # Taking signs out of text loses nothing. Putting letters in may merge two levels.
+        kind = Kind.COARSE if any(map(str.isalpha, str(call.raw(1, "repl")))) else Kind.TRANSFORM
+        on_text = True
     return Frame(derive(kind, recipe, operands, call, getattr(str, name) if on_text and not call.kwargs else None))

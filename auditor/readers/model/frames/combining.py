@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from auditor.readers.model.frames.alignment import misplaced, placed
 from auditor.readers.model.frames.elementwise import as_array, names_in
 from auditor.readers.model.frames.frame import Frame, as_state, method, same_call, sourceless, stored
 from auditor.readers.model.frames.indexing import relabelled
@@ -43,9 +44,24 @@ def _data_frame(call: Call) -> Any:
     state = as_state(data, call)
     if names is not None and not state.array and not state.series:
         return Frame(state.select(ops.elements(call.known(names), call), call.site))
+    rows = _with_new_labels(state, call)
     if names is not None and not state.ragged:
         state = relabelled(replace(state, series=False), ops.elements(call.known(names), call), call)
-    return Frame(state.then(recipe, series=False, array=False))
+    elif state.array and not state.ragged:
+        recipe = step("relabel", recipe, list(state.columns), site=call.site)
+    return Frame(state.then(recipe, series=False, array=False, rows=rows))
+
+
+def _with_new_labels(state: State, call: Call) -> Rows:
+    """An array's rows get the index that is given, or are numbered afresh."""
+    index = call.raw(1, "index")
+    if not state.array:
+        return state.rows
+    if not isinstance(index, Frame):
+        return replace(state.rows, labels=object())
+    return replace(
+        state.rows, labels=index.state.rows.labels, doubt=state.rows.doubt or misplaced(state, index.state, call)
+    )
 
 
 def _simulated_frame(data: Any, names: Any, recipe: Step, call: Call) -> State:
@@ -75,6 +91,7 @@ def _from_columns(data: Mapping[Any, Any], recipe: Step, call: Call) -> State:
     columns = {}
     for name, part in data.items():
         trace = stored(part, rows, call)
+        trace = placed(trace, part.state, model, call) if isinstance(part, Frame) else trace
         columns[name] = trace._replace(lineage=Named(str(name), trace.lineage, model.origin))
     positions = step("by_label", model.recipe, recipe, site=call.site)
     return model.then(recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, unlisted=None)
@@ -99,7 +116,13 @@ def _series(call: Call) -> Any:
     state = as_state(data, call)
     if not state.series:
         raise call.not_understood()
-    return Frame(replace(state.renamed({state.name: call.get(None, "name", default=state.name)}, recipe), array=False))
+    return Frame(
+        replace(
+            state.renamed({state.name: call.get(None, "name", default=state.name)}, recipe),
+            array=False,
+            rows=_with_new_labels(state, call),
+        )
+    )
 
 
 @function("pandas.concat", "polars.concat")
@@ -123,7 +146,9 @@ def side_by_side(states: list[State], recipe: Step, call: Call, inner: bool = Fa
         extra = tuple(replace(each, explicit=inner and each.explicit) for each in state.rows.beyond(rows))
         if inner:
             rows = replace(rows, filters=rows.filters + extra)
+        doubt = misplaced(state, model, call, by_position=recipe.operation.startswith("numpy"))
         for name, trace in state.columns.items():
+            trace = trace._replace(lineage=doubt) if doubt else trace
             is_taken = name is None or name in columns
             if is_taken and name is not None and not recipe.operation.startswith("numpy"):
                 raise Unreadable(f"makes a frame with two columns named '{name}'")
@@ -163,7 +188,18 @@ def _column_stack(call: Call) -> Any:
     if call.last_name == "hstack" and any(state.series for state in states):
         raise call.not_understood()
     recipe = step("numpy.column_stack", [state.recipe for state in states], site=call.site)
-    return Frame(replace(side_by_side(states, recipe, call), array=True))
+    whole = side_by_side(states, recipe, call)
+    if not whole.ragged:
+        return Frame(replace(whole, array=True))
+    parts = [state if state.series else state.listed() for state in states]
+    blocks = [
+        part.recipe if part.series else part.column(name, call.site).recipe for part in parts for name in part.columns
+    ]
+    return Frame(
+        replace(
+            whole, recipe=step("blocks", dict(zip(whole.columns, blocks, strict=True)), site=call.site), positions=None
+        )
+    )
 
 
 @function("numpy.array", "numpy.asarray")

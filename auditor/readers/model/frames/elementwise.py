@@ -16,6 +16,7 @@ from auditor.readers.model.recipe import Step, blocked, step
 
 _KEEPS_INFORMATION = {"add", "sub", "mul", "truediv", "pow", "neg", "pos", "abs", "invert", "float", "str", "round"}
 _OPERATORS = _KEEPS_INFORMATION | {"floordiv", "mod", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge"}
+_BIN_WIDTHS = [(width,) for width in (2, 3, 4, 5, 10, 15, 20, 25, 50)]
 _TESTS = {"eq": Kind.EQUALS, "ne": Kind.DIFFERS}
 
 
@@ -99,6 +100,8 @@ def operator_result(name: str, operands: Sequence[Any], at: Call) -> State:
     kind = Kind.TRANSFORM if name in _KEEPS_INFORMATION else Kind.COARSE
     if name in _TESTS and sum(not _is_constant(operand) for operand in operands) == 1:
         kind = _TESTS[name]
+    elif name in ("lt", "le", "gt", "ge"):
+        kind = Kind.THRESHOLD
     compute = operator.not_ if name == "invert" else None if name in ("pow", "mul") else getattr(operator, name, None)
     result = derive(kind, recipe, operands, at, compute)
     if name in ("and_", "or_", "invert") and all(isinstance(operand, Frame) for operand in operands):
@@ -131,8 +134,14 @@ def names_in(value: Any) -> list[Any]:
 
 @method("round")
 def _round(state: State, call: Call) -> Any:
-    decimals = call.get(0, "decimals", default=0)
-    return (_coarsen if isinstance(decimals, int) and decimals < 0 else _transform)(state, call)
+    return (_coarsen if makes_bins(state, call.get(0, "decimals", default=0)) else _transform)(state, call)
+
+
+def makes_bins(state: State, decimals: Any) -> bool:
+    """Rounding mostly tidies. To tens, or just after dividing by a round number, it makes bins."""
+    recipe = state.recipe
+    is_divided = recipe.operation in ("operator.truediv", ".div") and recipe.args[-1:] in _BIN_WIDTHS
+    return isinstance(decimals, int) and (decimals < 0 or (decimals == 0 and is_divided))
 
 
 @method("eq", "ne", "lt", "le", "gt", "ge")
@@ -181,8 +190,10 @@ def _unchanged(state: State, call: Call) -> Any:
 
 @method("astype")
 def _convert(state: State, call: Call) -> Any:
-    to_bool = str(getattr(call.raw(0, "dtype"), "name", call.raw(0, "dtype"))).endswith("bool")
-    if to_bool and state.series and not state.logic:
+    dtype = str(getattr(call.raw(0, "dtype"), "name", call.raw(0, "dtype")))
+    if "int" in dtype.lower() and makes_bins(state, 0):
+        return derive(Kind.COARSE, same_method(state, call), [Frame(state)], call)
+    if dtype.endswith("bool") and state.series and not state.logic:
         return derive(Kind.COARSE, same_method(state, call), [Frame(state)], call, bool)
     return _unchanged(state, call)
 

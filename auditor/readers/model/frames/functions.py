@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from auditor.readers.model.frames.elementwise import derive, missing_test
-from auditor.readers.model.frames.frame import Frame, Statistic, as_state, lineages, same_call, sourceless
+from auditor.readers.model.frames.elementwise import derive, makes_bins, missing_test
+from auditor.readers.model.frames.frame import Frame, Statistic, as_state, for_replay, lineages, same_call, sourceless
 from auditor.readers.model.frames.missing import possible_gaps, where
 from auditor.readers.model.frames.summaries import combined
 from auditor.readers.model.lineage import Kind, Unknown
@@ -20,10 +20,12 @@ from auditor.readers.model.recipe import (
     SUMMARY_FUNCTIONS,
     Step,
     blocked,
+    step,
 )
 
 CONSTANTS |= dict.fromkeys(("numpy.nan", "numpy.NaN", "pandas.NA", "pandas.NaT"), math.nan)
 CONSTANTS |= {"numpy.inf": math.inf, "numpy.pi": math.pi, "numpy.e": math.e, "numpy.newaxis": None}
+_PARTLY_DEFINED = ("cut", "log", "log1p", "log2", "log10", "sqrt", "logit")
 
 
 def _operands(call: Call) -> list[Any]:
@@ -45,11 +47,18 @@ def _row_by_row(call: Call) -> Any:
     recipe, operands = same_call(call.name, call), _operands(call)
     if not any(isinstance(operand, Frame) for operand in operands):
         return combined(recipe, call.known(operands))
-    kind = Kind.TRANSFORM if call.name in LOSSLESS_FUNCTIONS else Kind.COARSE
-    result = derive(kind, recipe, operands, call)
-    if call.name == "pandas.cut":
+    is_lossless = call.name in LOSSLESS_FUNCTIONS and not _merges_levels(operands[0], recipe, call)
+    result = derive(Kind.TRANSFORM if is_lossless else Kind.COARSE, recipe, operands, call)
+    if call.last_name in _PARTLY_DEFINED and isinstance(operands[0], Frame):
         result = possible_gaps(operands[0].state, result, call)
     return Frame(result)
+
+
+def _merges_levels(first: Any, recipe: Step, call: Call) -> bool:
+    if call.last_name == "round" and isinstance(first, Frame):
+        return makes_bins(first.state, call.get(1, "decimals", default=0))
+    lists_levels = call.last_name == "Categorical" and call.raw(1, "categories") is not None
+    return lists_levels and bool(call.world.peek(step("makes_gaps", for_replay(first, call), recipe)))
 
 
 @function("math.log", "math.log1p", "math.log10", "math.exp", "math.sqrt", "math.floor", "math.ceil")
@@ -67,7 +76,7 @@ def _where(call: Call) -> Any:
     return Frame(where(test, if_true, if_false, same_call("numpy.where", call), call))
 
 
-@function("pandas.isna", "pandas.isnull", "pandas.notna", "pandas.notnull", "numpy.isnan")
+@function("pandas.isna", "pandas.isnull", "pandas.notna", "pandas.notnull", "numpy.isnan", "numpy.isfinite")
 def _is_missing(call: Call) -> Any:
     return Frame(missing_test(as_state(call.raw(0), call), call, same_call(call.name, call)))
 

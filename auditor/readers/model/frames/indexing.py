@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+from auditor.readers.model.frames.alignment import placed
 from auditor.readers.model.frames.elementwise import as_array, derive, names_in
 from auditor.readers.model.frames.frame import METHODS, Frame, Statistic, for_replay, stored
 from auditor.readers.model.frames.labels import Labels
@@ -167,7 +168,10 @@ def assigned(state: State, name: Any, value: Any, at: Call) -> State:
     is_simulated = state.origin is not None and state.origin.simulated
     if is_simulated and isinstance(value, Opaque | list):
         return state.with_columns({name: Trace(Derived(Kind.TRANSFORM))}, recipe)
-    return state.with_columns({name: Trace(EMPTY) if is_nan(value) else stored(value, state.rows, at)}, recipe)
+    trace = Trace(EMPTY) if is_nan(value) else stored(value, state.rows, at)
+    return state.with_columns(
+        {name: placed(trace, value.state, state, at) if isinstance(value, Frame) else trace}, recipe
+    )
 
 
 def _assigned_several(state: State, names: list[Any], value: Any, at: Call) -> State:

@@ -125,8 +125,11 @@ def _recoded(state: State, name: Any, table: dict[Any, Any], recipe: Step, call:
 
 
 def possible_gaps(before: State, after: State, call: Call) -> State:
-    """A lookup or a set of bins leaves gaps only if the data has values that it does not cover."""
-    trace = after.only
-    evidence = step("makes_gaps", before.recipe, after.recipe)
-    gap = Filter(coarse([before.only.lineage]), call.site.brief, call.site, explicit=False, evidence=evidence)
-    return replace(after, columns={after.name: trace._replace(gaps=(*trace.gaps, gap))})
+    """A lookup, a set of bins or a logarithm leaves gaps only if the data has values that it does not cover."""
+    columns = {}
+    for name, trace in after.columns.items():
+        old, new = (state if state.series else state.listed().column(name, call.site) for state in (before, after))
+        evidence = step("makes_gaps", old.recipe, new.recipe)
+        gap = Filter(coarse([old.only.lineage]), call.site.brief, call.site, explicit=False, evidence=evidence)
+        columns[name] = trace._replace(gaps=(*trace.gaps, gap))
+    return replace(after, columns=columns)

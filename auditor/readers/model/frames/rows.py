@@ -21,12 +21,17 @@ from auditor.readers.model.python.operations import Call
 from auditor.readers.model.python.values import is_plain
 from auditor.readers.model.recipe import Step, blocked, overruled, step
 
+_REORDERING = ("sort_values", "sort_index", "sample", "nlargest", "nsmallest")
+
 
 def keep_rows(state: State, positions: Step, filters: Iterable[Filter], at: Call, **changes: Any) -> State:
     rows = replace(state.rows, identity=object(), filters=(*state.rows.filters, *filters), **changes)
     recipe = step("take", state.recipe, positions, site=at.site)
     if at.kwargs.get("ignore_index"):
         recipe = Step(".reset_index", (recipe,), {"drop": True}, at.site)
+        rows = replace(rows, labels=object())
+    if at.last_name in _REORDERING:
+        rows = replace(rows, order=object())
     return state.then(recipe, rows=rows, positions=positions)
 
 
@@ -145,10 +150,10 @@ def _drop_duplicates(state: State, call: Call) -> Any:
     positions = by_values(state, call)
     result = by_order(state, positions, call)
     subset = names_in(call.get(0, "subset") or [])
-    if len(subset) != 1:
-        return result
     # One row for each value of an identifier is harmless, and one for each value of the outcome is not.
-    key = selection([state.trace(subset[0]).lineage], state, positions, call, explicit=False, only_if_declared=True)
+    key = selection(
+        [state.trace(name).lineage for name in subset], state, positions, call, explicit=False, only_if_declared=True
+    )
     return replace(result, rows=replace(result.rows, filters=(*result.rows.filters, *key)))
 
 

@@ -28,6 +28,10 @@ class Rows:
     sort_keys: tuple[Lineage, ...] = ()
     index: Mapping[Any, Trace] = field(default_factory=dict)
     doubt: Unknown | None = None
+    order: object = field(default_factory=object)
+    """Shared by frames that no sort or shuffle has set apart."""
+    labels: object = field(default_factory=object)
+    """Shared by frames in which one label means one row."""
 
     def beyond(self, other: "Rows") -> tuple[Filter, ...]:
         """The filters that these rows passed and the others did not."""
@@ -167,6 +171,13 @@ class State:
         if unlisted is not None:
             unlisted = moves | {raw: moves.get(name, name) for raw, name in unlisted.items()}
         return self.then(recipe, columns=columns, unlisted=unlisted)
+
+    def places_in(self, earlier: "State") -> Step:
+        """Each row's position in a state that this one came from."""
+        recipe = step("row_numbers", earlier.recipe)
+        for kept in next(positions for state, positions in self.history() if state is earlier):
+            recipe = step("take", recipe, kept)
+        return recipe
 
     def history(self) -> "Iterable[tuple[State, list[Step]]]":
         """This state and each before it, with the positions that lead from that one's rows to these."""

@@ -115,6 +115,12 @@ def _statistic_elements(value: Statistic, at: Call) -> list[Any]:
     raise Unreadable("depends on the values in the data")
 
 
+@ops.unpacked.register
+def _unpacked_statistic(value: Statistic, position: int, at: Call) -> Any:
+    members = step("builtins.list", value.recipe, site=at.site)
+    return Statistic(step("operator.getitem", members, position, site=at.site), value.sources)
+
+
 @ops.any_element.register
 def _any_statistic(value: Statistic, at: Call) -> Any:
     return Statistic(blocked(at.site), value.sources)
@@ -203,7 +209,14 @@ def _grouped(groups: Groups, name: str, call: Call) -> State:
         values = groups.values(call)
         if isinstance(first, Function):
             values, recipe = apply_function(values, first, call.given()), blocked(call.site)
-        columns = {key: Trace(coarse((trace.lineage, *groups.key_lineages))) for key, trace in values.columns.items()}
+        columns = {}
+        for key, trace in values.columns.items():
+            only_fills = (
+                isinstance(first, Function) and isinstance(trace.lineage, Derived) and trace.lineage.kind is Kind.FILLED
+            )
+            columns[key] = Trace(
+                Derived(Kind.FILLED if only_fills else Kind.COARSE, (trace.lineage, *groups.key_lineages))
+            )
         return values.then(recipe, columns=columns)
     elif name in REDUCTIONS or name in ("agg", "aggregate"):
         return _aggregate(groups, name, recipe, call)

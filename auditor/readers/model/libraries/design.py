@@ -7,6 +7,7 @@ from typing import Any
 
 from auditor.readers.model.fit import Factor, Fit
 from auditor.readers.model.formula import Formula, Term, has_dot, parse_formula
+from auditor.readers.model.frames.alignment import misplaced
 from auditor.readers.model.frames.elementwise import derive
 from auditor.readers.model.frames.frame import Frame, as_state, same_call
 from auditor.readers.model.frames.indexing import index_of
@@ -28,6 +29,10 @@ def record(fit: Fit, call: Call, complete: Callable[[], None]) -> Fit:
     fit.sites += [*call.evaluator.calls, call.site]
     call.world.fits.append(fit)
     amend(fit, call, complete)
+    if fit.target and not fit.doubt:
+        differently_ordered = {factor.values.rows.order: factor.values for factor in fit.factors}.values()
+        doubts = (misplaced(values, fit.target.values, call, by_position=True) for values in differently_ordered)
+        fit.doubt = next(filter(None, doubts), None)
     return fit
 
 
@@ -156,7 +161,8 @@ class _FactorReader:
         names = [real_name(part.id) for part in ast.walk(tree) if isinstance(part, ast.Name)]
         places = (where_named(name, self.text) for name in (*inputs, *names))
         place = next(filter(None, places), self.call.site.place)
-        return Factor(code, state, tuple(inputs.values()) or (state,), place, categorical)
+        is_recoded = not (_CODINGS - {"Treatment"}).isdisjoint(names)
+        return Factor(code, state, tuple(inputs.values()) or (state,), place, categorical, is_recoded)
 
 
 def _categorical(call: Call) -> Any:

@@ -7,7 +7,7 @@ from auditor.readers.model.fit import Factor, Fit
 from auditor.readers.model.frames.frame import Frame, Statistic
 from auditor.readers.model.frames.state import State, Trace
 from auditor.readers.model.libraries.design import amend, one_column, record
-from auditor.readers.model.lineage import Score
+from auditor.readers.model.lineage import Derived, Kind, Score
 from auditor.readers.model.python import operations as ops
 from auditor.readers.model.python.operations import Call, function
 from auditor.readers.model.python.values import Opaque, Unreadable, contents
@@ -24,14 +24,15 @@ class Model:
     """DoWhy's, which count only if an IV method is chosen."""
 
 
-def scores(fit: Fit, rows: Any, call: Call, residual: bool = False) -> Any:
+def scores(fit: Fit, rows: Any, call: Call, residual: bool = False, as_classes: bool = False) -> Any:
     """A fit's predictions, for `rows` or for its own."""
     if fit.target is None:
         return fit.doubt or call.unknown()
     state = rows.state if isinstance(rows, Frame) else fit.target.values
     used = [*fit.factors, *([fit.target] if residual else [])]
     inputs = (*(factor.values.only.lineage for factor in used), *filter(None, [fit.doubt]))
-    columns = {None: Trace(Score(fit, inputs))}
+    score = Score(fit, inputs)
+    columns = {None: Trace(Derived(Kind.THRESHOLD, (score,)) if as_classes else score)}
     recipe = blocked(call.site, "a model's predictions")
     return Frame(state.then(recipe, columns=columns, series=True, array=True, unlisted=None))
 
@@ -52,7 +53,7 @@ def _model_method(model: Model, name: str, call: Call) -> Any:
     fit = model.fit
     if name in _PREDICTS or name == "resid":
         return scores(fit, call.raw(0, "exog", "newdata", "data"), call, residual=name == "resid")
-    if name in ("fit", "fit_regularized", "get_robustcov_results", "vcov", "estimate_effect"):
+    if name in ("fit", "fit_regularized", "fit_constrained", "get_robustcov_results", "vcov", "estimate_effect"):
         fit.sites.append(call.site)
         amend(fit, call, lambda: _complete(model, name, call))
         return model
@@ -61,6 +62,8 @@ def _model_method(model: Model, name: str, call: Call) -> Any:
 
 def _complete(model: Model, name: str, call: Call) -> None:
     fit = model.fit
+    if name == "fit_constrained":
+        raise Unreadable("constrains the coefficients, which may take a feature out")
     if name == "fit_regularized":
         fit.refittable = False
         fit.penalised = call.get(None, "L1_wt", default=1) != 0

@@ -19,6 +19,7 @@ from auditor.readers.model.python.values import Instance, Opaque, Unreadable
 from auditor.readers.model.recipe import Step, blocked
 
 _PREDICTOR = re.compile(r"Regress|Classifier|Lasso|Ridge|ElasticNet|Lars|SV[CR]|NB$|Pursuit|Discriminant|CatBoost")
+_CLASSIFIES = re.compile(r"Classifier|Logistic|SVC|NB$|Discriminant")
 _DROPS_FEATURES = re.compile(r"Lasso|ElasticNet|Lars|Pursuit|PLS|ARD")
 _WRAPPERS = re.compile(r"SearchCV$|^CalibratedClassifierCV$|^TransformedTargetRegressor$")
 
@@ -113,7 +114,10 @@ def _estimator_method(estimator: Estimator, name: str, call: Call) -> Any:
         outcome = labels.state if isinstance(labels, Frame) else None
         return Frame(transformed(estimator, as_state(features, call), as_state(training, call), outcome, call))
     if name.startswith(("predict", "decision_function", "fit_predict")):
-        return scores(estimator.fit, features, call) if estimator.fit else _unsupervised(as_state(features, call), call)
+        if estimator.fit is None:
+            return _unsupervised(as_state(features, call), call)
+        as_classes = name == "predict" and bool(_CLASSIFIES.search(estimator.fit.estimator))
+        return scores(estimator.fit, features, call, as_classes=as_classes)
     if name == "set_params":
         if any("__" in option or option in ("steps", "transformers", "remainder", "**") for option in call.kwargs):
             ops.spoil(estimator, call.unknown(), call)

@@ -77,6 +77,7 @@ def transformed(transformer: Any, state: State, training: State, target: State |
 def _each_alone(transformer: Estimator, state: State, training: State, call: Call) -> State:
     name, options = transformer.name, call.known(transformer.options)
     merges_levels = name in _COARSENS or options.keys() & {"max_categories", "min_frequency"}
+    merges_levels = merges_levels or (options.get("categories", "auto") != "auto" and "handle_unknown" in options)
 
     def changed(trace: Trace) -> Trace:
         if name == "SimpleImputer" or (name == "OneHotEncoder" and trace.gaps):

@@ -164,7 +164,10 @@ class Evaluator:
             end = len(values) - (len(targets) - star - 1)
             values[star:end] = [values[star:end]]
         if not isinstance(values, list) or len(values) != len(targets):
-            values = [ops.any_element(value, at) for _ in targets]
+            places = range(len(targets))
+            values = [
+                ops.unpacked(value, place, at) if star is None else ops.any_element(value, at) for place in places
+            ]
         for target, part in zip(targets, values, strict=True):
             self.assign(target.value if isinstance(target, ast.Starred) else target, part, at.scope)
 

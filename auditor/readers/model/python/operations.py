@@ -166,3 +166,9 @@ def spoil(value: Any, doubt: Unknown, at: Call) -> None:
 @invoke.register
 def _invoke_native(value: Native, call: Call) -> Any:
     return value.handler(call)
+
+
+@singledispatch
+def unpacked(value: Any, position: int, at: Call) -> Any:
+    """One member of a value whose members cannot be listed."""
+    return any_element(value, at)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from auditor.estimate.rows import add
+from auditor.errors import CannotFit
 from auditor.readers.model.origin import Origin
 from auditor.readers.model.recipe import COARSE_FUNCTIONS, LOSSLESS_FUNCTIONS, Step, step
 from auditor.readers.model.replay import Replay, steps_in
@@ -18,7 +18,18 @@ _ROW_BY_ROW = {
     *((LOSSLESS_FUNCTIONS | COARSE_FUNCTIONS) - _ACROSS_ROWS),
     *(f"operator.{name}" for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "neg", "abs")),
     *(f"operator.{name}" for name in ("invert", "and_", "or_", "eq", "ne", "lt", "le", "gt", "ge")),
-    *("column", "columns", "assign", "assign_rows", "add_constant", "product", "constant", "with_dates", "take"),
+    *(
+        "column",
+        "columns",
+        "assign",
+        "assign_rows",
+        "add_constant",
+        "product",
+        "constant",
+        "with_dates",
+        "take",
+        "makes_gaps",
+    ),
     *("row_numbers", "@index", "@values", "@dt", "@year", "@month", "numpy.where", "numpy.asarray"),
     *(".dropna", ".rename", ".copy", ".clip", ".between", ".abs", ".round", ".isna", ".notna", ".isnull", ".notnull"),
 }
@@ -63,7 +74,7 @@ class Stream:
     detached: Callable[[Step], Step]
     """The same recipe with no reference to the whole table."""
 
-    def total(self, visit: Callable[[Replay, int], Any], join: Callable[[Any, Any], Any] = add) -> Any:
+    def total(self, visit: Callable[[Replay, int], Any], join: Callable[[Any, Any], Any]) -> Any:
         loader = self.loader
 
         def visit_chunk(frame: Any, number: int) -> Any:
@@ -120,3 +131,15 @@ def _columns_read(users: list[Step], chunks: Chunks) -> list[str]:
     asked = [user.args[1] for user in users if user.operation != "row_numbers"]
     names = {name for each in asked for name in (each if isinstance(each, list) else [each])}
     return [name for name in chunks.stored_names if chunks.spelling.get(name, name) in names]
+
+
+def is_true_of_some_row(evidence: Step, origin: Origin) -> bool:
+    """False, too, when it cannot be replayed."""
+    stream = stream_for([evidence], origin)
+    if stream is None:
+        return bool(origin.world.peek(evidence))
+    recipe = stream.detached(evidence)
+    try:
+        return bool(stream.total(lambda replay, _: replay.value(recipe), max))
+    except CannotFit:
+        return False
