@@ -12,7 +12,7 @@ import tempfile
 from pathlib import Path
 
 from inputs import GraphCase, graph_case, write_table
-from timing import AUDIT, compile_package, table, timed
+from timing import AUDIT, compile_package, in_turns, table, timed
 
 ROOT = Path(__file__).resolve().parent.parent
 QUICK = ["--dag", "dag.dot", "--no-fit", "--no-report", "--format", "json"]
@@ -97,21 +97,19 @@ def rows(folder: Path, options: argparse.Namespace) -> None:
     write_table(folder, 1_000_000, seed=options.seed)
     features = ",".join(["m", *(f"c{index}" for index in range(1, 49))])
     command = [AUDIT, "--features", features, "--dag", "xy.dot", "--data"]
-    ours = timed([*command, "data.parquet"], folder, runs=3, statuses=(1,))
-    found: list[list[object]] = [["auditor, whole audit", ours.seconds, round(ours.megabytes), ""]]
+    commands = {"auditor, whole audit": ([*command, "data.parquet"], 1)}
     for name, code in REGRESSIONS.items():
-        theirs = timed([options.python, "-c", FOUR_FITS + code], folder, runs=2)
-        found.append(
-            [f"{name}, four fits", theirs.seconds, round(theirs.megabytes), f"{theirs.seconds / ours.seconds:.1f}"]
-        )
+        commands[f"{name}, four fits"] = ([options.python, "-c", FOUR_FITS + code], 0)
+    timings = in_turns(commands, folder)
     (folder / "tenfold").mkdir()
     for copy in range(10):
         (folder / "tenfold" / f"{copy}.parquet").hardlink_to(folder / "data.parquet")
-    more = timed([*command, "tenfold"], folder, runs=1, statuses=(1,))
-    found.append(
-        ["auditor, ten times the rows", more.seconds, round(more.megabytes), f"{more.seconds / ours.seconds:.1f}"]
+    timings["auditor, ten times the rows"] = timed([*command, "tenfold"], folder, runs=1, statuses=(1,))
+    ours = timings["auditor, whole audit"].seconds
+    table(
+        "1M rows × 50 covariates | Seconds | Peak MB | Time over the auditor's",
+        [[name, each.seconds, round(each.megabytes), f"{each.seconds / ours:.1f}"] for name, each in timings.items()],
     )
-    table("1M rows × 50 covariates | Seconds | Peak MB | Time over the auditor's", found)
 
 
 def example(folder: Path, options: argparse.Namespace) -> None:

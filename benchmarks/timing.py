@@ -1,6 +1,7 @@
 """Timing whole processes."""
 
 import compileall
+import os
 import statistics
 import subprocess
 import sys
@@ -34,7 +35,21 @@ def timed(command: list[str], folder: Path, runs: int = 5, statuses: tuple[int, 
         if done.returncode not in (*statuses, 124):
             sys.exit(f"{command} ended with status {done.returncode}:\n{done.stderr}")
         found.append(Timing(time.perf_counter() - start, int(done.stderr.split()[-1]) / 1000))
-    return Timing(statistics.median(each.seconds for each in found[-runs:]), max(each.megabytes for each in found))
+    return _typical(found[-runs:])
+
+
+def in_turns(commands: dict[str, tuple[list[str], int]], folder: Path, runs: int = 3) -> dict[str, Timing]:
+    """Long commands, each with its exit status, take turns, so that a slow spell of the machine falls on all."""
+    os.sync()
+    found: dict[str, list[Timing]] = {name: [] for name in commands}
+    for _ in range(runs):
+        for name, (command, status) in commands.items():
+            found[name].append(timed(command, folder, runs=1, statuses=(status,)))
+    return {name: _typical(timings) for name, timings in found.items()}
+
+
+def _typical(timings: list[Timing]) -> Timing:
+    return Timing(statistics.median(each.seconds for each in timings), max(each.megabytes for each in timings))
 
 
 def table(header: str, rows: list[list[object]]) -> None:

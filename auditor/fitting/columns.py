@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -141,14 +142,14 @@ class Reader:
             gaps[name] = int(np.any([batch.missing[key] for key in keys & batch.missing.keys()], axis=0).sum())
         rows = int(batch.complete.sum())
         if not rows:
-            return Census(self, len(batch.complete), 0, +gaps, {}, {}, {})
+            return Census(self, len(batch.complete), 0, +gaps, {}, (), {})
         chosen = slice(None) if share >= 1 else np.flatnonzero(np.random.default_rng(seed).random(rows) < share)
         drawn = {key: each.take(chosen) for key, each in batch.values.items()}
         places = np.flatnonzero(batch.complete)[chosen]
         for position, column in enumerate(self.extras):
             with suppress(CannotFit, IndexError):
                 drawn[EXTRA, position] = column.read(replay).take(places)
-        return Census(self, len(batch.complete), rows, +gaps, self.witnesses(batch.values), drawn, batch.problems)
+        return Census(self, len(batch.complete), rows, +gaps, self.witnesses(batch.values), (drawn,), batch.problems)
 
     def witnesses(self, values: Columns) -> Columns:
         """A few rows that show every level, every pattern of an exposure's dummies, and each watched range."""
@@ -183,16 +184,19 @@ class Census:
     """The complete ones."""
     gaps: Counter[Hashable]
     witnesses: Columns
-    drawn: Columns
-    """A random share of the complete rows, with the extra columns under (EXTRA, position)."""
+    draws: tuple[Columns, ...]
+    """A random share of each chunk's complete rows, with the extra columns under (EXTRA, position)."""
     problems: Mapping[str, CannotFit]
 
+    @cached_property
+    def drawn(self) -> Columns:
+        return stacked(*self.draws)
+
     def __add__(self, other: "Census") -> "Census":
-        witnesses, drawn = self.witnesses or other.witnesses, self.drawn or other.drawn
+        witnesses, draws = self.witnesses or other.witnesses, self.draws + other.draws
         if self.rows and other.rows:
-            drawn = stacked(self.drawn, other.drawn)
             witnesses = self.reader.witnesses(stacked(self.witnesses, other.witnesses))
         sizes = self.total + other.total, self.rows + other.rows
         return Census(
-            self.reader, *sizes, self.gaps + other.gaps, witnesses, drawn, {**self.problems, **other.problems}
+            self.reader, *sizes, self.gaps + other.gaps, witnesses, draws, {**self.problems, **other.problems}
         )

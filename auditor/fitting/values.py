@@ -64,9 +64,11 @@ class Values:
 Columns = Mapping[Hashable, Values]
 
 
-def stacked(first: Columns, second: Columns) -> Columns:
-    """The rows of two chunks, in the columns that both have."""
-    return {key: _stacked([first[key], second[key]]) for key in first if key in second}
+def stacked(first: Columns, *others: Columns) -> Columns:
+    """The rows of several chunks, in the columns that all have."""
+    chunks = [first, *others]
+    shared = [key for key in first if all(key in chunk for chunk in others)]
+    return {key: _stacked([chunk[key] for chunk in chunks]) for key in shared} if others else first
 
 
 def _stacked(parts: Sequence[Values]) -> Values:

@@ -32,6 +32,7 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # Folding constants takes longer than rendering them.
     )
     environment.globals.update(charts=charts, wording=wording, listed=listed, place=place, role_words=ROLE_WORDS)
     environment.globals.update(method_rows=method_rows, change_sentences=change_sentences)
