@@ -72,7 +72,7 @@ def test_choosing_a_finding_lights_its_path_without_javascript(show):
     assert len(lit()) == 6
     page.get_by_text("Error: mediator").click()
     assert lit() == {"retargeting_exposure", "site_engagement", "purchase_value"}
-    page.get_by_text("Show the whole diagram").click()
+    page.get_by_text("Light up no path").click()
     assert len(lit()) == 6
 
 

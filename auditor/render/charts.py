@@ -84,7 +84,7 @@ class Point:
 def labelled(points: Sequence[tuple[str, str, float, float]]) -> list[Point]:
     """Give each point, in order of importance, the first side on which its label is free."""
     spots = [(x / 100 * _NARROWEST_PLOT, y) for _, _, x, y in points]
-    taken = [(x - 6, y - 6, x + 6, y + 6) for x, y in spots]
+    taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in spots]
     found = []
     for (name, text, percent, _), (x, y) in zip(points, spots, strict=True):
         width, label = 6.6 * len(text), None
@@ -94,7 +94,7 @@ def labelled(points: Sequence[tuple[str, str, float, float]]) -> list[Point]:
             (0, -10, "middle"),
             (0, 19, "middle"),
             (4, -10, "end"),
-            (4, 19, "end"),
+            (4, 17, "end"),
             (-4, -10, "start"),
             (-4, 19, "start"),
             (10, 21, "end"),
