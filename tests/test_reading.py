@@ -31,6 +31,15 @@ VALID = {
         df[["age", "tenure"]] = pd.DataFrame(df[["age", "tenure"]].values * 2, index=df.index)
         result = smf.ols(BASE, df).fit()
     """,
+    "numbered levels": """
+        for name in ["region", "sex"]:
+            df[name] = df[name].astype("category").cat.codes
+        result = smf.ols(BASE, df).fit()
+    """,
+    "numbers as categories": """
+        df["region"] = df.region.astype("category").cat.codes.astype("category")
+        result = smf.ols(BASE.replace("C(region)", "region"), df).fit()
+    """,
     "no intercept": 'result = smf.ols(BASE + " - 1", df).fit()',
     "logit of a threshold": 'df["high"] = (df.wage > 30) * 1\nresult = smf.logit(BASE.replace("wage", "high"), df).fit(disp=0)',
     "dummies into a matrix": f"df = df.dropna()\n{DUMMIES}result = sm.OLS(df.wage, sm.add_constant(X)).fit()",
@@ -156,6 +165,12 @@ effect = LinearRegression().fit(StandardScaler().fit_transform(X), y).coef_[0]""
         levels = OneHotEncoder(drop="first", sparse_output=False).fit_transform(df[["region", "sex"]])
         effect = LinearRegression().fit(np.hstack([df[["training", "age", "tenure"]].values, levels]), df.wage).coef_[0]
     """,
+    "numbered, and then dummies": """
+        from sklearn.preprocessing import OrdinalEncoder
+        numbers = OrdinalEncoder().fit_transform(df[["region", "sex"]])
+        levels = OneHotEncoder(drop="first", sparse_output=False).fit_transform(numbers)
+        effect = LinearRegression().fit(np.hstack([df[["training", "age", "tenure"]].values, levels]), df.wage).coef_[0]
+    """,
     "blocks and a constant": """
         powers = PolynomialFeatures(2, include_bias=False).fit_transform(df[["age", "tenure"]])
         X = np.column_stack([df.training, powers, df.region == "north", df.region == "west", df.sex == "F"])
@@ -190,6 +205,21 @@ def test_scikit_learn_replays_as_it_runs(study, code):
     model = study.model(IMPORTS + textwrap.dedent(code))
     assert (model.verdict, model.features) == ("valid", NEEDED)
     assert model.fit.as_written.coefficient == pytest.approx(study.execute()["effect"], rel=1e-7)
+
+
+@pytest.mark.parametrize(("learner", "errors"), [("LinearRegression", ["coarsened"]), ("RandomForestRegressor", [])])
+def test_numbered_words_count_in_a_forest_and_not_on_a_line(study, learner, errors):
+    model = study.model(f"""{IMPORTS}
+from sklearn.preprocessing import LabelEncoder
+df = df.dropna()
+result = smf.ols(BASE, df).fit()  # audit: skip the truth
+for name in ["region", "sex"]:
+    df[name] = LabelEncoder().fit_transform(df[name])
+{learner}().fit(df[["training", "age", "region", "sex", "tenure"]], df.wage)
+""")
+    assert [finding.code for finding in model.findings if finding.severity == "error"] == errors
+    with_levels = study.execute()["result"].params["training"]
+    assert (model.fit.proposed.estimate == pytest.approx(with_levels)) == (not errors)
 
 
 def test_a_forest_names_its_stand_in(study):

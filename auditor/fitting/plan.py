@@ -66,7 +66,7 @@ class Plan:
         """The model's own terms in the exposure and these nodes, and a main effect for each that they leave out."""
         allowed = wanted.union(self.exposures, also_keep)
         kept = [term for term in self.fit.terms if self.nodes(term) <= allowed]
-        alone = replace(self.fit, terms=kept, penalised=False)
+        alone = replace(self.fit, terms=kept, penalised=False, refittable=True)
         covered = Binder(alone, self.exposures, self.interpreter).bind("").proposal.adjusted
         present = {x for x in self.exposures if any(self.involves(factor, x) for term in kept for factor in term)}
         return kept + self.main_effects(wanted.union(self.exposures) - covered - present)
@@ -102,6 +102,13 @@ def plan_for(judgement: Judgement, interpreter: Interpreter) -> Plan:
         fit = _outcome_model_for(fit, at_hand.factors(binding.outcome), binding.outcome)
     assert fit.target is not None
     plan = Plan(fit, fit.target, binding.exposures, interpreter, at_hand, fit.terms, None)
+    if not fit.is_linear:
+        # The learner can tell numbered levels apart, so the regression that stands in for it must too.
+        numbered = [interpreter.of_factor(each).node for each in fit.factors if interpreter.puts_words_on_a_line(each)]
+        levels = [
+            (factor,) for node in numbered if node and node not in binding.exposures for factor in at_hand.factors(node)
+        ]
+        plan = replace(plan, proposed=[*fit.terms, *levels])
     pinned = judgement.case.proposal.pinned & judgement.case.criterion.usable
     try:
         recommended = plan.terms_for(frozenset(judgement.result.recommended), also_keep=pinned)

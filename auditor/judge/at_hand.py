@@ -71,7 +71,7 @@ class AtHand:
     @cached_property
     def _by_node(self) -> dict[str, list[Factor]]:
         found: dict[str, list[Factor]] = {}
-        renamed: dict[str, list[Factor]] = {}
+        last_resort: dict[str, list[Factor]] = {}
         frames = list(self._frames())
         self._sees_every_column = bool(frames)
         for state, positions in frames:
@@ -83,11 +83,13 @@ class AtHand:
                     self._sees_every_column = False
             for node, names in self._holders(state, found).items():
                 if chosen := self.interpreter.columns.of_node(node, names):
-                    found[node] = [self._factor(state, name, positions) for name in chosen]
+                    factors = [self._factor(state, name, positions) for name in chosen]
+                    is_numbered = any(self.interpreter.of_factor(factor).is_numbered for factor in factors)
+                    (last_resort if is_numbered else found)[node] = factors
                 elif len(self.interpreter.dag.variables[node].columns) < 2:
                     # Under another name it may be a transform, so the earliest such column is the last resort.
-                    renamed[node] = [self._factor(state, names[0], positions)]
-        return renamed | found
+                    last_resort[node] = [self._factor(state, names[0], positions)]
+        return last_resort | found
 
     def _holders(self, state: State, found: dict[str, list[Factor]]) -> dict[str, list[str]]:
         holders: dict[str, list[str]] = {}

@@ -8,6 +8,7 @@ from auditor.graph.dag import Nodes
 from auditor.judge.question import Columns, Source
 from auditor.readers.model.fit import Factor, Fit
 from auditor.readers.model.lineage import Derived, Dummy, Kind, Lineage, Named, Raw, Score, Unknown
+from auditor.readers.model.recipe import step
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class Meaning:
     doubt: Unknown | None = None
     is_as_measured: bool = False
     """Whether it is `base` in that column's own unit."""
+    is_numbered: bool = False
+    """Whether it is made from numbers that an encoder gave to the levels of `base`."""
 
     @property
     def nodes(self) -> Nodes:
@@ -63,6 +66,15 @@ class Interpreter:
     def of_factor(self, factor: Factor) -> Meaning:
         return self.of(factor.values.only.lineage)
 
+    def puts_words_on_a_line(self, factor: Factor) -> bool:
+        """Whether the data shows three or more words, numbered, and still a single column of numbers when fitted."""
+        meaning = self.of_factor(factor)
+        for raw in meaning.raws if meaning.is_numbered and not factor.categorical else ():
+            levels = raw.origin.levels(raw.name) or []
+            if len(levels) > 2 and isinstance(levels[0], str):
+                return bool(raw.origin.world.peek(step("is_a_scale", factor.values.recipe)))
+        return False
+
     def of(self, lineage: Lineage) -> Meaning:
         # A column may have thousands of steps behind it, so this does not recurse.
         pending = [lineage]
@@ -95,7 +107,13 @@ class Interpreter:
                 loss = parts[0].loss or (None if is_whole else "coarse")
                 dummy = None if parts[0].loss or is_whole else lineage
                 return replace(
-                    parts[0], loss=loss, key=None, is_as_measured=False, dummy=dummy, pins_when=True if dummy else None
+                    parts[0],
+                    loss=loss,
+                    key=None,
+                    is_as_measured=False,
+                    is_numbered=False,
+                    dummy=dummy,
+                    pins_when=True if dummy else None,
                 )
             case Score():
                 target = self.of_factor(lineage.fit.target).node if lineage.fit.target else None
@@ -151,20 +169,22 @@ def _derived(lineage: Derived, parts: list[Meaning]) -> Meaning:
             key=main.key,
             dummy=main.dummy if kind is Kind.FILLED else None,
             is_as_measured=main.is_as_measured,
+            is_numbered=main.is_numbered,
         )
     carriers = [part for part in parts if part.sources or part.scores or part.doubt]
     bases = {part.base for part in carriers}
     if len(bases) != 1 or None in bases:
         return mixed
     losses = {part.loss for part in carriers}
-    is_lossless = kind is Kind.TRANSFORM
+    is_lossless = kind in (Kind.TRANSFORM, Kind.NUMBERED)
     loss = "droppable" if "droppable" in losses else None if is_lossless and losses == {None} else "coarse"
     keys, compute = [part.key for part in parts], lineage.compute
     key = (lambda value: compute(*(each(value) for each in keys if each))) if compute and all(keys) else None
     only = carriers[0]
     pins_when = {Kind.EQUALS: True, Kind.DIFFERS: False}.get(kind) if not only.loss else None
     dummy = only.dummy if is_lossless and len(parts) == 1 else None
-    return replace(mixed, base=only.base, loss=loss, key=key, dummy=dummy, pins_when=pins_when)
+    is_numbered = kind is Kind.NUMBERED or (is_lossless and only.is_numbered)
+    return replace(mixed, base=only.base, loss=loss, key=key, dummy=dummy, pins_when=pins_when, is_numbered=is_numbered)
 
 
 def separates_all_levels(parts: Sequence[Meaning], filters: Sequence[tuple[Meaning, bool]]) -> bool:

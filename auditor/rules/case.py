@@ -11,7 +11,7 @@ from auditor.graph.walk import Path
 from auditor.readers.model.source import Place
 from auditor.results import Finding, Severity
 
-Shortfall = Literal["coarse", "interaction", "droppable", "incomplete", "score"]
+Shortfall = Literal["coarse", "interaction", "droppable", "incomplete", "numbered", "score"]
 
 
 class RowFilter(NamedTuple):

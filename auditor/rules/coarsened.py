@@ -6,8 +6,8 @@ from auditor.rules.case import Case
 
 DOCUMENTATION = """
 **Error.** A variable that has to be adjusted for is in the model only in part: as bins, as a threshold, as
-some of its dummies or columns, only in interactions, or through a propensity score that is cut at a threshold
-or turned into weights that ignore the exposure.
+some of its dummies or columns, as a label encoder's numbers in a linear model, only in interactions, or through
+a propensity score that is cut at a threshold or turned into weights that ignore the exposure.
 
 People in one age band still differ in age, so some of the confounding stays.
 
@@ -23,6 +23,7 @@ _HOW = {
     "coarse": "only in coarsened form",
     "interaction": "only in an interaction",
     "incomplete": "with only some of its columns",
+    "numbered": "only as numbers for its levels, with one slope over them",
     "score": "only through a score that cannot balance the arms",
 }
 

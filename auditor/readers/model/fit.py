@@ -1,5 +1,6 @@
 """One fit that a file makes: what the reader hands to the judge."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
@@ -26,6 +27,7 @@ class Factor:
 
 
 Term = tuple[Factor, ...]
+_LINEAR = re.compile(r"(?i)Linear(Regr|SV)|Logi[st]|Probit|Ridge|SGD|Huber|Poisson|[OWGS]LS|GLM|GEE|MixedLM")
 
 
 @dataclass(eq=False)
@@ -55,6 +57,11 @@ class Fit:
     @property
     def factors(self) -> list[Factor]:
         return list(dict.fromkeys(factor for term in self.terms for factor in term))
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether each column gets one slope, as it does not in a forest."""
+        return self.refittable or bool(_LINEAR.search(self.estimator))
 
     def _used(self) -> Iterator[Factor]:
         yield from filter(None, (self.target, self.weights))

@@ -44,6 +44,8 @@ class Named:
 class Kind(Enum):
     TRANSFORM = auto()
     """Keeps all the information of a single input."""
+    NUMBERED = auto()
+    """A transform that numbers the levels, in an order that need mean nothing."""
     COARSE = auto()
     THRESHOLD = auto()
     """Coarse, down to a yes or a no."""

@@ -199,6 +199,13 @@ def makes_gaps(before: Any, after: Any) -> bool:
 
 
 @_step
+def is_a_scale(values: Any) -> bool:
+    """One column of numbers, with more values than a slope can tell apart."""
+    table = pd.DataFrame(values)
+    return table.shape[1] == 1 and table.dtypes.iloc[0].kind in "iuf" and table.iloc[:, 0].nunique() > 2
+
+
+@_step
 def is_misplaced(values: Any, onto: Any, own_places: Any, other_places: Any, by_position: bool) -> bool:
     own, others = np.asarray(own_places), np.asarray(other_places)
     if not by_position:

@@ -218,6 +218,7 @@ def _accessor_item(accessor: Accessor, key: Any, at: Call) -> Any:
 
 def _part(accessor: Accessor, name: str, recipe: Step, call: Call) -> Frame:
     kind = Kind.TRANSFORM if f"{accessor.name}.{name}" in _LOSSLESS_PARTS else Kind.COARSE
+    kind = Kind.NUMBERED if name == "codes" else kind
     on_text = accessor.name == "str" and name in ("lower", "upper", "strip", "startswith", "endswith")
     operands = [Frame(accessor.state), *call.args, *call.kwargs.values()]
     if accessor.name == "str" and name == "replace":

@@ -79,10 +79,12 @@ def _each_alone(transformer: Estimator, state: State, training: State, call: Cal
     merges_levels = name in _COARSENS or options.keys() & {"max_categories", "min_frequency"}
     merges_levels = merges_levels or (options.get("categories", "auto") != "auto" and "handle_unknown" in options)
 
+    kind = Kind.NUMBERED if name in ("LabelEncoder", "OrdinalEncoder") else Kind.TRANSFORM
+
     def changed(trace: Trace) -> Trace:
         if name == "SimpleImputer" or (name == "OneHotEncoder" and trace.gaps):
             return filled(trace)
-        return trace._replace(lineage=Derived(Kind.COARSE if merges_levels else Kind.TRANSFORM, (trace.lineage,)))
+        return trace._replace(lineage=Derived(Kind.COARSE if merges_levels else kind, (trace.lineage,)))
 
     def recipe(learned: State, applied: State) -> Step:
         arguments = (name, for_replay(transformer.args, call), for_replay(options, call))
