@@ -40,6 +40,14 @@ VALID = {
         df["region"] = df.region.astype("category").cat.codes.astype("category")
         result = smf.ols(BASE.replace("C(region)", "region"), df).fit()
     """,
+    "glm of True and False": 'df["wage"] = df.wage > 30\nresult = smf.glm(BASE, df, family=sm.families.Binomial()).fit()',
+    "glm of words": """
+        df["wage"] = np.where(df.wage > 30, "yes", "no")
+        result = smf.glm(BASE, df, family=sm.families.Binomial()).fit()
+    """,
+    "glm of 0 and 1": 'df["wage"] = (df.wage > 30) * 1\nresult = smf.glm(BASE, df, family=sm.families.Binomial()).fit()',
+    "coerced to numbers": 'df["tenure"] = pd.to_numeric(df.tenure, errors="coerce")\nresult = smf.ols(BASE, df).fit()',
+    "codes of two levels": 'df["sex"] = pd.Categorical(df.sex).codes\nresult = smf.ols(BASE, df).fit()',
     "no intercept": 'result = smf.ols(BASE + " - 1", df).fit()',
     "logit of a threshold": 'df["high"] = (df.wage > 30) * 1\nresult = smf.logit(BASE.replace("wage", "high"), df).fit(disp=0)',
     "dummies into a matrix": f"df = df.dropna()\n{DUMMIES}result = sm.OLS(df.wage, sm.add_constant(X)).fit()",
@@ -282,6 +290,11 @@ FAULTS = {
         'df["region"] = df.region.str.replace("ea", "we")\nsmf.ols(BASE, df)',
         "coarsened",
         "region",
+    ),
+    "words coerced away": (
+        'df["sex"] = pd.to_numeric(df.sex, errors="coerce").fillna(0)\nsmf.ols(BASE, df)',
+        "coarsened",
+        "sex",
     ),
     "merged levels": ('df["region"] = df.region.replace("east", "west")\nsmf.ols(BASE, df)', "coarsened", "region"),
     "only in a ratio": (WITHOUT_AGE.format("I(age / hours)"), "open-backdoor", "age"),

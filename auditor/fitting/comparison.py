@@ -18,6 +18,7 @@ from auditor.fitting.plan import Plan
 from auditor.fitting.sample import AS_WRITTEN, Sample
 from auditor.graph.dag import Nodes
 from auditor.names import listed
+from auditor.readers.model.recipe import step
 from auditor.readers.model.replay import Replay
 from auditor.results.numbers import AsWritten, Bias, Comparison, Covariate, Estimate, FitResult
 
@@ -143,7 +144,18 @@ class Fits:
             each.is_recoded or (sample.starts_at_yes(each) and each not in alone[0]) for each in partners
         ):
             return AsWritten(None, rows)
-        return AsWritten(float(model.coefficients[kept[0]]) * (-1 if sample.starts_at_yes(alone[0][0]) else 1), rows)
+        is_flipped = sample.starts_at_yes(alone[0][0]) != self._models_the_other_level
+        return AsWritten(float(model.coefficients[kept[0]]) * (-1 if is_flipped else 1), rows)
+
+    @cached_property
+    def _models_the_other_level(self) -> bool:
+        """Given a formula, statsmodels' GLM takes the first of the outcome's two levels as the event."""
+        fit, values = self.plan.fit, self.plan.target.values
+        if not (fit.estimator.lower() == "glm" and fit.has_formula and fit.family == "binomial" and values.origin):
+            return False
+        return values.origin.shows(step("has_levels", values.recipe)) and not self.sample.starts_at_yes(
+            self.plan.target
+        )
 
     def _covariates(self) -> dict[str, Covariate]:
         """The exposure's descendants are left out of the others' regressions: a collider would make every
@@ -173,6 +185,11 @@ class Fits:
             idle = [term.label for term in model.terms if term is not INTERCEPT and not len(model.kept_of([term]))]
             if idle:
                 self.notes.append(f"Dropped as constant or collinear: {listed(idle)}.")
+        if self._models_the_other_level:
+            self.notes.append(
+                f"The script's glm takes the first level of {plan.target.name} as the event, so its own coefficients "
+                "have the opposite sign. Code the outcome as 0 and 1."
+            )
         if sampling.clusters is not None and sampling.clusters < _FEW_CLUSTERS:
             self.notes.append(f"With only {sampling.clusters} clusters, the intervals may be too narrow.")
         if plan.dropped_filters:

@@ -199,6 +199,18 @@ def makes_gaps(before: Any, after: Any) -> bool:
 
 
 @_step
+def is_wiped(before: Any, after: Any) -> bool:
+    """Whether most of the values that a column had are gone."""
+    return bool(2 * np.sum(pd.notna(after)) < np.sum(pd.notna(before)))
+
+
+@_step
+def has_levels(values: Any) -> bool:
+    """As a formula sees it, for which True and False are levels too."""
+    return pd.Series(values).dtype.kind not in "iuf"
+
+
+@_step
 def is_a_scale(values: Any) -> bool:
     """One column of numbers, with more values than a slope can tell apart."""
     table = pd.DataFrame(values)

@@ -57,6 +57,10 @@ def _row_by_row(call: Call) -> Any:
 def _merges_levels(first: Any, recipe: Step, call: Call) -> bool:
     if call.last_name == "round" and isinstance(first, Frame):
         return makes_bins(first.state, call.get(1, "decimals", default=0))
+    if call.last_name == "to_numeric" and isinstance(first, Frame) and first.state.origin:
+        return call.raw(1, "errors") == "coerce" and first.state.origin.shows(
+            step("is_wiped", first.state.recipe, recipe)
+        )
     lists_levels = call.last_name == "Categorical" and call.raw(1, "categories") is not None
     return lists_levels and bool(call.world.peek(step("makes_gaps", for_replay(first, call), recipe)))
 

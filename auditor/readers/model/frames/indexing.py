@@ -59,6 +59,8 @@ def _frame_attribute(frame: Frame, name: str, at: Call) -> Any:
     if state.series:
         if name in ("str", "dt", "cat"):
             return Accessor(state, name)
+        if name == "codes":
+            return Frame(as_array(derive(Kind.NUMBERED, step("@codes", state.recipe, site=at.site), [frame], at), at))
         return state.name if name == "name" else ops.bound_method(frame, name)
     return ops.bound_method(frame, name) if name in METHODS else _frame_item(frame, name, at)
 
