@@ -48,6 +48,11 @@ VALID = {
     "glm of 0 and 1": 'df["wage"] = (df.wage > 30) * 1\nresult = smf.glm(BASE, df, family=sm.families.Binomial()).fit()',
     "coerced to numbers": 'df["tenure"] = pd.to_numeric(df.tenure, errors="coerce")\nresult = smf.ols(BASE, df).fit()',
     "codes of two levels": 'df["sex"] = pd.Categorical(df.sex).codes\nresult = smf.ols(BASE, df).fit()',
+    "a lookup's last level filled": """
+        df["region"] = df.region.map({"east": 1, "west": 2}).fillna(0)
+        result = smf.ols(BASE, df).fit()
+    """,
+    "rows reversed together": 'df = df.iloc[::-1]\ndf["age"] = df.age.values * 2\nresult = smf.ols(BASE, df).fit()',
     "no intercept": 'result = smf.ols(BASE + " - 1", df).fit()',
     "logit of a threshold": 'df["high"] = (df.wage > 30) * 1\nresult = smf.logit(BASE.replace("wage", "high"), df).fit(disp=0)',
     "dummies into a matrix": f"df = df.dropna()\n{DUMMIES}result = sm.OLS(df.wage, sm.add_constant(X)).fit()",
@@ -295,6 +300,13 @@ FAULTS = {
         'df["sex"] = pd.to_numeric(df.sex, errors="coerce").fillna(0)\nsmf.ols(BASE, df)',
         "coarsened",
         "sex",
+    ),
+    "capped to nothing": ('df["age"] = df.age.clip(upper=20)\nsmf.ols(BASE, df)', "coarsened", "age"),
+    "mostly replaced": ('df["age"] = df.age.where(df.age > 55, 0)\nsmf.ols(BASE, df)', "coarsened", "age"),
+    "the rest of a lookup filled": (
+        'df["region"] = df.region.map({"east": 1}).fillna(0)\nsmf.ols(BASE, df)',
+        "coarsened",
+        "region",
     ),
     "merged levels": ('df["region"] = df.region.replace("east", "west")\nsmf.ols(BASE, df)', "coarsened", "region"),
     "only in a ratio": (WITHOUT_AGE.format("I(age / hours)"), "open-backdoor", "age"),

@@ -113,6 +113,8 @@ UNCLEAR_FRAMES = {
     "shuffled values": "df['age'] = df.age.sample(frac=1, random_state=0).to_numpy()",
     "an index reset on one side": "df['age'] = df[df.age > 30].reset_index(drop=True).age",
     "an array that lost its index": "df = df.sort_values('age')\ndf[['age', 'hours']] = pd.DataFrame(df[['age', 'hours']].values)",
+    "reversed values": "df['age'] = df.age.values[::-1]",
+    "a permuted exposure": "df['training'] = np.random.default_rng(0).permutation(df.training)",
     "a constraint": "smf.glm(BASE, df).fit_constrained('age = 0')\nraise SystemExit",
     "an unknown estimator": "import other\nother.Model().fit(df[['training', 'skill']], df.wage)\nraise SystemExit",
 }

@@ -84,12 +84,16 @@ class AtHand:
             for node, names in self._holders(state, found).items():
                 if chosen := self.interpreter.columns.of_node(node, names):
                     factors = [self._factor(state, name, positions) for name in chosen]
-                    is_numbered = any(self.interpreter.of_factor(factor).is_numbered for factor in factors)
-                    (last_resort if is_numbered else found)[node] = factors
+                    (last_resort if any(map(self._has_lost_its_form, factors)) else found)[node] = factors
                 elif len(self.interpreter.dag.variables[node].columns) < 2:
                     # Under another name it may be a transform, so the earliest such column is the last resort.
                     last_resort[node] = [self._factor(state, names[0], positions)]
         return last_resort | found
+
+    def _has_lost_its_form(self, factor: Factor) -> bool:
+        return self.interpreter.of_factor(factor).is_numbered or (
+            self._may_load and self.interpreter.is_flattened(factor)
+        )
 
     def _holders(self, state: State, found: dict[str, list[Factor]]) -> dict[str, list[str]]:
         holders: dict[str, list[str]] = {}

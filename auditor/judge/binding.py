@@ -144,6 +144,8 @@ class Binder:
                 self.partial.setdefault(base.name, "interaction")
             elif meaning.loss:
                 self.coarse[base].append(meaning)
+            elif self.interpreter.is_flattened(factor):
+                self.partial.setdefault(base.name, "coarse")
             elif self.fit.is_linear and self.interpreter.puts_words_on_a_line(factor):
                 self.partial.setdefault(base.name, "numbered")
             else:

@@ -32,6 +32,7 @@ class Meaning:
     """Whether it is `base` in that column's own unit."""
     is_numbered: bool = False
     """Whether it is made from numbers that an encoder gave to the levels of `base`."""
+    is_capped: bool = False
 
     @property
     def nodes(self) -> Nodes:
@@ -74,6 +75,17 @@ class Interpreter:
             if len(levels) > 2 and isinstance(levels[0], str):
                 return bool(raw.origin.world.peek(step("is_a_scale", factor.values.recipe)))
         return False
+
+    def is_flattened(self, factor: Factor) -> bool:
+        """Whether the data shows that a cap took most of the values. A streamed table is not loaded to see."""
+        meaning = self.of_factor(factor)
+        return any(
+            raw.origin.world.peek(
+                step("is_flattened", step("column", raw.origin.recipe, raw.name, None), factor.values.recipe)
+            )
+            for raw in meaning.raws
+            if meaning.is_capped and len(meaning.raws) == 1 and not (raw.origin.chunks and raw.origin.chunks.is_large)
+        )
 
     def of(self, lineage: Lineage) -> Meaning:
         # A column may have thousands of steps behind it, so this does not recurse.
@@ -170,13 +182,14 @@ def _derived(lineage: Derived, parts: list[Meaning]) -> Meaning:
             dummy=main.dummy if kind is Kind.FILLED else None,
             is_as_measured=main.is_as_measured,
             is_numbered=main.is_numbered,
+            is_capped=main.is_capped,
         )
     carriers = [part for part in parts if part.sources or part.scores or part.doubt]
     bases = {part.base for part in carriers}
     if len(bases) != 1 or None in bases:
         return mixed
     losses = {part.loss for part in carriers}
-    is_lossless = kind in (Kind.TRANSFORM, Kind.NUMBERED)
+    is_lossless = kind in (Kind.TRANSFORM, Kind.NUMBERED, Kind.CAPPED)
     loss = "droppable" if "droppable" in losses else None if is_lossless and losses == {None} else "coarse"
     keys, compute = [part.key for part in parts], lineage.compute
     key = (lambda value: compute(*(each(value) for each in keys if each))) if compute and all(keys) else None
@@ -184,7 +197,16 @@ def _derived(lineage: Derived, parts: list[Meaning]) -> Meaning:
     pins_when = {Kind.EQUALS: True, Kind.DIFFERS: False}.get(kind) if not only.loss else None
     dummy = only.dummy if is_lossless and len(parts) == 1 else None
     is_numbered = kind is Kind.NUMBERED or (is_lossless and only.is_numbered)
-    return replace(mixed, base=only.base, loss=loss, key=key, dummy=dummy, pins_when=pins_when, is_numbered=is_numbered)
+    return replace(
+        mixed,
+        base=only.base,
+        loss=loss,
+        key=key,
+        dummy=dummy,
+        pins_when=pins_when,
+        is_numbered=is_numbered,
+        is_capped=kind is Kind.CAPPED or only.is_capped,
+    )
 
 
 def separates_all_levels(parts: Sequence[Meaning], filters: Sequence[tuple[Meaning, bool]]) -> bool:

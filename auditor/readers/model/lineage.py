@@ -46,6 +46,8 @@ class Kind(Enum):
     """Keeps all the information of a single input."""
     NUMBERED = auto()
     """A transform that numbers the levels, in an order that need mean nothing."""
+    CAPPED = auto()
+    """A transform that replaces some values, which is harmless while they are few."""
     COARSE = auto()
     THRESHOLD = auto()
     """Coarse, down to a yes or a no."""

@@ -205,6 +205,13 @@ def is_wiped(before: Any, after: Any) -> bool:
 
 
 @_step
+def is_flattened(before: Any, after: Any) -> bool:
+    """Whether the commonest value has gained more than half of the rows."""
+    old, new = (pd.DataFrame(each).value_counts(normalize=True, dropna=False).max() for each in (before, after))
+    return bool(new - old > 0.5)
+
+
+@_step
 def has_levels(values: Any) -> bool:
     """As a formula sees it, for which True and False are levels too."""
     return pd.Series(values).dtype.kind not in "iuf"

@@ -112,7 +112,8 @@ def operator_result(name: str, operands: Sequence[Any], at: Call) -> State:
 @method("add", "sub", "subtract", "mul", "multiply", "div", "divide", "truediv", "pow", "abs", "clip", "rank")
 @method("radd", "rsub", "rmul", "rdiv", "rtruediv")
 def _transform(state: State, call: Call) -> Any:
-    return derive(Kind.TRANSFORM, same_method(state, call), _operands(state, call), call)
+    kind = Kind.CAPPED if call.name == "clip" else Kind.TRANSFORM
+    return derive(kind, same_method(state, call), _operands(state, call), call)
 
 
 @method("floordiv", "mod", "shift", "diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod", "duplicated")
@@ -138,10 +139,11 @@ def _round(state: State, call: Call) -> Any:
 
 
 def makes_bins(state: State, decimals: Any) -> bool:
-    """Rounding mostly tidies. To tens, or just after dividing by a round number, it makes bins."""
+    """Rounding mostly tidies. To tens, or just after scaling or dividing by a round number, it makes bins."""
     recipe = state.recipe
     is_divided = recipe.operation in ("operator.truediv", ".div") and recipe.args[-1:] in _BIN_WIDTHS
-    return isinstance(decimals, int) and (decimals < 0 or (decimals == 0 and is_divided))
+    is_scaled = recipe.operation == "transformer" and recipe.args[0].endswith("Scaler")
+    return isinstance(decimals, int) and (decimals < 0 or (decimals == 0 and (is_divided or is_scaled)))
 
 
 @method("eq", "ne", "lt", "le", "gt", "ge")

@@ -7,8 +7,9 @@ from typing import Any
 from auditor.readers.model.frames.elementwise import derive, makes_bins, missing_test
 from auditor.readers.model.frames.frame import Frame, Statistic, as_state, for_replay, lineages, same_call, sourceless
 from auditor.readers.model.frames.missing import possible_gaps, where
+from auditor.readers.model.frames.state import Trace
 from auditor.readers.model.frames.summaries import combined
-from auditor.readers.model.lineage import Kind, Unknown
+from auditor.readers.model.lineage import Kind, Unknown, has_sources
 from auditor.readers.model.python import operations as ops
 from auditor.readers.model.python.operations import CONSTANTS, Call, function
 from auditor.readers.model.python.values import contents
@@ -48,7 +49,8 @@ def _row_by_row(call: Call) -> Any:
     if not any(isinstance(operand, Frame) for operand in operands):
         return combined(recipe, call.known(operands))
     is_lossless = call.name in LOSSLESS_FUNCTIONS and not _merges_levels(operands[0], recipe, call)
-    result = derive(Kind.TRANSFORM if is_lossless else Kind.COARSE, recipe, operands, call)
+    kind = Kind.COARSE if not is_lossless else Kind.CAPPED if call.last_name == "clip" else Kind.TRANSFORM
+    result = derive(kind, recipe, operands, call)
     if call.last_name in _PARTLY_DEFINED and isinstance(operands[0], Frame):
         result = possible_gaps(operands[0].state, result, call)
     return Frame(result)
@@ -136,6 +138,8 @@ def _draw(generator: Generator, name: str, call: Call) -> Any:
     operands = _operands(call)
     if any(isinstance(operand, Frame) for operand in operands):
         result = derive(Kind.COARSE, recipe, operands, call)
+        if name == "permutation" and result.series and has_sources(result.only.lineage):
+            result = replace(result, columns={result.name: Trace(call.unknown("shuffles a column's values"))})
         return Frame(
             replace(result, array=True, positions=None if name not in ("choice", "permutation") else blocked(call.site))
         )

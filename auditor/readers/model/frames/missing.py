@@ -26,8 +26,18 @@ def fill_missing(state: State, call: Call) -> State:
             part = Frame(part.state.column(name, call.site))
         is_summary = isinstance(part, Statistic) and not state.series
         if whole.has(name) is not False:
-            columns[name] = filled(whole.trace(name), stored(None if is_summary else part, state.rows, call))
+            trace = _with_rest_merged(whole.trace(name), part, state)
+            columns[name] = filled(trace, stored(None if is_summary else part, state.rows, call))
     return whole.then(same_method(state, call), columns=columns)
+
+
+def _with_rest_merged(trace: Trace, filling: Any, state: State) -> Trace:
+    """Filling what a lookup left out gives all those levels one value."""
+    tests = [gap.evidence for gap in trace.gaps if gap.evidence and gap.evidence.args[-1].operation == "lookup"]
+    if not (state.origin and any(map(state.origin.shows, tests))):
+        return trace
+    compute = (lambda value: filling if is_nan(value) else value) if is_plain(filling) else None
+    return trace._replace(lineage=Derived(Kind.COARSE, (trace.lineage,), compute))
 
 
 def filled(trace: Trace, *filling: Trace) -> Trace:
@@ -58,7 +68,8 @@ def where(test: Any, if_true: Any, if_false: Any, recipe: Step, at: Call) -> Sta
             )
             return replace(result, columns={result.name: trace._replace(gaps=(*trace.gaps, gap))})
         if isinstance(kept, Frame) and _tests_only(mask, trace):
-            return replace(result, columns={result.name: filled(trace, stored(other, result.rows, at))})
+            capped = trace._replace(lineage=Derived(Kind.CAPPED, (trace.lineage,)))
+            return replace(result, columns={result.name: filled(capped, stored(other, result.rows, at))})
     return result
 
 

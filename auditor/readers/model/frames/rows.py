@@ -102,7 +102,9 @@ def choose_rows(state: State, key: Any, indexer: str, at: Call) -> State:
     if not all(is_plain(at.known(bound)) or isinstance(bound, Statistic) for bound in bounds):
         raise at.not_understood()
     labels = [trace.lineage for trace in state.rows.index.values()] if indexer == "loc" else []
-    return by_order(state, positions, at, labels)
+    kept = by_order(state, positions, at, labels)
+    is_in_order = isinstance(key, slice) and key.step is None
+    return kept if is_in_order else replace(kept, rows=replace(kept.rows, order=object()))
 
 
 def drop_rows(state: State, labels: Any, call: Call) -> State:
