@@ -53,6 +53,11 @@ VALID = {
         result = smf.ols(BASE, df).fit()
     """,
     "rows reversed together": 'df = df.iloc[::-1]\ndf["age"] = df.age.values * 2\nresult = smf.ols(BASE, df).fit()',
+    "a level renamed, and another filtered out": """
+        df = df[df.region != "north"].copy()
+        df.loc[df.region == "east", "region"] = "coast"
+        result = smf.ols(BASE, df).fit()
+    """,
     "no intercept": 'result = smf.ols(BASE + " - 1", df).fit()',
     "logit of a threshold": 'df["high"] = (df.wage > 30) * 1\nresult = smf.logit(BASE.replace("wage", "high"), df).fit(disp=0)',
     "dummies into a matrix": f"df = df.dropna()\n{DUMMIES}result = sm.OLS(df.wage, sm.add_constant(X)).fit()",
@@ -235,6 +240,14 @@ for name in ["region", "sex"]:
     assert (model.fit.proposed.estimate == pytest.approx(with_levels)) == (not errors)
 
 
+def test_a_partial_lookup_costs_the_recommended_model_no_rows(study):
+    whole = study.model("smf.ols(BASE, df)").fit
+    partial = study.model(
+        'df["region"] = df.region.map({"east": 1})\ndf = df.fillna({"region": 0})\nsmf.ols(BASE, df)'
+    ).fit
+    assert partial.n == whole.n and partial.recommended.estimate == pytest.approx(whole.recommended.estimate)
+
+
 def test_a_forest_names_its_stand_in(study):
     fit = study.model(f"{IMPORTS}{DUMMIES}cross_val_score(RandomForestRegressor(), X, df.wage)").fit
     assert fit.stand_in == "a linear regression stands in for RandomForestRegressor"
@@ -308,6 +321,8 @@ FAULTS = {
         "coarsened",
         "region",
     ),
+    "levels lumped": ('df.loc[df.region == "east", "region"] = "west"\nsmf.ols(BASE, df)', "coarsened", "region"),
+    "times zero": ('df["age"] = 0 * df.age\nsmf.ols(BASE, df)', "coarsened", "age"),
     "merged levels": ('df["region"] = df.region.replace("east", "west")\nsmf.ols(BASE, df)', "coarsened", "region"),
     "only in a ratio": (WITHOUT_AGE.format("I(age / hours)"), "open-backdoor", "age"),
     "lasso": (f"{IMPORTS}{DUMMIES}Lasso().fit(X, df.wage)", "fit-selected", "age"),

@@ -91,9 +91,14 @@ class AtHand:
         return last_resort | found
 
     def _has_lost_its_form(self, factor: Factor) -> bool:
-        return self.interpreter.of_factor(factor).is_numbered or (
-            self._may_load and self.interpreter.is_flattened(factor)
-        )
+        """Whether an earlier version of the column would serve a recommended model better."""
+        if self.interpreter.of_factor(factor).is_numbered:
+            return True
+        origin, gaps = factor.values.origin, factor.values.only.gaps
+        if not (self._may_load and origin):
+            return False
+        tests = [gap.evidence for gap in gaps if gap.evidence and gap.evidence.operation == "makes_gaps"]
+        return any(map(origin.shows, tests)) or self.interpreter.is_flattened(factor)
 
     def _holders(self, state: State, found: dict[str, list[Factor]]) -> dict[str, list[str]]:
         holders: dict[str, list[str]] = {}

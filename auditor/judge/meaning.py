@@ -77,15 +77,15 @@ class Interpreter:
         return False
 
     def is_flattened(self, factor: Factor) -> bool:
-        """Whether the data shows that a cap took most of the values. A streamed table is not loaded to see."""
-        meaning = self.of_factor(factor)
-        return any(
-            raw.origin.world.peek(
-                step("is_flattened", step("column", raw.origin.recipe, raw.name, None), factor.values.recipe)
-            )
-            for raw in meaning.raws
-            if meaning.is_capped and len(meaning.raws) == 1 and not (raw.origin.chunks and raw.origin.chunks.is_large)
-        )
+        """Whether the data shows that replacing values lost too much. A streamed table is not loaded to see."""
+        meaning, values = self.of_factor(factor), factor.values
+        if not meaning.is_capped or len(meaning.raws) != 1:
+            return False
+        (raw,), (first, _) = meaning.raws, list(values.history())[-1]
+        if first.origin is not raw.origin or (raw.origin.chunks and raw.origin.chunks.is_large):
+            return False
+        before = step("take", step("column", raw.origin.recipe, raw.name, None), values.places_in(first))
+        return bool(raw.origin.world.peek(step("is_flattened", before, values.recipe)))
 
     def of(self, lineage: Lineage) -> Meaning:
         # A column may have thousands of steps behind it, so this does not recurse.

@@ -206,9 +206,13 @@ def is_wiped(before: Any, after: Any) -> bool:
 
 @_step
 def is_flattened(before: Any, after: Any) -> bool:
-    """Whether the commonest value has gained more than half of the rows."""
-    old, new = (pd.DataFrame(each).value_counts(normalize=True, dropna=False).max() for each in (before, after))
-    return bool(new - old > 0.5)
+    """Whether two words became one, or the commonest value has gained more than half of the rows."""
+    old, new = pd.Series(np.asarray(before)), pd.DataFrame(np.asarray(after))
+    if pd.api.types.infer_dtype(old) == "string" and pd.to_numeric(old, errors="coerce").isna().all():
+        pairs = new.assign(word=old.str.strip().str.lower()).dropna().drop_duplicates()
+        return bool(pairs.duplicated(list(new.columns)).any())
+    old_share, new_share = (each.value_counts(normalize=True, dropna=False).max() for each in (old, new))
+    return bool(new_share - old_share > 0.5)
 
 
 @_step

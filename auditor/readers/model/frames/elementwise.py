@@ -102,6 +102,8 @@ def operator_result(name: str, operands: Sequence[Any], at: Call) -> State:
         kind = _TESTS[name]
     elif name in ("lt", "le", "gt", "ge"):
         kind = Kind.THRESHOLD
+    elif name == "mul" and any(isinstance(operand, int | float) and operand == 0 for operand in operands):
+        kind = Kind.COARSE
     compute = operator.not_ if name == "invert" else None if name in ("pow", "mul") else getattr(operator, name, None)
     result = derive(kind, recipe, operands, at, compute)
     if name in ("and_", "or_", "invert") and all(isinstance(operand, Frame) for operand in operands):

@@ -26,12 +26,12 @@ def fill_missing(state: State, call: Call) -> State:
             part = Frame(part.state.column(name, call.site))
         is_summary = isinstance(part, Statistic) and not state.series
         if whole.has(name) is not False:
-            trace = _with_rest_merged(whole.trace(name), part, state)
+            trace = with_rest_merged(whole.trace(name), part, state)
             columns[name] = filled(trace, stored(None if is_summary else part, state.rows, call))
     return whole.then(same_method(state, call), columns=columns)
 
 
-def _with_rest_merged(trace: Trace, filling: Any, state: State) -> Trace:
+def with_rest_merged(trace: Trace, filling: Any, state: State) -> Trace:
     """Filling what a lookup left out gives all those levels one value."""
     tests = [gap.evidence for gap in trace.gaps if gap.evidence and gap.evidence.args[-1].operation == "lookup"]
     if not (state.origin and any(map(state.origin.shows, tests))):

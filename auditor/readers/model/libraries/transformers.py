@@ -9,7 +9,7 @@ from auditor.readers.model.fit import Fit
 from auditor.readers.model.formula import MOST_TERMS
 from auditor.readers.model.frames.elementwise import names_in
 from auditor.readers.model.frames.frame import Frame, as_state, for_replay, lineages
-from auditor.readers.model.frames.missing import filled
+from auditor.readers.model.frames.missing import filled, with_rest_merged
 from auditor.readers.model.frames.state import State, Trace
 from auditor.readers.model.lineage import Derived, Kind, Lineage
 from auditor.readers.model.python import operations as ops
@@ -83,7 +83,7 @@ def _each_alone(transformer: Estimator, state: State, training: State, call: Cal
 
     def changed(trace: Trace) -> Trace:
         if name == "SimpleImputer" or (name == "OneHotEncoder" and trace.gaps):
-            return filled(trace)
+            return filled(with_rest_merged(trace, None, state))
         return trace._replace(lineage=Derived(Kind.COARSE if merges_levels else kind, (trace.lineage,)))
 
     def recipe(learned: State, applied: State) -> Step:
