@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auditor import pipeline
+from auditor.audit_run import AuditRun
 from auditor.errors import AuditFailed
 from auditor.graph.dag import Effect, Population
-from auditor.outcome import Outcome
 from auditor.readers.dag import read_dag
-from auditor.readers.model.fit import Family
+from auditor.readers.python.fit import Family
 from auditor.request import Request, method_names
 from auditor.results import DagResult, Finding, ModelResult, Problem, Skipped
 from auditor.results.evidence import Assumptions
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 class Result:
     """An audit's findings. Nothing is written unless a method is given a path."""
 
-    def __init__(self, outcome: Outcome, command: str | None = None) -> None:
+    def __init__(self, outcome: AuditRun, command: str | None = None) -> None:
         self._outcome, self._command, audit = outcome, command, outcome.audit
         self.dag: DagResult = audit.dag
         self.models: tuple[ModelResult, ...] = audit.models

@@ -11,10 +11,10 @@ from typing import Any
 
 from auditor import pipeline, rules
 from auditor.api import Result
+from auditor.audit_run import AuditRun
 from auditor.config import find_configuration
 from auditor.errors import AuditError, place
 from auditor.flags import parser
-from auditor.outcome import Outcome
 from auditor.render.progress import progress_on
 from auditor.render.terminal import tell, wants_colour, write
 from auditor.render.text import as_text
@@ -91,7 +91,7 @@ def _asked(flags: Flags) -> Flags:
     return asked
 
 
-def _fixed(outcome: Outcome, requests: Sequence[Request], flags: Flags) -> tuple[Outcome, str]:
+def _fixed(outcome: AuditRun, requests: Sequence[Request], flags: Flags) -> tuple[AuditRun, str]:
     if not flags.keys() & {"fix", "diff"}:
         return outcome, ""
     from auditor.review.fixing import fixes_for
@@ -107,7 +107,7 @@ def _fixed(outcome: Outcome, requests: Sequence[Request], flags: Flags) -> tuple
     return pipeline.run(requests), ""
 
 
-def _show(outcome: Outcome, output: Flags, command: str) -> None:
+def _show(outcome: AuditRun, output: Flags, command: str) -> None:
     audit, kind = outcome.audit, output.get("format", "text")
     write(
         as_text(audit, colour=wants_colour()) if kind == "text" else _rendered(audit, kind),
@@ -131,7 +131,7 @@ def _rendered(audit: Audit, kind: str) -> str:
     return str(import_module(f"auditor.render.{'data' if kind == 'json' else kind}").render(audit))
 
 
-def _report_path(output: Flags, outcome: Outcome) -> Path:
+def _report_path(output: Flags, outcome: AuditRun) -> Path:
     paths = output.get("paths", ())
     is_one_file = len(paths) == 1 and os.path.isfile(paths[0])
     path: Path = output.get("report", Path("reports", f"{Path(paths[0]).stem if is_one_file else 'audit'}.html"))

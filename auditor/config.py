@@ -8,13 +8,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from auditor.data.table import TABLE_FILE
 from auditor.errors import AuditError
+from auditor.files import read_text, repository_of
 from auditor.judge.directives import acceptance
+from auditor.model.places import Place
 from auditor.names import did_you_mean, listed
-from auditor.readers.files import read_text, repository_of
-from auditor.readers.model.discovery import model_files
-from auditor.readers.model.source import Place
-from auditor.readers.table import TABLE_FILE
+from auditor.readers.python.discovery import model_files
 from auditor.request import CHOICES, Request, method_names, names_in
 from auditor.results import Acceptance
 

@@ -8,19 +8,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from auditor.data.table import Table
 from auditor.errors import AuditError
-from auditor.estimate.methods.study import Tuning
-from auditor.fitting.methods.bench import Bench
+from auditor.estimators.estimation_data import Tuning
+from auditor.fitting.methods.bench import EstimationContext
 from auditor.fitting.methods.runners import RUNNERS
 from auditor.fitting.plan import Plan, require_columns
 from auditor.graph.dag import Dag, Variable
-from auditor.judge.at_hand import AtHand
+from auditor.judge.available_columns import AvailableColumns
+from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.grounds.setting import DoesNotApply
-from auditor.judge.meaning import Interpreter
-from auditor.judge.question import Columns
-from auditor.readers.model.fit import Family
-from auditor.readers.model.proposals import from_formula
-from auditor.readers.table import Table
+from auditor.judge.question import ColumnMatcher
+from auditor.readers.python.fit import Family
+from auditor.readers.python.proposals import from_formula
 from auditor.request import require_tuning
 from auditor.results.numbers import MethodResult
 
@@ -178,18 +178,18 @@ def _run(
     reading = from_formula(f"{left} ~ {' + '.join(right)}", table)
     (fit,) = reading.fits
     assert fit.target is not None
-    interpreter = Interpreter(Columns(Dag(dict.fromkeys(header, Variable()), frozenset())), [exposure])
-    require_columns(fit, interpreter)
-    at_hand = AtHand(fit, interpreter, may_load=True)
+    resolver = ColumnResolver(ColumnMatcher(Dag(dict.fromkeys(header, Variable()), frozenset())), [exposure])
+    require_columns(fit, resolver)
+    available = AvailableColumns(fit, resolver, may_load=True)
     for column in sorted(frozenset[str]().union(*(inputs[role] for role in inputs if role != "selection"))):
-        at_hand.named(column, categorical=False)
-    fit.cluster = at_hand.named(cluster, categorical=True) if cluster else None
-    plan = Plan(fit, fit.target, (exposure,), interpreter, at_hand, fit.terms, None)
+        available.named(column, categorical=False)
+    fit.cluster = available.named(cluster, categorical=True) if cluster else None
+    plan = Plan(fit, fit.target, (exposure,), resolver, available, fit.terms, None)
     nodes = frozenset[str]().union(*map(plan.nodes, fit.terms)) - {exposure}
     population = None if population_data is None else Table(population_data, expected)
-    bench = Bench(plan, reading.world.replay, family, settings, population, selected_share)
+    context = EstimationContext(plan, reading.context.replay, family, settings, population, selected_share)
     try:
-        result = RUNNERS[name](bench, {"covariates": nodes, "candidates": nodes, **inputs})
+        result = RUNNERS[name](context, {"covariates": nodes, "candidates": nodes, **inputs})
     except DoesNotApply as reason:
         raise AuditError(f"{name} does not apply. {reason}") from None
     return replace(result, justified=None, why="", warnings=(*result.warnings, *filter(None, [result.why])))

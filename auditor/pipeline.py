@@ -7,30 +7,30 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from auditor.audit_run import Audited, AuditRun
+from auditor.data.table import Table
 from auditor.errors import AuditError, CannotFit
 from auditor.fitting.implied import implied_bias
 from auditor.graph.dag import Question
 from auditor.judge.accepting import Ledger
-from auditor.judge.at_hand import AtHand
+from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binding
-from auditor.judge.meaning import Interpreter
-from auditor.judge.question import Columns, exposures_of, no_outcome, outcome_of
-from auditor.judge.sorting import no_fit, sort_fits
-from auditor.judge.survey import Survey
+from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.graph_analysis import GraphAnalysis
+from auditor.judge.question import ColumnMatcher, exposures_of, no_outcome, outcome_of
+from auditor.judge.select_fits import no_fit, sort_fits
 from auditor.judge.verdict import Judgement, judge, unknown
 from auditor.names import listed
-from auditor.outcome import Audited, Outcome
 from auditor.readers.dag import DagFile, read_dag
-from auditor.readers.model import proposals
-from auditor.readers.model.discovery import model_files
-from auditor.readers.model.fit import Fit
-from auditor.readers.model.reading import Reading, read_model, read_source, unread
-from auditor.readers.table import Table
+from auditor.readers.python import proposals
+from auditor.readers.python.discovery import model_files
+from auditor.readers.python.fit import Fit
+from auditor.readers.python.reading import Reading, read_model, read_source, unread
 from auditor.request import Request
 from auditor.results import Audit, DagResult, ModelResult, Problem, Skipped
 from auditor.rules import unused_acceptance
 
-_MOST_REFITS = 100
+_MAX_REFITS = 100
 # Whatever an undeclared column turns out to be, these stay faults.
 _CERTAIN_FAULTS = ("mediator", "collider", "selection", "latent-feature")
 
@@ -55,14 +55,14 @@ class _Gathered:
             self.errors.append(error)
 
 
-def run(requests: Sequence[Request]) -> Outcome:
+def run(requests: Sequence[Request]) -> AuditRun:
     found = _Gathered()
     for request in requests:
         found.ledger.expect(each for each in request.accept if each.must_match)
         with found.apart(), ExitStack() as stack:
             data = request.data
             if request.scheduler and request.fit:
-                from auditor.readers.table.chunks import on_cluster
+                from auditor.data.chunks import on_cluster
 
                 data = stack.enter_context(on_cluster(request.scheduler, data))
             _Run(request, data, found).gather()
@@ -76,22 +76,22 @@ def run(requests: Sequence[Request]) -> Outcome:
         tuple(found.ledger.seen),
         () if found.errors else tuple(map(unused_acceptance.finding, found.ledger.unused)),
     )
-    return Outcome(audit, found.dags[0][0], tuple(found.models), tuple(dict.fromkeys(found.files)), requests[0].seed)
+    return AuditRun(audit, found.dags[0][0], tuple(found.models), tuple(dict.fromkeys(found.files)), requests[0].seed)
 
 
 class _Run:
     def __init__(self, request: Request, data: object, found: _Gathered) -> None:
         self.request, self.found = request, found
         self.file: DagFile = read_dag(request.dag)
-        self.columns = Columns(self.file.dag)
+        self.columns = ColumnMatcher(self.file.dag)
         self.exposures = exposures_of(self.file, self.columns, request.exposure)
         self.wanted_outcome = outcome_of(self.file, self.columns, request.outcome, self.exposures)
-        self.interpreter = Interpreter(self.columns, self.exposures)
+        self.resolver = ColumnResolver(self.columns, self.exposures)
         expected = [*self.columns.spellings, *filter(None, (request.cluster, request.weights))]
         name = str(request.data) if isinstance(request.data, str | os.PathLike) else None
         self.table = None if data is None else Table(data, expected, name)
         self.population = None if request.population_data is None else Table(request.population_data, expected)
-        self.surveys: dict[tuple[tuple[str, ...], str], Survey] = {}
+        self.analyses: dict[tuple[tuple[str, ...], str], GraphAnalysis] = {}
 
     def gather(self) -> None:
         found = self.found
@@ -110,20 +110,20 @@ class _Run:
         outcome = self.wanted_outcome or next(outcomes, None)
         if outcome is None:
             raise no_outcome(self.file)
-        survey = self._survey(self.exposures, outcome)
+        analysis = self._analysis(self.exposures, outcome)
         found.models += [replace(each, result=replace(each.result, dag_index=len(found.dags))) for each in models]
-        found.dags.append((survey.question, survey.result(self.file.file)))
+        found.dags.append((analysis.question, analysis.result(self.file.file)))
 
     def _models(self, reading: Reading, must_have_fit: bool) -> list[Audited]:
         for fit in reading.fits:
-            if fit.target and not fit.first_doubt:
+            if fit.target and not fit.first_unknown:
                 self._apply_options(fit)
-        entries = list(sort_fits(reading.fits, self.interpreter, self.wanted_outcome, self.request.outcome is not None))
+        entries = list(sort_fits(reading.fits, self.resolver, self.wanted_outcome, self.request.outcome is not None))
         skipped = [entry for entry in entries if isinstance(entry, Skipped)]
         if must_have_fit and len(skipped) == len(entries) and not any(entry.on_purpose for entry in skipped):
             raise no_fit(reading.source.name, skipped)
         bindings = [entry for entry in entries if isinstance(entry, Binding)]
-        models = [self._audit(binding, reading, count < _MOST_REFITS) for count, binding in enumerate(bindings)]
+        models = [self._audit(binding, reading, count < _MAX_REFITS) for count, binding in enumerate(bindings)]
         if entries:
             self.found.ledger.read(reading.modules, reading.fits, reading.source)
             self.found.skipped += skipped
@@ -133,10 +133,10 @@ class _Run:
     def _question(self, exposures: tuple[str, ...], outcome: str) -> Question:
         return Question(self.file.dag, exposures, outcome, self.request.effect, self.request.population)
 
-    def _survey(self, exposures: tuple[str, ...], outcome: str) -> Survey:
-        if (exposures, outcome) not in self.surveys:
-            self.surveys[exposures, outcome] = Survey(self._question(exposures, outcome))
-        return self.surveys[exposures, outcome]
+    def _analysis(self, exposures: tuple[str, ...], outcome: str) -> GraphAnalysis:
+        if (exposures, outcome) not in self.analyses:
+            self.analyses[exposures, outcome] = GraphAnalysis(self._question(exposures, outcome))
+        return self.analyses[exposures, outcome]
 
     def _readers(self) -> Iterator[tuple[Callable[[], Reading], bool]]:
         """What reads each proposal, and whether it is an error for that to have no fit."""
@@ -144,7 +144,7 @@ class _Run:
         if request.formula is not None:
             yield partial(proposals.from_formula, request.formula, self.table), True
         elif request.fitted is not None:
-            from auditor.readers.model.in_memory import from_fitted
+            from auditor.readers.python.runtime.fitted_objects import from_fitted
 
             yield partial(from_fitted, request.fitted, self.table, self._outcome_column), True
         elif request.paths:
@@ -171,7 +171,7 @@ class _Run:
             return unread(path, error)
         if not self.request.run or not (is_named or reading.fits):
             return reading
-        from auditor.readers.model.running import read_with_run
+        from auditor.readers.python.runtime.running import read_with_run
 
         return read_with_run(reading, self.table, self.request.python, self.request.timeout)
 
@@ -191,15 +191,15 @@ class _Run:
         return proposals.from_columns(self._outcome_column(), list(predictors), self.table)
 
     def _apply_options(self, fit: Fit) -> None:
-        at_hand = AtHand(fit, self.interpreter, self.request.fit)
+        available = AvailableColumns(fit, self.resolver, self.request.fit)
         if self.request.weights:
-            fit.weights, fit.weights_are_optional = at_hand.named(self.request.weights, categorical=False), True
+            fit.weights, fit.weights_are_optional = available.named(self.request.weights, categorical=False), True
         if self.request.cluster and self.request.fit:
-            fit.cluster = at_hand.named(self.request.cluster, categorical=True)
+            fit.cluster = available.named(self.request.cluster, categorical=True)
 
     def _judge(self, binding: Binding) -> Judgement:
-        at_hand = AtHand(binding.fit, self.interpreter, self.request.fit)
-        return judge(binding, self._survey(binding.exposures, binding.outcome), at_hand)
+        available = AvailableColumns(binding.fit, self.resolver, self.request.fit)
+        return judge(binding, self._analysis(binding.exposures, binding.outcome), available)
 
     def _audit(self, binding: Binding, reading: Reading, may_fit: bool) -> Audited:
         def accepted(result: ModelResult) -> ModelResult:
@@ -209,7 +209,7 @@ class _Run:
         if result is None:
             judgement = self._judge(binding)
             return Audited(accepted(self._with_numbers(judgement, reading, may_fit)), self.request, reading, judgement)
-        if not binding.doubt and binding.outcome in self.file.dag.variables:
+        if not binding.unknown and binding.outcome in self.file.dag.variables:
             # Accepting an undeclared column must not wave the rest of the model through.
             is_accepted = accepted(result).passed
             errors = (each for each in self._judge(binding).result.findings if each.severity == "error")
@@ -227,13 +227,13 @@ class _Run:
         if not request.fit:
             return replace(result, fit_skipped="no fit was asked for (--no-fit)")
         if not may_fit:
-            return replace(result, fit_skipped=f"only the first {_MOST_REFITS} models of a file are refitted.")
+            return replace(result, fit_skipped=f"only the first {_MAX_REFITS} models of a file are refitted.")
         try:
-            if self.table is None and not reading.world.has_data:
+            if self.table is None and not reading.context.has_data:
                 raise CannotFit("there is no data to fit on. Give a table with --data.")
             from auditor.fitting.numbers import with_numbers
 
-            return with_numbers(result, judgement, self.interpreter, reading.world.replay, request, self.population)
+            return with_numbers(result, judgement, self.resolver, reading.context.replay, request, self.population)
         except CannotFit as problem:
             located = problem if problem.file else CannotFit(problem.message, result.file, result.line)
             if self.table is not None or request.methods:

@@ -9,7 +9,7 @@ from typing import Any, get_args
 from auditor.errors import AuditError
 from auditor.graph.dag import Effect, Population
 from auditor.names import did_you_mean, listed
-from auditor.readers.model.fit import Family
+from auditor.readers.python.fit import Family
 from auditor.results import Acceptance
 
 Progress = Callable[[str, float | None], None]

@@ -1,38 +1,13 @@
-"""A small study that the tests of model files share: does training raise wages?"""
+"""Fixtures that every folder of tests may use."""
 
-import runpy
-import subprocess
-import textwrap
-import warnings
 from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from support.study import DAG, Study
 
-import auditor
 from auditor.cli import main
-
-DAG = """digraph {
-  training [role=exposure]
-  wage [role=outcome]
-  worker_id
-  {age region sex tenure} -> {training wage}
-  age -> tenure
-  invited -> training -> skill -> wage
-  {training hours plant_size hired} -> wage
-  plant -> plant_size
-  {training wage} -> promoted
-}"""
-HEADER = """\
-import os
-import numpy as np
-import pandas as pd
-import statsmodels.api as sm
-import statsmodels.formula.api as smf
-df = pd.read_csv("workers.csv")
-BASE = "wage ~ training + age + C(region) + sex + tenure"
-"""
 
 
 @pytest.fixture(scope="session")
@@ -56,29 +31,6 @@ def workers():
     table.loc[random.choice(rows, 25, replace=False), "tenure"] = np.nan
     table.loc[random.choice(rows, 10, replace=False), "hours"] = np.nan
     return table
-
-
-class Study:
-    def __init__(self, folder):
-        self.folder = folder
-
-    def write(self, code, name="model.py", header=HEADER):
-        path = self.folder / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(header + textwrap.dedent(code), encoding="utf-8")
-        return name
-
-    def audit(self, code, dag="dag.dot", **options):
-        return auditor.audit(self.write(code), dag=dag, **options)
-
-    def model(self, code, **options):
-        (model,) = self.audit(code, **options).models
-        return model
-
-    def execute(self):
-        """The script's own variables, from really running it."""
-        with warnings.catch_warnings(action="ignore"):
-            return runpy.run_path("model.py", run_name="__main__")
 
 
 @pytest.fixture
@@ -107,13 +59,3 @@ def command(capsys):
         return SimpleNamespace(status=status, out=out, err=err)
 
     return run
-
-
-def git(*arguments):
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.org", "-c", "commit.gpgsign=false"]
-    return subprocess.run(["git", *identity, *arguments], check=True, capture_output=True, text=True).stdout
-
-
-def commit():
-    git("add", "-A")
-    git("commit", "-q", "--allow-empty", "-m", "A change")

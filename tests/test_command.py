@@ -11,10 +11,10 @@ from pathlib import Path
 
 import pytest
 from pytest import approx
+from support.paths import ROOT
 
 from auditor import rules
 
-ROOT = Path(__file__).parent.parent
 AUDIT = [sys.executable, "-m", "auditor"]
 
 

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import test_slips
-from conftest import HEADER
-from extremes import EXTREMES, SMALL
-from test_dag_files import MERMAID, SAME_DAG, random_dot
+from support import slips
+from support.dags import MERMAID, SAME_DAG, random_dot
+from support.extremes import EXTREMES, SMALL
+from support.study import HEADER
 
 import auditor
 from auditor.readers.dag import read_dag
@@ -69,9 +69,9 @@ def test_mangled_dags():
 
 def scripts():
     """Every piece of code that the tests of the reader hold."""
-    for value in vars(test_slips).values():
+    for value in vars(slips).values():
         if isinstance(value, dict) and value and all(isinstance(code, str) for code in value.values()):
-            yield from (test_slips.LIST + code + test_slips.FROM_LIST for code in value.values())
+            yield from (slips.LIST + code + slips.FROM_LIST for code in value.values())
 
 
 def with_swapped_expressions(texts, chance):

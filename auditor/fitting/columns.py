@@ -9,16 +9,16 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from auditor.data.replay import Replay
+from auditor.data.replay_steps import like
 from auditor.errors import CannotFit
-from auditor.estimate.rows import Indices
-from auditor.fitting.values import Columns, Values, as_values, stacked
-from auditor.readers.model.fit import Factor
-from auditor.readers.model.recipe import Step, step
-from auditor.readers.model.replay import Replay
-from auditor.readers.model.replay_steps import like
-from auditor.readers.model.source import Place
+from auditor.fitting.values import ColumnValues, Values, as_values, stacked
+from auditor.model.places import Place
+from auditor.model.recipe import Step, step
+from auditor.readers.python.fit import Factor
+from auditor.stats.rows import Indices
 
-MOST_EXPOSURE_LEVELS = 50
+MAX_EXPOSURE_LEVELS = 50
 EXTRA = -1
 
 Mask = NDArray[np.bool_]
@@ -81,7 +81,7 @@ class Slope:
 class Batch:
     """One chunk's values, on the rows that are complete for every column."""
 
-    values: Columns
+    values: ColumnValues
     complete: Mask
     missing: Mapping[int, Mask]
     problems: Mapping[str, CannotFit]
@@ -136,22 +136,24 @@ class Reader:
         values = {key: each.take(complete) for key, each in whole.items()} if missing else whole
         return Batch(values, complete, missing, problems)
 
-    def census(self, replay: Replay, batch: Batch, share: float, seed: Sequence[int]) -> "Census":
+    def summary(self, replay: Replay, batch: Batch, share: float, seed: Sequence[int]) -> "ColumnSummary":
         gaps: Counter[Hashable] = Counter()
         for name, keys in self.tallies.items():
             gaps[name] = int(np.any([batch.missing[key] for key in keys & batch.missing.keys()], axis=0).sum())
         rows = int(batch.complete.sum())
         if not rows:
-            return Census(self, len(batch.complete), 0, +gaps, {}, (), {})
+            return ColumnSummary(self, len(batch.complete), 0, +gaps, {}, (), {})
         chosen = slice(None) if share >= 1 else np.flatnonzero(np.random.default_rng(seed).random(rows) < share)
         drawn = {key: each.take(chosen) for key, each in batch.values.items()}
         places = np.flatnonzero(batch.complete)[chosen]
         for position, column in enumerate(self.extras):
             with suppress(CannotFit, IndexError):
                 drawn[EXTRA, position] = column.read(replay).take(places)
-        return Census(self, len(batch.complete), rows, +gaps, self.witnesses(batch.values), (drawn,), batch.problems)
+        return ColumnSummary(
+            self, len(batch.complete), rows, +gaps, self.example_rows(batch.values), (drawn,), batch.problems
+        )
 
-    def witnesses(self, values: Columns) -> Columns:
+    def example_rows(self, values: ColumnValues) -> ColumnValues:
         """A few rows that show every level, every pattern of an exposure's dummies, and each watched range."""
         rows = [np.arange(min(len(values[0].array), 3))]
         for key, each in values.items():
@@ -165,7 +167,7 @@ class Reader:
             parts = [values[key] for key in keys]
             if (len(parts) > 1 or parts[0].array.ndim > 1) and all(part.is_discrete for part in parts):
                 patterns = np.column_stack([part.array for part in parts])
-                rows.append(np.unique(patterns, axis=0, return_index=True)[1][: MOST_EXPOSURE_LEVELS + 1])
+                rows.append(np.unique(patterns, axis=0, return_index=True)[1][: MAX_EXPOSURE_LEVELS + 1])
         chosen = np.unique(np.concatenate(rows))
         return {key: each.take(chosen) for key, each in values.items()}
 
@@ -177,26 +179,26 @@ def _first_of_each(codes: Indices, levels: int) -> Indices:
 
 
 @dataclass(frozen=True, eq=False)
-class Census:
+class ColumnSummary:
     reader: Reader
     total: int
     rows: int
     """The complete ones."""
     gaps: Counter[Hashable]
-    witnesses: Columns
-    draws: tuple[Columns, ...]
+    example_rows: ColumnValues
+    draws: tuple[ColumnValues, ...]
     """A random share of each chunk's complete rows, with the extra columns under (EXTRA, position)."""
     problems: Mapping[str, CannotFit]
 
     @cached_property
-    def drawn(self) -> Columns:
+    def drawn(self) -> ColumnValues:
         return stacked(*self.draws)
 
-    def __add__(self, other: "Census") -> "Census":
-        witnesses, draws = self.witnesses or other.witnesses, self.draws + other.draws
+    def __add__(self, other: "ColumnSummary") -> "ColumnSummary":
+        example_rows, draws = self.example_rows or other.example_rows, self.draws + other.draws
         if self.rows and other.rows:
-            witnesses = self.reader.witnesses(stacked(self.witnesses, other.witnesses))
+            example_rows = self.reader.example_rows(stacked(self.example_rows, other.example_rows))
         sizes = self.total + other.total, self.rows + other.rows
-        return Census(
-            self.reader, *sizes, self.gaps + other.gaps, witnesses, draws, {**self.problems, **other.problems}
+        return ColumnSummary(
+            self.reader, *sizes, self.gaps + other.gaps, example_rows, draws, {**self.problems, **other.problems}
         )

@@ -6,21 +6,21 @@ from functools import cached_property
 
 import numpy as np
 
+from auditor.data.replay import Replay
 from auditor.errors import CannotFit
-from auditor.estimate.bias import split_bias
-from auditor.estimate.covariates import Loudness, loudness
-from auditor.estimate.design import INTERCEPT, Block, Term, variables_of
-from auditor.estimate.effect import Contrast, Effect, average_effects
-from auditor.estimate.regression import Family, Regression, is_binary
-from auditor.estimate.rows import EXPOSURE, OUTCOME, Floats
-from auditor.estimate.uncertainty import Sampling, standard_errors
 from auditor.fitting.plan import Plan
 from auditor.fitting.sample import AS_WRITTEN, Sample
 from auditor.graph.dag import Nodes
+from auditor.model.recipe import step
 from auditor.names import listed
-from auditor.readers.model.recipe import step
-from auditor.readers.model.replay import Replay
 from auditor.results.numbers import AsWritten, Bias, Comparison, Covariate, Estimate, FitResult
+from auditor.stats.bias import split_bias
+from auditor.stats.covariates import WaldTest, wald_tests
+from auditor.stats.design import INTERCEPT, Block, DesignTerm, variables_of
+from auditor.stats.effect import Contrast, EffectEstimate, average_effects
+from auditor.stats.regression import Family, Regression, is_binary
+from auditor.stats.rows import EXPOSURE, OUTCOME, Floats
+from auditor.stats.uncertainty import Sampling, standard_errors
 
 _FEW_CLUSTERS = 30
 _MODEL_NAMES = {
@@ -44,7 +44,7 @@ class Fits:
     def __init__(self, plan: Plan, replay: Replay, family: Family | None, after_exposure: Nodes) -> None:
         self.plan, self.replay, self.after_exposure = plan, replay, after_exposure
         self.notes: list[str] = []
-        self.recommended_effects: list[Effect] = []
+        self.recommended_effects: list[EffectEstimate] = []
         terms = [*plan.proposed, *(plan.recommended or [])]
         self.sample = sample = Sample(plan, replay, terms, at_once=bool(plan.dropped_filters))
         self.family = sample.family(family or plan.fit.family)
@@ -56,7 +56,7 @@ class Fits:
                 unfiltered = Sample(*plan.without_biasing_filters(replay), plan.recommended, at_once=True)
                 self.recommended = Fitted(unfiltered, unfiltered.regress(unfiltered.design.terms, self.family))
 
-    def _regress(self, terms: list[Term]) -> Regression:
+    def _regress(self, terms: list[DesignTerm]) -> Regression:
         return self.sample.regress(terms, self.family)
 
     @cached_property
@@ -64,7 +64,7 @@ class Fits:
         return self._regress(self.sample.design.terms if self.recommended else list(self.proposed.model.terms))
 
     def result(self) -> FitResult:
-        plan, census, target = self.plan, self.sample.census, self.sample.target
+        plan, summary, target = self.plan, self.sample.summary, self.sample.target
         comparisons = tuple(
             self._compare(position, contrast) for position, contrast in enumerate(self.proposed.contrasts)
         )
@@ -72,7 +72,7 @@ class Fits:
         self._note_problems()
         is_own = plan.fit.refittable and plan.fit.family in (None, self.family)
         return FitResult(
-            n=census.rows,
+            n=summary.rows,
             source=plan.source,
             family=self.family,
             scale=f"{plan.scale} = {target.levels[1]}" if target.levels else plan.scale,
@@ -83,15 +83,15 @@ class Fits:
             bias=comparisons[0].bias,
             contrasts=comparisons,
             covariates=covariates,
-            rows_dropped=census.total - census.rows,
+            rows_dropped=summary.total - summary.rows,
             missing=dict(
-                sorted((str(name), int(rows)) for name, rows in census.gaps.items() if name is not AS_WRITTEN)
+                sorted((str(name), int(rows)) for name, rows in summary.gaps.items() if name is not AS_WRITTEN)
             ),
             clusters=self.sample.sampling.clusters,
             notes=tuple(dict.fromkeys(self.notes)),
-            bic_threshold=float(np.sqrt(np.log(census.rows))),
+            bic_threshold=float(np.sqrt(np.log(summary.rows))),
             is_probability=is_binary(target.array),
-            is_outcome_as_measured=plan.interpreter.of_factor(plan.target).is_as_measured,
+            is_outcome_as_measured=plan.resolver.of_factor(plan.target).is_as_measured,
         )
 
     def _compare(self, position: int, contrast: Contrast) -> Comparison:
@@ -103,9 +103,9 @@ class Fits:
         parts = split_bias(proposed, recommended, self.union, contrast)
 
         def differences(block: Block) -> Floats:
-            return proposed.shares(block) - recommended.shares(block)
+            return proposed.influence(block) - recommended.influence(block)
 
-        own = [(effect.shares, effect.model.rank) for effect in (proposed, recommended)]
+        own = [(effect.influence, effect.model.rank) for effect in (proposed, recommended)]
         proposed_error, recommended_error, error = standard_errors(design, [*own, (differences, rank)])
         chosen, summary = recommended, estimate_of(recommended, recommended_error)
         if self.recommended is not self.on_same_rows:
@@ -117,23 +117,23 @@ class Fits:
         bias = Bias(difference, error, self.recommended.sample.sampling.interval(difference, error, rank), parts)
         return Comparison(contrast.exposure, contrast.label, estimate_of(proposed, proposed_error), summary, bias)
 
-    def _without_filters(self, wider: Fitted, position: int, proposed: Effect) -> tuple[Effect, float]:
+    def _without_filters(self, wider: Fitted, position: int, proposed: EffectEstimate) -> tuple[EffectEstimate, float]:
         """The effect on the wider rows, and the standard error of its difference from the proposed one."""
         if [each.label for each in wider.contrasts] != [each.label for each in self.proposed.contrasts]:
             exposure = self.proposed.contrasts[position].exposure
             raise CannotFit(f"without the filter, {exposure} has other levels, so the effects do not compare.")
         (effect,) = average_effects([wider.model], wider.contrasts[position])
-        padded = _padded(self.sample.design.by_row(proposed.shares), self.sample, wider.sample)
-        shares = padded - wider.sample.design.by_row(effect.shares)
-        return effect, wider.sample.sampling.standard_error(shares, wider.sample.part.clusters, self.union.rank)
+        padded = _padded(self.sample.design.by_row(proposed.influence), self.sample, wider.sample)
+        influence = padded - wider.sample.design.by_row(effect.influence)
+        return effect, wider.sample.sampling.standard_error(influence, wider.sample.part.clusters, self.union.rank)
 
     def _as_written(self) -> AsWritten:
         plan, sample, model = self.plan, self.sample, self.proposed.model
-        rows = int(sample.census.total - sample.census.gaps[AS_WRITTEN])
+        rows = int(sample.summary.total - sample.summary.gaps[AS_WRITTEN])
         if not plan.fit.refittable:
             return AsWritten(None, rows)
         family = plan.fit.family or self.family
-        if rows != sample.census.rows or family != self.family:
+        if rows != sample.summary.rows or family != self.family:
             sample = Sample(replace(plan, fit=replace(plan.fit, cluster=None), tested=()), self.replay, plan.proposed)
             model = sample.regress(sample.terms(plan.proposed, sample.has_own_intercept), family)
         alone = [term for term in plan.proposed if len(term) == 1 and plan.nodes(term) == {plan.exposures[0]}]
@@ -170,9 +170,9 @@ class Fits:
                     requests.append((fit(chosen), names))
                 except CannotFit:
                     self.notes.append(f"The {which} model has no t-statistics: some terms predict some rows perfectly.")
-        found: dict[tuple[str, str], Loudness] = {}
+        found: dict[tuple[str, str], WaldTest] = {}
         with suppress(np.linalg.LinAlgError):
-            for (model, _), tests in zip(requests, loudness(requests), strict=True):
+            for (model, _), tests in zip(requests, wald_tests(requests), strict=True):
                 found |= {(model.response, name): test for name, test in tests.items()}
         if classical := sorted({name for (_, name), each in found.items() if each.classical}):
             self.notes.append(f"The test of {listed(classical)} is the classical one: some levels have too few rows.")
@@ -197,21 +197,21 @@ class Fits:
             self.notes.append(f"The recommended model {fitted_or_not} without {listed(plan.dropped_filters)}.")
 
 
-def estimate_of(effect: Effect, error: float | None = None) -> Estimate:
+def estimate_of(effect: EffectEstimate, error: float | None = None) -> Estimate:
     model = effect.model
     if error is None:
-        (error,) = standard_errors(model.design, [(effect.shares, model.rank)])
+        (error,) = standard_errors(model.design, [(effect.influence, model.rank)])
     interval = Sampling.of(model.design).interval(effect.estimate, error, model.rank)
     return Estimate(effect.estimate, error, interval, model.r2, model.bic, model.design.rows)
 
 
-def _covariate(outcome: Loudness | None, exposure: Loudness | None) -> Covariate:
+def _covariate(outcome: WaldTest | None, exposure: WaldTest | None) -> Covariate:
     columns = max((each.columns for each in (outcome, exposure) if each), default=1)
     walds = [each.wald if each and each.columns > 1 else None for each in (outcome, exposure)]
     return Covariate(outcome.t if outcome else None, exposure.t if exposure else None, columns, *walds)
 
 
-def _padded(shares: Floats, own: Sample, wider: Sample) -> Floats:
+def _padded(influence: Floats, own: Sample, wider: Sample) -> Floats:
     """Shares of the error laid over the rows of a wider sample, with zeros where the filter dropped a row."""
     *_, (loaded, _) = own.plan.target.values.history()
     own_rows, wider_rows = own.places_in(loaded), wider.places_in(loaded)
@@ -219,4 +219,4 @@ def _padded(shares: Floats, own: Sample, wider: Sample) -> Floats:
     places = order[np.minimum(np.searchsorted(wider_rows[order], own_rows), len(order) - 1)]
     if (wider_rows[places] != own_rows).any():
         raise CannotFit("the rows with and without the filter cannot be matched.")
-    return np.bincount(places, shares, minlength=len(wider_rows)).astype(np.float64)
+    return np.bincount(places, influence, minlength=len(wider_rows)).astype(np.float64)

@@ -8,27 +8,27 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import CannotFit
-from auditor.estimate import design
-from auditor.estimate.design import Block, variables_of
-from auditor.estimate.effect import Effect, means_under
-from auditor.estimate.independence import holm, independence
-from auditor.estimate.overlap import overlap
-from auditor.estimate.regression import is_binary
-from auditor.estimate.rows import OUTCOME, TYPICAL_ROWS, Floats, Indices, Part
-from auditor.estimate.sensitivity import e_value, robustness
-from auditor.estimate.uncertainty import standard_errors
 from auditor.fitting.comparison import Fitted
 from auditor.fitting.sample import Sample
 from auditor.fitting.values import Values
 from auditor.graph.implications import Independence
-from auditor.judge.at_hand import AtHand
-from auditor.readers.model.fit import Factor
+from auditor.judge.available_columns import AvailableColumns
+from auditor.readers.python.fit import Factor
 from auditor.results.numbers import DagTest, DagTests, EValue, Overlap, Robustness
+from auditor.stats import design
+from auditor.stats.design import Block, variables_of
+from auditor.stats.effect import EffectEstimate, means_under
+from auditor.stats.independence import holm, independence
+from auditor.stats.overlap import overlap
+from auditor.stats.regression import is_binary
+from auditor.stats.rows import OUTCOME, TYPICAL_ROWS, Floats, Indices, Part
+from auditor.stats.sensitivity import e_value, robustness
+from auditor.stats.uncertainty import standard_errors
 
 SMALLEST_CORRELATION = 0.05
 
 
-def robustness_of(fitted: Fitted, effect: Effect) -> Robustness | None:
+def robustness_of(fitted: Fitted, effect: EffectEstimate) -> Robustness | None:
     model, sample = fitted.model, fitted.sample
     if model.family != "gaussian" or len(fitted.contrasts) > 1 or model.r2 > 1 - 1e-12:
         return None
@@ -46,10 +46,10 @@ def e_value_of(fitted: Fitted) -> EValue | None:
         return None
     ratio, rank = treated.estimate / baseline.estimate, fitted.model.rank
 
-    def shares(block: Block) -> Floats:
-        return treated.shares(block) / treated.estimate - baseline.shares(block) / baseline.estimate
+    def influence(block: Block) -> Floats:
+        return treated.influence(block) / treated.estimate - baseline.influence(block) / baseline.estimate
 
-    (error,) = standard_errors(sample.design, [(shares, rank)])
+    (error,) = standard_errors(sample.design, [(influence, rank)])
     low, high = sample.sampling.interval(math.log(ratio), error, rank)
     return EValue(ratio, e_value(ratio), 1.0 if low <= 0 <= high else e_value(math.exp(min(low, high, key=abs))))
 
@@ -64,21 +64,21 @@ def overlap_of(fitted: Fitted) -> tuple[Overlap | None, bool]:
         return None, True
 
 
-def columns_to_test(claims: Sequence[Independence], at_hand: AtHand) -> tuple[Factor, ...]:
+def columns_to_test(claims: Sequence[Independence], available: AvailableColumns) -> tuple[Factor, ...]:
     nodes = sorted({node for claim in claims for node in (claim.earlier, claim.later, *claim.given)})
-    return tuple(factor for node in nodes for factor in at_hand.factors(node))
+    return tuple(factor for node in nodes for factor in available.factors(node))
 
 
-def dag_tests(claims: Sequence[Independence], sample: Sample, at_hand: AtHand) -> DagTests:
+def dag_tests(claims: Sequence[Independence], sample: Sample, available: AvailableColumns) -> DagTests:
     """On a share of a large table: more rows would only find correlations too small to matter."""
     drawn, clusters = sample.drawn()
 
     def values_of(*nodes: str) -> list[Values]:
-        return [drawn[factor].settled() for node in nodes for factor in at_hand.factors(node)]
+        return [drawn[factor].settled() for node in nodes for factor in available.factors(node)]
 
     results = {}
     # On many small fits, threads spend longer waiting for each other than they save.
-    with threadpool_limits(1) if sample.census.rows > TYPICAL_ROWS / 5 else nullcontext():
+    with threadpool_limits(1) if sample.summary.rows > TYPICAL_ROWS / 5 else nullcontext():
         for claim in claims:
             with suppress(CannotFit, np.linalg.LinAlgError, KeyError):
                 given = values_of(*sorted(claim.given))
@@ -121,7 +121,7 @@ def _test(
 
     rows = slice(None) if complete.all() else complete
     outcome, *columns = (values.take(rows).settled() for values in (*response, *tested, *given))
-    factors = [design.Factor(key, values.width, bool(values.levels)) for key, values in enumerate(columns)]
+    factors = [design.DesignFactor(key, values.width, bool(values.levels)) for key, values in enumerate(columns)]
     part = Part(
         len(outcome.array),
         {key: values.array for key, values in enumerate(columns)},

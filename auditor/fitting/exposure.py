@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.errors import CannotFit
-from auditor.estimate.effect import Contrast
-from auditor.estimate.rows import Floats
-from auditor.fitting.columns import MOST_EXPOSURE_LEVELS, Census, Slope
-from auditor.fitting.values import Columns
+from auditor.fitting.columns import MAX_EXPOSURE_LEVELS, ColumnSummary, Slope
+from auditor.fitting.values import ColumnValues
+from auditor.stats.effect import Contrast
+from auditor.stats.rows import Floats
 
 Arrays = Mapping[Hashable, NDArray[Any]]
 Basis = Callable[[NDArray[Any]], Floats]
@@ -46,17 +46,17 @@ class Exposure:
         return found
 
 
-def exposure_of(node: str, keys: Sequence[int], witnesses: Columns, census: Census) -> Exposure:
-    discrete = [witnesses[key].is_discrete for key in keys]
+def exposure_of(node: str, keys: Sequence[int], example_rows: ColumnValues, summary: ColumnSummary) -> Exposure:
+    discrete = [example_rows[key].is_discrete for key in keys]
     if all(discrete):
-        return _by_level(node, keys, witnesses, [census.reader.columns[key].name for key in keys])
+        return _by_level(node, keys, example_rows, [summary.reader.columns[key].name for key in keys])
     if any(discrete):
         raise CannotFit(
             f"{node} enters both as a number and as a step, so its effect is neither a slope nor a contrast."
         )
-    slope = next((slope for slope in census.reader.slopes if slope.node == node), None)
-    if slope is None or node in census.problems:
-        raise census.problems.get(node) or CannotFit(f"the column of {node} cannot be told from the terms made of it.")
+    slope = next((slope for slope in summary.reader.slopes if slope.node == node), None)
+    if slope is None or node in summary.problems:
+        raise summary.problems.get(node) or CannotFit(f"the column of {node} cannot be told from the terms made of it.")
     return _by_slope(slope)
 
 
@@ -65,15 +65,15 @@ def _by_slope(slope: Slope) -> Exposure:
     return Exposure(slope.node, [Contrast(slope.node, label, *slope.settings)], slope.settings, {})
 
 
-def _by_level(node: str, keys: Sequence[int], witnesses: Columns, names: list[str]) -> Exposure:
-    parts = [witnesses[key] for key in keys]
+def _by_level(node: str, keys: Sequence[int], example_rows: ColumnValues, names: list[str]) -> Exposure:
+    parts = [example_rows[key] for key in keys]
     patterns = np.column_stack([part.array for part in parts])
     # Reversed, so that dummies give their levels in the order of their columns.
     _, examples = np.unique(patterns[:, ::-1], axis=0, return_index=True)
     if len(examples) == 1:
         raise CannotFit(f"{node} has the same value in every fitted row, so its effect cannot be estimated.")
-    if len(examples) > MOST_EXPOSURE_LEVELS:
-        raise CannotFit(f"{node} has more than {MOST_EXPOSURE_LEVELS} levels. Is it a number stored as text?")
+    if len(examples) > MAX_EXPOSURE_LEVELS:
+        raise CannotFit(f"{node} has more than {MAX_EXPOSURE_LEVELS} levels. Is it a number stored as text?")
 
     def label(level: int) -> str:
         row = examples[level]
@@ -89,7 +89,7 @@ def _by_level(node: str, keys: Sequence[int], witnesses: Columns, names: list[st
         Contrast(node, f"{label(level)} against {label(0)}", settings[level], settings[0])
         for level in range(1, len(examples))
     ]
-    return Exposure(node, contrasts, settings, {key: witnesses[key].array[examples] for key in keys})
+    return Exposure(node, contrasts, settings, {key: example_rows[key].array[examples] for key in keys})
 
 
 def rebuilt(key: int, name: str, exposure: Exposure, values: Arrays, partners: Sequence[Floats]) -> Arrays:

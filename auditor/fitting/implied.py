@@ -5,8 +5,8 @@ from auditor.judge.verdict import Judgement
 from auditor.results import ImpliedBias
 from auditor.results.evidence import BiasSpread
 
-_MOST_NODES = 1000
-_MOST_NODES_FOR_DRAWS = 100
+_MAX_NODES = 1000
+_MAX_NODES_FOR_DRAWS = 100
 
 
 def _sets_and_nodes(judgement: Judgement) -> tuple[list[Nodes], Nodes] | None:
@@ -27,25 +27,23 @@ def implied_bias(judgement: Judgement) -> ImpliedBias | None:
         return None
     sets, nodes = found
     unstated = (dag.edges - dag.coefficients.keys()) | (dag.bidirected - dag.covariances.keys())
-    if len(nodes) > _MOST_NODES or any(nodes.issuperset(pair) for pair in unstated):
+    if len(nodes) > _MAX_NODES or any(nodes.issuperset(pair) for pair in unstated):
         return None
 
     import numpy as np
 
-    from auditor.estimate.linear_model import LinearModel
+    from auditor.fitting.linear_sem import LinearSem
 
-    truth, proposed, recommended = LinearModel.of(dag, nodes, np.random.default_rng(0)).effects(
-        judgement.question, sets
-    )
+    truth, proposed, recommended = LinearSem.of(dag, nodes, np.random.default_rng(0)).effects(judgement.question, sets)
     return ImpliedBias(truth, proposed, recommended, proposed - truth, recommended - truth)
 
 
 def bias_illustration(judgement: Judgement, seed: int) -> BiasSpread | None:
     found = _sets_and_nodes(judgement)
-    if found is None or len(found[1]) > _MOST_NODES_FOR_DRAWS:
+    if found is None or len(found[1]) > _MAX_NODES_FOR_DRAWS:
         return None
 
-    from auditor.estimate.linear_model import bias_spread
+    from auditor.fitting.linear_sem import bias_spread
 
     proposed, recommended = bias_spread(judgement.question, found[1], found[0], seed).round(9).tolist()
     return BiasSpread(tuple(proposed), tuple(recommended))

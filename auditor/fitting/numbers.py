@@ -3,16 +3,16 @@
 from dataclasses import replace
 
 from auditor import rules
+from auditor.data.replay import Replay
+from auditor.data.table import Table
 from auditor.errors import CannotFit
 from auditor.fitting.comparison import Fits
 from auditor.fitting.diagnostics import columns_to_test, dag_tests, e_value_of, overlap_of, robustness_of
 from auditor.fitting.plan import Plan, plan_for
-from auditor.judge.meaning import Interpreter
-from auditor.judge.reliance import testable_claims
+from auditor.judge.assumptions import testable_claims
+from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.verdict import Judgement
-from auditor.readers.model.fit import Family
-from auditor.readers.model.replay import Replay
-from auditor.readers.table import Table
+from auditor.readers.python.fit import Family
 from auditor.request import Request
 from auditor.results import ModelResult
 from auditor.results.numbers import FitResult
@@ -21,12 +21,12 @@ from auditor.results.numbers import FitResult
 def with_numbers(
     result: ModelResult,
     judgement: Judgement,
-    interpreter: Interpreter,
+    resolver: ColumnResolver,
     replay: Replay,
     request: Request,
     population: Table | None,
 ) -> ModelResult:
-    plan = replace(plan_for(judgement, interpreter), seed=request.seed)
+    plan = replace(plan_for(judgement, resolver), seed=request.seed)
     if plan.fit.instruments:
         reason = "an instrumental-variable fit is judged on the graph, and not refitted. Try --methods iv."
         result = replace(result, fit_skipped=reason)
@@ -44,7 +44,7 @@ def with_numbers(
 def _numbers(judgement: Judgement, plan: Plan, replay: Replay, family: Family | None, required: bool) -> FitResult:
     """Unless both fits are `required`, the proposed one is given alone when the other cannot be made."""
     claims = testable_claims(judgement)
-    plan = replace(plan, tested=columns_to_test(claims, plan.at_hand))
+    plan = replace(plan, tested=columns_to_test(claims, plan.available))
     after_exposure = judgement.question.dag.arrows.descendants(plan.exposures)
     try:
         if plan.lacking:
@@ -57,7 +57,7 @@ def _numbers(judgement: Judgement, plan: Plan, replay: Replay, family: Family | 
         fits = Fits(replace(plan, recommended=None, dropped_filters=()), replay, family, after_exposure)
         fits.notes.append(f"The recommended model was not fitted: {problem}")
         result = fits.result()
-    result = replace(result, dag_tests=dag_tests(claims, fits.sample, plan.at_hand))
+    result = replace(result, dag_tests=dag_tests(claims, fits.sample, plan.available))
     if fits.recommended is None:
         return result
     overlap, is_separated = overlap_of(fits.recommended)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from auditor.estimate.rows import EXPOSURE, OUTCOME, Part, Total, add
+from auditor.data.replay import Replay
+from auditor.data.streaming import Stream
 from auditor.fitting.columns import Reader
 from auditor.fitting.exposure import Exposure
-from auditor.fitting.values import Columns
-from auditor.readers.model.replay import Replay
-from auditor.readers.model.streaming import Stream
+from auditor.fitting.values import ColumnValues
+from auditor.stats.rows import EXPOSURE, OUTCOME, Part, Total, add
 
 TARGET = 0
 
@@ -24,7 +24,7 @@ class Coding:
     weights: int | None
     clusters: int | None
 
-    def part(self, values: Columns) -> Part:
+    def part(self, values: ColumnValues) -> Part:
         arrays: dict[Hashable, NDArray[Any]] = {
             key: each.settled(self.levels.get(key)).array for key, each in values.items()
         }

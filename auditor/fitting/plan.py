@@ -3,17 +3,17 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from auditor.data.replay import Replay
 from auditor.errors import AuditError, CannotFit
 from auditor.graph.dag import Nodes
-from auditor.judge.at_hand import AtHand
+from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binder
-from auditor.judge.meaning import Interpreter
+from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.verdict import Judgement
+from auditor.model.lineage import Unknown
+from auditor.model.recipe import Step
 from auditor.names import did_you_mean, listed
-from auditor.readers.model.fit import Factor, Fit, Term
-from auditor.readers.model.lineage import Unknown
-from auditor.readers.model.recipe import Step
-from auditor.readers.model.replay import Replay
+from auditor.readers.python.fit import Factor, Fit, Term
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class Plan:
     fit: Fit
     target: Factor
     exposures: tuple[str, ...]
-    interpreter: Interpreter
-    at_hand: AtHand
+    resolver: ColumnResolver
+    available: AvailableColumns
     proposed: list[Term]
     recommended: list[Term] | None
     """None when the table lacks a column that it needs."""
@@ -38,21 +38,21 @@ class Plan:
     @property
     def scale(self) -> str:
         """The outcome as it is fitted, in the script's own words."""
-        meaning = self.interpreter.of_factor(self.target)
-        if meaning.is_as_measured:
-            return str(meaning.node)
+        mapping = self.resolver.of_factor(self.target)
+        if mapping.is_as_measured:
+            return str(mapping.node)
         made_at = self.target.values.made_at
-        has_own_name = self.target.name not in ("None", *(raw.name for raw in meaning.raws))
+        has_own_name = self.target.name not in ("None", *(raw.name for raw in mapping.raws))
         if has_own_name or made_at is None:
             return self.target.name
-        return made_at.brief if self.target.values.recipe.operation != "column" else f"{meaning.node}, as transformed"
+        return made_at.brief if self.target.values.recipe.operation != "column" else f"{mapping.node}, as transformed"
 
     def nodes(self, term: Term) -> Nodes:
-        return frozenset[str]().union(*(self.interpreter.of_factor(factor).nodes for factor in term))
+        return frozenset[str]().union(*(self.resolver.of_factor(factor).nodes for factor in term))
 
     def involves(self, factor: Factor, exposure: str) -> bool:
-        meaning = self.interpreter.of_factor(factor)
-        return meaning.node == exposure or (meaning.base is None and exposure in meaning.nodes)
+        mapping = self.resolver.of_factor(factor)
+        return mapping.node == exposure or (mapping.base is None and exposure in mapping.nodes)
 
     def has_exposure(self, term: Term) -> bool:
         return any(self.involves(factor, exposure) for factor in term for exposure in self.exposures)
@@ -67,17 +67,17 @@ class Plan:
         allowed = wanted.union(self.exposures, also_keep)
         kept = [term for term in self.fit.terms if self.nodes(term) <= allowed]
         alone = replace(self.fit, terms=kept, penalised=False, refittable=True)
-        covered = Binder(alone, self.exposures, self.interpreter).bind("").proposal.adjusted
+        covered = Binder(alone, self.exposures, self.resolver).bind("").proposal.adjusted
         present = {x for x in self.exposures if any(self.involves(factor, x) for term in kept for factor in term)}
         return kept + self.main_effects(wanted.union(self.exposures) - covered - present)
 
     def main_effects(self, nodes: Nodes) -> list[Term]:
-        if lacking := sorted(node for node in nodes if not self.at_hand.factors(node)):
+        if lacking := sorted(node for node in nodes if not self.available.factors(node)):
             raise CannotFit(
                 f"{self.source} has no column for {listed(lacking)}, which the DAG calls for. "
                 'Add it, name its column in the DAG with [column="..."], or mark it [role=latent].'
             )
-        return [(factor,) for node in sorted(nodes) for factor in self.at_hand.factors(node)]
+        return [(factor,) for node in sorted(nodes) for factor in self.available.factors(node)]
 
     def without_biasing_filters(self, replay: Replay) -> tuple["Plan", Replay]:
         bypassed = replay.changed(self.bypass) if self.bypass else replay
@@ -93,20 +93,23 @@ class Plan:
         return self.fit.cluster
 
 
-def plan_for(judgement: Judgement, interpreter: Interpreter) -> Plan:
-    binding, at_hand = judgement.binding, judgement.at_hand
+def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
+    binding, available = judgement.binding, judgement.available
     fit = binding.fit
     assert fit.target is not None
-    require_columns(fit, interpreter)
-    if interpreter.of_factor(fit.target).node in binding.exposures:
-        fit = _outcome_model_for(fit, at_hand.factors(binding.outcome), binding.outcome)
+    require_columns(fit, resolver)
+    if resolver.of_factor(fit.target).node in binding.exposures:
+        fit = _outcome_model_for(fit, available.factors(binding.outcome), binding.outcome)
     assert fit.target is not None
-    plan = Plan(fit, fit.target, binding.exposures, interpreter, at_hand, fit.terms, None)
+    plan = Plan(fit, fit.target, binding.exposures, resolver, available, fit.terms, None)
     if not fit.is_linear:
         # The learner can tell numbered levels apart, so the regression that stands in for it must too.
-        numbered = [interpreter.of_factor(each).node for each in fit.factors if interpreter.puts_words_on_a_line(each)]
+        numbered = [resolver.of_factor(each).node for each in fit.factors if resolver.puts_words_on_a_line(each)]
         levels = [
-            (factor,) for node in numbered if node and node not in binding.exposures for factor in at_hand.factors(node)
+            (factor,)
+            for node in numbered
+            if node and node not in binding.exposures
+            for factor in available.factors(node)
         ]
         plan = replace(plan, proposed=[*fit.terms, *levels])
     pinned = judgement.case.proposal.pinned & judgement.case.criterion.usable
@@ -139,13 +142,13 @@ def _outcome_model_for(propensity: Fit, outcome: list[Factor], name: str) -> Fit
     )
 
 
-def require_columns(fit: Fit, interpreter: Interpreter) -> None:
+def require_columns(fit: Fit, resolver: ColumnResolver) -> None:
     """A column that the table lacks is a mistake in the input, and no mere reason to skip the numbers."""
     factors = (*filter(None, (fit.target, fit.weights)), *fit.factors, *fit.instruments)
-    uses = [(interpreter.of_factor(factor), factor.place) for factor in factors]
-    uses += [(interpreter.of(condition.test), condition.site.place) for condition in fit.filters]
-    for meaning, place in uses:
-        for raw in sorted(meaning.raws, key=lambda raw: raw.name):
+    uses = [(resolver.of_factor(factor), factor.place) for factor in factors]
+    uses += [(resolver.of(condition.test), condition.site.place) for condition in fit.filters]
+    for mapping, place in uses:
+        for raw in sorted(mapping.raws, key=lambda raw: raw.name):
             header = raw.origin.header
             if header is not None and raw.name not in header and not raw.origin.simulated:
                 names = [str(name) for name in header]

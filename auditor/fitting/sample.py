@@ -7,22 +7,20 @@ from functools import cached_property
 
 import numpy as np
 
+from auditor.data.replay import Replay
+from auditor.data.streaming import stream_for
 from auditor.errors import CannotFit
-from auditor.estimate.design import INTERCEPT, Design
-from auditor.estimate.design import Factor as DesignFactor
-from auditor.estimate.design import Term as DesignTerm
-from auditor.estimate.regression import Family, Regression, is_binary, regress
-from auditor.estimate.rows import EXPOSURE, OUTCOME, TYPICAL_ROWS, Floats, Indices, InMemory, Part, Rows, add
-from auditor.estimate.uncertainty import Sampling
-from auditor.fitting.columns import EXTRA, Batch, Census, Column, Reader, Slope
+from auditor.fitting.columns import EXTRA, Batch, Column, ColumnSummary, Reader, Slope
 from auditor.fitting.exposure import exposure_of, rebuilt
 from auditor.fitting.parts import TARGET, Coding, Streamed
 from auditor.fitting.plan import Plan
 from auditor.fitting.values import Values, stacked
-from auditor.readers.model.fit import Factor, Term
-from auditor.readers.model.frames.state import State
-from auditor.readers.model.replay import Replay
-from auditor.readers.model.streaming import stream_for
+from auditor.readers.python.fit import Factor, Term
+from auditor.readers.python.frames.state import FrameState
+from auditor.stats.design import INTERCEPT, DesignFactor, DesignMatrix, DesignTerm
+from auditor.stats.regression import Family, Regression, is_binary, regress
+from auditor.stats.rows import EXPOSURE, OUTCOME, TYPICAL_ROWS, Floats, Indices, InMemory, Part, Rows, add
+from auditor.stats.uncertainty import Sampling
 
 AS_WRITTEN = None
 """The key, among the counts of gaps, of the rows that the proposed model alone would lose."""
@@ -40,12 +38,12 @@ class Sample:
         self._stream = None
         if not at_once and not any(self._made_beforehand(node) for node in plan.exposures):
             self._stream = stream_for(self._reader.recipes, plan.target.values.origin)
-        self.census = self._take_census()
+        self.summary = self._summarise()
         self._require_rows()
-        levels = {key: values.present_levels for key, values in self.census.witnesses.items() if values.levels}
-        self._witnesses = {key: values.settled() for key, values in self.census.witnesses.items()}
+        levels = {key: values.present_levels for key, values in self.summary.example_rows.items() if values.levels}
+        self._example_rows = {key: values.settled() for key, values in self.summary.example_rows.items()}
         self.exposures = [
-            exposure_of(node, keys, self._witnesses, self.census)
+            exposure_of(node, keys, self._example_rows, self.summary)
             for node, keys in zip(plan.exposures, self._reader.exposures, strict=True)
         ]
         self._require_outcome()
@@ -55,8 +53,8 @@ class Sample:
         self._models: dict[tuple[frozenset[DesignTerm], Family, str], Regression | CannotFit] = {}
 
     @cached_property
-    def design(self) -> Design:
-        return Design([INTERCEPT, *self._terms.values()], self._rows(), centred=self.has_own_intercept)
+    def design(self) -> DesignMatrix:
+        return DesignMatrix([INTERCEPT, *self._terms.values()], self._rows(), centred=self.has_own_intercept)
 
     @property
     def sampling(self) -> Sampling:
@@ -65,7 +63,7 @@ class Sample:
     @property
     def target(self) -> Values:
         """Enough of the outcome's values to show its levels and its range."""
-        return self._witnesses[TARGET]
+        return self._example_rows[TARGET]
 
     def terms(self, terms: Iterable[Term], intercept: bool = True) -> list[DesignTerm]:
         return list(dict.fromkeys([*([INTERCEPT] if intercept else []), *(self._terms[term] for term in terms)]))
@@ -89,7 +87,7 @@ class Sample:
 
     def starts_at_yes(self, factor: Factor) -> bool:
         """Whether the script made yes the baseline of a column in which it counts as 1 here."""
-        written = self.census.witnesses[self._keys[factor]]
+        written = self.summary.example_rows[self._keys[factor]]
         first = Values(np.zeros(1, dtype=np.intp), written.present_levels).settled(written.present_levels)
         return bool(written.levels and not first.levels and first.array[0] == 1)
 
@@ -102,17 +100,17 @@ class Sample:
         return wanted or ("binomial" if is_binary(response) else "gaussian")
 
     def _own_factors(self, node: str) -> list[Factor]:
-        factors = [factor for factor in self._factors if self.plan.interpreter.of_factor(factor).node == node]
+        factors = [factor for factor in self._factors if self.plan.resolver.of_factor(factor).node == node]
         if not factors:
             raise CannotFit(f"{node} appears only inside other columns. Give it a term of its own.")
         return factors
 
-    def _input_of(self, node: str) -> State | None:
+    def _input_of(self, node: str) -> FrameState | None:
         """The column that an exposure's terms are made of."""
-        interpreter = self.plan.interpreter
+        resolver = self.plan.resolver
         inputs = [column for factor in self._own_factors(node) for column in factor.inputs]
-        inputs = [column for column in inputs if interpreter.of(column.only.lineage).node == node]
-        named = (column for column in inputs if interpreter.columns.source(str(column.name)).name == node)
+        inputs = [column for column in inputs if resolver.of(column.only.lineage).node == node]
+        named = (column for column in inputs if resolver.columns.source(str(column.name)).name == node)
         return next(named, inputs[0] if inputs else None)
 
     def _made_of_input(self, node: str) -> list[Factor]:
@@ -128,13 +126,13 @@ class Sample:
         columns = list(map(Column.of, keys))
         tallies: dict[Hashable, set[int]] = defaultdict(set)
         for factor, key in keys.items():
-            tallies[plan.interpreter.of_factor(factor).node or factor.name].add(key)
+            tallies[plan.resolver.of_factor(factor).node or factor.name].add(key)
             if not columns[key].is_label:
                 self._require_numbers_read(factor)
         own = (plan.target, plan.fit.weights, *(factor for term in plan.proposed for factor in term))
         tallies[AS_WRITTEN] = {keys[factor] for factor in own if factor in keys}
         if plan.cluster:
-            tallies[plan.interpreter.of_factor(plan.cluster).node or plan.cluster.name].add(len(columns))
+            tallies[plan.resolver.of_factor(plan.cluster).node or plan.cluster.name].add(len(columns))
             columns.append(replace(Column.of(plan.cluster), is_label=True))
         slopes = tuple(
             Slope(node, self._column(column), tuple(keys[factor] for factor in self._made_of_input(node)))
@@ -147,12 +145,12 @@ class Sample:
         extras = tuple(map(Column.of, plan.tested))
         return Reader(tuple(columns), slopes, exposures, frozenset({TARGET}).union(watched, *exposures), frozen, extras)
 
-    def _column(self, state: State) -> Column:
+    def _column(self, state: FrameState) -> Column:
         return Column(str(state.name), state.recipe, self.plan.fit.site.place)
 
     def _require_numbers_read(self, factor: Factor) -> None:
-        for raw in self.plan.interpreter.of_factor(factor).raws:
-            table = raw.origin.world.data
+        for raw in self.plan.resolver.of_factor(factor).raws:
+            table = raw.origin.context.data
             if table and raw.origin.recipe.operation == "table" and raw.origin.header and raw.name in table.problems:
                 raise table.problems[raw.name]
 
@@ -160,24 +158,24 @@ class Sample:
     def _batch(self) -> Batch:
         return self._reader.batch(self.replay)
 
-    def _take_census(self) -> Census:
+    def _summarise(self) -> ColumnSummary:
         seed = self.plan.seed
         if self._stream is None:
             share = TYPICAL_ROWS / max(int(self._batch.complete.sum()), 1)
-            return self._reader.census(self.replay, self._batch, share, [seed])
+            return self._reader.summary(self.replay, self._batch, share, [seed])
         reader, share = self._reader.following(self._stream.detached), TYPICAL_ROWS / max(self._stream.chunks.rows, 1)
 
-        def visit(replay: Replay, number: int) -> Census:
-            return reader.census(replay, reader.batch(replay), share, [seed, number])
+        def visit(replay: Replay, number: int) -> ColumnSummary:
+            return reader.summary(replay, reader.batch(replay), share, [seed, number])
 
         return self._stream.total(visit, add)  # type: ignore[no-any-return]
 
     def _require_rows(self) -> None:
-        census = self.census
-        if census.rows < 3:
-            gaps = [(name, count) for name, count in census.gaps.most_common() if name is not AS_WRITTEN]
+        summary = self.summary
+        if summary.rows < 3:
+            gaps = [(name, count) for name, count in summary.gaps.most_common() if name is not AS_WRITTEN]
             cause = " {} is missing in {:,}.".format(*gaps[0]) if gaps else ""
-            raise CannotFit(f"{census.rows} of {census.total:,} rows are complete, which is too few to fit.{cause}")
+            raise CannotFit(f"{summary.rows} of {summary.total:,} rows are complete, which is too few to fit.{cause}")
 
     def _require_outcome(self) -> None:
         factor, values = self.plan.target, self.target
@@ -189,7 +187,7 @@ class Sample:
     def _weights(self) -> int | None:
         if (factor := self.plan.fit.weights) is None:
             return None
-        values = self._witnesses[self._keys[factor]]
+        values = self._example_rows[self._keys[factor]]
         if values.levels or values.array.ndim > 1 or (values.array <= 0).any():
             message = f"the weights ({factor.name}) must be positive numbers. Drop the rows that have none."
             raise CannotFit(message, *factor.place)
@@ -203,7 +201,7 @@ class Sample:
         return len(self._keys)
 
     def _term(self, term: Term) -> DesignTerm:
-        nodes, values = self.plan.nodes(term), [self._witnesses[self._keys[factor]] for factor in term]
+        nodes, values = self.plan.nodes(term), [self._example_rows[self._keys[factor]] for factor in term]
         if not nodes and len(term) == 1 and values[0].array.min() == values[0].array.max() != 0:
             return INTERCEPT
         factors = tuple(
@@ -218,9 +216,9 @@ class Sample:
             return InMemory(self.part)
         coding = self._coding
         clusters = None if coding.clusters is None else len(coding.levels[coding.clusters])
-        typical = coding.part(stacked(self.census.witnesses, self.census.drawn))
+        typical = coding.part(stacked(self.summary.example_rows, self.summary.drawn))
         reader = self._reader.following(self._stream.detached)
-        return Streamed(self._stream, reader, coding, self.census.rows, clusters, typical)
+        return Streamed(self._stream, reader, coding, self.summary.rows, clusters, typical)
 
     @cached_property
     def part(self) -> Part:
@@ -235,20 +233,20 @@ class Sample:
 
     def _partners(self, factor: Factor, exposure: str) -> Iterator[Floats]:
         """The columns, free of the exposure, that `factor` may have been made with."""
-        interpreter = self.plan.interpreter
-        others = interpreter.of_factor(factor).nodes - {exposure}
+        resolver = self.plan.resolver
+        others = resolver.of_factor(factor).nodes - {exposure}
         for column in (*(other.values for other in self._factors), *factor.inputs):
-            if (nodes := interpreter.of(column.only.lineage).nodes) and nodes <= others:
+            if (nodes := resolver.of(column.only.lineage).nodes) and nodes <= others:
                 values = self._column(column).read(self.replay).take(self._batch.complete).settled()
                 yield np.eye(values.width)[values.array] if values.levels else values.array
 
-    def places_in(self, earlier: State) -> Indices:
+    def places_in(self, earlier: FrameState) -> Indices:
         """Each row's position in a frame that the fitted one came from."""
         return np.asarray(self.replay.value(self.plan.target.values.places_in(earlier)))[self._batch.complete]
 
     def drawn(self) -> tuple[dict[Factor, Values], Indices | None]:
         """The plan's tested columns that could be read, and the clusters, on a random share of the rows."""
-        drawn, clusters = self.census.drawn, self._coding.clusters
+        drawn, clusters = self.summary.drawn, self._coding.clusters
         values = {
             factor: drawn[key]
             for position, factor in enumerate(self.plan.tested)

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from auditor.data.cells import stray_word
 from auditor.errors import CannotFit
-from auditor.readers.table.cells import stray_word
 
 _NO, _YES = {"no", "n", "false", "f", "0", "0.0"}, {"yes", "y", "true", "t", "1", "1.0"}
 _NUMERIC_OBJECTS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal")
@@ -61,10 +61,10 @@ class Values:
         return Values(codes, levels)
 
 
-Columns = Mapping[Hashable, Values]
+ColumnValues = Mapping[Hashable, Values]
 
 
-def stacked(first: Columns, *others: Columns) -> Columns:
+def stacked(first: ColumnValues, *others: ColumnValues) -> ColumnValues:
     """The rows of several chunks, in the columns that all have."""
     chunks = [first, *others]
     shared = [key for key in first if all(key in chunk for chunk in others)]

@@ -9,16 +9,16 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from auditor.graph.dag import Arrows, Effect, Nodes, Question
+from auditor.graph.dag import Digraph, Effect, Nodes, Question
 from auditor.graph.walk import Path, open_path
 
 
 @dataclass(frozen=True, eq=False)
 class Criterion:
-    """A question reduced to one separation: exposures from outcome, in `cut`, by usable nodes."""
+    """A question reduced to one separation: exposures from outcome, in `backdoor_graph`, by usable nodes."""
 
-    graph: Arrows
-    cut: Arrows
+    graph: Digraph
+    backdoor_graph: Digraph
     """The graph without the first edge of each path that carries the wanted effect."""
     exposures: Nodes
     outcome: str
@@ -43,7 +43,7 @@ class Criterion:
         first_edges = [(x, child) for x in exposures for child in graph.children[x] if child in carriers]
         return cls(
             graph=graph,
-            cut=graph.without(first_edges),
+            backdoor_graph=graph.without(first_edges),
             exposures=exposures,
             outcome=outcome,
             effect=question.effect,
@@ -60,26 +60,26 @@ class Criterion:
         return frozenset(self.graph.parents) - self.forbidden - self.unmeasured - self.given
 
     @cached_property
-    def core(self) -> Nodes:
+    def ancestors(self) -> Nodes:
         """The ancestors of the question. If any set separates, the usable ones among these do."""
-        return self.cut.ancestors({*self.exposures, self.outcome, *self.given})
+        return self.backdoor_graph.ancestors({*self.exposures, self.outcome, *self.given})
 
     @cached_property
     def selection_link(self) -> Path | None:
         """An open path from the outcome to a selection node: the selected rows may respond differently."""
         if not self.must_not_matter:
             return None
-        return open_path(self.cut, {self.outcome}, self.must_not_matter, self.reweighted)
+        return open_path(self.backdoor_graph, {self.outcome}, self.must_not_matter, self.reweighted)
 
     @cached_property
     def identifiable(self) -> bool:
-        return self.holds(self.core & self.usable)
+        return self.holds(self.ancestors & self.usable)
 
     def with_given(self, given: Nodes) -> "Criterion":
         return replace(self, given=given)
 
     def biasing_path(self, features: Collection[str]) -> Path | None:
-        return open_path(self.cut, self.exposures, {self.outcome}, self.given.union(features))
+        return open_path(self.backdoor_graph, self.exposures, {self.outcome}, self.given.union(features))
 
     def holds(self, features: Collection[str]) -> bool:
         """Whether adjusting for `features` identifies the effect."""
@@ -93,4 +93,4 @@ class Criterion:
 
     def can_extend(self, features: Collection[str]) -> bool:
         """Whether some valid set contains `features`."""
-        return self.holds((self.core | self.cut.ancestors(features)) & self.usable | set(features))
+        return self.holds((self.ancestors | self.backdoor_graph.ancestors(features)) & self.usable | set(features))

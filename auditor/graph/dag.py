@@ -33,14 +33,14 @@ def spoken(node: str) -> str:
 
 
 @dataclass(frozen=True)
-class Arrows:
+class Digraph:
     """A directed graph. Neighbours are sorted, so that every search repeats exactly."""
 
     parents: Mapping[str, tuple[str, ...]]
     children: Mapping[str, tuple[str, ...]]
 
     @classmethod
-    def of(cls, nodes: Iterable[str], edges: Iterable[Edge]) -> "Arrows":
+    def of(cls, nodes: Iterable[str], edges: Iterable[Edge]) -> "Digraph":
         parents: dict[str, list[str]] = {node: [] for node in nodes}
         children: dict[str, list[str]] = {node: [] for node in parents}
         for tail, head in sorted(edges):
@@ -59,16 +59,16 @@ class Arrows:
         """How many walks over the whole graph a search may make. A large graph gets fewer, and never none."""
         return max(2, steps // self.size)
 
-    def without(self, edges: Iterable[Edge]) -> "Arrows":
+    def without(self, edges: Iterable[Edge]) -> "Digraph":
         gone = set(edges)
         parents, children = dict(self.parents), dict(self.children)
         for head in {head for _, head in gone}:
             parents[head] = tuple(tail for tail in parents[head] if (tail, head) not in gone)
         for tail in {tail for tail, _ in gone}:
             children[tail] = tuple(head for head in children[tail] if (tail, head) not in gone)
-        return Arrows(parents, children)
+        return Digraph(parents, children)
 
-    def without_arrows_from(self, tails: Iterable[str]) -> "Arrows":
+    def without_arrows_from(self, tails: Iterable[str]) -> "Digraph":
         return self.without((tail, head) for tail in tails for head in self.children[tail])
 
     def ancestors(self, nodes: Iterable[str], avoiding: Collection[str] = ()) -> Nodes:
@@ -135,11 +135,11 @@ class Dag:
         return self.latent | {hidden_cause(pair) for pair in self.bidirected}
 
     @cached_property
-    def arrows(self) -> Arrows:
+    def arrows(self) -> Digraph:
         """The graph with each bidirected edge written as a latent parent of its two ends."""
         hidden_edges = [(hidden_cause(pair), end) for pair in sorted(self.bidirected) for end in pair]
         hidden_nodes = [cause for cause, _ in hidden_edges]
-        return Arrows.of([*self.variables, *hidden_nodes], [*self.edges, *hidden_edges])
+        return Digraph.of([*self.variables, *hidden_nodes], [*self.edges, *hidden_edges])
 
     def with_children(self, parents_of: Mapping[str, Nodes]) -> "Dag":
         """The DAG with new leaves, such as a ratio of two columns or a row filter."""

@@ -126,7 +126,7 @@ def diagnose_instruments(criterion: Criterion, instruments: Nodes, features: Nod
     edits = repair(exclusion, features) if exclusion.identifiable else Edits(frozenset(), harmful & features)
     unusable = set()
     for node in sorted(instruments):
-        path = open_path(criterion.cut, {node}, {criterion.outcome}, controls | instruments - {node})
+        path = open_path(criterion.backdoor_graph, {node}, {criterion.outcome}, controls | instruments - {node})
         if node in criterion.forbidden:
             path = causal_paths.fault(node).path
         if path:
@@ -151,7 +151,7 @@ def open_paths(criterion: Criterion, relaxation: Relaxation, features: Nodes, ed
     conditioned = features | criterion.given
 
     def fault(path: Path, otherwise: Cause, closers: Nodes, openers: Nodes = frozenset()) -> Fault:
-        below = criterion.cut.descendants(path.colliders)
+        below = criterion.backdoor_graph.descendants(path.colliders)
         if not any(path.forward):
             cause = Cause.REVERSED
         elif all(path.forward):
@@ -162,7 +162,7 @@ def open_paths(criterion: Criterion, relaxation: Relaxation, features: Nodes, ed
             cause, openers = Cause.SELECTION, criterion.given
         else:
             cause = otherwise
-        return Fault(cause, path, openers & below, closers, path.is_open(criterion.cut, conditioned))
+        return Fault(cause, path, openers & below, closers, path.is_open(criterion.backdoor_graph, conditioned))
 
     def one_by_one(nodes: Nodes) -> list[Nodes]:
         """Where there are very many, the last witness stands for all the rest."""

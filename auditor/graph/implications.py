@@ -26,7 +26,7 @@ def implied_independence(criterion: Criterion, first: str, second: str, absent: 
         first, second = second, first
     pair = replace(
         criterion,
-        cut=graph,
+        backdoor_graph=graph,
         exposures=frozenset({first}),
         outcome=second,
         forbidden=frozenset({first, second}),

@@ -14,7 +14,7 @@ def instruments(criterion: Criterion, given: Nodes = frozenset()) -> Nodes:
     conditioned = given | criterion.given
     relevant = connected(criterion.graph, criterion.exposures, conditioned)
     relevant -= criterion.graph.descendants(criterion.exposures)
-    return (relevant & criterion.usable) - connected(criterion.cut, {criterion.outcome}, conditioned)
+    return (relevant & criterion.usable) - connected(criterion.backdoor_graph, {criterion.outcome}, conditioned)
 
 
 def exclusion_criterion(criterion: Criterion, chosen: Nodes) -> Criterion:

@@ -20,7 +20,7 @@ class Projection:
     """Parents and spouses as they are once the unmeasured nodes are projected out."""
 
     def __init__(self, criterion: Criterion) -> None:
-        self._graph = criterion.cut
+        self._graph = criterion.backdoor_graph
         self._hidden = criterion.unmeasured - criterion.given
         self._visible = frozenset(self._graph.parents) - self._hidden
 
@@ -57,7 +57,7 @@ class _OSet:
         mediators = criterion.causal if criterion.effect == "total" else frozenset[str]()
         self.effect_nodes = mediators | {criterion.outcome}
         self.allowed = criterion.usable | criterion.given
-        self.ancestors = criterion.core & self.allowed
+        self.ancestors = criterion.ancestors & self.allowed
         near_exposure = connected(criterion.graph, criterion.exposures, self.ancestors)
         harmless = self.ancestors | (self.allowed - near_exposure)
         self.parents = self.projection.parents(self.effect_nodes) & self.allowed
@@ -112,7 +112,7 @@ class _OSet:
 
         def has_rival(node: str) -> bool:
             if node in self.members:
-                return criterion.holds((criterion.core & criterion.usable) - {node})
+                return criterion.holds((criterion.ancestors & criterion.usable) - {node})
             return criterion.can_extend({node})
 
         return not any(self._out_of_budget() or has_rival(node) for node in sorted(criterion.usable))
@@ -129,7 +129,7 @@ def precise_set(criterion: Criterion) -> Nodes:
     members = _OSet(criterion).members
     if criterion.holds(members):
         return members
-    ancestral = members & criterion.core
+    ancestral = members & criterion.ancestors
     return ancestral | (nearest_to_outcome(criterion, ancestral) or frozenset())
 
 
@@ -137,7 +137,7 @@ def cheapest_set(criterion: Criterion, costs: Mapping[str, Fraction]) -> Nodes |
     """The valid set of least total cost, and of these the smallest. A node with no stated cost costs 1."""
     if not criterion.identifiable:
         return None
-    scale = _common_denominator(costs.values()) * (len(criterion.core) + 1)
+    scale = _common_denominator(costs.values()) * (len(criterion.ancestors) + 1)
     return cheapest_separator(criterion, lambda node: int(costs.get(node, 1) * scale) + 1)
 
 

@@ -32,15 +32,15 @@ def relax(criterion: Criterion) -> Relaxation:
         criterion, given=criterion.given - forbidden_selection, must_not_matter=frozenset(), unmeasured=frozenset()
     )
     unblockable = []
-    while path := all_measured.biasing_path(all_measured.core & all_measured.usable):
+    while path := all_measured.biasing_path(all_measured.ancestors & all_measured.usable):
         unblockable.append(path)
         first, second = path.nodes[:2]
         edge = (first, second) if path.forward[0] else (second, first)
-        all_measured = replace(all_measured, cut=all_measured.cut.without([edge]))
+        all_measured = replace(all_measured, backdoor_graph=all_measured.backdoor_graph.without([edge]))
 
     # Among equally few nodes, prefer those that the user has named.
     unit = len(unmeasured) + 1
-    observed = (all_measured.core & all_measured.usable) - unmeasured
+    observed = (all_measured.ancestors & all_measured.usable) - unmeasured
     to_measure = cheapest_separator(all_measured, lambda node: unit + is_hidden_cause(node), observed)
     assert to_measure is not None
     relaxed = replace(all_measured, unmeasured=unmeasured, given=all_measured.given | to_measure)
@@ -49,7 +49,7 @@ def relax(criterion: Criterion) -> Relaxation:
 
 def hidden_confounders(criterion: Criterion) -> Nodes:
     """The unmeasured nodes on back-door paths that no usable node lies on."""
-    graph, blocked = criterion.cut, criterion.usable | criterion.given
+    graph, blocked = criterion.backdoor_graph, criterion.usable | criterion.given
     to_exposure = graph.ancestors(criterion.exposures, avoiding=blocked | {criterion.outcome})
     to_outcome = graph.ancestors([criterion.outcome], avoiding=blocked | criterion.exposures)
     downstream = graph.descendants(to_exposure & to_outcome, avoiding=blocked)
@@ -75,7 +75,7 @@ def best_available(criterion: Criterion) -> Nodes:
         return chosen
     hidden = relaxation.to_measure | hidden_confounders(criterion)
     causes = Projection(criterion).parents(hidden) & relaxed.usable
-    chosen = (chosen & relaxed.core) | causes
+    chosen = (chosen & relaxed.ancestors) | causes
     proxies = proxies_of(criterion, hidden) - chosen
     if relaxed.holds(chosen | proxies):
         return chosen | proxies

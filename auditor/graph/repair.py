@@ -45,7 +45,7 @@ def _search(criterion: Criterion, kept: Nodes, cost: Callable[[str], int]) -> tu
     def price(candidate: Nodes) -> int:
         return sum(map(cost, candidate ^ kept))
 
-    ancestral = kept & criterion.core
+    ancestral = kept & criterion.ancestors
     unavoidable = cheapest_separator(criterion, cost, ancestral)
     assert unavoidable is not None
     best = _without_openers(criterion, ancestral | unavoidable, kept - ancestral)
@@ -71,6 +71,6 @@ def _without_openers(criterion: Criterion, valid: Nodes, optional: Nodes) -> Nod
     for _ in range(criterion.graph.walks_within(_SEARCH_BUDGET)):
         if (path := criterion.biasing_path(valid | optional)) is None:
             return valid | optional
-        colliders = [node for node in path.colliders if node not in criterion.core]
-        optional -= min((optional & criterion.cut.descendants([node]) for node in colliders), key=len)
+        colliders = [node for node in path.colliders if node not in criterion.ancestors]
+        optional -= min((optional & criterion.backdoor_graph.descendants([node]) for node in colliders), key=len)
     return valid

@@ -19,12 +19,12 @@ _ADJUSTED, _FROM_CHILD, _FROM_PARENT = range(3)
 
 def solve(criterion: Criterion, kept: Nodes, cost: Callable[[str], int]) -> tuple[Nodes | None, bool]:
     """The valid set whose edits from `kept` cost least, and whether the solver proved it so."""
-    nodes = sorted(criterion.core | criterion.cut.ancestors(kept))
+    nodes = sorted(criterion.ancestors | criterion.backdoor_graph.ancestors(kept))
     first = {node: 3 * position for position, node in enumerate(nodes)}
     lower, upper, objective = np.zeros(3 * len(nodes)), np.ones(3 * len(nodes)), np.zeros(3 * len(nodes))
     for node in nodes:
         adjusted = first[node] + _ADJUSTED
-        if node in criterion.given or (node in kept and node in criterion.core):
+        if node in criterion.given or (node in kept and node in criterion.ancestors):
             lower[adjusted] = 1
         elif node in criterion.usable:
             objective[adjusted] = -cost(node) if node in kept else cost(node)
@@ -58,13 +58,13 @@ def _walk_rules(criterion: Criterion, first: dict[str, int]) -> LinearConstraint
         least.append(bound)
 
     for node, at in first.items():
-        for parent in criterion.cut.parents[node]:
+        for parent in criterion.backdoor_graph.parents[node]:
             above = first[parent]
             require(above + _FROM_CHILD, at + _FROM_CHILD, at + _ADJUSTED, 1, 0)
             require(at + _FROM_PARENT, above + _FROM_CHILD, above + _ADJUSTED, 1, 0)
             require(at + _FROM_PARENT, above + _FROM_PARENT, above + _ADJUSTED, 1, 0)
             # A collider among the question's ancestors is as good as open, which tightens the program.
-            sign = 0 if node in criterion.core else -1
+            sign = 0 if node in criterion.ancestors else -1
             require(above + _FROM_CHILD, at + _FROM_PARENT, at + _ADJUSTED, sign, sign)
     rows, columns, values = zip(*entries, strict=True)
     return LinearConstraint(coo_array((values, (rows, columns)), shape=(len(least), 3 * len(first))), least)

@@ -13,12 +13,12 @@ from auditor.graph.relax import best_available, hidden_confounders, proxies_of, 
 from auditor.graph.separators import nearest_to_outcome
 from auditor.graph.walk import connected, open_path
 
-MOST_OF_A_KIND = 5
+MAX_OF_A_KIND = 5
 # Each candidate costs a few walks, so a large graph gets fewer of them.
 _SEARCH_BUDGET = 400_000
 
 
-class Route(NamedTuple):
+class IdentificationRoute(NamedTuple):
     method: Literal["iv", "frontdoor", "proximal", "ipsw", "heckman"]
     variables: Nodes
     """Instruments, mediators, exposure-side proxies, weighting variables or excluded variables."""
@@ -34,25 +34,25 @@ def instruments_with_controls(criterion: Criterion) -> dict[str, Nodes]:
     return dict(filter(None, islice(conditional_instruments(criterion), candidate_budget(criterion))))
 
 
-def routes(criterion: Criterion) -> list[Route]:
-    found: list[Route] = []
+def routes(criterion: Criterion) -> list[IdentificationRoute]:
+    found: list[IdentificationRoute] = []
     if criterion.given:
         found += _selection_routes(criterion)
     selection_harms = criterion.selection_link or criterion.given & criterion.forbidden
     if criterion.causal and len(criterion.exposures) == 1 and not selection_harms:
-        found += islice(_instrument_routes(criterion), MOST_OF_A_KIND)
+        found += islice(_instrument_routes(criterion), MAX_OF_A_KIND)
         if criterion.effect == "total" and not criterion.given:
             if mediators := front_door_set(criterion):
-                found.append(Route("frontdoor", mediators))
-            found += islice(proximal_routes(criterion), MOST_OF_A_KIND)
+                found.append(IdentificationRoute("frontdoor", mediators))
+            found += islice(proximal_routes(criterion), MAX_OF_A_KIND)
     return found
 
 
-def _instrument_routes(criterion: Criterion) -> Iterator[Route]:
+def _instrument_routes(criterion: Criterion) -> Iterator[IdentificationRoute]:
     if unconditional := instruments(criterion):
-        yield Route("iv", unconditional)
+        yield IdentificationRoute("iv", unconditional)
     for node, controls in instruments_with_controls(criterion).items():
-        yield Route("iv", frozenset({node}), controls)
+        yield IdentificationRoute("iv", frozenset({node}), controls)
 
 
 def is_front_door(criterion: Criterion, members: Nodes) -> bool:
@@ -91,7 +91,7 @@ def front_door_set(criterion: Criterion) -> Nodes | None:
     return members
 
 
-def proximal_routes(criterion: Criterion, features: Nodes | None = None) -> Iterator[Route]:
+def proximal_routes(criterion: Criterion, features: Nodes | None = None) -> Iterator[IdentificationRoute]:
     """Two kinds of proxy, as many of each as hidden confounders (Miao, Geng and Tchetgen Tchetgen 2018)."""
     relaxation = relax(criterion)
     hidden = relaxation.to_measure
@@ -121,11 +121,11 @@ def proximal_routes(criterion: Criterion, features: Nodes | None = None) -> Iter
                 and all(both <= connected(graph, {node}, controls) for node in hidden)
             ):
                 offered.add(both)
-                yield Route("proximal", near_exposure, controls, near_outcome)
+                yield IdentificationRoute("proximal", near_exposure, controls, near_outcome)
                 break
 
 
-def reweighting(criterion: Criterion) -> Route | None:
+def reweighting(criterion: Criterion) -> IdentificationRoute | None:
     """Variables that, known for the whole population, carry the selected rows' effect over to it."""
     within_sample = replace(criterion, must_not_matter=frozenset())
     if criterion.selection_link is None or not within_sample.identifiable:
@@ -134,10 +134,10 @@ def reweighting(criterion: Criterion) -> Route | None:
     weights = nearest_to_outcome(from_selection)
     if weights is None or not within_sample.can_extend(weights):
         return None
-    return Route("ipsw", weights, weights | (nearest_to_outcome(within_sample, weights) or frozenset()))
+    return IdentificationRoute("ipsw", weights, weights | (nearest_to_outcome(within_sample, weights) or frozenset()))
 
 
-def _selection_routes(criterion: Criterion) -> Iterator[Route]:
+def _selection_routes(criterion: Criterion) -> Iterator[IdentificationRoute]:
     if route := reweighting(criterion):
         yield route
     unselected = replace(criterion, given=frozenset(), must_not_matter=frozenset())
@@ -149,4 +149,4 @@ def _selection_routes(criterion: Criterion) -> Iterator[Route]:
     tied_to_outcome = connected(criterion.graph, {criterion.outcome}, features | criterion.exposures)
     excluded = unselected.usable.intersection(criterion.graph.parents[selection]) - features - tied_to_outcome
     if excluded:
-        yield Route("heckman", excluded, features)
+        yield IdentificationRoute("heckman", excluded, features)

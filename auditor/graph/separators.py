@@ -19,7 +19,7 @@ class MoralGraph:
     """The moral graph of the ancestors of the question and of `also_given`, less what is conditioned on."""
 
     def __init__(self, criterion: Criterion, also_given: Collection[str] = ()) -> None:
-        ancestors = criterion.core | criterion.cut.ancestors(also_given)
+        ancestors = criterion.ancestors | criterion.backdoor_graph.ancestors(also_given)
         removed = criterion.given.union(also_given)
         self.steps = 0
         self.sources = criterion.exposures
@@ -27,7 +27,7 @@ class MoralGraph:
         self.cuttable = ancestors - criterion.forbidden - criterion.unmeasured - removed - self.sources
         self.neighbours: dict[str, set[str]] = {node: set() for node in ancestors - removed}
         for node in ancestors:
-            family = {node, *criterion.cut.parents[node]} - removed
+            family = {node, *criterion.backdoor_graph.parents[node]} - removed
             if len(family) > _LARGEST_CLIQUE:
                 self.neighbours[_HUB + node] = family
                 joined = {_HUB + node}

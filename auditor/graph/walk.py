@@ -5,10 +5,10 @@ from collections.abc import Collection, Iterable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
-from auditor.graph.dag import Arrows, Nodes
+from auditor.graph.dag import Digraph, Nodes
 
 # A node, and whether the walk arrived at it through an arrowhead.
-State = tuple[str, bool]
+WalkState = tuple[str, bool]
 
 
 class Path(NamedTuple):
@@ -33,13 +33,13 @@ class Path(NamedTuple):
         """This path, continued by one that starts where it ends."""
         return Path(self.nodes + rest.nodes[1:], self.forward + rest.forward)
 
-    def is_open(self, graph: Arrows, given: Nodes) -> bool:
+    def is_open(self, graph: Digraph, given: Nodes) -> bool:
         return given.isdisjoint(self.non_colliders) and graph.ancestors(given).issuperset(self.colliders)
 
 
 def _walk(
-    graph: Arrows, sources: Collection[str], given: Collection[str], stop_at: Collection[str]
-) -> dict[State, State | None]:
+    graph: Digraph, sources: Collection[str], given: Collection[str], stop_at: Collection[str]
+) -> dict[WalkState, WalkState | None]:
     """Breadth-first search along open paths (Geiger, Verma and Pearl 1990).
 
     A collider lets the walk through when it is an ancestor of `given`. Under that rule the shortest
@@ -48,7 +48,7 @@ def _walk(
     open_colliders = graph.ancestors(given)
     # An open path runs among the ancestors of its ends and of what is given.
     useful = graph.ancestors([*sources, *stop_at, *given]) if stop_at else graph.parents
-    came_from: dict[State, State | None] = {(source, False): None for source in sorted(sources)}
+    came_from: dict[WalkState, WalkState | None] = {(source, False): None for source in sorted(sources)}
     queue = list(came_from)
     for state in queue:
         node, at_arrowhead = state
@@ -64,13 +64,13 @@ def _walk(
     return came_from
 
 
-def connected(graph: Arrows, sources: Collection[str], given: Collection[str] = ()) -> Nodes:
+def connected(graph: Digraph, sources: Collection[str], given: Collection[str] = ()) -> Nodes:
     """The nodes d-connected to a source. A member of `given` counts if it is so given the others."""
     return frozenset(node for node, _ in _walk(graph, sources, given, ()))
 
 
 def open_path(
-    graph: Arrows, sources: Collection[str], targets: Collection[str], given: Collection[str] = ()
+    graph: Digraph, sources: Collection[str], targets: Collection[str], given: Collection[str] = ()
 ) -> Path | None:
     """A shortest path that `given` leaves open, or None when it d-separates the two sets."""
     came_from = _walk(graph, sources, given, targets)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from auditor import rules
 from auditor.judge.directives import directives
-from auditor.readers.model.fit import Fit
-from auditor.readers.model.source import Place, Source
+from auditor.model.places import Place, Source
+from auditor.readers.python.fit import Fit
 from auditor.results import OF_UNKNOWN_MODELS, SKIP, Acceptance, Finding, ModelResult
 
 

@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from auditor.graph.dag import Nodes
-from auditor.judge.meaning import Interpreter, Meaning, separates_all_levels
-from auditor.judge.question import Source
-from auditor.readers.model.fit import Factor, Fit, Term
-from auditor.readers.model.lineage import Filter, Unknown
-from auditor.readers.model.source import Place
-from auditor.rules.case import Proposal, RowFilter, Shortfall
+from auditor.judge.column_mapping import ColumnMapping, ColumnResolver, separates_all_levels
+from auditor.judge.question import NodeRef
+from auditor.model.lineage import Filter, Unknown
+from auditor.model.places import Place
+from auditor.readers.python.fit import Factor, Fit, Term
+from auditor.rules.context import Proposal, RowFilter, Shortfall
 
 
 @dataclass(frozen=True)
@@ -25,13 +25,13 @@ class Binding:
     """The model of the exposure whose scores this one uses."""
     reweighted: Nodes = frozenset()
     undeclared: dict[str, tuple[str, Place]] = field(default_factory=dict)
-    doubt: Unknown | None = None
+    unknown: Unknown | None = None
 
 
-def exposures_in(fit: Fit, interpreter: Interpreter) -> tuple[str, ...]:
-    meanings = map(interpreter.of_factor, fit.factors)
-    used = {node for meaning in meanings for node in ({meaning.node} if meaning.base else meaning.nodes)}
-    return tuple(sorted(interpreter.exposures & used))
+def exposures_in(fit: Fit, resolver: ColumnResolver) -> tuple[str, ...]:
+    mappings = map(resolver.of_factor, fit.factors)
+    used = {node for mapping in mappings for node in ({mapping.node} if mapping.base else mapping.nodes)}
+    return tuple(sorted(resolver.exposures & used))
 
 
 def is_categorical(factor: Factor) -> bool:
@@ -39,17 +39,17 @@ def is_categorical(factor: Factor) -> bool:
 
 
 class Binder:
-    def __init__(self, fit: Fit, exposures: tuple[str, ...], interpreter: Interpreter) -> None:
-        self.fit, self.exposures, self.interpreter = fit, frozenset(exposures), interpreter
-        self.dag = interpreter.dag
-        self.full: set[Source] = set()
-        self.coarse: dict[Source, list[Meaning]] = defaultdict(list)
+    def __init__(self, fit: Fit, exposures: tuple[str, ...], resolver: ColumnResolver) -> None:
+        self.fit, self.exposures, self.resolver = fit, frozenset(exposures), resolver
+        self.dag = resolver.dag
+        self.full: set[NodeRef] = set()
+        self.coarse: dict[NodeRef, list[ColumnMapping]] = defaultdict(list)
         self.partial: dict[str, Shortfall] = {}
         self.mixtures: dict[Nodes, str] = {}
         self.places: dict[str, Place] = {}
         self.columns: dict[str, str] = {}
         self.undeclared: dict[str, tuple[str, Place]] = {}
-        self.doubt = fit.first_doubt
+        self.unknown = fit.first_unknown
         self.scores: set[Fit] = set()
         self.balancing: set[Fit] = set()
         self.row_filters: dict[str, RowFilter] = {}
@@ -63,7 +63,7 @@ class Binder:
         adjusted = self._adjusted()
         weights_filter = self._weights(fit.weights) if fit.weights else None
         helpers = [
-            Binder(helper, tuple(self.exposures), self.interpreter).bind(outcome)
+            Binder(helper, tuple(self.exposures), self.resolver).bind(outcome)
             for helper in sorted(self.scores, key=lambda helper: helper.site.line)
         ]
         for condition in fit.filters:
@@ -73,8 +73,8 @@ class Binder:
         propensity, reweighted = None, frozenset[str]()
         for helper in helpers:
             self.undeclared |= helper.undeclared
-            self.doubt = self.doubt or helper.doubt
-            if helper.fit.target and self.interpreter.of_factor(helper.fit.target).node in self.dag.selection:
+            self.unknown = self.unknown or helper.unknown
+            if helper.fit.target and self.resolver.of_factor(helper.fit.target).node in self.dag.selection:
                 reweighted |= helper.proposal.adjusted & adjusted
             else:
                 own = helper.proposal if helper.fit in self.balancing else _without_balance(helper.proposal)
@@ -101,60 +101,60 @@ class Binder:
             propensity,
             reweighted,
             self.undeclared,
-            self.doubt,
+            self.unknown,
         )
 
     def _unused_name(self, label: str) -> str:
         return f"{label} (as used)" if label in self.dag.variables else label
 
-    def _note(self, meaning: Meaning, use: str, place: Place) -> None:
-        self.doubt = self.doubt or meaning.doubt
-        for source in sorted(meaning.sources):
+    def _note(self, mapping: ColumnMapping, use: str, place: Place) -> None:
+        self.unknown = self.unknown or mapping.unknown
+        for source in sorted(mapping.sources):
             if not source.declared:
                 self.undeclared.setdefault(source.name, (use, place))
 
-    def _use(self, factor: Factor, use: str = "a feature") -> Meaning:
-        meaning = self.interpreter.of_factor(factor)
-        self._note(meaning, use, factor.place)
-        self.scores |= meaning.scores
-        self.balancing |= meaning.whole_scores
-        for node in meaning.nodes - self.places.keys():
+    def _use(self, factor: Factor, use: str = "a feature") -> ColumnMapping:
+        mapping = self.resolver.of_factor(factor)
+        self._note(mapping, use, factor.place)
+        self.scores |= mapping.scores
+        self.balancing |= mapping.whole_scores
+        for node in mapping.nodes - self.places.keys():
             self.places[node] = factor.place
             if node not in factor.name and factor.name != "None":
                 self.columns[node] = factor.name
-        return meaning
+        return mapping
 
     def _term(self, term: Term) -> None:
-        meanings = {factor: self._use(factor) for factor in term}
+        mappings = {factor: self._use(factor) for factor in term}
         label = ":".join(factor.name for factor in term)
-        with_exposure = any(meaning.node in self.exposures for meaning in meanings.values())
-        if nodes := frozenset[str]().union(*(meaning.nodes for meaning in meanings.values())) - self.exposures:
+        with_exposure = any(mapping.node in self.exposures for mapping in mappings.values())
+        if nodes := frozenset[str]().union(*(mapping.nodes for mapping in mappings.values())) - self.exposures:
             self.mixtures.setdefault(nodes, label)
-        for factor, meaning in meanings.items():
-            base = meaning.base
-            if base is None and len(meaning.nodes - self.exposures) == 1 and meaning.nodes & self.exposures:
-                self.partial.setdefault(min(meaning.nodes - self.exposures), "interaction")
+        for factor, mapping in mappings.items():
+            base = mapping.base
+            if base is None and len(mapping.nodes - self.exposures) == 1 and mapping.nodes & self.exposures:
+                self.partial.setdefault(min(mapping.nodes - self.exposures), "interaction")
             if base is None or not base.declared or base.name in self.exposures:
                 continue
             # A slope for each level of a category includes the slope itself.
             stands_alone = not with_exposure and all(is_categorical(other) for other in term if other is not factor)
-            if self.fit.penalised or meaning.loss == "droppable":
+            if self.fit.penalised or mapping.loss == "droppable":
                 self.partial.setdefault(base.name, "droppable")
             elif not stands_alone:
                 self.partial.setdefault(base.name, "interaction")
-            elif meaning.loss:
-                self.coarse[base].append(meaning)
-            elif self.interpreter.is_flattened(factor):
+            elif mapping.loss:
+                self.coarse[base].append(mapping)
+            elif self.resolver.is_flattened(factor):
                 self.partial.setdefault(base.name, "coarse")
-            elif self.fit.is_linear and self.interpreter.puts_words_on_a_line(factor):
+            elif self.fit.is_linear and self.resolver.puts_words_on_a_line(factor):
                 self.partial.setdefault(base.name, "numbered")
             else:
                 self.full.add(base)
 
     def _adjusted(self) -> Nodes:
-        tests = [(self.interpreter.of(each.test), each.holds) for each in self.fit.filters] if self.coarse else []
-        for source, meanings in self.coarse.items():
-            if source in self.full or separates_all_levels(meanings, tests):
+        tests = [(self.resolver.of(each.test), each.holds) for each in self.fit.filters] if self.coarse else []
+        for source, mappings in self.coarse.items():
+            if source in self.full or separates_all_levels(mappings, tests):
                 self.full.add(source)
             else:
                 self.partial[source.name] = "coarse"
@@ -169,40 +169,40 @@ class Binder:
 
     def _weights(self, weights: Factor) -> str | None:
         if self.fit.weights_are_optional and not all(
-            source.declared for source in self.interpreter.of_factor(weights).sources
+            source.declared for source in self.resolver.of_factor(weights).sources
         ):
             return None
-        meaning = self.interpreter.of_factor(weights)
-        self._note(meaning, "a source of the weights", weights.place)
-        self.scores |= meaning.scores
+        mapping = self.resolver.of_factor(weights)
+        self._note(mapping, "a source of the weights", weights.place)
+        self.scores |= mapping.scores
         # Weights that are the same function of the score in both arms cannot make the arms alike.
-        self.balancing |= meaning.whole_scores if meaning.nodes & self.exposures else set()
+        self.balancing |= mapping.whole_scores if mapping.nodes & self.exposures else set()
         # Inverse-probability weights depend on the exposure or on selection by design.
-        parents = meaning.nodes - (self.exposures | self.dag.selection if meaning.scores else frozenset())
+        parents = mapping.nodes - (self.exposures | self.dag.selection if mapping.scores else frozenset())
         return self._add_filter(f"weights={weights.name}", parents, weights.place, listed=False)
 
     def _filter(self, condition: Filter, adjusted: Nodes) -> None:
-        meaning = self.interpreter.of(condition.test)
-        is_declared = all(source.declared for source in meaning.sources)
+        mapping = self.resolver.of(condition.test)
+        is_declared = all(source.declared for source in mapping.sources)
         if condition.only_if_declared and not is_declared:
             return
         if condition.evidence and (
-            (is_declared and meaning.nodes <= adjusted) or not self._happens(condition, meaning)
+            (is_declared and mapping.nodes <= adjusted) or not self._happens(condition, mapping)
         ):
             return
-        self._note(meaning, f"which `{condition.text}` selects rows by", condition.site.place)
-        scored = (self.interpreter.of_factor(factor).nodes for fit in meaning.scores for factor in fit.factors)
-        parents = meaning.nodes.union(*scored)
+        self._note(mapping, f"which `{condition.text}` selects rows by", condition.site.place)
+        scored = (self.resolver.of_factor(factor).nodes for fit in mapping.scores for factor in fit.factors)
+        parents = mapping.nodes.union(*scored)
         if name := self._add_filter(
-            condition.text, parents, condition.site.place, condition.explicit and not meaning.scores
+            condition.text, parents, condition.site.place, condition.explicit and not mapping.scores
         ):
             self.filters[name].append(condition)
-        if meaning.node and meaning.pins_when == condition.holds and not (meaning.base and meaning.base.part):
-            self.pinned.add(meaning.node)
+        if mapping.node and mapping.pins_when == condition.holds and not (mapping.base and mapping.base.part):
+            self.pinned.add(mapping.node)
 
-    def _happens(self, condition: Filter, meaning: Meaning) -> bool:
+    def _happens(self, condition: Filter, mapping: ColumnMapping) -> bool:
         assert condition.evidence is not None
-        return any(origin.shows(condition.evidence) for origin in {raw.origin for raw in meaning.raws})
+        return any(origin.shows(condition.evidence) for origin in {raw.origin for raw in mapping.raws})
 
     def _add_filter(self, text: str, parents: Nodes, place: Place, listed: bool) -> str | None:
         if parents <= self.dag.selection:
@@ -214,13 +214,13 @@ class Binder:
         return name
 
     def _check_endogenous(self) -> None:
-        instrumented = [self.interpreter.of_factor(factor).nodes for factor in self.fit.endogenous]
+        instrumented = [self.resolver.of_factor(factor).nodes for factor in self.fit.endogenous]
         if instrumented and not (
             all(nodes & self.exposures for nodes in instrumented)
             and self.exposures <= frozenset[str]().union(*instrumented)
         ):
             reason = "the fit instruments other variables than exactly the exposure, which is not judged"
-            self.doubt = self.doubt or Unknown(reason, self.fit.site)
+            self.unknown = self.unknown or Unknown(reason, self.fit.site)
 
 
 def _without_balance(propensity: Proposal) -> Proposal:

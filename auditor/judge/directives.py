@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from auditor import rules
 from auditor.errors import AuditError
+from auditor.model.places import Place, Source
 from auditor.names import did_you_mean, nearest
-from auditor.readers.model.fit import Fit
-from auditor.readers.model.source import Place, Source
+from auditor.readers.python.fit import Fit
 from auditor.results import SKIP, Acceptance
 
 _COMMENT = re.compile(

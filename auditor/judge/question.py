@@ -10,7 +10,7 @@ from auditor.names import did_you_mean, folded, listed
 from auditor.readers.dag import DagFile
 
 
-class Source(NamedTuple):
+class NodeRef(NamedTuple):
     """A node of the DAG or, when it is not declared, a column's own name."""
 
     name: str
@@ -19,24 +19,24 @@ class Source(NamedTuple):
     """Which column, for a node that has several."""
 
 
-class Columns:
+class ColumnMatcher:
     """Which node a column is: by `column=`, name or label, or else ignoring case and punctuation."""
 
     def __init__(self, dag: Dag) -> None:
         self.dag = dag
-        self._exact: dict[str, Source] = {}
-        labels: dict[str, set[Source]] = defaultdict(set)
+        self._exact: dict[str, NodeRef] = {}
+        labels: dict[str, set[NodeRef]] = defaultdict(set)
         for node, variable in dag.variables.items():
             if variable.label:
-                labels[variable.label].add(Source(node))
+                labels[variable.label].add(NodeRef(node))
         self._exact |= {label: sources.pop() for label, sources in labels.items() if len(sources) == 1}
-        self._exact |= {node: Source(node) for node in dag.variables}
+        self._exact |= {node: NodeRef(node) for node in dag.variables}
         for node, variable in dag.variables.items():
             several = len(variable.columns) > 1
-            self._exact |= {column: Source(node, True, column if several else None) for column in variable.columns}
-        self._loose: dict[str, set[Source]] | None = None
+            self._exact |= {column: NodeRef(node, True, column if several else None) for column in variable.columns}
+        self._loose: dict[str, set[NodeRef]] | None = None
 
-    def source(self, column: str) -> Source:
+    def source(self, column: str) -> NodeRef:
         if column in self._exact:
             return self._exact[column]
         if self._loose is None:
@@ -44,7 +44,7 @@ class Columns:
             for spelling, source in self._exact.items():
                 self._loose[folded(spelling)].add(source)
         matches = self._loose.get(folded(column), set())
-        return next(iter(matches)) if len(matches) == 1 else Source(column, declared=False)
+        return next(iter(matches)) if len(matches) == 1 else NodeRef(column, declared=False)
 
     def is_exact(self, column: str) -> bool:
         return column in self._exact
@@ -65,7 +65,7 @@ class Columns:
         return loose if len(loose) == max(len(variable.columns), 1) else None
 
 
-def node_named(name: str, role: str, columns: Columns, file: DagFile) -> str:
+def node_named(name: str, role: str, columns: ColumnMatcher, file: DagFile) -> str:
     source = columns.source(name.strip())
     if not source.declared:
         hint = did_you_mean(name, file.dag.variables) or f" Its nodes are {listed(file.dag.variables)}."
@@ -73,7 +73,7 @@ def node_named(name: str, role: str, columns: Columns, file: DagFile) -> str:
     return source.name
 
 
-def exposures_of(file: DagFile, columns: Columns, given: str | Sequence[str] | None) -> tuple[str, ...]:
+def exposures_of(file: DagFile, columns: ColumnMatcher, given: str | Sequence[str] | None) -> tuple[str, ...]:
     if isinstance(given, str):
         given = [given] if columns.is_exact(given) else given.split(",")
     names = [node_named(name, "exposure", columns, file) for name in given] if given else file.exposures
@@ -84,7 +84,7 @@ def exposures_of(file: DagFile, columns: Columns, given: str | Sequence[str] | N
     return tuple(sorted(set(names)))
 
 
-def outcome_of(file: DagFile, columns: Columns, given: str | None, exposures: Sequence[str]) -> str | None:
+def outcome_of(file: DagFile, columns: ColumnMatcher, given: str | None, exposures: Sequence[str]) -> str | None:
     """None leaves the outcome to the models."""
     if given is None and len(file.outcomes) != 1:
         return None

@@ -11,20 +11,20 @@ from auditor.graph.optimal import optimal_set
 from auditor.graph.relax import best_available
 from auditor.graph.repair import Edits
 from auditor.graph.walk import connected
-from auditor.judge.at_hand import AtHand
+from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binding, joined
-from auditor.judge.survey import Survey
+from auditor.judge.graph_analysis import GraphAnalysis
 from auditor.results import ModelResult, Repair, Verdict
 from auditor.rules import advice, undeclared_feature, unreadable
-from auditor.rules.case import Case, Proposal
+from auditor.rules.context import Proposal, RuleContext
 
 
 @dataclass(frozen=True)
 class Judgement:
     binding: Binding
     question: Question
-    case: Case
-    at_hand: AtHand
+    case: RuleContext
+    available: AvailableColumns
     result: ModelResult
 
     @property
@@ -35,8 +35,8 @@ class Judgement:
 
 def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult | None:
     """The result for a model that cannot be judged, if this is one."""
-    if binding.doubt:
-        found = [unreadable.finding(binding.doubt, was_run)]
+    if binding.unknown:
+        found = [unreadable.finding(binding.unknown, was_run)]
     else:
         found = [
             undeclared_feature.finding(name, *use, question.dag.variables) for name, use in binding.undeclared.items()
@@ -44,7 +44,7 @@ def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult 
     if not found:
         return None
     undeclared = {name for name, (use, _) in binding.undeclared.items() if use == "a feature"}
-    features = () if binding.doubt else tuple(sorted(binding.proposal.features | undeclared))
+    features = () if binding.unknown else tuple(sorted(binding.proposal.features | undeclared))
     return ModelResult(
         *binding.fit.site.place,
         binding.exposures,
@@ -85,24 +85,26 @@ def _holds(binding: Binding, whole: Proposal, criterion: Criterion) -> bool:
     return not halves or any(criterion.holds(half.conditioned | rows) for half in halves)
 
 
-def judge(binding: Binding, survey: Survey, at_hand: AtHand) -> Judgement:
-    question, whole = survey.question, _whole(binding)
+def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns) -> Judgement:
+    question, whole = analysis.question, _whole(binding)
     is_plain = not (whole.derived or whole.filters or binding.reweighted)
-    criterion = survey.criterion if is_plain else _criterion(question, whole, binding.reweighted)
+    criterion = analysis.criterion if is_plain else _criterion(question, whole, binding.reweighted)
     is_valid = _holds(binding, whole, criterion)
-    absent = at_hand.absent(criterion.usable - whole.conditioned)
+    absent = available.absent(criterion.usable - whole.conditioned)
     diagnosis = None if is_valid else _diagnose(binding, whole, criterion, absent)
     edits = diagnosis.edits if diagnosis else Edits(frozenset(), frozenset())
-    recommended, is_optimal = _recommend(survey, whole, criterion, edits, absent)
-    case = _with_instruments(Case(whole, criterion, diagnosis, recommended, is_optimal_known=is_optimal), survey)
+    recommended, is_optimal = _recommend(analysis, whole, criterion, edits, absent)
+    case = _with_instruments(
+        RuleContext(whole, criterion, diagnosis, recommended, is_optimal_known=is_optimal), analysis
+    )
 
     has_a_way = criterion.identifiable or bool(
-        whole.instruments and any(route.method == "iv" for route in survey.routes)
+        whole.instruments and any(route.method == "iv" for route in analysis.routes)
     )
     verdict: Verdict = "valid" if is_valid else "invalid" if has_a_way else "unidentified"
     fix = _repair(case, edits)
     if verdict == "unidentified":
-        add = {*fix.add, *(node for node in recommended - whole.adjusted if "proxy" in survey.roles[node])}
+        add = {*fix.add, *(node for node in recommended - whole.adjusted if "proxy" in analysis.roles[node])}
         fix = replace(fix, add=tuple(sorted(add)), remove=tuple(sorted({*fix.remove, *case.amplifiers})))
     result = ModelResult(
         *binding.fit.site.place,
@@ -117,13 +119,13 @@ def judge(binding: Binding, survey: Survey, at_hand: AtHand) -> Judgement:
         repair=None if verdict == "unidentified" else fix,
         fix=fix,
         recommended=tuple(sorted(recommended)),
-        reasons=advice.reasons(survey.criterion, survey.roles, recommended),
+        reasons=advice.reasons(analysis.criterion, analysis.roles, recommended),
         amplifiers=tuple(sorted(case.amplifiers)),
-        to_measure=survey.to_measure if verdict == "unidentified" else (),
-        routes=survey.routes if verdict == "unidentified" else (),
-        roles=survey.roles,
+        to_measure=analysis.to_measure if verdict == "unidentified" else (),
+        routes=analysis.routes if verdict == "unidentified" else (),
+        roles=analysis.roles,
     )
-    return Judgement(binding, question, case, at_hand, result)
+    return Judgement(binding, question, case, available, result)
 
 
 def _filter_columns(proposal: Proposal) -> tuple[str, ...]:
@@ -132,7 +134,9 @@ def _filter_columns(proposal: Proposal) -> tuple[str, ...]:
 
 def _diagnose(binding: Binding, whole: Proposal, criterion: Criterion, absent: Nodes) -> Diagnosis:
     # A pinned column is held by its filter, which answers for any harm. It counts here only where it helps.
-    features = (whole.conditioned - whole.pinned) | whole.adjusted | (whole.pinned & criterion.core & criterion.usable)
+    features = (
+        (whole.conditioned - whole.pinned) | whole.adjusted | (whole.pinned & criterion.ancestors & criterion.usable)
+    )
     latent = features & criterion.unmeasured
     if whole.instruments:
         diagnosis = diagnose_instruments(criterion, whole.instruments, features - latent)
@@ -180,7 +184,7 @@ def _traced_to_sources(diagnosis: Diagnosis, whole: Proposal, criterion: Criteri
     return replace(diagnosis, faults=tuple(dict.fromkeys(faults)))
 
 
-def _repair(case: Case, edits: Edits) -> Repair:
+def _repair(case: RuleContext, edits: Edits) -> Repair:
     proposal, criterion = case.proposal, case.criterion
     remove: set[str] = set()
     for node in edits.remove.difference(proposal.filters):
@@ -204,23 +208,23 @@ def _within_rows(whole: Proposal, criterion: Criterion, removed: Nodes) -> Crite
 
 
 def _recommend(
-    survey: Survey, whole: Proposal, criterion: Criterion, edits: Edits, absent: Nodes
+    analysis: GraphAnalysis, whole: Proposal, criterion: Criterion, edits: Edits, absent: Nodes
 ) -> tuple[Nodes, bool]:
     """The best set among the columns at hand, given the filters that stay; and whether none is more precise."""
     within_rows = _within_rows(whole, criterion, edits.remove)
-    if not (absent & survey.recommended or within_rows.given != criterion.given or criterion.reweighted):
-        return survey.recommended, survey.optimal is not None
+    if not (absent & analysis.recommended or within_rows.given != criterion.given or criterion.reweighted):
+        return analysis.recommended, analysis.optimal is not None
     pinned = within_rows.given & whole.pinned
     with_columns = replace(within_rows, unmeasured=within_rows.unmeasured | absent)
     if with_columns.identifiable:
-        unfiltered = replace(survey.criterion, unmeasured=survey.criterion.unmeasured | absent)
+        unfiltered = replace(analysis.criterion, unmeasured=analysis.criterion.unmeasured | absent)
         best = best_available(with_columns) | criterion.reweighted
         return best, optimal_set(unfiltered) == best | pinned
     best = best_available(within_rows)
     return (best if within_rows.identifiable else best - absent), False
 
 
-def _with_instruments(case: Case, survey: Survey) -> Case:
+def _with_instruments(case: RuleContext, analysis: GraphAnalysis) -> RuleContext:
     """Sort out the features that predict only the exposure: do they amplify a bias, or only add noise?"""
     proposal, criterion, diagnosis = case.proposal, case.criterion, case.diagnosis
     if proposal.instruments or not criterion.causal:
@@ -231,8 +235,8 @@ def _with_instruments(case: Case, survey: Survey) -> Case:
     candidates = (proposal.features & criterion.usable) - (diagnosis.edits.remove if diagnosis else frozenset())
     idle = (candidates & instruments(criterion, measured)) - case.recommended
     # Beside a collider that it feeds, an instrument is tied to the outcome and may be needed.
-    unconditional = (candidates & survey.instruments) - connected(
-        criterion.cut, {criterion.outcome}, measured | criterion.given
+    unconditional = (candidates & analysis.instruments) - connected(
+        criterion.backdoor_graph, {criterion.outcome}, measured | criterion.given
     )
     stays_open = diagnosis is not None and criterion.biasing_path(measured) is not None
     amplifiers = idle if stays_open else frozenset()

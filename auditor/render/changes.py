@@ -16,7 +16,7 @@ Sentence = tuple[str | None, int | None, str]
 Quote = Callable[[str], str]
 """Marks a user's own text."""
 
-_MOST_STATEMENTS = 25
+_MAX_STATEMENTS = 25
 _CAUSES = {"dag": "the DAG or the question was edited", "acceptance": "a finding was accepted"}
 
 
@@ -56,7 +56,7 @@ def change_sentences(changes: Changes, quote: Quote = str) -> Iterator[Sentence]
 
 def _edits(added: tuple[str, Sequence[str]], removed: tuple[str, Sequence[str]], quote: Quote) -> str:
     return "; ".join(
-        f"{verb} {listed(map(quote, names), _MOST_STATEMENTS)}" for verb, names in (added, removed) if names
+        f"{verb} {listed(map(quote, names), _MAX_STATEMENTS)}" for verb, names in (added, removed) if names
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from auditor.results.numbers import Bias, Covariate, Estimate, Robustness
 
-MOST_ROWS = 12
+MAX_ROWS = 12
 PLOT_HEIGHT = 260
 # Labels must not collide even at this width.
 _NARROWEST_PLOT = 270
@@ -48,7 +48,7 @@ class Axis:
 
 
 def largest(rows: Mapping[str, Any], field: str) -> list[tuple[str, Any]]:
-    return sorted(rows.items(), key=lambda row: -abs(getattr(row[1], field)))[:MOST_ROWS]
+    return sorted(rows.items(), key=lambda row: -abs(getattr(row[1], field)))[:MAX_ROWS]
 
 
 @dataclass(frozen=True)
@@ -62,9 +62,9 @@ class Stride:
 
 def strides(proposed: Estimate, bias: Bias) -> list[Stride]:
     parts = sorted(bias.by_variable.items(), key=lambda part: -abs(part[1]))
-    if len(parts) > MOST_ROWS:
-        rest = parts[MOST_ROWS - 1 :]
-        parts[MOST_ROWS - 1 :] = [(f"{len(rest)} others", sum(part for _, part in rest))]
+    if len(parts) > MAX_ROWS:
+        rest = parts[MAX_ROWS - 1 :]
+        parts[MAX_ROWS - 1 :] = [(f"{len(rest)} others", sum(part for _, part in rest))]
     found, position = [], proposed.estimate
     for variable, part in parts:
         found.append(Stride(variable, position, position - part))

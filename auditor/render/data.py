@@ -8,7 +8,7 @@ from typing import Any
 
 from auditor.results import SCHEMA, Audit
 
-_MOST_KEYS_SPREAD = 100
+_MAX_KEYS_SPREAD = 100
 
 
 def as_data(audit: Audit) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def render(audit: Audit) -> str:
 def _laid_out(value: Any, margin: str) -> str:
     """Records are spread over lines, and a list of names or numbers stays on one."""
     inner = margin + "  "
-    if isinstance(value, dict) and 0 < len(value) <= _MOST_KEYS_SPREAD:
+    if isinstance(value, dict) and 0 < len(value) <= _MAX_KEYS_SPREAD:
         parts = (f"{inner}{json.dumps(key)}: {_laid_out(part, inner)}" for key, part in value.items())
         return f"{{{','.join(parts)}{margin}}}"
     if isinstance(value, list) and value and isinstance(value[0], dict):

@@ -8,8 +8,8 @@ from itertools import chain, islice
 
 from auditor.results import DagResult, Finding, ModelResult
 
-MOST_NODES = 22
-_MOST_EDGES = 90
+MAX_NODES = 22
+_MAX_EDGES = 90
 _POINTS_PER_INCH, _LINE, _LETTER, _MARGIN = 72, 16, 7.3, 6
 ROLE_WORDS = {
     "selection": "selects the rows",
@@ -66,7 +66,7 @@ def draw(dag: DagResult, model: ModelResult, findings: list[Finding]) -> Drawing
     on_paths = sorted(link for link in set().union(*lit) if link[0] in shown and link[1] in shown)
     classes = {
         link: " ".join(["both"] * link[2] + [f"f{index}" for index, path in enumerate(lit) if link in path])
-        for link in (*among[:_MOST_EDGES], *on_paths)
+        for link in (*among[:_MAX_EDGES], *on_paths)
     }
     try:
         wide, narrow = (
@@ -81,13 +81,13 @@ def draw(dag: DagResult, model: ModelResult, findings: list[Finding]) -> Drawing
 def _nodes_that_matter(dag: DagResult, model: ModelResult, findings: list[Finding]) -> dict[str, None]:
     ends = [node for node in (*model.exposure, model.outcome) if node in dag.nodes]
     on_paths = (node for finding in findings for node in finding.path)
-    if len(dag.nodes) <= MOST_NODES:
+    if len(dag.nodes) <= MAX_NODES:
         return dict.fromkeys(chain(ends, islice(on_paths, 200), dag.nodes))
     mediators = (node for node, roles in model.roles.items() if "mediator" in roles)
     features = (node for node in model.features if node in model.roles)
     causes = (tail for tail, head in dag.edges if head in ends)
     ranked = dict.fromkeys(chain(ends, on_paths, features, model.recommended, mediators, causes))
-    return dict.fromkeys(islice(ranked, MOST_NODES))
+    return dict.fromkeys(islice(ranked, MAX_NODES))
 
 
 def _links_of(finding: Finding) -> Iterable[Link]:

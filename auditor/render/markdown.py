@@ -8,16 +8,16 @@ from auditor.render.changes import change_sentences
 from auditor.render.wording import decimals_for, edits_text, figure, path_text, question_text, status, tally
 from auditor.results import Audit, DagResult, Finding, ModelResult
 
-MOST_BYTES = 65_000
-_MOST_FINDINGS = 10
-_MOST_LINKS = 40
+MAX_BYTES = 65_000
+_MAX_FINDINGS = 10
+_MAX_LINKS = 40
 _LONGEST_TEXT = 400
 
 
 def render(audit: Audit) -> str:
     """Cut between findings, if it has to be."""
     blocks = list(_blocks(audit))
-    kept, room = [], MOST_BYTES - 200
+    kept, room = [], MAX_BYTES - 200
     for block in blocks:
         room -= len(block.encode(errors="replace")) + 2
         if room < 0:
@@ -64,7 +64,7 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
     where = place(model.file, model.line)
     yield f"### {status(model).capitalize()}: {code(question_text(model))}" + (f" in {code(where)}" if where else "")
     findings = [finding for finding in model.findings if finding.severity != "note"]
-    for finding in findings[:_MOST_FINDINGS]:
+    for finding in findings[:_MAX_FINDINGS]:
         label = "not new" if finding.severity == "error" and not finding.fails else finding.severity
         line = f" (line {finding.line})" if finding.line and finding.file == model.file else ""
         parts = [f"- **{finding.code}**, {label}{line}: {code(finding.message)}"]
@@ -72,8 +72,8 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
         parts += [f"Reason: {code(finding.reason)}"] if finding.reason else []
         parts += [f"Fix: {code(finding.fix)}"] if finding.fails and not model.fix else []
         yield "<br>".join(parts)
-    if len(findings) > _MOST_FINDINGS:
-        yield f"- and {len(findings) - _MOST_FINDINGS} more"
+    if len(findings) > _MAX_FINDINGS:
+        yield f"- and {len(findings) - _MAX_FINDINGS} more"
     if not model.passed and (edits := edits_text(model.fix, set(model.features))):
         yield f"**Fix:** {code(edits)}"
     if (fit := model.fit) and fit.recommended and fit.bias and fit.bias.by_variable:
@@ -88,7 +88,7 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
             else "with the recommended features"
         )
         yield f"The effect is {proposed} as proposed, and {recommended} {other}."
-    if paths := [finding for finding in findings[:_MOST_FINDINGS] if finding.fails and finding.path]:
+    if paths := [finding for finding in findings[:_MAX_FINDINGS] if finding.fails and finding.path]:
         yield "\n".join(_mermaid(paths, dag))
 
 
@@ -99,7 +99,7 @@ def _mermaid(findings: Sequence[Finding], dag: DagResult) -> Iterator[str]:
             links[
                 (second, "-->", first) if arrow == "<-" else (first, "<-.->" if arrow == "<->" else "-->", second)
             ] = None
-    drawn = list(links)[:_MOST_LINKS]
+    drawn = list(links)[:_MAX_LINKS]
     ids = {
         node: f"n{number}"
         for number, node in enumerate(dict.fromkeys(end for tail, _, head in drawn for end in (tail, head)))

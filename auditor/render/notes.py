@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from auditor.errors import AuditError
-from auditor.readers.files import read_text, repository_of
+from auditor.files import read_text, repository_of
 from auditor.render.changes import callouts
 from auditor.render.wording import path_text
 from auditor.results import Audit, Finding

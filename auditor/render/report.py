@@ -14,14 +14,14 @@ from auditor.render import charts, wording
 from auditor.render.changes import change_sentences
 from auditor.render.drawing import ROLE_WORDS, draw
 from auditor.render.method_rows import method_rows
-from auditor.render.story import Story
+from auditor.render.summary import Summary
 from auditor.results import Audit, DagResult, ModelResult
 from auditor.results.evidence import Evidence, Provenance
 
-MOST_FINDINGS = 20
+MAX_FINDINGS = 20
 # Leaves room for the overview within 500 kB.
 _ROOM_FOR_SECTIONS = 330_000
-_MOST_IN_OVERVIEW = 300
+_MAX_IN_OVERVIEW = 300
 
 
 @cache
@@ -54,9 +54,11 @@ def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Calla
         sections[index] = section
     if not audit.models:
         sections[0] = _section(audit, 0, _without_model(audit.dag), Evidence())
-    stories = [Story(model, audit.dag_of(model)) for model in audit.models[:_MOST_IN_OVERVIEW]]
+    summaries = [Summary(model, audit.dag_of(model)) for model in audit.models[:_MAX_IN_OVERVIEW]]
     page = _templates().get_template("page.html")
-    return page.render(audit=audit, stories=stories, sections=dict(sorted(sections.items())), provenance=provenance())
+    return page.render(
+        audit=audit, summaries=summaries, sections=dict(sorted(sections.items())), provenance=provenance()
+    )
 
 
 def _without_model(dag: DagResult) -> ModelResult:
@@ -77,7 +79,7 @@ def _without_model(dag: DagResult) -> ModelResult:
 
 
 def _section(audit: Audit, index: int, model: ModelResult, evidence: Evidence) -> str:
-    findings = list(model.findings[:MOST_FINDINGS])
+    findings = list(model.findings[:MAX_FINDINGS])
     section = (
         _templates()
         .get_template("model.html")
@@ -87,7 +89,7 @@ def _section(audit: Audit, index: int, model: ModelResult, evidence: Evidence) -
             model=model,
             id=f"m{index}",
             findings=findings,
-            story=Story(model, audit.dag_of(model)),
+            summary=Summary(model, audit.dag_of(model)),
             drawing=draw(audit.dag_of(model), model, findings),
             evidence=evidence,
         )

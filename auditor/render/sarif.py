@@ -11,7 +11,7 @@ from auditor.results import Audit
 from auditor.version import __version__
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_MOST_RESULTS = 5000
+_MAX_RESULTS = 5000
 
 
 def render(audit: Audit) -> str:
@@ -20,7 +20,7 @@ def render(audit: Audit) -> str:
         "tool": {"driver": driver},
         "columnKind": "unicodeCodePoints",
         "invocations": [{"executionSuccessful": audit.exit_code != 2}],
-        "results": list(map(_result, notes(audit)[:_MOST_RESULTS])),
+        "results": list(map(_result, notes(audit)[:_MAX_RESULTS])),
     }
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
 

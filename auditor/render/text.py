@@ -27,7 +27,7 @@ from auditor.results import Audit, DagResult, Finding, ModelResult, Route
 if TYPE_CHECKING:
     from auditor.results.numbers import Comparison, FitResult
 
-_MOST_LINES = 20
+_MAX_LINES = 20
 _WIDTH = 78
 _COLOURS = {"error": 31, "FAIL": 31, "warning": 33, "UNKNOWN": 33, "note": 36, "PASS": 32, "fix": 1}
 _COLOURS |= dict.fromkeys(("accepted", "ACCEPTED", "NOT NEW"), 35)
@@ -107,7 +107,7 @@ def _methods(model: ModelResult) -> Iterator[str]:
 
 def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult | None) -> Iterator[str]:
     latent = set(dag.latent)
-    for finding in findings[:_MOST_LINES]:
+    for finding in findings[:_MAX_LINES]:
         is_elsewhere = (
             model and finding.severity == "error" and (finding.file, finding.line) != (model.file, model.line)
         )
@@ -123,8 +123,8 @@ def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult 
             yield f"      reason: {finding.reason}"
         elif finding.severity == "error" and model and not is_in_summary:
             yield f"      {finding.fix}"
-    if len(findings) > _MOST_LINES:
-        yield f"  ... and {len(findings) - _MOST_LINES} more findings; --format json has them all"
+    if len(findings) > _MAX_LINES:
+        yield f"  ... and {len(findings) - _MAX_LINES} more findings; --format json has them all"
 
 
 def _what_remains(model: ModelResult) -> Iterator[str]:
@@ -214,7 +214,7 @@ def _advice(dag: DagResult) -> Iterator[str]:
 
 
 def _section(title: str, reasons: Mapping[str, str]) -> Iterator[str]:
-    if shown := dict(islice(reasons.items(), 2 * _MOST_LINES)):
+    if shown := dict(islice(reasons.items(), 2 * _MAX_LINES)):
         yield f"{title}:"
         width = max(map(len, shown))
         yield from (f"  {name:<{width}}  {reason}" for name, reason in shown.items())

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from auditor import pipeline
+from auditor.audit_run import AuditRun
 from auditor.errors import AuditError
-from auditor.outcome import Outcome
-from auditor.readers.model.discovery import model_files
+from auditor.readers.python.discovery import model_files
 from auditor.request import Request
 from auditor.review.changes import Earlier, compared, statements
 from auditor.review.revision import Revision, revision
@@ -19,10 +19,10 @@ _QUESTION = ("dag", "exposure", "outcome", "effect", "population")
 
 
 def with_base(
-    now: Outcome, requests: Sequence[Request], base: str, configured: Callable[[], Sequence[Request]] = list
-) -> Outcome:
+    now: AuditRun, requests: Sequence[Request], base: str, configured: Callable[[], Sequence[Request]] = list
+) -> AuditRun:
     """`configured` gives the requests that the configuration makes, when it is called in the earlier revision."""
-    origins = (origin for model in now.models for origin in model.reading.world.origins)
+    origins = (origin for model in now.models for origin in model.reading.context.origins)
     tables = {origin.path for origin in origins if origin.path and origin.path.exists()}
     with revision(base, now.files, tables, may_be_written=any(request.run for request in requests)) as earlier:
         here = Path.cwd()
@@ -78,7 +78,7 @@ def _existing(requests: Sequence[Request], paired: set[Path], files_only: bool =
     return kept
 
 
-def _with_old_questions(now: Outcome, then: Outcome, earlier: Revision) -> list[Request]:
+def _with_old_questions(now: AuditRun, then: AuditRun, earlier: Revision) -> list[Request]:
     """For the files whose DAG or question has changed."""
     by_file = {model.result.file: model for model in then.models}
     old_dags, new_dags = ([statements(dag) for dag in each.audit.dags] for each in (then, now))
@@ -94,7 +94,7 @@ def _with_old_questions(now: Outcome, then: Outcome, earlier: Revision) -> list[
     return list(found.values())
 
 
-def _attempt(requests: Sequence[Request]) -> Outcome | None:
+def _attempt(requests: Sequence[Request]) -> AuditRun | None:
     """What cannot be audited in the past had no findings there, so today's all count."""
     with suppress(AuditError):
         return pipeline.run(requests) if requests else None

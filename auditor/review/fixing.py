@@ -9,16 +9,16 @@ from itertools import islice
 from pathlib import Path
 
 from auditor import pipeline
+from auditor.audit_run import Audited, AuditRun
 from auditor.errors import AuditError, place
-from auditor.outcome import Audited, Outcome
-from auditor.readers.model.fit import Fit
+from auditor.readers.python.fit import Fit
 from auditor.render.wording import edits_text
 from auditor.results import ModelResult, Repair
 from auditor.review.literals import Code
 from auditor.review.saving import edited_file
 from auditor.writing import write_whole
 
-_MOST_ATTEMPTS = 30
+_MAX_ATTEMPTS = 30
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class _Declined(Exception):
     pass
 
 
-def fixes_for(outcome: Outcome) -> Fixes:
+def fixes_for(outcome: AuditRun) -> Fixes:
     contents, diffs, made, left = {}, [], [], []
     scripts = (
         model.reading.source.path for model in outcome.models if not model.result.passed and _wanted(model.result)
@@ -79,7 +79,7 @@ def _columns(fit: Fit) -> set[str]:
 
 
 class _Script:
-    def __init__(self, path: Path, outcome: Outcome) -> None:
+    def __init__(self, path: Path, outcome: AuditRun) -> None:
         self.path = path
         self._first = [model for model in outcome.models if model.reading.source.path == path]
         self._requests = list({id(model.request): model.request for model in self._first}.values())
@@ -140,11 +140,11 @@ class _Script:
     def _columns_to_add(self, position: int, node: str) -> Iterator[str]:
         judgement = self._first[position].judgement
         assert judgement is not None
-        factors = judgement.at_hand.factors(node)
-        if judgement.at_hand.absent(frozenset({node})):
+        factors = judgement.available.factors(node)
+        if judgement.available.absent(frozenset({node})):
             raise _Declined(f"the table has no column for {node}")
         for factor in () if judgement.binding.fit.has_formula else factors:
-            values = self._first[position].reading.world.peek(factor.values.recipe)
+            values = self._first[position].reading.context.peek(factor.values.recipe)
             if values is not None and values.dtype.kind not in "biuf":
                 raise _Declined(f"{factor.name} does not hold numbers, so it has to be encoded first")
         yield from [factor.name for factor in factors] or judgement.question.dag.variables[node].columns or [node]
@@ -163,7 +163,7 @@ class _Script:
         named_at = {factor.place for factor in fit.factors}
         near = [line for line in range(1, len(source.lines) + 1) if (source.name, source.file_line(line)) in named_at]
         outcomes = [str(column.name) for column in (fit.target.inputs if fit.target else ())]
-        for edited in islice(edits(Code(code, near, _columns(fit), outcomes)), _MOST_ATTEMPTS):
+        for edited in islice(edits(Code(code, near, _columns(fit), outcomes)), _MAX_ATTEMPTS):
             with suppress(AuditError):
                 after = self._audit(edited)
                 judgement = after[position].judgement if len(after) == len(models) else None
@@ -184,7 +184,7 @@ class _Script:
                 raise _Declined(
                     f"the list is shared with the model on line {old.result.line}, which the edit would harm"
                 )
-        if unclear := next((fit for fit in before[position].reading.fits if fit.doubt), None):
+        if unclear := next((fit for fit in before[position].reading.fits if fit.unknown), None):
             raise _Declined(f"the fit on line {unclear.site.place.line} cannot be read, and may share the list")
         audited = {model.judgement.binding.fit for model in before if model.judgement}
         for old_fit, new_fit in zip(before[position].reading.fits, after[position].reading.fits, strict=False):
@@ -218,6 +218,6 @@ def _adding(name: str) -> Callable[[Code], Iterable[str]]:
 
 def _harmful_columns(model: Audited, nodes: Iterable[str]) -> set[str]:
     assert model.judgement is not None
-    meaning = model.judgement.at_hand.interpreter.of
+    mapping = model.judgement.available.resolver.of
     columns = (column for factor in model.judgement.binding.fit.factors for column in factor.inputs)
-    return {str(column.name) for column in columns if not meaning(column.only.lineage).nodes.isdisjoint(nodes)}
+    return {str(column.name) for column in columns if not mapping(column.only.lineage).nodes.isdisjoint(nodes)}

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 from itertools import accumulate
 from typing import Any
 
-from auditor.readers.model.formula import PIECES
+from auditor.readers.formula import PIECES
 
 Span = tuple[int, int]
 

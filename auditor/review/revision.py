@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from auditor.data.table import TABLE_FILE
 from auditor.errors import AuditError
-from auditor.readers.files import LARGEST_SOURCE
-from auditor.readers.table import TABLE_FILE
+from auditor.files import LARGEST_SOURCE
 
 _MAY_MATTER = {
     *(".py", ".ipynb", ".toml", ".yaml", ".yml", ".json", ".txt", ".ini", ".cfg"),

@@ -7,8 +7,8 @@ import re
 from pathlib import Path
 
 from auditor.errors import AuditError
-from auditor.readers.files import read_as_saved, repository_of
-from auditor.readers.model.notebook import as_python
+from auditor.files import read_as_saved, repository_of
+from auditor.readers.python.notebook import as_python
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _STRING = r'"(?:[^"\\]|\\.)*+"'

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from auditor.errors import AuditError
 from auditor.graph.dag import Dag
-from auditor.judge.meaning import Interpreter
-from auditor.judge.question import Columns
-from auditor.judge.sorting import no_fit
+from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.question import ColumnMatcher
+from auditor.judge.select_fits import no_fit
+from auditor.model.lineage import Lineage
 from auditor.names import did_you_mean, listed
-from auditor.readers.dag.draft import UNDECIDED
-from auditor.readers.model.lineage import Lineage
-from auditor.readers.model.reading import read_model, read_source
+from auditor.readers.dag.builder import UNDECIDED
+from auditor.readers.python.reading import read_model, read_source
 
 _INTRODUCTION = """\
 // What causes what, in {model}? An arrow a -> b says that changing a would change b.
@@ -53,11 +53,11 @@ def _variables(model: Path) -> tuple[list[str], list[str]]:
     fits = read_model(read_source(model)).fits
     if not fits:
         raise no_fit(str(model), [])
-    readable = [fit for fit in fits if fit.target and not fit.first_doubt]
-    interpreter = Interpreter(Columns(Dag({}, frozenset())), [])
+    readable = [fit for fit in fits if fit.target and not fit.first_unknown]
+    resolver = ColumnResolver(ColumnMatcher(Dag({}, frozenset())), [])
 
     def sources(lineages: Sequence[Lineage]) -> list[str]:
-        return list(dict.fromkeys(source.name for each in lineages for source in sorted(interpreter.of(each).sources)))
+        return list(dict.fromkeys(source.name for each in lineages for source in sorted(resolver.of(each).sources)))
 
     outcomes = sources([fit.target.values.only.lineage for fit in readable if fit.target])
     if not outcomes:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from auditor.errors import AuditError
 from auditor.names import did_you_mean
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
@@ -43,13 +43,13 @@ def rule(code: str) -> Any:
     return import_module(f"{__name__}.{code.replace('-', '_')}")
 
 
-def findings(case: Case) -> list[Finding]:
+def findings(case: RuleContext) -> list[Finding]:
     """What the graph alone says of a model that could be read."""
     checks = (getattr(rule(code), "check", None) for code in CODES)
     return list(dict.fromkeys(finding for check in checks if check for finding in check(case)))
 
 
-def fit_findings(case: Case, fit: FitResult) -> list[Finding]:
+def fit_findings(case: RuleContext, fit: FitResult) -> list[Finding]:
     """What the numbers add. None of these is an error: no statistic overrides the graph."""
     checks = (getattr(rule(code), "check_fit", None) for code in CODES)
     return [finding for check in checks if check for finding in check(case, fit)]

@@ -76,7 +76,7 @@ def routes(criterion: Criterion) -> tuple[Route, ...]:
     return tuple(map(_route, graph_routes.routes(criterion))) or (_NO_OTHER_WAY,)
 
 
-def _route(route: graph_routes.Route) -> Route:
+def _route(route: graph_routes.IdentificationRoute) -> Route:
     names, partners = listed(sorted(route.variables)), listed(sorted(route.outcome_proxies))
     message = {
         "iv": f"Instrumental variables: use {names} as an instrument",

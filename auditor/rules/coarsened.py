@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from auditor.graph.diagnosis import Cause
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Error.** A variable that has to be adjusted for is in the model only in part: as bins, as a threshold, as
@@ -28,7 +28,7 @@ _HOW = {
 }
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     for fault in case.faults(Cause.BACK_DOOR, Cause.INDIRECT):
         node, shortfall = case.shortfall_on(fault) or ("", "")
         if shortfall in _HOW:

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from auditor.graph.diagnosis import Cause
 from auditor.names import listed
 from auditor.results import Finding
-from auditor.rules.case import Case, once_repaired
+from auditor.rules.context import RuleContext, once_repaired
 
 DOCUMENTATION = """
 **Error.** A feature is caused by the outcome, or is a common effect that opens a path between exposure and
@@ -20,7 +20,7 @@ path it opens; the finding names one.
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     for fault in case.feature_faults(Cause.EFFECT_OF_OUTCOME):
         (node,) = fault.culprits
         if node == case.criterion.outcome:

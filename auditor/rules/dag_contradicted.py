@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from auditor.names import listed
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
@@ -21,7 +21,7 @@ so a strongly curved link can also raise this. No test changes the verdict.
 """
 
 
-def check_fit(case: Case, fit: FitResult) -> Iterator[Finding]:
+def check_fit(case: RuleContext, fit: FitResult) -> Iterator[Finding]:
     for test in fit.dag_tests.tests if fit.dag_tests else ():
         if test.contradicted:
             given = f" given {listed(test.given)}" if test.given else ""

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from auditor.graph.diagnosis import Cause
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Error.** An L1 penalty, a feature selector or a projection is free to drop a variable that has to be
@@ -18,7 +18,7 @@ learning.
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     for fault in case.faults(Cause.BACK_DOOR, Cause.INDIRECT):
         node, shortfall = case.shortfall_on(fault) or ("", "")
         if shortfall == "droppable":

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from auditor.graph.walk import open_path
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Warning; an error when a non-causal path stays open.** A feature predicts the exposure, and the outcome
@@ -18,7 +18,7 @@ widens the interval. With a path open, it multiplies the bias.
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     criterion = case.criterion
     for node in sorted(case.instruments | case.amplifiers):
         others = (case.proposal.conditioned | criterion.given) - {node}

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from auditor.graph.diagnosis import Cause
 from auditor.names import listed
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Error.** In an instrumental-variable fit, an instrument reaches the outcome by some other way than the
@@ -20,7 +20,7 @@ lists the instruments that the DAG offers.
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     for fault in case.faults(Cause.NOT_EXCLUDED):
         (node,) = fault.culprits
         message = f"{node} reaches {case.criterion.outcome} by another way than the exposure"

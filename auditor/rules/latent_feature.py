@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Error.** The model uses a variable that the DAG marks as unmeasured.
@@ -17,7 +17,7 @@ node of its own: `intent -> intent_score`.
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     proposal = case.proposal
     used = proposal.features.union(proposal.instruments, *(each.parents for each in proposal.filters.values()))
     for node in sorted(used & case.criterion.unmeasured):

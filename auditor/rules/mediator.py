@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from auditor.graph.diagnosis import Cause
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Error.** For a total effect, a feature lies on a causal path from exposure to outcome, or is caused by a
@@ -19,7 +19,7 @@ it, ask for that with `--effect direct`.
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     for fault in case.feature_faults(Cause.MEDIATOR):
         (node,) = fault.culprits
         if node in case.criterion.causal:

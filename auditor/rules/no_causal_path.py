@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Warning.** The DAG has no directed path from an exposure to the outcome.
@@ -12,7 +12,7 @@ It then claims that the effect is zero, and no feature can be recognised as a me
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     criterion = case.criterion
     causes = criterion.graph.ancestors([criterion.outcome])
     for exposure in sorted(criterion.exposures - causes):

@@ -3,7 +3,7 @@ from collections.abc import Iterator
 from auditor.graph.diagnosis import Cause
 from auditor.names import listed
 from auditor.results import Finding
-from auditor.rules.case import Case, once_repaired
+from auditor.rules.context import RuleContext, once_repaired
 
 DOCUMENTATION = """
 **Error.** A non-causal path between exposure and outcome is open, and a measured variable can close it.
@@ -18,7 +18,7 @@ better BIC is no reason to leave such a variable out.
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     for fault in case.faults(Cause.BACK_DOOR):
         if not case.shortfall_on(fault):
             name = listed(sorted(fault.closers))

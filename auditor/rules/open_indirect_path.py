@@ -4,7 +4,7 @@ from auditor.graph.dag import spoken
 from auditor.graph.diagnosis import Cause
 from auditor.names import listed
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Error.** For a direct effect, a path through a mediator is open.
@@ -19,7 +19,7 @@ adjustment.
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     for fault in case.faults(Cause.INDIRECT):
         if not case.shortfall_on(fault):
             name = listed(map(spoken, sorted(fault.closers)))

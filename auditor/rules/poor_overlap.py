@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
@@ -23,7 +23,7 @@ exposure, and say so when you report the effect.
 _FIX = "restrict the rows to those that could have gone either way"
 
 
-def check_fit(case: Case, fit: FitResult) -> Iterator[Finding]:
+def check_fit(case: RuleContext, fit: FitResult) -> Iterator[Finding]:
     exposures = case.criterion.exposures
     if fit.exposure_is_separated:
         message = "the features predict the exposure perfectly for some rows, which have nothing to be compared with"

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from auditor.names import listed
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Note.** The model is valid, and another valid set would give a narrower interval.
@@ -13,7 +13,7 @@ Causes of the outcome soak up noise. Variables that, given the others, predict o
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     proposal = case.proposal
     if case.diagnosis or proposal.instruments:
         return

@@ -2,7 +2,7 @@ from collections.abc import Iterator
 
 from auditor.graph.diagnosis import Cause
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Error.** The DAG says that the outcome causes the exposure, and that path is open.
@@ -17,7 +17,7 @@ earlier and the later value a node each.
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     for fault in case.faults(Cause.REVERSED):
         exposure, outcome = fault.path.nodes[0], fault.path.nodes[-1]
         message = f"the DAG says that {outcome} causes {exposure}"

@@ -5,7 +5,7 @@ from auditor.graph.diagnosis import Cause, Fault
 from auditor.graph.routes import reweighting
 from auditor.names import listed
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Error.** Which rows are in the data, or which of them the model keeps, biases the effect.
@@ -24,7 +24,7 @@ rows and only those matter, use `--population sample`; otherwise reweight them (
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     for fault in case.faults(*Cause):
         if filters := sorted(fault.culprits.intersection(case.proposal.filters)):
             yield _filter_finding(case, fault, filters)
@@ -36,14 +36,14 @@ def check(case: Case) -> Iterator[Finding]:
             yield _not_representative(case, fault)
 
 
-def _fix(case: Case, fault: Fault) -> str:
+def _fix(case: RuleContext, fault: Fault) -> str:
     if not fault.closers:
         return "get data on the rows that were left out"
     verb = "add" if fault.closers <= case.criterion.usable else "measure"
     return f"{verb} {listed(map(spoken, sorted(fault.closers)))}"
 
 
-def _filter_finding(case: Case, fault: Fault, filters: list[str]) -> Finding:
+def _filter_finding(case: RuleContext, fault: Fault, filters: list[str]) -> Finding:
     tested = frozenset[str]().union(*(case.proposal.filters[text].parents for text in filters))
     variables = tested & case.criterion.forbidden - case.criterion.exposures or tested
     why = {
@@ -55,7 +55,7 @@ def _filter_finding(case: Case, fault: Fault, filters: list[str]) -> Finding:
     return case.finding("selection", "error", variables, message, fix, fault.path)
 
 
-def _not_representative(case: Case, fault: Fault) -> Finding:
+def _not_representative(case: RuleContext, fault: Fault) -> Finding:
     message = f"the rows selected by {listed(fault.culprits)} may respond differently from the whole population"
     fix = "use --population sample if only these rows matter"
     if route := reweighting(case.criterion):

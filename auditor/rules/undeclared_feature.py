@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
+from auditor.model.places import Place
 from auditor.names import nearest
-from auditor.readers.model.source import Place
 from auditor.results import Finding
 
 DOCUMENTATION = """

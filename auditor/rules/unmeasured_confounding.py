@@ -5,7 +5,7 @@ from auditor.graph.diagnosis import Cause
 from auditor.graph.relax import proxies_of
 from auditor.names import listed
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 DOCUMENTATION = """
 **Error.** A non-causal path is open, and no measured variable can close it.
@@ -20,7 +20,7 @@ the variable, run an experiment, or take one of the other ways in that the audit
 """
 
 
-def check(case: Case) -> Iterator[Finding]:
+def check(case: RuleContext) -> Iterator[Finding]:
     for fault in case.faults(Cause.UNBLOCKABLE):
         if not fault.closers:
             between = fault.path.non_colliders

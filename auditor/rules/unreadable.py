@@ -1,4 +1,4 @@
-from auditor.readers.model.lineage import Unknown
+from auditor.model.lineage import Unknown
 from auditor.results import Finding
 
 DOCUMENTATION = """
@@ -14,9 +14,11 @@ A guess could let a wrong model pass, so the audit makes none.
 """
 
 
-def finding(doubt: Unknown, was_run: bool) -> Finding:
+def finding(unknown: Unknown, was_run: bool) -> Finding:
     fix = "state the model with --features or --formula"
     fix = fix if was_run else f"execute the file with --run, or {fix}"
-    fix = fix if doubt.site.source.text else "mend the file"
-    file, line = doubt.site.place
-    return Finding("unreadable", "error", (), f"cannot tell what is fitted: {doubt.reason}", fix, file=file, line=line)
+    fix = fix if unknown.site.source.text else "mend the file"
+    file, line = unknown.site.place
+    return Finding(
+        "unreadable", "error", (), f"cannot tell what is fitted: {unknown.reason}", fix, file=file, line=line
+    )

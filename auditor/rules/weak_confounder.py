@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from auditor.results import Finding
-from auditor.rules.case import Case
+from auditor.rules.context import RuleContext
 
 if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
@@ -20,7 +20,7 @@ strong one makes up for the weak one.
 """
 
 
-def check_fit(case: Case, fit: FitResult) -> Iterator[Finding]:
+def check_fit(case: RuleContext, fit: FitResult) -> Iterator[Finding]:
     for node, covariate in fit.covariates.items():
         outcome, exposure = covariate.t_outcome, covariate.t_exposure
         if node not in case.recommended or outcome is None or exposure is None:

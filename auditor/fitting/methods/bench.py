@@ -3,22 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from auditor.data.replay import Replay
+from auditor.data.table import Table
 from auditor.errors import CannotFit
-from auditor.estimate.methods.averaging import Averaging
-from auditor.estimate.methods.study import Study, Tuning, columns_of
-from auditor.estimate.regression import Family
-from auditor.estimate.rows import Floats
+from auditor.estimators.averaging import Averaging
+from auditor.estimators.estimation_data import EstimationData, Tuning, columns_of
 from auditor.fitting.plan import Plan
 from auditor.fitting.sample import Sample
 from auditor.graph.dag import Edge, Nodes
 from auditor.judge.grounds.setting import DoesNotApply
-from auditor.readers.model.fit import Term
-from auditor.readers.model.replay import Replay
-from auditor.readers.table import Table
+from auditor.readers.python.fit import Term
+from auditor.stats.regression import Family
+from auditor.stats.rows import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Bench:
+class EstimationContext:
     plan: Plan
     replay: Replay
     family: Family | None
@@ -35,7 +35,7 @@ class Bench:
         shared = [*(plan.recommended or ()), *(() if plan.dropped_filters else plan.proposed)]
         if plan.dropped_filters:
             plan, replay = plan.without_biasing_filters(replay)
-        if (weights := plan.fit.weights) and plan.interpreter.of_factor(weights).scores:
+        if (weights := plan.fit.weights) and plan.resolver.of_factor(weights).scores:
             # The script's own propensity weights are what these methods replace.
             plan = replace(plan, fit=replace(plan.fit, weights=None))
         if plan.fit.weights and at_once:
@@ -45,7 +45,9 @@ class Bench:
             raise DoesNotApply("It needs one exposure, which is a number or has two levels.")
         return sample
 
-    def study(self, terms: Sequence[Term], *others: Nodes, binary: bool = False) -> tuple[Study, Sample, list[Floats]]:
+    def study(
+        self, terms: Sequence[Term], *others: Nodes, binary: bool = False
+    ) -> tuple[EstimationData, Sample, list[Floats]]:
         """The study of these terms, and the plain columns of each further set of nodes."""
         groups = [self.plan.main_effects(nodes) for nodes in others]
         sample = self.sample([*terms, *(term for group in groups for term in group)])
@@ -53,10 +55,10 @@ class Bench:
         if binary and not exposure.is_discrete:
             raise DoesNotApply("It needs an exposure with two levels.")
         family = sample.family(self.family or self.plan.fit.family)
-        study = Study(sample.part, tuple(sample.terms(terms)), exposure.contrasts[0], family)
+        study = EstimationData(sample.part, tuple(sample.terms(terms)), exposure.contrasts[0], family)
         return study, sample, [columns_of(sample.terms(group), sample.part).matrix for group in groups]
 
-    def candidates(self, nodes: Nodes, binary: bool = False) -> Study:
+    def candidates(self, nodes: Nodes, binary: bool = False) -> EstimationData:
         """Each candidate with the model's own terms in it alone, and the exposure with its own."""
         plan = self.plan
         alone = [term for term in plan.fit.terms if len(plan.nodes(term)) == 1]

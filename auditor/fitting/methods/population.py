@@ -5,31 +5,33 @@ from dataclasses import replace
 
 import numpy as np
 
+from auditor.data.replay_steps import with_dates
+from auditor.data.table import Table
 from auditor.errors import CannotFit
-from auditor.estimate import design
-from auditor.estimate.methods.selection_model import Selection
-from auditor.estimate.methods.study import Study, columns_of
-from auditor.estimate.regression import is_binary
-from auditor.estimate.rows import Floats, Indices, Part
+from auditor.estimators.estimation_data import EstimationData, columns_of
+from auditor.estimators.selection_model import Selection
 from auditor.fitting.columns import Column
-from auditor.fitting.methods.bench import Bench
+from auditor.fitting.methods.bench import EstimationContext
 from auditor.fitting.sample import Sample
-from auditor.fitting.values import Columns, Values, as_values, stacked
+from auditor.fitting.values import ColumnValues, Values, as_values, stacked
 from auditor.graph.dag import Nodes
 from auditor.names import listed
-from auditor.readers.model.fit import Factor
-from auditor.readers.model.frames.state import State
-from auditor.readers.model.replay_steps import with_dates
-from auditor.readers.table import Table
+from auditor.readers.python.fit import Factor
+from auditor.readers.python.frames.state import FrameState
+from auditor.stats import design
+from auditor.stats.regression import is_binary
+from auditor.stats.rows import Floats, Indices, Part
 
 
-def with_selection(bench: Bench, covariates: Nodes, node: str, causes: Nodes) -> tuple[Study, Selection]:
-    study, sample, _ = bench.study(bench.plan.terms_for(covariates), causes)
-    if bench.population:
+def with_selection(
+    context: EstimationContext, covariates: Nodes, node: str, causes: Nodes
+) -> tuple[EstimationData, Selection]:
+    study, sample, _ = context.study(context.plan.terms_for(covariates), causes)
+    if context.population:
         frame, factors = _last(sample, causes)
         own = _read(sample, factors, causes)
         selected = _flags(sample, frame, node)
-        values = stacked(own, _of_population(bench, bench.population, causes))
+        values = stacked(own, _of_population(context, context.population, causes))
         others = len(next(iter(values.values())).array) - len(selected)
         usable = np.append(selected == 1, np.ones(others, dtype=bool))
         selected = np.append(selected, np.zeros(others))
@@ -47,13 +49,15 @@ def with_selection(bench: Bench, covariates: Nodes, node: str, causes: Nodes) ->
         selected[complete],
         _matrix(values, complete),
         (np.cumsum(complete) - 1)[places[kept]],
-        share=bench.selected_share if bench.population else None,
+        share=context.selected_share if context.population else None,
     )
     return study.take(kept), replace(selection, clusters=_clusters(sample, frame, complete))
 
 
-def _with_unselected_rows(sample: Sample, node: str, causes: Nodes) -> tuple[State, dict[str, list[Factor]], Floats]:
-    for frame, factors in sample.plan.at_hand.earlier(causes | {node}):
+def _with_unselected_rows(
+    sample: Sample, node: str, causes: Nodes
+) -> tuple[FrameState, dict[str, list[Factor]], Floats]:
+    for frame, factors in sample.plan.available.earlier(causes | {node}):
         selected = _flags(sample, frame, node)
         if (selected == 0).any():
             return frame, factors, selected
@@ -63,18 +67,18 @@ def _with_unselected_rows(sample: Sample, node: str, causes: Nodes) -> tuple[Sta
     )
 
 
-def _last(sample: Sample, causes: Nodes) -> tuple[State, dict[str, list[Factor]]]:
+def _last(sample: Sample, causes: Nodes) -> tuple[FrameState, dict[str, list[Factor]]]:
     """The frame as it was loaded, whose columns are in the same units as the population's."""
-    frames = list(sample.plan.at_hand.earlier(causes))
+    frames = list(sample.plan.available.earlier(causes))
     if not frames:
         raise CannotFit(f"no one frame has all of {listed(sorted(causes))}.")
     return frames[-1]
 
 
-def _flags(sample: Sample, frame: State, node: str) -> Floats:
+def _flags(sample: Sample, frame: FrameState, node: str) -> Floats:
     """The selection node's column. Without one, every row is selected."""
     factors = next(
-        (found[node] for state, found in sample.plan.at_hand.earlier(frozenset({node})) if state is frame), None
+        (found[node] for state, found in sample.plan.available.earlier(frozenset({node})) if state is frame), None
     )
     if factors is None:
         return np.ones(len(sample.replay.value(frame.recipe)))
@@ -84,7 +88,7 @@ def _flags(sample: Sample, frame: State, node: str) -> Floats:
     return values.array
 
 
-def _read(sample: Sample, factors: dict[str, list[Factor]], causes: Nodes) -> Columns:
+def _read(sample: Sample, factors: dict[str, list[Factor]], causes: Nodes) -> ColumnValues:
     return {
         (node, position): Column.of(factor).read(sample.replay)
         for node in sorted(causes)
@@ -92,10 +96,10 @@ def _read(sample: Sample, factors: dict[str, list[Factor]], causes: Nodes) -> Co
     }
 
 
-def _of_population(bench: Bench, table: Table, causes: Nodes) -> Columns:
+def _of_population(context: EstimationContext, table: Table, causes: Nodes) -> ColumnValues:
     found: dict[Hashable, Values] = {}
     for node in sorted(causes):
-        names = bench.plan.interpreter.columns.of_node(node, table.header())
+        names = context.plan.resolver.columns.of_node(node, table.header())
         if not names:
             raise CannotFit(f"{table.name} has no column for {node}, a cause of selection.")
         for position, name in enumerate(names):
@@ -105,15 +109,16 @@ def _of_population(bench: Bench, table: Table, causes: Nodes) -> Columns:
     return found
 
 
-def _matrix(values: Columns, rows: np.ndarray) -> Floats:
+def _matrix(values: ColumnValues, rows: np.ndarray) -> Floats:
     settled = {key: each.take(rows).settled() for key, each in values.items()}
     terms = [
-        design.Term(str(key), (design.Factor(key, each.width, bool(each.levels)),)) for key, each in settled.items()
+        design.DesignTerm(str(key), (design.DesignFactor(key, each.width, bool(each.levels)),))
+        for key, each in settled.items()
     ]
     return columns_of(terms, Part(int(rows.sum()), {key: each.array for key, each in settled.items()}, {})).matrix
 
 
-def _clusters(sample: Sample, frame: State, rows: np.ndarray) -> Indices | None:
+def _clusters(sample: Sample, frame: FrameState, rows: np.ndarray) -> Indices | None:
     """A row of the population's sample, or one with no label, is a cluster of its own."""
     if (factor := sample.plan.cluster) is None:
         return None

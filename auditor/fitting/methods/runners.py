@@ -8,46 +8,46 @@ from typing import Any
 import pandas as pd
 
 from auditor.errors import CannotFit
-from auditor.estimate.effect import average_effects
-from auditor.estimate.methods import double_learning, double_selection, instrumental
-from auditor.estimate.methods.adaptive_lasso import oal
-from auditor.estimate.methods.control_function import control_function
-from auditor.estimate.methods.front_door import frontdoor
-from auditor.estimate.methods.heckman import heckman
-from auditor.estimate.methods.matching import matching
-from auditor.estimate.methods.second_opinion import dowhy
-from auditor.estimate.methods.selection_model import Selection
-from auditor.estimate.methods.selection_weighting import ipsw
-from auditor.estimate.methods.study import Study
-from auditor.estimate.methods.subclassification import subclassification
-from auditor.estimate.methods.weighting import ipw
-from auditor.estimate.overlap import overlap
-from auditor.estimate.regression import is_binary
-from auditor.estimate.sensitivity import e_value
+from auditor.estimators import double_learning, double_selection, instrumental
+from auditor.estimators.adaptive_lasso import oal
+from auditor.estimators.control_function import control_function
+from auditor.estimators.estimation_data import EstimationData
+from auditor.estimators.front_door import frontdoor
+from auditor.estimators.heckman import heckman
+from auditor.estimators.matching import matching
+from auditor.estimators.second_opinion import dowhy
+from auditor.estimators.selection_model import Selection
+from auditor.estimators.selection_weighting import ipsw
+from auditor.estimators.subclassification import subclassification
+from auditor.estimators.weighting import ipw
 from auditor.fitting.comparison import Fitted, estimate_of
 from auditor.fitting.diagnostics import e_value_of, robustness_of
-from auditor.fitting.methods.bench import Bench
+from auditor.fitting.methods.bench import EstimationContext
 from auditor.fitting.methods.population import with_selection
 from auditor.graph.dag import Nodes
 from auditor.judge.grounds.setting import DoesNotApply
 from auditor.results.numbers import EValue, MethodResult
+from auditor.stats.effect import average_effects
+from auditor.stats.overlap import overlap
+from auditor.stats.regression import is_binary
+from auditor.stats.sensitivity import e_value
 
 Inputs = Mapping[str, Nodes]
-Runner = Callable[[Bench, Inputs], MethodResult]
+Runner = Callable[[EstimationContext, Inputs], MethodResult]
 
 
 def _cross_fitted(method: Callable[..., MethodResult], binary: bool) -> Runner:
-    def run(bench: Bench, inputs: Inputs) -> MethodResult:
+    def run(context: EstimationContext, inputs: Inputs) -> MethodResult:
         nodes = inputs["covariates"]
-        study, _, (raw,) = bench.study(bench.plan.terms_for(nodes), nodes, binary=binary)
-        return method(study, raw, bench.tuning)
+        study, _, (raw,) = context.study(context.plan.terms_for(nodes), nodes, binary=binary)
+        return method(study, raw, context.tuning)
 
     return run
 
 
-def _by_propensity(method: Callable[[Study], MethodResult]) -> Runner:
-    def run(bench: Bench, inputs: Inputs) -> MethodResult:
-        study, sample, _ = bench.study(bench.plan.terms_for(inputs["covariates"]), binary=True)
+def _by_propensity(method: Callable[[EstimationData], MethodResult]) -> Runner:
+    def run(context: EstimationContext, inputs: Inputs) -> MethodResult:
+        study, sample, _ = context.study(context.plan.terms_for(inputs["covariates"]), binary=True)
         try:
             found = overlap(sample.exposure_model(study.terms))
         except CannotFit:
@@ -67,15 +67,15 @@ def _by_propensity(method: Callable[[Study], MethodResult]) -> Runner:
     return run
 
 
-def _selected(bench: Bench, inputs: Inputs) -> tuple[Study, Selection]:
+def _selected(context: EstimationContext, inputs: Inputs) -> tuple[EstimationData, Selection]:
     (node,) = inputs["selection"]
-    return with_selection(bench, inputs["covariates"], node, inputs["selection_causes"])
+    return with_selection(context, inputs["covariates"], node, inputs["selection_causes"])
 
 
-def _heckman(bench: Bench, inputs: Inputs) -> MethodResult:
-    study, selection = _selected(bench, inputs)
-    result = heckman(study, selection, bench.tuning)
-    if inputs["selection_causes"] <= inputs["covariates"].union(bench.plan.exposures):
+def _heckman(context: EstimationContext, inputs: Inputs) -> MethodResult:
+    study, selection = _selected(context, inputs)
+    result = heckman(study, selection, context.tuning)
+    if inputs["selection_causes"] <= inputs["covariates"].union(context.plan.exposures):
         warning = f"The other regressors explain {result.details['mills_r2']:.1%} of the correction term."
         result = replace(result, warnings=(*result.warnings, warning))
     if is_binary(study.outcome):
@@ -84,18 +84,20 @@ def _heckman(bench: Bench, inputs: Inputs) -> MethodResult:
 
 
 def _two_stage(method: Callable[..., MethodResult], *roles: str) -> Runner:
-    def run(bench: Bench, inputs: Inputs) -> MethodResult:
-        terms = bench.plan.terms_for(inputs.get("covariates", frozenset()))
-        study, _, matrices = bench.study(terms, *(inputs[role] for role in roles))
+    def run(context: EstimationContext, inputs: Inputs) -> MethodResult:
+        terms = context.plan.terms_for(inputs.get("covariates", frozenset()))
+        study, _, matrices = context.study(terms, *(inputs[role] for role in roles))
         return method(study, *matrices)
 
     return run
 
 
-def _sensitivity(bench: Bench, inputs: Inputs) -> MethodResult:
-    terms = bench.plan.terms_for(inputs["covariates"])
-    sample = bench.sample(terms, at_once=False)
-    fitted = Fitted(sample, sample.regress(sample.terms(terms), sample.family(bench.family or bench.plan.fit.family)))
+def _sensitivity(context: EstimationContext, inputs: Inputs) -> MethodResult:
+    terms = context.plan.terms_for(inputs["covariates"])
+    sample = context.sample(terms, at_once=False)
+    fitted = Fitted(
+        sample, sample.regress(sample.terms(terms), sample.family(context.family or context.plan.fit.family))
+    )
     (effect,) = average_effects([fitted.model], fitted.contrasts[0])
     found, robustness = estimate_of(effect), robustness_of(fitted, effect)
     sums = sample.design.sums
@@ -109,36 +111,36 @@ def _sensitivity(bench: Bench, inputs: Inputs) -> MethodResult:
     return MethodResult(found.estimate, found.se, found.ci, n=found.n, details=details)
 
 
-def _dowhy(bench: Bench, inputs: Inputs) -> MethodResult:
-    plan = bench.plan
-    if wide := sorted(node for node in inputs["variables"] if len(plan.at_hand.factors(node)) > 1):
+def _dowhy(context: EstimationContext, inputs: Inputs) -> MethodResult:
+    plan = context.plan
+    if wide := sorted(node for node in inputs["variables"] if len(plan.available.factors(node)) > 1):
         raise DoesNotApply(f"DoWhy takes one column for each node, and {wide[0]} has several.")
-    study, *_ = bench.study(plan.main_effects(inputs["variables"].union(plan.exposures)))
-    columns = {plan.exposures[0]: study.exposure, bench.outcome: study.outcome}
+    study, *_ = context.study(plan.main_effects(inputs["variables"].union(plan.exposures)))
+    columns = {plan.exposures[0]: study.exposure, context.outcome: study.outcome}
     for term in study.terms:
         if term.variables:
             values = study.part.values[term.factors[0].key]
             columns[min(term.variables)] = pd.Categorical(values) if term.factors[0].has_levels else values  # type: ignore[assignment]
     return dowhy(
-        replace(study, family="gaussian"), columns, bench.edges, plan.exposures[0], bench.outcome, bench.tuning
+        replace(study, family="gaussian"), columns, context.edges, plan.exposures[0], context.outcome, context.tuning
     )
 
 
 RUNNERS: dict[str, Runner] = {
-    "bma": lambda bench, inputs: bench.averaging(inputs["candidates"]).bma(),
-    "bac": lambda bench, inputs: bench.averaging(inputs["candidates"]).bac(),
-    "bic": lambda bench, inputs: bench.averaging(inputs["candidates"]).lowest_bic(),
-    "lasso": lambda bench, inputs: double_selection.outcome_lasso(bench.candidates(inputs["candidates"])),
-    "pds": lambda bench, inputs: double_selection.pds(bench.candidates(inputs["candidates"])),
-    "oal": lambda bench, inputs: oal(bench.candidates(inputs["candidates"], binary=True), bench.tuning),
+    "bma": lambda context, inputs: context.averaging(inputs["candidates"]).bma(),
+    "bac": lambda context, inputs: context.averaging(inputs["candidates"]).bac(),
+    "bic": lambda context, inputs: context.averaging(inputs["candidates"]).lowest_bic(),
+    "lasso": lambda context, inputs: double_selection.outcome_lasso(context.candidates(inputs["candidates"])),
+    "pds": lambda context, inputs: double_selection.pds(context.candidates(inputs["candidates"])),
+    "oal": lambda context, inputs: oal(context.candidates(inputs["candidates"], binary=True), context.tuning),
     "dml": _cross_fitted(double_learning.dml, binary=False),
     "aipw": _cross_fitted(double_learning.aipw, binary=True),
     "ipw": _by_propensity(ipw),
     "matching": _by_propensity(matching),
     "subclassification": _by_propensity(subclassification),
     "heckman": _heckman,
-    "ipsw": lambda bench, inputs: ipsw(*_selected(bench, inputs)),
-    "control-function": lambda bench, inputs: control_function(*_selected(bench, inputs), bench.tuning),
+    "ipsw": lambda context, inputs: ipsw(*_selected(context, inputs)),
+    "control-function": lambda context, inputs: control_function(*_selected(context, inputs), context.tuning),
     "iv": _two_stage(instrumental.iv, "instruments"),
     "frontdoor": _two_stage(frontdoor, "mediators"),
     "proximal": _two_stage(instrumental.proximal, "exposure_proxies", "outcome_proxies"),

@@ -3,17 +3,17 @@
 from dataclasses import replace
 from functools import partial
 
+from auditor.data.replay import Replay
+from auditor.data.table import Table
 from auditor.errors import AuditError
-from auditor.estimate.methods.study import Tuning
-from auditor.fitting.methods.bench import Bench, require_rows
+from auditor.estimators.estimation_data import Tuning
+from auditor.fitting.methods.bench import EstimationContext, require_rows
 from auditor.fitting.methods.runners import RUNNERS
 from auditor.fitting.plan import Plan
 from auditor.judge.grounds import GROUNDS
 from auditor.judge.grounds.adjustment import what_fit_picks
-from auditor.judge.grounds.setting import DoesNotApply, Grounds, Setting
+from auditor.judge.grounds.setting import DoesNotApply, GraphContext, Identification
 from auditor.judge.verdict import Judgement
-from auditor.readers.model.replay import Replay
-from auditor.readers.table import Table
 from auditor.request import ALL, METHODS, Request
 from auditor.results import ModelResult
 from auditor.results.numbers import MethodResult
@@ -24,18 +24,20 @@ _ABOUT_THE_SET = {"bma", "bac", "pds", "dml", "aipw", "oal"}
 def with_methods(
     result: ModelResult, judgement: Judgement, plan: Plan, replay: Replay, request: Request, population: Table | None
 ) -> ModelResult:
-    setting = Setting.of(judgement)
+    setting = GraphContext.of(judgement)
     graph = setting.criterion.graph
     relevant = graph.ancestors([setting.exposure, result.outcome])
     edges = [(tail, head) for head in sorted(relevant) for tail in graph.parents[head]]
     tuning, names = Tuning(request.seed, request.learner, bootstrap=request.bootstrap), request.methods
-    bench = Bench(plan, replay, request.family, tuning, population, request.selected_share, result.outcome, edges)
+    context = EstimationContext(
+        plan, replay, request.family, tuning, population, request.selected_share, result.outcome, edges
+    )
     found, skipped, by_fit = {}, {}, {}
     for name in METHODS if ALL in names else names:
         request.progress(name, None)
-        bench = replace(bench, tuning=replace(tuning, progress=partial(request.progress, name)))
+        context = replace(context, tuning=replace(tuning, progress=partial(request.progress, name)))
         try:
-            found[name] = _run(name, GROUNDS[name](setting), bench)
+            found[name] = _run(name, GROUNDS[name](setting), context)
         except DoesNotApply as reason:
             if name in names:
                 found[name] = MethodResult(justified=False, why=str(reason), failure="it does not apply")
@@ -43,17 +45,17 @@ def with_methods(
                 skipped[name] = str(reason)
     for name in ("bic", "lasso") if _ABOUT_THE_SET & found.keys() else ():
         try:
-            by_fit[name] = _run(name, what_fit_picks(setting), bench)
+            by_fit[name] = _run(name, what_fit_picks(setting), context)
         except DoesNotApply:
             break
     return replace(result, methods=found, methods_skipped=skipped, chosen_by_fit=by_fit)
 
 
-def _run(name: str, grounds: Grounds, bench: Bench) -> MethodResult:
+def _run(name: str, grounds: Identification, context: EstimationContext) -> MethodResult:
     inputs = {role: tuple(sorted(nodes)) for role, nodes in grounds.inputs.items()}
     try:
-        require_rows(bench.plan)
-        result = RUNNERS[name](bench, grounds.inputs)
+        require_rows(context.plan)
+        result = RUNNERS[name](context, grounds.inputs)
     except DoesNotApply:
         raise
     except Exception as error:
@@ -65,7 +67,7 @@ def _run(name: str, grounds: Grounds, bench: Bench) -> MethodResult:
     # The data can take a justification away, and never give one.
     if result.justified is None or not grounds.justified:
         result = replace(result, justified=grounds.justified, why=grounds.why)
-    origin = bench.plan.target.values.origin
+    origin = context.plan.target.values.origin
     if name != "sensitivity" and origin and origin.chunks and origin.chunks.is_large:
         result = replace(result, warnings=(*result.warnings, "It needed all the rows in memory."))
     return grounds.review(replace(result, inputs=inputs))

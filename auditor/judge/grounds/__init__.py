@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from auditor.judge.grounds import adjustment, other_ways, selection
-from auditor.judge.grounds.setting import Grounds, Setting
+from auditor.judge.grounds.setting import GraphContext, Identification
 
-GROUNDS: dict[str, Callable[[Setting], Grounds]] = {
+GROUNDS: dict[str, Callable[[GraphContext], Identification]] = {
     "bma": adjustment.by_fit_alone,
     "bac": adjustment.among_candidates,
     "pds": adjustment.among_candidates,

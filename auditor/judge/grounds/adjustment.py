@@ -7,12 +7,12 @@ from functools import partial
 from auditor.graph.dag import Nodes, spoken
 from auditor.graph.relax import relax
 from auditor.graph.repair import repair
-from auditor.judge.grounds.setting import Grounds, Setting
+from auditor.judge.grounds.setting import GraphContext, Identification
 from auditor.names import listed
 from auditor.results.numbers import MethodResult
 
 
-def judged(setting: Setting, members: Iterable[str]) -> tuple[bool, str]:
+def judged(setting: GraphContext, members: Iterable[str]) -> tuple[bool, str]:
     """Whether a set is valid, and the end of a sentence that says so."""
     criterion, members = setting.criterion, frozenset(members)
     if criterion.holds(members):
@@ -31,33 +31,33 @@ def judged(setting: Setting, members: Iterable[str]) -> tuple[bool, str]:
     return False, f"is not valid: it {' and '.join(faults)}"
 
 
-def recommended(setting: Setting) -> Grounds:
+def recommended(setting: GraphContext) -> Identification:
     is_valid, verdict = judged(setting, setting.recommended)
     names = listed(sorted(setting.recommended)) or "nothing"
-    return Grounds({"covariates": setting.recommended}, is_valid, f"It adjusts for {names}, which {verdict}.")
+    return Identification({"covariates": setting.recommended}, is_valid, f"It adjusts for {names}, which {verdict}.")
 
 
-def sensitivity(setting: Setting) -> Grounds:
+def sensitivity(setting: GraphContext) -> Identification:
     criterion = setting.criterion
     unselected = replace(criterion, given=frozenset(), must_not_matter=frozenset())
     # Would measuring the hidden confounders alone be enough?
     is_unselected = replace(criterion, unmeasured=criterion.unmeasured - relax(unselected).to_measure).identifiable
     is_unselected = is_unselected or not criterion.given
     why = "It prices hidden confounders of the recommended model"
-    return Grounds(
+    return Identification(
         {"covariates": setting.recommended},
         is_unselected,
         why + ("." if is_unselected else ", and says nothing of the bias from selection."),
     )
 
 
-def among_candidates(setting: Setting) -> Grounds:
+def among_candidates(setting: GraphContext) -> Identification:
     is_valid, verdict = judged(setting, setting.earlier)
     why = f"It heeds the exposure as well as the outcome. Its pool of candidates {verdict}."
-    return Grounds({"candidates": setting.earlier}, is_valid, why, partial(_with_warnings, setting))
+    return Identification({"candidates": setting.earlier}, is_valid, why, partial(_with_warnings, setting))
 
 
-def by_fit_alone(setting: Setting) -> Grounds:
+def by_fit_alone(setting: GraphContext) -> Identification:
     is_valid, verdict = judged(setting, setting.earlier)
     why = f"Its pool of candidates {verdict}."
     if is_valid and not setting.criterion.holds(()):
@@ -65,10 +65,10 @@ def by_fit_alone(setting: Setting) -> Grounds:
             False,
             "It rewards fit to the outcome, so it can drop a confounder that acts mostly through the exposure.",
         )
-    return Grounds({"candidates": setting.earlier}, is_valid, why, partial(_with_warnings, setting))
+    return Identification({"candidates": setting.earlier}, is_valid, why, partial(_with_warnings, setting))
 
 
-def what_fit_picks(setting: Setting) -> Grounds:
+def what_fit_picks(setting: GraphContext) -> Identification:
     def review(result: MethodResult) -> MethodResult:
         is_valid, verdict = judged(setting, result.details["selected"])
         return replace(
@@ -77,10 +77,10 @@ def what_fit_picks(setting: Setting) -> Grounds:
             why=f"It picks {listed(result.details['selected']) or 'nothing'}, which {verdict}.",
         )
 
-    return Grounds({"candidates": setting.earlier}, True, "", review)
+    return Identification({"candidates": setting.earlier}, True, "", review)
 
 
-def _with_warnings(setting: Setting, result: MethodResult) -> MethodResult:
+def _with_warnings(setting: GraphContext, result: MethodResult) -> MethodResult:
     details, warnings = result.details, list(result.warnings)
     pulled: Nodes = frozenset(details.get("selected_for_exposure", ()))
     if instruments := sorted(pulled & setting.instruments):

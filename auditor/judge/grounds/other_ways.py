@@ -8,23 +8,23 @@ from auditor.graph.instruments import exclusion_criterion, instruments
 from auditor.graph.repair import repair
 from auditor.graph.routes import front_door_set, instruments_with_controls, is_front_door, proximal_routes
 from auditor.judge.grounds.adjustment import judged
-from auditor.judge.grounds.setting import DoesNotApply, Grounds, Setting
+from auditor.judge.grounds.setting import DoesNotApply, GraphContext, Identification
 from auditor.names import listed
 from auditor.results.numbers import MethodResult
 
-_MOST_NODES_FOR_DOWHY = 100
+_MAX_NODES_FOR_DOWHY = 100
 
 
-def _grounds(setting: Setting, inputs: dict[str, Nodes], why: str) -> Grounds:
+def _grounds(setting: GraphContext, inputs: dict[str, Nodes], why: str) -> Identification:
     criterion = setting.criterion
     if setting.question.effect == "direct" and criterion.causal - {criterion.outcome}:
-        return Grounds(inputs, False, "It estimates the total effect, and the direct one was asked for.")
+        return Identification(inputs, False, "It estimates the total effect, and the direct one was asked for.")
     if criterion.selection_link or criterion.given & criterion.graph.descendants(criterion.exposures):
-        return Grounds(inputs, False, "It does not correct for the selection of rows.")
-    return Grounds(inputs, True, why)
+        return Identification(inputs, False, "It does not correct for the selection of rows.")
+    return Identification(inputs, True, why)
 
 
-def iv(setting: Setting) -> Grounds:
+def iv(setting: GraphContext) -> Identification:
     for controls in _sets_of_controls(setting):
         if chosen := instruments(setting.criterion, controls) - controls:
             given = f" given {listed(sorted(controls))}" if controls else ""
@@ -34,7 +34,7 @@ def iv(setting: Setting) -> Grounds:
     raise DoesNotApply("The DAG has no instrument that is in the table.")
 
 
-def _sets_of_controls(setting: Setting) -> Iterator[Nodes]:
+def _sets_of_controls(setting: GraphContext) -> Iterator[Nodes]:
     """The model's own features first, then with whatever one instrument needs."""
     criterion = setting.criterion
     features, plain = setting.features & setting.earlier, instruments(criterion)
@@ -49,7 +49,7 @@ def _sets_of_controls(setting: Setting) -> Iterator[Nodes]:
         yield controls
 
 
-def frontdoor(setting: Setting) -> Grounds:
+def frontdoor(setting: GraphContext) -> Identification:
     mediators = front_door_set(setting.criterion) if setting.criterion.causal else None
     if not mediators:
         raise DoesNotApply("No measured mediators carry the whole effect, free of confounding.")
@@ -57,7 +57,7 @@ def frontdoor(setting: Setting) -> Grounds:
     return _unless_selected(setting, _grounds(setting, {"mediators": mediators}, why))
 
 
-def proximal(setting: Setting) -> Grounds:
+def proximal(setting: GraphContext) -> Identification:
     route = next(proximal_routes(setting.criterion, setting.features & setting.earlier), None)
     if route is None:
         raise DoesNotApply(
@@ -77,7 +77,7 @@ def proximal(setting: Setting) -> Grounds:
     )
 
 
-def _unless_selected(setting: Setting, grounds: Grounds) -> Grounds:
+def _unless_selected(setting: GraphContext, grounds: Identification) -> Identification:
     """These criteria know no selection, so they stand only where it opens no collider."""
     graph = setting.criterion.graph
     causes = graph.ancestors(setting.criterion.given)
@@ -88,11 +88,11 @@ def _unless_selected(setting: Setting, grounds: Grounds) -> Grounds:
     return replace(grounds, justified=False, why="It does not correct for the selection of rows.")
 
 
-def dowhy(setting: Setting) -> Grounds:
+def dowhy(setting: GraphContext) -> Identification:
     criterion = setting.criterion
     relevant = criterion.graph.ancestors([setting.exposure, criterion.outcome])
-    if len(relevant) > _MOST_NODES_FOR_DOWHY:
-        raise DoesNotApply(f"DoWhy is asked only about DAGs of up to {_MOST_NODES_FOR_DOWHY} relevant nodes.")
+    if len(relevant) > _MAX_NODES_FOR_DOWHY:
+        raise DoesNotApply(f"DoWhy is asked only about DAGs of up to {_MAX_NODES_FOR_DOWHY} relevant nodes.")
 
     def review(result: MethodResult) -> MethodResult:
         kind, variables = result.details["estimand"], frozenset(result.details["variables"])
@@ -106,4 +106,4 @@ def dowhy(setting: Setting) -> Grounds:
         return replace(result, justified=holds and grounds.justified, why=why)
 
     measured = relevant - criterion.unmeasured - setting.question.dag.selection - {setting.exposure, criterion.outcome}
-    return Grounds({"variables": measured}, True, "", review)
+    return Identification({"variables": measured}, True, "", review)

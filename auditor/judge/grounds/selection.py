@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from auditor.graph.dag import Nodes
 from auditor.graph.walk import connected
 from auditor.judge.grounds.adjustment import judged
-from auditor.judge.grounds.setting import DoesNotApply, Grounds, Setting
+from auditor.judge.grounds.setting import DoesNotApply, GraphContext, Identification
 from auditor.names import listed
 
 
@@ -14,10 +14,10 @@ class _Selected:
     node: str
     causes: Nodes
     """Its measured parents, without the outcome."""
-    unselected: Setting
+    unselected: GraphContext
 
     @classmethod
-    def of(cls, setting: Setting) -> "_Selected":
+    def of(cls, setting: GraphContext) -> "_Selected":
         criterion, nodes = setting.criterion, setting.question.dag.selection
         if len(nodes) != 1:
             raise DoesNotApply("The DAG has several selection nodes." if nodes else "The DAG has no selection node.")
@@ -37,32 +37,32 @@ class _Selected:
         return {"covariates": covariates, "selection": frozenset({self.node}), "selection_causes": causes}
 
 
-def ipsw(setting: Setting) -> Grounds:
+def ipsw(setting: GraphContext) -> Identification:
     selected = _Selected.of(setting)
     criterion, causes, node = selected.unselected.criterion, selected.causes, selected.node
     inputs = selected.inputs(setting.recommended, causes)
     is_valid, verdict = judged(selected.unselected, setting.recommended)
     modelled = setting.recommended | {setting.exposure, criterion.outcome}
     if tied := sorted(connected(criterion.graph, {node}, causes | criterion.given) & modelled - causes):
-        return Grounds(
+        return Identification(
             inputs, False, f"{node} stays tied to {listed(tied)} given its measured causes, so weights can do harm."
         )
     if not is_valid:
-        return Grounds(inputs, False, f"Even without selection, the recommended set {verdict}.")
-    return Grounds(
+        return Identification(inputs, False, f"Even without selection, the recommended set {verdict}.")
+    return Identification(
         inputs, True, f"Given {listed(sorted(causes))}, {node} has nothing to do with the model's variables."
     )
 
 
-def heckman(setting: Setting) -> Grounds:
+def heckman(setting: GraphContext) -> Identification:
     return _by_exclusion(setting, needs_exclusion=False, assumption="It also assumes jointly normal errors.")
 
 
-def control_function(setting: Setting) -> Grounds:
+def control_function(setting: GraphContext) -> Identification:
     return _by_exclusion(setting, needs_exclusion=True, assumption="It also assumes additive errors.")
 
 
-def _by_exclusion(setting: Setting, needs_exclusion: bool, assumption: str) -> Grounds:
+def _by_exclusion(setting: GraphContext, needs_exclusion: bool, assumption: str) -> Identification:
     selected = _Selected.of(setting)
     criterion, node, features = selected.unselected.criterion, selected.node, setting.features
     equation = features | {setting.exposure}
@@ -76,12 +76,12 @@ def _by_exclusion(setting: Setting, needs_exclusion: bool, assumption: str) -> G
         lack = f"No cause of {node} is excluded from the outcome's equation"
         if needs_exclusion:
             raise DoesNotApply(f"{lack}.")
-        return Grounds(inputs, False, f"{lack}, so only the curvature of the correction identifies the effect.")
+        return Identification(inputs, False, f"{lack}, so only the curvature of the correction identifies the effect.")
     is_valid, verdict = judged(selected.unselected, features)
     if not is_valid:
-        return Grounds(inputs, False, f"Even without selection, the model's set of features {verdict}.")
+        return Identification(inputs, False, f"Even without selection, the model's set of features {verdict}.")
     if tied:
-        return Grounds(
+        return Identification(
             inputs, False, f"The outcome's equation lacks {listed(sorted(tied))}, tied to both {node} and the outcome."
         )
-    return Grounds(inputs, True, f"The exclusion restriction holds for {listed(sorted(excluded))}. {assumption}")
+    return Identification(inputs, True, f"The exclusion restriction holds for {listed(sorted(excluded))}. {assumption}")

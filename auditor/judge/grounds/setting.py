@@ -14,7 +14,7 @@ class DoesNotApply(Exception):
 
 
 @dataclass(frozen=True)
-class Grounds:
+class Identification:
     inputs: Mapping[str, Nodes]
     """The nodes in each of the method's roles."""
     justified: bool
@@ -24,7 +24,7 @@ class Grounds:
 
 
 @dataclass(frozen=True)
-class Setting:
+class GraphContext:
     question: Question
     criterion: Criterion
     """Within the rows that the recommended model keeps. A node that has no column counts as unmeasured."""
@@ -34,9 +34,11 @@ class Setting:
     instruments: Nodes
 
     @classmethod
-    def of(cls, judgement: Judgement) -> "Setting":
+    def of(cls, judgement: Judgement) -> "GraphContext":
         criterion, result = judgement.within_rows, judgement.result
-        absent = frozenset(node for node in criterion.usable | criterion.causal if not judgement.at_hand.factors(node))
+        absent = frozenset(
+            node for node in criterion.usable | criterion.causal if not judgement.available.factors(node)
+        )
         criterion = replace(
             criterion, unmeasured=criterion.unmeasured | absent - {criterion.outcome}, reweighted=frozenset()
         )

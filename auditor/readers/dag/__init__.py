@@ -5,12 +5,12 @@ import re
 from pathlib import Path
 
 from auditor.errors import AuditError
-from auditor.readers.dag.draft import DagFile, Draft
-from auditor.readers.files import read_text, with_unix_line_ends
+from auditor.files import read_text, with_unix_line_ends
+from auditor.readers.dag.builder import DagBuilder, DagFile
 
 __all__ = ["DagFile", "read_dag"]
 
-_MOST_TOKENS, _MOST_MERMAID_TOKENS = 1_000_000, 200_000
+_MAX_TOKENS, _MAX_MERMAID_TOKENS = 1_000_000, 200_000
 _FENCE = re.compile(
     r"^[ \t>]*(?P<fence>```+|~~~+)[ \t]*\{?(?:mermaid|dot|graphviz|dagitty)\b.*\n"
     r"(?P<body>(?:.*\n)*?)[ \t>]*(?:(?P=fence)|\Z)",
@@ -40,28 +40,28 @@ def _is_dag_text(source: str) -> bool:
 
 
 def _read(text: str, file: str | None) -> DagFile:
-    draft = Draft(file)
-    text = _without_markdown(text, draft)
+    builder = DagBuilder(file)
+    text = _without_markdown(text, builder)
     if not text.strip():
-        raise draft.error("the DAG is empty. Write its arrows, as in: digraph { age -> spend }")
+        raise builder.error("the DAG is empty. Write its arrows, as in: digraph { age -> spend }")
     is_mermaid = _MERMAID.match(text)
-    draft.require_brevity(text, _MOST_MERMAID_TOKENS if is_mermaid else _MOST_TOKENS)
+    builder.require_brevity(text, _MAX_MERMAID_TOKENS if is_mermaid else _MAX_TOKENS)
     if is_mermaid:
         from auditor.readers.dag.mermaid import read_mermaid
 
-        read_mermaid(text, draft)
+        read_mermaid(text, builder)
     elif _GML.match(text):
         from auditor.readers.dag.objects import read_gml
 
-        read_gml(text, draft)
+        read_gml(text, builder)
     else:
         from auditor.readers.dag.dot import read_dot
 
-        read_dot(text, draft)
-    return draft.finish()
+        read_dot(text, builder)
+    return builder.finish()
 
 
-def _without_markdown(text: str, draft: Draft) -> str:
+def _without_markdown(text: str, builder: DagBuilder) -> str:
     """The fenced diagram, if there is one, on the same lines as in the document."""
     fences = list(_FENCE.finditer(text if text.endswith("\n") else text + "\n"))
     if not fences:
@@ -69,5 +69,5 @@ def _without_markdown(text: str, draft: Draft) -> str:
     lines = [text.count("\n", 0, fence.start("body")) for fence in fences[:2]]
     if len(fences) > 1:
         message = f"a second diagram starts here; the first is on line {lines[0]}. Keep one DAG in a file."
-        raise AuditError(message, draft.file, lines[1])
+        raise AuditError(message, builder.file, lines[1])
     return "\n" * lines[0] + re.sub(r"(?m)^[ \t]*(?:> ?)+", "", fences[0]["body"])

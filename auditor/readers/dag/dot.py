@@ -15,8 +15,8 @@ from itertools import product
 from typing import NamedTuple
 
 from auditor.names import did_you_mean
+from auditor.readers.dag.builder import Attribute, Attributes, DagBuilder
 from auditor.readers.dag.dot_tokens import ARROWS, END, Tokens
-from auditor.readers.dag.draft import Attribute, Attributes, Draft
 
 DEEPEST_NESTING = 100
 
@@ -39,25 +39,25 @@ _DAGITTY_SHORT_ROLES = {
 }
 
 
-def read_dot(text: str, draft: Draft) -> None:
+def read_dot(text: str, builder: DagBuilder) -> None:
     header = _HEADER.match(text)
     if header is None or header["kind"].lower() == "subgraph":
-        _Reader(Tokens(text, draft), draft, "dag", strict=False).read(in_braces=False)
+        _Parser(Tokens(text, builder), builder, "dag", strict=False).read(in_braces=False)
         return
 
     kind, line = header["kind"].lower(), text.count("\n", 0, header.start("kind")) + 1
     if kind in _PARTIAL_GRAPHS:
-        raise draft.error(
+        raise builder.error(
             f"a {kind} stands for many DAGs, and an audit needs one. "
             "Decide each edge's direction and write it as: dag { ... }",
             line,
         )
     if kind not in ("digraph", "graph", "dag"):
         hint = did_you_mean(kind, ["digraph", "dag"]) or " Start with: digraph {"
-        raise draft.error(f"syntax error: '{header['kind']}' is not a kind of graph.{hint}", line)
+        raise builder.error(f"syntax error: '{header['kind']}' is not a kind of graph.{hint}", line)
     start, end = header.span("header")
     blanked = text[:start] + re.sub(r".", " ", header["header"]) + text[end:]
-    _Reader(Tokens(blanked, draft), draft, kind, strict=bool(header["strict"])).read(in_braces=True)
+    _Parser(Tokens(blanked, builder), builder, kind, strict=bool(header["strict"])).read(in_braces=True)
 
 
 @dataclass
@@ -87,9 +87,9 @@ class _Edge(NamedTuple):
     attributes: Attributes
 
 
-class _Reader:
-    def __init__(self, tokens: Tokens, draft: Draft, kind: str, strict: bool) -> None:
-        self.tokens, self.draft, self.kind, self.strict = tokens, draft, kind, strict
+class _Parser:
+    def __init__(self, tokens: Tokens, builder: DagBuilder, kind: str, strict: bool) -> None:
+        self.tokens, self.builder, self.kind, self.strict = tokens, builder, kind, strict
         self.nodes: dict[str, tuple[Attributes, int]] = {}
         self.edges: dict[object, _Edge] = {}
 
@@ -101,20 +101,20 @@ class _Reader:
         while tokens.accept(";"):
             pass
         if tokens.next != END:
-            raise self.draft.error("text follows the graph's closing brace. Keep one graph in a file.", tokens.line)
+            raise self.builder.error("text follows the graph's closing brace. Keep one graph in a file.", tokens.line)
         edges = [edge for edge in self.edges.values() if not _is_invisible(edge.attributes)]
         joined = {end for edge in edges for end in (edge.tail, edge.head)}
         for name, (attributes, line) in self.nodes.items():
             if name in joined or not _is_invisible(attributes):
                 if label := attributes.get("label"):
                     attributes["label"] = Attribute(_plain_label(label.value, name), label.line)
-                self.draft.node(name, line, attributes)
+                self.builder.node(name, line, attributes)
         for edge in edges:
             self._add_as_drawn(edge)
 
     def _statements(self, scope: _Scope, depth: int, closing: str) -> None:
         if depth > DEEPEST_NESTING:
-            raise self.draft.error(f"braces may be nested {DEEPEST_NESTING} deep at most.", self.tokens.line)
+            raise self.builder.error(f"braces may be nested {DEEPEST_NESTING} deep at most.", self.tokens.line)
         while not self.tokens.accept(closing):
             if not self.tokens.accept(";"):
                 self._statement(scope, depth)
@@ -140,7 +140,7 @@ class _Reader:
             for name in operands[0]:
                 self.nodes[name][0].update(attributes)
         for tails, (line, arrow), heads in zip(operands, arrows, operands[1:], strict=False):
-            self.draft.require_room_for(len(self.edges) + len(tails) * len(heads), line)
+            self.builder.require_room_for(len(self.edges) + len(tails) * len(heads), line)
             for tail, head in product(tails, heads):
                 self._edge(_Edge(tail, head, arrow, line, attributes), scope)
 
@@ -148,7 +148,7 @@ class _Reader:
         # Graphviz ignores them, so `{a b} [role=latent]` would leave both nodes measured.
         for key in attributes.keys() & {"role", "latent", "unobserved", "observed", "selection", "selected"}:
             message = f"[{key}] after a group applies to nothing. List the nodes with commas: a, b [{key}...]"
-            raise self.draft.error(message, attributes[key].line)
+            raise self.builder.error(message, attributes[key].line)
 
     def _is_at_group(self) -> bool:
         return self.tokens.next.lower() in ("{", "subgraph")
@@ -180,7 +180,7 @@ class _Reader:
         if name.text not in self.nodes:
             if name.is_bare and self.kind != "dag":
                 self._check_bare_name(name.text, name.line)
-            self.draft.require_room_for_nodes(len(self.nodes) + 1, name.line)
+            self.builder.require_room_for_nodes(len(self.nodes) + 1, name.line)
             self.nodes[name.text] = (scope.defaults("node"), name.line)
         return name.text
 
@@ -188,7 +188,7 @@ class _Reader:
         is_keyword = name.lower() in ("node", "edge", "graph", "digraph", "strict")
         if is_keyword or (name[0] in "-.0123456789" and not re.fullmatch(r"-?(?:\.\d+|\d+\.?\d*)", name)):
             message = f'syntax error: Graphviz does not read {name} as a name. Quote it: "{name}"'
-            raise self.draft.error(message, line)
+            raise self.builder.error(message, line)
 
     def _attributes(self) -> Attributes:
         tokens, attributes = self.tokens, {}
@@ -219,7 +219,7 @@ class _Reader:
     def _add_as_drawn(self, edge: _Edge) -> None:
         tail, head, arrow, line, attributes = edge
         if arrow == "->" and not attributes:
-            self.draft.edge(tail, head, line, attributes)
+            self.builder.edge(tail, head, line, attributes)
             return
 
         def setting(key: str) -> str:
@@ -229,16 +229,16 @@ class _Reader:
         direction = setting("dir") if arrow in ("->", "--") and setting("dir") else usual
         if direction not in ("forward", "back", "both", "none"):
             message = f"dir={direction} is not a direction. Use forward, back or both."
-            raise self.draft.error(message, attributes["dir"].line)
+            raise self.builder.error(message, attributes["dir"].line)
         at_head = direction in ("forward", "both") and setting("arrowhead") != "none"
         at_tail = direction in ("back", "both") and setting("arrowtail") != "none"
         if not at_head and not at_tail:
             both = "a <-> b" if self.kind == "dag" else "a -> b [dir=both]"
             one_way = "digraph { a -> b }" if self.kind == "graph" else "a -> b"
-            raise self.draft.undirected(tail, head, line, one_way, both)
+            raise self.builder.undirected(tail, head, line, one_way, both)
         if not at_head:
             tail, head = head, tail
-        self.draft.edge(tail, head, line, attributes, both=at_head and at_tail)
+        self.builder.edge(tail, head, line, attributes, both=at_head and at_tail)
 
 
 def _is_invisible(attributes: Attributes) -> bool:

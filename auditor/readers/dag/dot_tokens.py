@@ -3,7 +3,7 @@
 import re
 
 from auditor.errors import AuditError
-from auditor.readers.dag.draft import Draft
+from auditor.readers.dag.builder import DagBuilder
 
 ARROWS = frozenset({"->", "<-", "<->", "--", "<--", "<-@", "--@", "@-@", "@->", "@--"})
 END = ""
@@ -28,8 +28,8 @@ _ADVICE = 'An arrow is written a -> b, and a name with spaces or punctuation nee
 class Tokens:
     """`next` is the token that has not been taken yet, and `line` is its line."""
 
-    def __init__(self, text: str, draft: Draft) -> None:
-        self._text, self._draft = text, draft
+    def __init__(self, text: str, builder: DagBuilder) -> None:
+        self._text, self._draft = text, builder
         self._matches = _TOKEN.finditer(text.replace("\ufeff", " ").rstrip())
         self.next, self.line = END, 1
         self.take()

@@ -10,7 +10,7 @@ from typing import Any
 from lark import Lark, UnexpectedInput, UnexpectedToken
 
 from auditor.names import did_you_mean
-from auditor.readers.dag.draft import ROLES, Attribute, Draft
+from auditor.readers.dag.builder import ROLES, Attribute, DagBuilder
 
 _HEADER = re.compile(
     r"(?:\s*---\n(?:.*\n)*?---\n)?(?:\s|%%\{(?s:.*?)\}%%|%%.*)*+"
@@ -20,17 +20,17 @@ _HEADER = re.compile(
 _ADVICE = 'An arrow is written a --> b, and a label with brackets needs quotes: a["text (more)"].'
 
 
-def read_mermaid(text: str, draft: Draft) -> None:
+def read_mermaid(text: str, builder: DagBuilder) -> None:
     header = _HEADER.match(text)
     assert header is not None
-    tree = _parse(re.sub(r".", " ", header[0]) + text[header.end() :] + "\n", draft)
+    tree = _parse(re.sub(r".", " ", header[0]) + text[header.end() :] + "\n", builder)
     statements = list(tree.iter_subtrees_topdown())
     boxes = {_box_name(part.children[0]) for part in statements if part.data == "subgraph"}
     names: set[str] = set()
     for chain in (part for part in statements if part.data == "chain"):
-        names |= _read_chain(chain.children, boxes, draft)
+        names |= _read_chain(chain.children, boxes, builder)
     for classes in (part.children[0] for part in statements if part.data == "classes"):
-        _read_class_statement(classes, names, draft)
+        _read_class_statement(classes, names, builder)
 
 
 @cache
@@ -38,76 +38,76 @@ def _parser() -> Lark:
     return Lark(Path(__file__).with_suffix(".lark").read_text(encoding="utf-8"), parser="lalr")
 
 
-def _parse(text: str, draft: Draft) -> Any:
+def _parse(text: str, builder: DagBuilder) -> Any:
     try:
         return _parser().parse(text)
     except UnexpectedInput as error:
         is_at_end = isinstance(error, UnexpectedToken) and error.token.type == "$END"
         found = None if is_at_end else text[error.pos_in_stream or 0 :][:20]
-        raise draft.syntax_error(text, max(error.line, 1), found, _ADVICE) from None
+        raise builder.syntax_error(text, max(error.line, 1), found, _ADVICE) from None
 
 
 def _box_name(opening: str) -> str:
     return opening.removeprefix("subgraph").split("[")[0].strip()
 
 
-def _read_chain(parts: list[Any], boxes: set[str], draft: Draft) -> set[str]:
+def _read_chain(parts: list[Any], boxes: set[str], builder: DagBuilder) -> set[str]:
     groups = [[node.children for node in group.children] for group in parts[::2]]
     for tails, link, heads in zip(groups, parts[1::2], groups[1:], strict=False):
-        draft.require_room_for(len(tails) * len(heads), link.line)
+        builder.require_room_for(len(tails) * len(heads), link.line)
         for (tail, *_), (head, *_) in product(tails, heads):
             if not link.endswith("~"):
-                _read_link(str(tail), link, str(head), boxes, draft)
+                _read_link(str(tail), link, str(head), boxes, builder)
     names = set()
     for name, *details in (node for group in groups for node in group):
         # `e1@{ animate: true }` styles an edge, and is no node.
         styles_edge = any(re.search(r"\b(animat\w+|curve)\s*:", part) for part in details if part[0] == "@")
         if name not in boxes and not styles_edge:
             names.add(str(name))
-            _read_node(name, details, draft)
+            _read_node(name, details, builder)
     return names
 
 
-def _read_link(tail: str, link: Any, head: str, boxes: set[str], draft: Draft) -> None:
+def _read_link(tail: str, link: Any, head: str, boxes: set[str], builder: DagBuilder) -> None:
     for box in {tail, head} & boxes:
-        raise draft.error(f"'{box}' is a subgraph, not a variable. Draw arrows to its members.", link.line)
+        raise builder.error(f"'{box}' is a subgraph, not a variable. Draw arrows to its members.", link.line)
     start = re.sub(r"^\w+@", "", link)[0]
     if not link.endswith(">") or start in "ox":
-        raise draft.undirected(tail, head, link.line, "a --> b", "a <--> b")
-    draft.edge(tail, head, link.line, {}, both=start == "<")
+        raise builder.undirected(tail, head, link.line, "a --> b", "a <--> b")
+    builder.edge(tail, head, link.line, {}, both=start == "<")
 
 
-def _read_node(name: Any, details: list[Any], draft: Draft) -> None:
-    draft.node(str(name), name.line)
+def _read_node(name: Any, details: list[Any], builder: DagBuilder) -> None:
+    builder.node(str(name), name.line)
     for detail in details:
         label = None
         if detail.type == "CLASS":
-            _give_class(str(name), detail[3:], detail.line, draft)
+            _give_class(str(name), detail[3:], detail.line, builder)
         elif detail.type == "SHAPE":
             quoted = re.search(r'(?s)"(.*)"', detail)
             label = quoted[1] if quoted else detail.strip("()[]{}>/\\")
         elif setting := re.search(r'label\s*:\s*(?:"([^"]*)"|([^,}]*))', detail):
             label = setting[1] or setting[2]
         if label:
-            draft.node(str(name), name.line, {"label": Attribute(_plain_label(label), detail.line)})
+            builder.node(str(name), name.line, {"label": Attribute(_plain_label(label), detail.line)})
 
 
-def _read_class_statement(statement: Any, names: set[str], draft: Draft) -> None:
+def _read_class_statement(statement: Any, names: set[str], builder: DagBuilder) -> None:
     _, *words = re.sub(r"\s*,\s*", ",", statement.split("%%")[0]).split()
     if len(words) != 2:
-        raise draft.error("syntax error: write a class statement as: class a,b latent", statement.line)
+        raise builder.error("syntax error: write a class statement as: class a,b latent", statement.line)
     for name, style in product(*(word.split(",") for word in words)):
         if name in names:
-            _give_class(name, style, statement.line, draft)
+            _give_class(name, style, statement.line, builder)
         elif style.lower() in ROLES:
-            raise draft.error(f"'{name}' is not in the DAG.{did_you_mean(name, names)}", statement.line)
+            raise builder.error(f"'{name}' is not in the DAG.{did_you_mean(name, names)}", statement.line)
 
 
-def _give_class(name: str, style: str, line: int, draft: Draft) -> None:
+def _give_class(name: str, style: str, line: int, builder: DagBuilder) -> None:
     if style.lower() in ROLES:
-        draft.node(name, line, {style.lower(): Attribute("true", line)})
+        builder.node(name, line, {style.lower(): Attribute("true", line)})
     else:
-        draft.refuse_near_miss(style.lower(), set(ROLES), line)
+        builder.refuse_near_miss(style.lower(), set(ROLES), line)
 
 
 def _plain_label(label: str) -> str:

@@ -7,37 +7,37 @@ from typing import Any
 import networkx as nx
 
 from auditor.errors import AuditError
-from auditor.readers.dag.draft import Attribute, Attributes, DagFile, Draft
+from auditor.readers.dag.builder import Attribute, Attributes, DagBuilder, DagFile
 
 _LINE = "auditorline"
 
 
 def read_object(source: Any) -> DagFile:
-    draft = Draft(None)
+    builder = DagBuilder(None)
     if isinstance(source, nx.Graph):
-        _read_graph(source, {node: str(node) for node in source}, draft)
+        _read_graph(source, {node: str(node) for node in source}, builder)
     elif any(kind.__name__ == "CausalModel" for kind in type(source).__mro__):
         graph = source._graph._graph
-        _read_graph(graph, {node: str(node) for node in graph}, draft)
+        _read_graph(graph, {node: str(node) for node in graph}, builder)
         for role, names in (("exposure", source._treatment), ("outcome", source._outcome)):
             for name in names:
-                draft.node(str(name), None, {role: Attribute("true", None)})
+                builder.node(str(name), None, {role: Attribute("true", None)})
     else:
         raise AuditError(
             f"dag= takes a path, DAG text, a networkx.DiGraph or a dowhy.CausalModel, not {type(source).__name__}."
         )
-    return draft.finish()
+    return builder.finish()
 
 
-def read_gml(text: str, draft: Draft) -> None:
+def read_gml(text: str, builder: DagBuilder) -> None:
     try:
         graph = nx.parse_gml(_with_line_numbers(text), label="id")
     except (nx.NetworkXError, ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
         position = re.search(r" at \((\d+), \d+\)", str(error))
         problem = str(error).replace(position[0], "") if position else str(error)
-        raise draft.error(f"syntax error in GML: {problem}.", int(position[1]) if position else None) from None
+        raise builder.error(f"syntax error in GML: {problem}.", int(position[1]) if position else None) from None
     names = {node: str(data.pop("label", data.get("name", node))) for node, data in graph.nodes(data=True)}
-    _read_graph(graph, names, draft)
+    _read_graph(graph, names, builder)
 
 
 def _with_line_numbers(text: str) -> str:
@@ -56,20 +56,20 @@ def _with_line_numbers(text: str) -> str:
     return re.sub(r'"[^"]*"|#.*|(?<![A-Za-z_])(graph|node|edge)\s*\[', annotate, text)
 
 
-def _read_graph(graph: "nx.Graph[Any]", names: Mapping[Any, str], draft: Draft) -> None:
+def _read_graph(graph: "nx.Graph[Any]", names: Mapping[Any, str], builder: DagBuilder) -> None:
     seen: set[str] = set()
     for node, data in graph.nodes(data=True):
         if names[node] in seen:
-            raise draft.error(f"two nodes are named '{names[node]}'. Rename one.", data.get(_LINE))
-        seen.add(draft.node(names[node], data.get(_LINE), _attributes(data)))
+            raise builder.error(f"two nodes are named '{names[node]}'. Rename one.", data.get(_LINE))
+        seen.add(builder.node(names[node], data.get(_LINE), _attributes(data)))
     for tail, head, data in graph.edges(data=True):
         line, direction = data.get(_LINE), str(data.get("dir", "")).strip('"')
         if not graph.is_directed() or direction == "none":
             how = "'directed 1' in GML, or a DiGraph"
-            raise draft.undirected(names[tail], names[head], line, how, 'an edge with dir "both"')
+            raise builder.undirected(names[tail], names[head], line, how, 'an edge with dir "both"')
         if direction == "back":
             tail, head = head, tail
-        draft.edge(names[tail], names[head], line, _attributes(data), both=direction == "both")
+        builder.edge(names[tail], names[head], line, _attributes(data), both=direction == "both")
 
 
 def _attributes(data: Mapping[Any, Any]) -> Attributes:

@@ -1,0 +1,50 @@
+"""A finished audit, with what a report, a comparison or a fix needs to look further."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from auditor.fitting.implied import bias_illustration
+from auditor.graph.dag import Question
+from auditor.judge.assumptions import assumptions
+from auditor.judge.verdict import Judgement
+from auditor.readers.python.interpreter.context import shown
+from auditor.readers.python.reading import Reading
+from auditor.request import Request
+from auditor.results import Audit, ModelResult
+from auditor.results.evidence import Evidence, Provenance
+from auditor.version import __version__
+
+
+@dataclass(frozen=True)
+class Audited:
+    result: ModelResult
+    request: Request
+    reading: Reading
+    judgement: Judgement | None = None
+
+    def evidence(self) -> Evidence:
+        if self.judgement is None:
+            return Evidence()
+        result = self.result
+        needs_illustration = not (result.fit or result.implied_bias or result.verdict == "valid")
+        spread = bias_illustration(self.judgement, self.request.seed) if needs_illustration else None
+        return Evidence(assumptions(self.judgement), spread)
+
+
+@dataclass(frozen=True)
+class AuditRun:
+    audit: Audit
+    question: Question
+    models: tuple[Audited, ...]
+    files: tuple[Path, ...]
+    """Every file that was read."""
+    seed: int
+
+    def provenance(self, command: str | None) -> Provenance:
+        import hashlib
+
+        hashes = {}
+        for path in filter(Path.is_file, self.files):
+            with path.open("rb") as file:
+                hashes[shown(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+        return Provenance(__version__, command, self.seed, hashes)

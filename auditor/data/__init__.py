@@ -1,0 +1,1 @@
+"""Tables: loading, streaming, replaying recipes on them, and checking what a recipe did."""

@@ -1,0 +1,189 @@
+"""Following a recipe in real pandas and numpy. Only what is listed here can be called, and all of it only computes."""
+
+import builtins
+import copy
+import importlib
+import operator
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.data import replay_steps
+from auditor.data.replay_limits import Allowance
+from auditor.errors import AuditError, CannotFit
+from auditor.model.recipe import (
+    ARRAY_MAKERS,
+    COARSE_FUNCTIONS,
+    LOADERS,
+    LOSSLESS_FUNCTIONS,
+    REDUCTIONS,
+    SUMMARY_FUNCTIONS,
+    Step,
+)
+
+_WAY_OUT = "Use --run, or save the prepared table and audit it with --data and --formula."
+_FUNCTIONS = {
+    *LOADERS,
+    *LOSSLESS_FUNCTIONS,
+    *COARSE_FUNCTIONS,
+    *SUMMARY_FUNCTIONS,
+    *(
+        f"pandas.{name}"
+        for name in ("DataFrame", "Series", "concat", "get_dummies", "isna", "isnull", "notna", "notnull")
+    ),
+    *(f"numpy.{name}" for name in ("where", "asarray", "column_stack", "isnan", "isfinite")),
+}
+_OPERATORS = {
+    *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "neg", "pos", "abs", "invert"),
+    *("and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge", "getitem"),
+}
+_BUILTINS = {"int", "float", "round", "min", "max", "len", "list"}
+_METHODS = {
+    *REDUCTIONS,
+    *("add", "sub", "subtract", "mul", "multiply", "div", "divide", "truediv", "floordiv", "mod", "pow", "abs"),
+    *("radd", "rsub", "rmul", "rdiv", "rtruediv", "eq", "ne", "lt", "le", "gt", "ge", "between", "isin"),
+    *("clip", "rank", "round", "shift", "diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod", "argsort"),
+    *("isna", "isnull", "notna", "notnull", "fillna", "combine_first", "ffill", "bfill", "interpolate"),
+    *("where", "mask", "replace", "astype", "copy", "infer_objects", "convert_dtypes", "to_frame", "tolist"),
+    *("ravel", "flatten", "squeeze", "reshape", "drop", "rename", "set_index", "reset_index", "select_dtypes"),
+    *("dropna", "drop_duplicates", "duplicated", "sort_values", "sort_index", "nlargest", "nsmallest"),
+    *("head", "tail", "nth", "sample", "merge", "join", "groupby", "get_group", "cumcount", "ngroup"),
+    *("unique", "mode", "value_counts", "describe", "idxmax", "idxmin", "argmax", "argmin", "item", "to_dict"),
+    *("lower", "upper", "strip", "title", "casefold", "startswith", "endswith", "contains", "len", "slice", "get"),
+    *("split", "total_seconds", "normalize", "tz_localize", "tz_convert", "to_period", "strftime"),
+    *("remove_unused_categories", "reorder_categories", "rename_categories"),
+}
+# pandas looks these methods' string arguments up as method names.
+_DISPATCHING_METHODS = {"agg", "aggregate", "transform"}
+_ATTRIBUTES = {
+    *("index", "values", "iloc", "loc", "shape", "size", "str", "dt", "cat", "codes", "days", "date"),
+    *("year", "month", "day", "quarter", "dayofweek", "weekday", "day_of_week", "dayofyear", "hour"),
+}
+_TYPES: dict[str, Any] = {
+    **{f"builtins.{kind.__name__}": kind for kind in (int, float, str, bool, object)},
+    **{f"numpy.{kind}{bits}": getattr(np, f"{kind}{bits}") for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
+    **{f"numpy.{kind}": getattr(np, kind) for kind in ("float32", "float64", "number", "integer", "floating", "bool_")},
+}
+_LOADER_OPTIONS = {
+    *("sep", "delimiter", "header", "names", "dtype", "parse_dates", "dayfirst", "date_format", "na_values"),
+    *("keep_default_na", "true_values", "false_values", "skiprows", "skipfooter", "nrows", "encoding", "comment"),
+    *("decimal", "thousands", "quotechar", "skipinitialspace", "low_memory", "sheet_name", "convert_categoricals"),
+    *("engine", "on_bad_lines", "compression"),
+}
+
+
+class Replay:
+    """Evaluates each step once. With `changes`, the steps that depend on them are evaluated afresh."""
+
+    def __init__(
+        self, changes: Mapping[Step, Step] | None = None, base: "Replay | None" = None, hold_facts: bool = False
+    ) -> None:
+        self._changes = changes or {}
+        self._base = base
+        self._hold_facts = hold_facts
+        self._values: dict[Step, Any] = {}
+        self._affected: dict[Step, bool] = {}
+        self._allowance: Allowance = copy.copy(base._allowance) if base else Allowance()
+
+    def changed(self, changes: Mapping[Step, Step], hold_facts: bool = False) -> "Replay":
+        """`hold_facts` keeps means, knots and the like as they were, as an intervention must."""
+        return Replay(changes, self, hold_facts)
+
+    def is_changed(self, recipe: Step) -> bool:
+        self.value(recipe)
+        return recipe in self._values
+
+    def value(self, recipe: Step) -> Any:
+        pending = [recipe]
+        while pending:
+            current = pending[-1]
+            if current in self._values or current in self._affected:
+                pending.pop()
+                continue
+            source = self._changes.get(current, current)
+            is_held = self._hold_facts and current.factual
+            needed = [] if is_held else list(steps_in((source.args, source.kwargs)))
+            if waiting := [part for part in needed if part not in self._values and part not in self._affected]:
+                pending += waiting
+            elif self._base and source is current and not any(part in self._values for part in needed):
+                self._affected[current] = False
+            else:
+                self._values[current] = self._perform(source, current)
+        return self._lookup(recipe)
+
+    def _lookup(self, recipe: Step) -> Any:
+        return self._values[recipe] if recipe in self._values or not self._base else self._base.value(recipe)
+
+    def _resolved(self, value: Any) -> Any:
+        if isinstance(value, Step):
+            return self._lookup(value)
+        if isinstance(value, dict):
+            return {self._resolved(key): self._resolved(part) for key, part in value.items()}
+        if isinstance(value, list | tuple):
+            return (tuple if isinstance(value, tuple) else list)(map(self._resolved, value))
+        return str(value) if isinstance(value, str) else value
+
+    def _perform(self, source: Step, current: Step) -> Any:
+        args, kwargs = self._resolved(source.args), self._resolved(dict(source.kwargs))
+        site = source.site or current.site
+        place = site.place if site else (None, None)
+        if source.operation == "absent":
+            raise CannotFit(f"{args[0]}. Give the table with --data.", *place)
+        action = _allowed(source.operation, args, kwargs)
+        what = f"`{site.brief}`" if site and site.text else "a step"
+        if action is None:
+            what = args[0] if source.operation == "blocked" and args[0] else what
+            raise CannotFit(f"{what} cannot be replayed. {_WAY_OUT}", *place)
+        try:
+            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                self._allowance.before(source.operation, args, kwargs)
+                result = action(*args, **kwargs)
+                self._allowance.after(source.operation, result)
+                return result
+        except AuditError:
+            raise
+        except Exception as error:
+            detail = str(error).split("\n")[0][:120]
+            problem = f"{what} fails on this data ({type(error).__name__}: {detail})"
+            raise CannotFit(f"{problem}. {_WAY_OUT}", *place) from None
+
+
+def steps_in(value: Any) -> Iterator[Step]:
+    if isinstance(value, Step):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from steps_in(part)
+
+
+def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:
+    package, _, name = operation.rpartition(".")
+    if operation.startswith("@"):
+        return operator.attrgetter(operation[1:]) if operation[1:] in _ATTRIBUTES else None
+    if operation.startswith("."):
+        is_reduction = name in _DISPATCHING_METHODS and _names_only_reductions(args[1:], kwargs)
+        if "inplace" in kwargs or "out" in kwargs or not (name in _METHODS or is_reduction):
+            return None
+        return lambda owner, *rest, **options: getattr(owner, name)(*rest, **options)
+    if operation == "constant":
+        return _TYPES.__getitem__ if args[0] in _TYPES else None
+    if operation in ARRAY_MAKERS:
+        return replay_steps.within_size(getattr(np, name))
+    if operation in LOADERS and not kwargs.keys() <= _LOADER_OPTIONS:
+        return None
+    if operation in _FUNCTIONS:
+        return getattr(pd if package == "pandas" else importlib.import_module(package), name)  # type: ignore[no-any-return]
+    if package == "operator" and name in _OPERATORS:
+        return replay_steps.widened(name, getattr(operator, name))
+    if package == "builtins" and name in _BUILTINS:
+        return getattr(builtins, name)  # type: ignore[no-any-return]
+    return replay_steps.STEPS.get(operation)
+
+
+def _names_only_reductions(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
+    requested = [*(args[0].values() if args and isinstance(args[0], dict) else args)]
+    requested += [value[-1] if isinstance(value, tuple) else value for value in kwargs.values()]
+    return all(isinstance(name, str) and name in REDUCTIONS for name in requested)

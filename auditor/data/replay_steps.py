@@ -1,0 +1,336 @@
+"""The steps of a recipe that are the reader's own, and not one call of the script's."""
+
+import copy
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.data.cells import as_dates
+from auditor.model.recipe import DISTRIBUTIONS, TRANSFORMERS
+
+LARGEST_MADE_ARRAY = 50_000_000
+_ROW = "\0row"
+
+STEPS: dict[str, Callable[..., Any]] = {"len": len, "slice": slice, "value": lambda value: value, "blocks": dict}
+
+
+def _step(function: Callable[..., Any]) -> Callable[..., Any]:
+    STEPS[function.__name__] = function
+    return function
+
+
+def within_size(make: Callable[..., Any]) -> Callable[..., Any]:
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        sizes = [
+            np.prod(part, dtype=float) for part in (*args, *kwargs.values()) if isinstance(part, int | tuple | list)
+        ]
+        if make is np.arange:
+            start, stop, stride = (*([0] if len(args) == 1 else []), *args, 1)[:3]
+            sizes = [(stop - start) / stride]
+        if max(sizes, default=0) > LARGEST_MADE_ARRAY:
+            raise MemoryError(f"more than {LARGEST_MADE_ARRAY:,} values")
+        return make(*args, **kwargs)
+
+    return checked
+
+
+def widened(name: str, operate: Callable[..., Any]) -> Callable[..., Any]:
+    """Arithmetic on small integers wraps around: as int8, 37 squared is 89."""
+
+    def wide(value: Any) -> Any:
+        kind = getattr(getattr(value, "dtype", None), "kind", None)
+        if name in ("mul", "pow") and (kind in ("O", "T", "U") or isinstance(value, str | list)):
+            raise TypeError("text cannot be multiplied")
+        if isinstance(value, int) and name in ("mul", "pow") and abs(value) > 2**53:
+            raise OverflowError("the number is too large")
+        if kind in ("i", "u") and name in ("mul", "pow"):
+            return value.astype("float64")
+        return (
+            value.astype("int64")
+            if kind in ("i", "u") and value.dtype.itemsize < 8 and isinstance(value.dtype, np.dtype)
+            else value
+        )
+
+    def apply(*operands: Any) -> Any:
+        if name == "pow" and all(isinstance(part, int) for part in operands):
+            operands = tuple(map(float, operands))
+        return operate(*map(wide, operands))
+
+    return apply if name in ("add", "sub", "mul", "pow") else operate
+
+
+@_step
+def table(source: Any, origin: Any) -> pd.DataFrame:
+    frame: pd.DataFrame = source.frame(origin.requested)
+    return frame
+
+
+@_step
+def column(data: Any, name: Any, position: int | None) -> Any:
+    if isinstance(data, np.ndarray):
+        return data if data.ndim == 1 else data[:, position]
+    return data if isinstance(data, pd.Series) else data[name]
+
+
+@_step
+def columns(data: Any, keys: list[Any]) -> Any:
+    if isinstance(data, dict):
+        return {key: data[key] for key in keys}
+    return data[:, keys] if isinstance(data, np.ndarray) else data[keys]
+
+
+@_step
+def with_dates(values: Any) -> Any:
+    """Dates that were left as text would otherwise be fitted as so many categories."""
+    return as_dates(values) if isinstance(values.dtype, pd.StringDtype) else values
+
+
+@_step
+def frame(parts: dict[Any, Any]) -> pd.DataFrame:
+    return pd.DataFrame(parts)
+
+
+@_step
+def relabel(data: Any, names: list[Any]) -> pd.DataFrame:
+    return pd.DataFrame(data).set_axis(names, axis=1)
+
+
+@_step
+def assign(data: pd.DataFrame, name: Any, value: Any) -> pd.DataFrame:
+    result = data.copy(deep=False)
+    result[name] = value
+    return result
+
+
+@_step
+def assign_rows(values: Any, mask: Any, new: Any) -> Any:
+    if isinstance(values, np.ndarray):
+        values = values.astype(float)
+        values[mask] = new
+        return values
+    # As objects, any value fits, whichever version of pandas the script was written for.
+    result = values.astype(object)
+    result.loc[mask] = new
+    return result.infer_objects()
+
+
+@_step
+def add_constant(data: Any, first: bool) -> Any:
+    if isinstance(data, dict):
+        ones = {"const": np.ones(len(row_numbers(data)))}
+        return ones | data if first else data | ones
+    result = pd.DataFrame(data).copy(deep=False)
+    result.insert(0 if first else result.shape[1], "const", 1.0)
+    return result.to_numpy() if isinstance(data, np.ndarray) else result
+
+
+@_step
+def row_numbers(data: Any) -> "pd.Series[Any]":
+    data = next(iter(data.values())) if isinstance(data, dict) else data
+    return pd.Series(np.arange(len(data)), index=data.index if isinstance(data, pd.DataFrame | pd.Series) else None)
+
+
+@_step
+def pick(numbers: Any, indexer: str, key: Any) -> Any:
+    if indexer == "iloc":
+        return numbers.iloc[key if isinstance(key, slice) else np.asarray(key)]
+    return numbers.loc[key] if indexer == "loc" else numbers[key]
+
+
+@_step
+def take(data: Any, positions: Any) -> Any:
+    if isinstance(data, dict):
+        return {name: take(block, positions) for name, block in data.items()}
+    positions = np.asarray(positions)
+    return data.iloc[positions] if isinstance(data, pd.DataFrame | pd.Series) else data[positions]
+
+
+@_step
+def by_label(earlier: Any, later: Any) -> Any:
+    """Where the later rows are among the earlier ones."""
+    before, after = row_numbers(earlier), row_numbers(later)
+    if before.index.equals(after.index) or (len(before) == len(after) and not hasattr(later, "index")):
+        return before.to_numpy()
+    return before.reindex(after.index).astype(int).to_numpy()
+
+
+@_step
+def with_row_numbers(data: Any) -> Any:
+    return assign(pd.DataFrame(data), _ROW, np.arange(len(data)))
+
+
+@_step
+def without_row_numbers(data: pd.DataFrame) -> Any:
+    return data.drop(columns=_ROW)
+
+
+@_step
+def kept_row_numbers(data: pd.DataFrame) -> Any:
+    return data[_ROW].astype(int).to_numpy()
+
+
+@_step
+def index(data: Any, level: Any = None) -> Any:
+    return like(data, data.index if level is None else data.index.get_level_values(level))
+
+
+@_step
+def like(model: Any, values: Any) -> Any:
+    return pd.Series(values, index=row_numbers(model).index)
+
+
+@_step
+def lookup(values: Any, mapping: Any) -> Any:
+    if not isinstance(mapping, dict | pd.Series):
+        raise TypeError("the lookup is not a table")
+    return values.map(mapping)
+
+
+@_step
+def makes_gaps(before: Any, after: Any) -> bool:
+    """An infinity counts, since no fit can keep its row."""
+    is_gone = np.asarray(pd.isna(after))
+    if getattr(after, "dtype", np.dtype(object)).kind == "f":
+        is_gone = is_gone | np.isinf(np.asarray(after, dtype=float))
+    return bool(np.any(np.asarray(pd.notna(before)) & is_gone))
+
+
+@_step
+def is_wiped(before: Any, after: Any) -> bool:
+    """Whether most of the values that a column had are gone."""
+    return bool(2 * np.sum(pd.notna(after)) < np.sum(pd.notna(before)))
+
+
+@_step
+def is_flattened(before: Any, after: Any) -> bool:
+    """Whether two words became one, or the commonest value has gained more than half of the rows."""
+    old, new = pd.Series(np.asarray(before)), pd.DataFrame(np.asarray(after))
+    if pd.api.types.infer_dtype(old) == "string" and pd.to_numeric(old, errors="coerce").isna().all():
+        pairs = new.assign(word=old.str.strip().str.lower()).dropna().drop_duplicates()
+        return bool(pairs.duplicated(list(new.columns)).any())
+    old_share, new_share = (each.value_counts(normalize=True, dropna=False).max() for each in (old, new))
+    return bool(new_share - old_share > 0.5)
+
+
+@_step
+def has_levels(values: Any) -> bool:
+    """As a formula sees it, for which True and False are levels too."""
+    return pd.Series(values).dtype.kind not in "iuf"
+
+
+@_step
+def is_a_scale(values: Any) -> bool:
+    """One column of numbers, with more values than a slope can tell apart."""
+    table = pd.DataFrame(values)
+    return table.shape[1] == 1 and table.dtypes.iloc[0].kind in "iuf" and table.iloc[:, 0].nunique() > 2
+
+
+@_step
+def is_misplaced(values: Any, onto: Any, own_places: Any, other_places: Any, by_position: bool) -> bool:
+    own, others = np.asarray(own_places), np.asarray(other_places)
+    if not by_position:
+        own = like(values, own).reindex(row_numbers(onto).index).to_numpy()
+    return len(own) == len(others) and bool(np.any((own != others) & pd.notna(own)))
+
+
+@_step
+def has_gaps(values: Any) -> bool:
+    return bool(np.any(pd.isna(values)))
+
+
+@_step
+def is_numeric(values: Any) -> bool:
+    return bool(pd.api.types.is_numeric_dtype(values))
+
+
+@_step
+def product(*blocks: Any) -> Any:
+    def crossed(left: Any, right: Any) -> Any:
+        return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
+
+    return reduce(crossed, (np.asarray(block, dtype=float).reshape(len(block), -1) for block in blocks))
+
+
+@_step
+def categorical(values: Any, reference: Any, levels: Any) -> Any:
+    """The values as categories, with the reference level first."""
+    result = pd.Categorical(values, categories=levels)
+    order = list(result.categories)
+    if reference is not None:
+        order.insert(0, order.pop(order.index(reference) if reference in order else reference))
+    return like(values, result.reorder_categories(order))
+
+
+@_step
+def learn_basis(name: str, values: Any, *args: Any, **options: Any) -> Callable[[Any], Any]:
+    from formulaic.transforms import TRANSFORMS
+
+    observed = np.asarray(values, dtype=float)
+    sizes = [part for part in (*args, *options.values()) if isinstance(part, int)]
+    if name in ("bs", "cr", "cc", "poly") and max(sizes[:1], default=0) * len(observed) > LARGEST_MADE_ARRAY:
+        raise MemoryError("the basis is too large")
+    if name == "bs":
+        options["extrapolation"] = "extend"
+    state: dict[str, Any] = {}
+
+    def basis(new: Any) -> Any:
+        new = np.asarray(new, dtype=float)
+        present = np.isfinite(new)
+        parts = TRANSFORMS[name](new[present], *args, **options, _state=state)
+        block = np.column_stack([parts[key] for key in parts]) if name in ("bs", "cr", "cc") else np.asarray(parts)
+        result = np.full((len(new), *block.shape[1:]), np.nan)
+        result[present] = block
+        return result
+
+    basis(observed)
+    return basis
+
+
+@_step
+def apply_basis(basis: Callable[[Any], Any], values: Any) -> Any:
+    return basis(values)
+
+
+@_step
+def generator(kind: str, seed: int) -> tuple[Any, None]:
+    return (np.random.default_rng(seed) if kind == "default_rng" else np.random.RandomState(seed)), None
+
+
+@_step
+def draw(previous: tuple[Any, Any], name: str, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
+    if name not in DISTRIBUTIONS:
+        raise TypeError(f"{name} is not a distribution")
+    source = copy.deepcopy(previous[0])
+    size = args if name in ("rand", "randn") else kwargs.get("size", args[-1] if args else 1)
+    within_size(lambda _: None)(size if isinstance(size, int | tuple | list) else 1)
+    return source, getattr(source, name)(*args, **kwargs)
+
+
+@_step
+def drawn(result: tuple[Any, Any]) -> Any:
+    return result[1]
+
+
+@_step
+def train_test_split(data: Any, **options: Any) -> Any:
+    from sklearn.model_selection import train_test_split as split
+
+    return split(row_numbers(data).to_numpy(), **options)
+
+
+@_step
+def transformer(name: str, args: tuple[Any, ...], options: dict[str, Any], training: Any, data: Any) -> Any:
+    from sklearn import impute, preprocessing
+
+    if name not in TRANSFORMERS:
+        raise TypeError(f"{name} is not replayed")
+    learner = getattr(impute if name == "SimpleImputer" else preprocessing, name)(*args, **options)
+
+    def shaped(values: Any) -> Any:
+        return values if name == "LabelEncoder" else np.asarray(values).reshape(len(values), -1)
+
+    result = learner.fit(shaped(training)).transform(shaped(data))
+    return result.toarray() if hasattr(result, "toarray") else np.asarray(result)

@@ -1,0 +1,135 @@
+"""Replaying a large table a chunk at a time, where every step of the recipe looks at one row only."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from auditor.data.chunks import Chunks
+from auditor.data.replay import Replay, steps_in
+from auditor.errors import CannotFit
+from auditor.model.recipe import COARSE_FUNCTIONS, LOSSLESS_FUNCTIONS, Step, step
+from auditor.model.sources import DataSource
+
+_ACROSS_ROWS = {
+    *("pandas.to_datetime", "pandas.Categorical", "pandas.cut", "pandas.qcut", "scipy.stats.zscore"),
+    *("numpy.argsort", "numpy.flatnonzero", "numpy.cumsum", "numpy.isin", "numpy.digitize"),
+}
+_ROW_BY_ROW = {
+    *((LOSSLESS_FUNCTIONS | COARSE_FUNCTIONS) - _ACROSS_ROWS),
+    *(f"operator.{name}" for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "neg", "abs")),
+    *(f"operator.{name}" for name in ("invert", "and_", "or_", "eq", "ne", "lt", "le", "gt", "ge")),
+    *("column", "columns", "assign", "assign_rows", "add_constant", "product", "constant", "with_dates", "take"),
+    *("makes_gaps", "is_wiped", "has_levels"),
+    *("row_numbers", "@index", "@values", "@dt", "@year", "@month", "numpy.where", "numpy.asarray"),
+    *(".dropna", ".rename", ".copy", ".clip", ".between", ".abs", ".round", ".isna", ".notna", ".isnull", ".notnull"),
+}
+_READS_BY_NAME = {"column", "columns", "row_numbers"}
+
+
+def _is_row_by_row(recipe: Step, users: list[Step]) -> bool:
+    operation, options = recipe.operation, (*recipe.args[1:], *recipe.kwargs.values())
+    match operation:
+        case "@index":
+            # As a column, a row's label would differ from chunk to chunk.
+            return all(user.operation == "take" and user.args[1] is recipe for user in users)
+        case "pick":
+            return options[0] != "iloc" and isinstance(options[1], Step)
+        case "categorical":
+            return options == (None, None)
+        case "lookup" | ".isin":
+            return not any(steps_in(options))
+        case ".fillna":
+            return not recipe.kwargs.keys() & {"method", "limit"}
+        case ".drop":
+            return "columns" in recipe.kwargs and "index" not in recipe.kwargs
+        case ".reset_index":
+            return recipe.kwargs.get("drop") is True
+        case ".astype":
+            # As text, a whole number reads "1.0" in a chunk that has gaps.
+            return all(map(_is_numeric_type, options))
+    return operation in _ROW_BY_ROW
+
+
+def _is_numeric_type(option: Any) -> bool:
+    name = option.args[0] if isinstance(option, Step) else option
+    return isinstance(name, str) and any(kind in name.lower() for kind in ("int", "float", "bool"))
+
+
+@dataclass(frozen=True, eq=False)
+class Stream:
+    chunks: Chunks
+    columns: list[str]
+    loader: Step
+    """Stands for the chunk, in recipes that `detached` gives."""
+    detached: Callable[[Step], Step]
+    """The same recipe with no reference to the whole table."""
+
+    def total(self, visit: Callable[[Replay, int], Any], join: Callable[[Any, Any], Any]) -> Any:
+        loader = self.loader
+
+        def visit_chunk(frame: Any, number: int) -> Any:
+            return visit(Replay({loader: step("value", frame)}), number)
+
+        return self.chunks.total(visit_chunk, join, self.columns)
+
+
+def stream_for(recipes: Iterable[Step], origin: DataSource | None) -> Stream | None:
+    """None when the table is small or cannot be read in chunks, or when a step needs all its rows."""
+    if origin is None or origin.chunks is None or not origin.chunks.is_large:
+        return None
+    users = _users(recipes, origin.recipe)
+    if origin.recipe not in users or not all(
+        _is_row_by_row(each, users[each]) for each in users if each is not origin.recipe
+    ):
+        return None
+    copies = {origin.recipe: step("chunk")}
+    for recipe in users:
+        if recipe not in copies:
+            copies[recipe] = replace(recipe, args=_copied(recipe.args, copies), kwargs=_copied(recipe.kwargs, copies))
+    return Stream(
+        origin.chunks, _columns_read(users[origin.recipe], origin.chunks), copies[origin.recipe], copies.__getitem__
+    )
+
+
+def _users(recipes: Iterable[Step], loader: Step) -> dict[Step, list[Step]]:
+    """Each step, after all that it needs, with the steps that use it."""
+    users: dict[Step, list[Step]] = {}
+    pending = list(recipes)
+    while pending:
+        current = pending[-1]
+        needed = [] if current is loader else list(steps_in((current.args, current.kwargs)))
+        if waiting := [part for part in needed if part not in users]:
+            pending += waiting
+        elif pending.pop() not in users:
+            users[current] = []
+            for part in needed:
+                users[part].append(current)
+    return users
+
+
+def _copied(value: Any, copies: dict[Step, Step]) -> Any:
+    if isinstance(value, Step):
+        return copies[value]
+    if isinstance(value, dict):
+        return {key: _copied(part, copies) for key, part in value.items()}
+    return type(value)(_copied(part, copies) for part in value) if type(value) in (list, tuple) else value
+
+
+def _columns_read(users: list[Step], chunks: Chunks) -> list[str]:
+    if not all(user.operation in _READS_BY_NAME for user in users):
+        return chunks.stored_names
+    asked = [user.args[1] for user in users if user.operation != "row_numbers"]
+    names = {name for each in asked for name in (each if isinstance(each, list) else [each])}
+    return [name for name in chunks.stored_names if chunks.spelling.get(name, name) in names]
+
+
+def is_true_of_some_row(evidence: Step, origin: DataSource) -> bool:
+    """False, too, when it cannot be replayed."""
+    stream = stream_for([evidence], origin)
+    if stream is None:
+        return bool(origin.context.peek(evidence))
+    recipe = stream.detached(evidence)
+    try:
+        return bool(stream.total(lambda replay, _: replay.value(recipe), max))
+    except CannotFit:
+        return False

@@ -1,0 +1,64 @@
+"""The outcome-adaptive lasso (Shortreed and Ertefaie 2017)."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+
+from auditor.errors import CannotFit
+from auditor.estimators.estimation_data import EstimationData, MatrixFit, Tuning
+from auditor.estimators.lasso import lasso
+from auditor.estimators.resampling import bootstrap
+from auditor.estimators.weighting import arm_weights, weighted_difference
+from auditor.results.numbers import MethodResult
+from auditor.stats.rows import Floats
+
+_EXPONENTS = (-10, -5, -2, -1, -0.75, -0.5, -0.25, 0.25, 0.49)
+_LOG_PENALTY_RANGE = (-20, 30)
+
+
+def oal(data: EstimationData, tuning: Tuning) -> MethodResult:
+    score, chosen, exponent = _best_propensity(data)
+    estimate, treated, untreated = weighted_difference(data, score)
+    error, details = data.error(treated - untreated, 2), dict[str, Any]()
+    if tuning.bootstrap:
+
+        def again(rows: np.ndarray) -> float:
+            resample = data.take(rows)
+            return weighted_difference(resample, _best_propensity(resample)[0])[0]
+
+        error, details = bootstrap(again, data.part.size, data.part.clusters, tuning)
+    selected = data.controls.behind(chosen)
+    return data.result(
+        estimate, error, 2, selected=selected, selected_for_exposure=selected, exponent=exponent, **details
+    )
+
+
+def _best_propensity(data: EstimationData) -> tuple[Floats, np.ndarray, float]:
+    matrix, exposed = data.controls.standardised, data.exposure
+    importance = np.abs(MatrixFit(np.column_stack([exposed, matrix]), data.outcome / data.outcome.std()).slopes[1:])
+    found = []
+    for exponent in _EXPONENTS:
+        logs = exponent * np.log(len(exposed)) - 2 * (3 - exponent) * np.log(np.maximum(importance, 1e-300))
+        if fit := _penalised_logit(matrix, exposed, np.exp(np.clip(logs, *_LOG_PENALTY_RANGE))):
+            score, coefficients = fit
+            imbalance = importance @ np.abs(np.subtract(*arm_weights(exposed, score)) @ matrix)
+            found.append((imbalance, (score, coefficients != 0, exponent)))
+    if not found:
+        raise CannotFit("the penalised logit does not converge: the candidates predict the exposure perfectly.")
+    return min(found, key=lambda entry: entry[0])[1]
+
+
+def _penalised_logit(matrix: Floats, exposed: Floats, penalties: Floats) -> tuple[Floats, Floats] | None:
+    """Newton's method with a lasso for each step. Centring by the weights leaves the intercept free."""
+    linear = np.full(len(exposed), logit(exposed.mean()))
+    for _ in range(30):
+        score = expit(linear)
+        weights = np.maximum(score * (1 - score), 1e-10)
+        working = linear + (exposed - score) / weights
+        centred = matrix - np.average(matrix, axis=0, weights=weights)
+        coefficients = lasso(centred.T * weights @ centred, weights * working @ centred, penalties)
+        previous, linear = linear, np.average(working, weights=weights) + centred @ coefficients
+        if np.abs(linear - previous).max() < 1e-5:
+            return expit(linear), coefficients
+    return None

@@ -1,0 +1,160 @@
+"""What every method is given, and the small fits that they are made of."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from auditor.errors import CannotFit
+from auditor.results.numbers import MethodResult
+from auditor.stats.design import INTERCEPT, DesignFactor, DesignMatrix, DesignTerm, require_room
+from auditor.stats.effect import Contrast, EffectEstimate, average_effects
+from auditor.stats.regression import Family, is_binary, mean_of, regress
+from auditor.stats.rows import EXPOSURE, OUTCOME, Floats, Indices, InMemory, Part
+from auditor.stats.uncertainty import Sampling
+
+_EXTRA = "\0extra"
+
+
+@dataclass(frozen=True)
+class Tuning:
+    seed: int = 0
+    learner: Any = None
+    folds: int | Sequence[Any] = 5
+    repeats: int = 1
+    bootstrap: int | None = None
+    progress: Callable[[float], None] = lambda share: None
+
+
+@dataclass(frozen=True, eq=False)
+class Regressors:
+    matrix: Floats
+    owners: list[str]
+    """The variable behind each column."""
+
+    @property
+    def variables(self) -> list[str]:
+        return sorted(set(self.owners))
+
+    def of(self, variables: Iterable[str]) -> Floats:
+        return self.matrix[:, np.isin(self.owners, list(variables))]
+
+    def behind(self, chosen: np.ndarray) -> tuple[str, ...]:
+        return tuple(sorted({owner for owner, is_chosen in zip(self.owners, chosen, strict=True) if is_chosen}))
+
+    @property
+    def standardised(self) -> Floats:
+        return np.asarray(self.matrix / self.matrix.std(axis=0))
+
+
+def columns_of(terms: Iterable[DesignTerm], part: Part) -> Regressors:
+    """Centred, without constants, and without the dummy of a category's baseline."""
+    terms = list(terms)
+    require_room(terms)
+    blocks, owners = [np.empty((part.size, 0))], []
+    for term in terms:
+        block = term.columns(part)
+        if len(term.factors) == 1 and term.factors[0].has_levels:
+            block = block[:, :-1]
+        block = block[:, np.ptp(block, axis=0) > 0]
+        blocks.append(block - block.mean(axis=0))
+        owners += [":".join(sorted(term.variables))] * block.shape[1]
+    return Regressors(np.hstack(blocks), owners)
+
+
+class MatrixFit:
+    """A regression on a plain matrix and an intercept."""
+
+    def __init__(self, matrix: Floats, response: Floats, family: Family = "gaussian") -> None:
+        terms = [INTERCEPT, DesignTerm("the columns", (DesignFactor(0, matrix.shape[1]),))]
+        self.design = DesignMatrix(terms, InMemory(Part(len(response), {0: matrix}, {OUTCOME: response})))
+        self.model = regress(self.design, terms, family)
+        self.slopes = self.model.coefficients[1:]
+        self.fitted = self.predict(matrix)
+        self.residuals = response - self.fitted
+
+    def predict(self, matrix: Floats) -> Floats:
+        linear = self.model.coefficients[0] + (matrix - self.design.shift[1:]) @ self.slopes
+        return mean_of(self.model.family, linear)
+
+    @cached_property
+    def matrix(self) -> Floats:
+        """The intercept and the centred columns."""
+        return self.design.by_row(lambda block: block.matrix)
+
+    @cached_property
+    def influence(self) -> Floats:
+        """Each row's part of each coefficient's error, the intercept's first."""
+        return self.matrix @ self.model.bread.dense * self.residuals[:, None]
+
+
+@dataclass(frozen=True, eq=False)
+class EstimationData:
+    part: Part
+    terms: tuple[DesignTerm, ...]
+    """The outcome's equation, with the intercept and the exposure."""
+    contrast: Contrast
+    family: Family
+
+    @property
+    def outcome(self) -> Floats:
+        return self.part.responses[OUTCOME]
+
+    @property
+    def exposure(self) -> Floats:
+        return self.part.responses[EXPOSURE]
+
+    @cached_property
+    def controls(self) -> Regressors:
+        return columns_of((term for term in self.terms if not term.has_exposure), self.part)
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(self.part.size, InMemory(self.part).clusters)
+
+    def take(self, rows: Indices) -> "EstimationData":
+        part = self.part.take(rows)
+        clusters = None if part.clusters is None else np.unique(part.clusters, return_inverse=True)[1]
+        return replace(self, part=replace(part, clusters=clusters))
+
+    def effect(
+        self, family: Family, extra: Floats | None = None, weights: Floats | None = None, outcome: Floats | None = None
+    ) -> EffectEstimate:
+        """G-computation in the outcome's equation. `extra` columns are the model's last term, and are held fixed."""
+        part, terms = replace(self.part, weights=weights), list(self.terms)
+        if outcome is not None:
+            part = replace(part, responses={OUTCOME: outcome})
+        if extra is not None:
+            part = replace(part, values={**part.values, _EXTRA: extra})
+            terms.append(DesignTerm("the added columns", (DesignFactor(_EXTRA, extra.shape[1]),)))
+        design = DesignMatrix(terms, InMemory(part), may_absorb=False)
+        return average_effects([regress(design, terms, family)], self.contrast)[0]
+
+    def error(self, influence: Floats, rank: int) -> float:
+        return self.sampling.standard_error(influence, self.part.clusters, rank)
+
+    def result(
+        self, estimate: float, error: float, rank: int, warnings: Iterable[str] = (), **details: Any
+    ) -> MethodResult:
+        if not np.isfinite(estimate + error):
+            raise CannotFit("the estimate or its error is not a finite number on this data.")
+        interval = self.sampling.interval(estimate, error, rank)
+        return MethodResult(
+            float(estimate), float(error), interval, n=self.part.size, warnings=tuple(warnings), details=details
+        )
+
+    def adjusted_for(self, columns: Floats, warnings: Iterable[str] = (), **details: Any) -> MethodResult:
+        """The effect given these columns and no others."""
+        effect = replace(self, terms=tuple(term for term in self.terms if not term.variables)).effect(
+            self.family, columns
+        )
+        error = self.error(effect.model.design.by_row(effect.influence), effect.model.rank)
+        return self.result(effect.estimate, error, effect.model.rank, warnings, **details)
+
+    @property
+    def linear_notes(self) -> list[str]:
+        """For a method whose equations are linear whatever the variables are."""
+        binary = [name for name in (OUTCOME, EXPOSURE) if is_binary(self.part.responses[name])]
+        return [f"The 0/1 {' and '.join(binary)} got a linear working model."] if binary else []

@@ -1,0 +1,92 @@
+"""Who is selected: the first stage of each correction for selection."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import expit, ndtr
+
+from auditor.errors import CannotFit
+from auditor.estimators.estimation_data import EstimationData, MatrixFit, Tuning
+from auditor.estimators.resampling import bootstrap
+from auditor.stats.rows import Floats, Indices
+from auditor.stats.uncertainty import Sampling
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """The whole table, or the selected rows followed by a sample of the population."""
+
+    selected: Floats
+    causes: Floats
+    places: Indices
+    """Where the study's rows are among these."""
+    clusters: Indices | None = None
+    share: float | None = None
+    """Given when the other rows are a sample of the whole population: the share of it that is selected."""
+
+    @property
+    def odds(self) -> float:
+        """With a population sample, a row's odds of being from the selected table are this times its chance."""
+        assert self.share is not None
+        return float(self.selected.sum() / (1 - self.selected).sum() / self.share)
+
+    @property
+    def in_population(self) -> np.ndarray:
+        return self.selected == 0 if self.share else np.ones(len(self.selected), dtype=bool)
+
+    @property
+    def sampling(self) -> Sampling:
+        return Sampling(len(self.selected), None if self.clusters is None else int(self.clusters.max()) + 1)
+
+    def bootstrap(
+        self, data: EstimationData, estimate: Callable[[EstimationData, "Selection", Indices], float], tuning: Tuning
+    ) -> tuple[float, dict[str, Any]]:
+        """Resamples all rows, selected or not. `estimate` also gets which rows were drawn."""
+        row_in_study = np.full(len(self.selected), -1)
+        row_in_study[self.places] = np.arange(len(self.places))
+
+        def again(rows: Indices) -> float:
+            places = np.flatnonzero(row_in_study[rows] >= 0)
+            drawn = replace(self, selected=self.selected[rows], causes=self.causes[rows], places=places, clusters=None)
+            return estimate(data.take(row_in_study[rows[places]]), drawn, rows)
+
+        return bootstrap(again, len(self.selected), self.clusters, tuning)
+
+
+class SelectionFit:
+    def __init__(self, selection: Selection, link: Literal["logit", "probit"]) -> None:
+        from statsmodels.discrete.discrete_model import Logit, Probit
+
+        # This also finds collinear columns, and refuses separation.
+        first = MatrixFit(selection.causes / selection.causes.std(axis=0).clip(1e-300), selection.selected, "binomial")
+        kept = first.model.bread.kept
+        self.matrix = first.matrix[:, kept]
+        chance_of, start = (expit, 1.0) if link == "logit" else (ndtr, 0.6)
+        if selection.share is None:
+            model = (Logit if link == "logit" else Probit)(selection.selected, self.matrix, check_rank=False)
+        else:
+            model = _two_samples(selection, self.matrix, chance_of)
+        with warnings.catch_warnings(action="ignore"):
+            method = "newton" if selection.share is None else "bfgs"
+            fitted = model.fit(start * first.model.coefficients[kept], method=method, maxiter=200, disp=False)
+        if not fitted.mle_retvals["converged"] or fitted.normalized_cov_params is None:
+            raise CannotFit("the model of selection does not converge.")
+        self.index: Floats = self.matrix @ fitted.params
+        self.chance: Floats = chance_of(self.index)
+        self.covariance: Floats = fitted.cov_params()
+        self.influence: Floats = model.score_obs(fitted.params) @ self.covariance
+
+
+def _two_samples(selection: Selection, matrix: Floats, chance_of: Callable[[Floats], Floats]) -> Any:
+    """The likelihood of which table a row came from."""
+    from statsmodels.base.model import GenericLikelihoodModel
+
+    class TwoSamples(GenericLikelihoodModel):  # type: ignore[misc]
+        def loglikeobs(self, coefficients: Floats) -> Any:
+            odds = selection.odds * np.maximum(chance_of(matrix @ coefficients), 1e-300)
+            return selection.selected * np.log(odds) - np.log1p(odds)
+
+    return TwoSamples(selection.selected, matrix)

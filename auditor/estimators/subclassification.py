@@ -1,0 +1,37 @@
+"""Comparing the arms within strata of the propensity (Rosenbaum and Rubin 1984)."""
+
+import numpy as np
+
+from auditor.errors import CannotFit
+from auditor.estimators.estimation_data import EstimationData
+from auditor.estimators.weighting import propensity
+from auditor.results.numbers import MethodResult
+from auditor.stats.rows import Floats, Indices
+
+_STRATA = 10
+
+
+def subclassification(data: EstimationData) -> MethodResult:
+    exposed, outcome = data.exposure.astype(np.intp), data.outcome
+    strata = _strata(propensity(data).fitted.round(12), exposed)
+    cells = 2 * strata + exposed
+    sizes = np.bincount(cells)
+    weights = np.bincount(strata)[strata] / len(strata) / sizes[cells] * (2 * exposed - 1)
+    residuals = outcome - (np.bincount(cells, outcome) / sizes)[cells]
+    influence = weights * residuals * np.sqrt(sizes / (sizes - 1))[cells]
+    error = float(np.linalg.norm(influence)) if data.part.clusters is None else data.error(influence, 1)
+    return data.result(float(weights @ outcome), error, len(sizes) // 2 + 1, strata=len(sizes) // 2)
+
+
+def _strata(score: Floats, exposed: Indices) -> Indices:
+    """Quantile strata, each joined to the next until it has two rows in each arm."""
+    strata = np.searchsorted(np.quantile(score, np.arange(1, _STRATA) / _STRATA), score)
+    merged, finished, counts = np.zeros(_STRATA, dtype=np.intp), 0, np.zeros(2)
+    for stratum in range(_STRATA):
+        merged[stratum] = finished
+        counts += np.bincount(exposed[strata == stratum], minlength=2)
+        if counts.min() >= 2:
+            finished, counts = finished + 1, np.zeros(2)
+    if not finished:
+        raise CannotFit("subclassification needs two rows in each arm.")
+    return np.minimum(merged, finished - 1)[strata]

@@ -1,0 +1,105 @@
+"""Which of a file's fits are audited, and for which outcome."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from auditor.errors import AuditError
+from auditor.judge.binding import Binder, Binding, exposures_in
+from auditor.judge.column_mapping import ColumnMapping, ColumnResolver
+from auditor.judge.directives import directives
+from auditor.model.lineage import Unknown
+from auditor.names import listed
+from auditor.readers.python.fit import Fit
+from auditor.results import SKIP, Skipped
+
+
+def sort_fits(
+    fits: list[Fit], resolver: ColumnResolver, outcome: str | None, only_outcome: bool
+) -> Iterator[Binding | Skipped]:
+    """`outcome` is the DAG's. With `only_outcome`, fits of any other are skipped."""
+    decided = {fit: _sort(fit, resolver, outcome, only_outcome) for fit in fits}
+    feeds = {
+        helper: fit
+        for fit, entry in decided.items()
+        if isinstance(entry, Binding)
+        for factor in (*fit.factors, *filter(None, [fit.weights]))
+        for helper in resolver.of_factor(factor).scores
+    }
+    for fit, entry in decided.items():
+        if fit in feeds:
+            yield Skipped(
+                *fit.site.place, f"its scores feed the fit on line {feeds[fit].site.place.line}, and are judged there"
+            )
+        else:
+            yield entry
+
+
+def _sort(fit: Fit, resolver: ColumnResolver, outcome: str | None, only_outcome: bool) -> Binding | Skipped:
+    def skip(reason: str) -> Skipped:
+        return Skipped(*fit.site.place, reason)
+
+    if reason := _skip_comment(fit):
+        return Skipped(*fit.site.place, reason, on_purpose=True)
+    dag, every_exposure = resolver.dag, tuple(sorted(resolver.exposures))
+    target = resolver.of_factor(fit.target) if fit.target else ColumnMapping()
+    exposures = exposures_in(fit, resolver)
+    is_unclear = fit.unknown or any(resolver.of_factor(factor).unknown for factor in fit.factors)
+    if target.node in resolver.exposures and target.node not in exposures and not (exposures and outcome is None):
+        if outcome is None:
+            raise AuditError("this is a model of the exposure. Name the outcome with --outcome NAME.", *fit.site.place)
+        return Binder(fit, (str(target.node),), resolver).bind(outcome)
+    if not exposures and not is_unclear and not (fit.first_unknown and target.node in (outcome, None)):
+        return skip(f"{listed(every_exposure, last='or')} is not among its predictors")
+    exposures = exposures or every_exposure
+    if target.node and not target.unknown:
+        if target.node in dag.selection:
+            return skip(f"it models selection ({target.node})")
+        if target.node != outcome and target.node in dag.arrows.ancestors(exposures):
+            return skip(f"it is a balance check: {target.node} comes before the exposure")
+        if only_outcome and target.node != outcome:
+            return skip(f"its outcome is {target.node}, not {outcome}")
+    binding = Binder(fit, exposures, resolver).bind(
+        target.node or (target.base.name if target.base else outcome or "?")
+    )
+    return _with_target_checked(binding, target, resolver)
+
+
+def _with_target_checked(binding: Binding, target: ColumnMapping, resolver: ColumnResolver) -> Binding:
+    fit = binding.fit
+    if fit.target is None or target.unknown:
+        return replace(binding, unknown=binding.unknown or target.unknown)
+    undeclared = {source.name: ("the outcome", fit.target.place) for source in target.sources if not source.declared}
+    if not undeclared and (target.node is None or len(target.nodes) > 1):
+        made_of = listed(sorted(target.nodes)) or "no column"
+        name = fit.target.name if fit.target.name != "None" else "the outcome"
+        if name in resolver.dag.variables:
+            reason = f"the outcome {name} is overwritten with values made from {made_of}"
+            return replace(binding, unknown=binding.unknown or Unknown(reason, fit.site))
+        undeclared[name] = (f"an outcome made from {made_of}", fit.target.place)
+    if target.node in resolver.dag.latent:
+        raise AuditError(
+            f"the outcome '{target.node}' is marked as latent. Remove that mark from the DAG.", *fit.site.place
+        )
+    return replace(binding, undeclared=binding.undeclared | undeclared)
+
+
+def _skip_comment(fit: Fit) -> str | None:
+    comments = (each for source in dict.fromkeys(site.source for site in fit.sites) for each in directives(source))
+    return next((each.acceptance.reason for each in comments if each.acceptance.code == SKIP and each.is_on(fit)), None)
+
+
+def no_fit(file: str | None, skipped: list[Skipped]) -> AuditError:
+    if not skipped:
+        return AuditError(
+            "no fit found. A fit in a function counts only if the file calls that function. "
+            "Try --run, or state the model with --features or --formula.",
+            file,
+        )
+    where = f" on line {skipped[0].line}" if skipped[0].line else ""
+    others = f", and {len(skipped) - 1} more likewise" if len(skipped) > 1 else ""
+    return AuditError(
+        f"no fit to audit. The fit{where} is skipped{others}: {skipped[0].reason}. "
+        'Check the names, or tie a column to its node in the DAG with [column="..."].',
+        file,
+        skipped[0].line,
+    )

@@ -1,0 +1,123 @@
+"""What a column was made from, and why rows were left out. The judge reads these against the DAG."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Any
+
+from auditor.model.places import Site
+from auditor.model.recipe import Step
+
+if TYPE_CHECKING:
+    from auditor.model.sources import DataSource
+    from auditor.readers.python.fit import Fit
+
+
+@dataclass(frozen=True, eq=False)
+class Unknown:
+    """A value, or a column's past, that reading cannot tell."""
+
+    reason: str
+    site: Site
+    may_be: tuple[Any, ...] = ()
+    """Values that it might be, and that a change to it would therefore change."""
+
+
+@dataclass(frozen=True, eq=False)
+class Raw:
+    """A column as it was loaded."""
+
+    name: str
+    origin: "DataSource"
+
+
+@dataclass(frozen=True, eq=False)
+class Named:
+    """A column that the file gave a name which its frame had not shown."""
+
+    name: str
+    inner: "Lineage"
+    may_overwrite: "DataSource | None" = None
+    """The table whose header, once read, might show the name after all."""
+
+
+class Kind(Enum):
+    TRANSFORM = auto()
+    """Keeps all the information of a single input."""
+    NUMBERED = auto()
+    """A transform that numbers the levels, in an order that need mean nothing."""
+    CAPPED = auto()
+    """A transform that replaces some values, which is harmless while they are few."""
+    COARSE = auto()
+    THRESHOLD = auto()
+    """Coarse, down to a yes or a no."""
+    EQUALS = auto()
+    DIFFERS = auto()
+    """Coarse tests against one value. As filters, they can hold a column fixed."""
+    FILLED = auto()
+    """The first input, with its gaps filled from the others."""
+    DROPPABLE = auto()
+    """An input that a selector, a projection or a penalty is free to discard."""
+
+
+@dataclass(eq=False)
+class Derived:
+    kind: Kind
+    inputs: "tuple[Lineage, ...]" = ()
+    compute: Callable[..., Any] | None = None
+    """The function on single values, where it is known: it shows whether any levels were merged."""
+    alias: Raw | None = None
+    """Set once a simulated array becomes a column of a frame."""
+    has_sources: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.has_sources = any(map(has_sources, self.inputs))
+
+
+@dataclass(frozen=True, eq=False)
+class Dummy:
+    """The indicator of one level, or the whole set when the levels are not known."""
+
+    inner: "Lineage"
+    level: str | None
+    levels: int | None
+    """How many levels `inner` has, where that is known."""
+    spare: int = 0
+    """For a whole set, how many more of its columns could go without a loss."""
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """A prediction or a residual of an earlier fit."""
+
+    fit: "Fit"
+    inputs: "tuple[Lineage, ...]"
+
+
+Lineage = Raw | Named | Derived | Dummy | Score | Unknown
+
+
+def has_sources(lineage: Lineage) -> bool:
+    return not isinstance(lineage, Derived) or lineage.has_sources
+
+
+def coarse(inputs: Iterable[Lineage]) -> Derived:
+    return Derived(Kind.COARSE, tuple(inputs))
+
+
+@dataclass(frozen=True, eq=False)
+class Filter:
+    """One condition that the fitted rows meet."""
+
+    test: Lineage
+    text: str
+    site: Site
+    holds: bool = True
+    """False when the rows are those that fail `test`."""
+    explicit: bool = True
+    """False for selection by a sort order, by weights or by missing values that the file made."""
+    only_if_declared: bool = False
+    bypass: Mapping[Step, Step] = field(default_factory=dict)
+    """Replacements that replay the frame without this filter."""
+    evidence: Step | None = None
+    """Where given, the filter counts only if this replays as true."""

@@ -1,0 +1,101 @@
+"""Where things stand in the user's files."""
+
+import ast
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+_MAX_SITES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    path: Path | None
+    text: str
+    file_lines: Sequence[int] = ()
+    """For a notebook, the line in the file of each line of `text`."""
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    @property
+    def name(self) -> str | None:
+        return str(self.path) if self.path else None
+
+    def file_line(self, line: int) -> int | None:
+        if self.path is None:
+            return None
+        return self.file_lines[min(line, len(self.file_lines)) - 1] if self.file_lines else line
+
+
+class Place(NamedTuple):
+    file: str | None
+    line: int | None
+
+
+class Site(NamedTuple):
+    source: Source
+    node: Any = None
+
+    @property
+    def line(self) -> int:
+        return getattr(self.node, "lineno", 1)
+
+    @property
+    def end_line(self) -> int:
+        return getattr(self.node, "end_lineno", len(self.source.lines))
+
+    @property
+    def place(self) -> Place:
+        return Place(self.source.name, self.source.file_line(self.line))
+
+    @property
+    def text(self) -> str:
+        """The code, on one line."""
+        if self.node is None:
+            return ""
+        if self.line != self.end_line:
+            return ast.unparse(self.node).split("\n")[0]
+        line = self.source.lines[self.line - 1].encode()
+        return line[self.node.col_offset : self.node.end_col_offset].decode(errors="replace")
+
+    @property
+    def brief(self) -> str:
+        text = self.text
+        return text if len(text) <= 60 else text[:57] + "..."
+
+    def mention(self, word: str) -> Place | None:
+        """The first line here that has `word` outside a comment."""
+        before = ".*" if self.line == self.end_line else "[^#]*"
+        pattern = re.compile(rf"^{before}(?<!\w){re.escape(word)}(?!\w)")
+        for number in range(self.line, self.end_line + 1):
+            if pattern.match(self.source.lines[number - 1]):
+                return Place(self.source.name, self.source.file_line(number))
+        return None
+
+
+class Text(str):
+    """A string that remembers the literals it was built from, so that a finding can point at one."""
+
+    pieces: tuple[tuple[str, Site], ...] = ()
+
+
+def located(text: str, pieces: Iterable[tuple[str, Site]]) -> Text:
+    result = Text(text)
+    result.pieces = tuple(pieces)[:_MAX_SITES]
+    return result
+
+
+def built_from(text: str, parts: Iterable[object]) -> Text:
+    return located(text, (piece for part in parts if isinstance(part, Text) for piece in part.pieces))
+
+
+def where_named(word: str, text: object) -> Place | None:
+    for literal, site in text.pieces if isinstance(text, Text) else ():
+        if word in literal and (found := site.mention(word)):
+            return found
+    return None

@@ -1,0 +1,267 @@
+"""Making one frame of several things: constructors, concatenation and merges."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from auditor.model.lineage import Derived, Filter, Kind, Named, Raw, coarse, has_sources
+from auditor.model.recipe import Step, blocked, step
+from auditor.model.sources import DataSource
+from auditor.readers.python.frames.alignment import misplaced, placed
+from auditor.readers.python.frames.elementwise import as_array, names_in
+from auditor.readers.python.frames.frame import Frame, as_state, method, same_call, sourceless, stored
+from auditor.readers.python.frames.indexing import relabelled
+from auditor.readers.python.frames.labels import Labels
+from auditor.readers.python.frames.state import ColumnState, FrameState, RowState, starting_frame
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.operations import Call, function
+from auditor.readers.python.interpreter.values import Opaque, Unreadable, contents, is_plain
+
+
+def _is_simulated(value: Any) -> bool:
+    """Whether the value owes nothing to any table."""
+    for part in contents(value):
+        if isinstance(part, Frame):
+            if not part.state.series or has_sources(part.state.only.lineage) or part.state.rows.unknown:
+                return False
+        elif not isinstance(part, Opaque | dict | list | tuple) and not is_plain(part):
+            return False
+    return True
+
+
+@function("pandas.DataFrame", "pandas.DataFrame.from_dict", "pandas.DataFrame.from_records")
+def _data_frame(call: Call) -> Any:
+    data, names = call.raw(0, "data"), call.raw(2, "columns")
+    recipe = same_call("pandas.DataFrame", call)
+    if isinstance(data, Opaque) and data.frame is not None:
+        data = data.frame
+    if data is None and isinstance(index := call.raw(1, "index"), Frame):
+        return Frame(index.state.then(recipe, columns={}, series=False))
+    if _is_simulated(call.known(data)):
+        return Frame(_simulated_frame(data, names, recipe, call))
+    if isinstance(data, dict):
+        return Frame(_from_columns(data, recipe, call))
+    state = as_state(data, call)
+    if names is not None and not state.array and not state.series:
+        return Frame(state.select(ops.elements(call.known(names), call), call.site))
+    rows = _with_new_labels(state, call)
+    if names is not None and not state.ragged:
+        state = relabelled(replace(state, series=False), ops.elements(call.known(names), call), call)
+    elif state.array and not state.ragged:
+        recipe = step("relabel", recipe, list(state.columns), site=call.site)
+    return Frame(state.then(recipe, series=False, array=False, rows=rows))
+
+
+def _with_new_labels(state: FrameState, call: Call) -> RowState:
+    """An array's rows get the index that is given, or are numbered afresh."""
+    index = call.raw(1, "index")
+    if not state.array:
+        return state.rows
+    if not isinstance(index, Frame):
+        return replace(state.rows, labels=object())
+    return replace(
+        state.rows, labels=index.state.rows.labels, unknown=state.rows.unknown or misplaced(state, index.state, call)
+    )
+
+
+def _simulated_frame(data: Any, names: Any, recipe: Step, call: Call) -> FrameState:
+    origin = call.context.origin("the frame made by the file", recipe, call.site, simulated=True)
+    state = starting_frame(origin)
+    arrays = [part.state for part in contents(data) if isinstance(part, Frame)]
+    filters = tuple(dict.fromkeys(condition for array in arrays for condition in array.rows.filters))
+    state = replace(state, rows=RowState(filters=filters))
+    if isinstance(data, dict):
+        traces = {
+            name: part.state.only if isinstance(part, Frame) else ColumnState(coarse(())) for name, part in data.items()
+        }
+        columns = {name: state.stored_as(name, trace) for name, trace in traces.items()}
+    elif isinstance(names, list | tuple) or data is None:
+        columns = {name: ColumnState(Raw(name, origin)) for name in call.known(names or [])}
+    else:
+        return state
+    return replace(state, columns=columns, unlisted=None if origin.simulated else {})
+
+
+def _from_columns(data: Mapping[Any, Any], recipe: Step, call: Call) -> FrameState:
+    states = [part.state for part in data.values() if isinstance(part, Frame)]
+    if not states:
+        raise call.not_understood()
+    model = next((state for state in states if state.origin), states[0])
+    rows = _common_rows([model, *states])
+    columns = {}
+    for name, part in data.items():
+        trace = stored(part, rows, call)
+        trace = placed(trace, part.state, model, call) if isinstance(part, Frame) else trace
+        columns[name] = trace._replace(lineage=Named(str(name), trace.lineage, model.origin))
+    positions = step("by_label", model.recipe, recipe, site=call.site)
+    return model.then(recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, unlisted=None)
+
+
+def _common_rows(states: list[FrameState]) -> RowState:
+    """The rows of frames set side by side: a filter that only some of them passed leaves gaps instead."""
+    first = states[0].rows
+    unknown = next(filter(None, (state.rows.unknown for state in states)), None)
+    if all(state.rows.identity is first.identity or not state.origin for state in states):
+        return replace(first, unknown=unknown)
+    tabled = [state.rows for state in states if state.origin]
+    shared = tuple(each for each in first.filters if all(each in rows.filters for rows in tabled))
+    return replace(first, identity=object(), filters=shared, unknown=unknown)
+
+
+@function("pandas.Series")
+def _series(call: Call) -> Any:
+    data, recipe = call.get(0, "data"), same_call("pandas.Series", call)
+    if is_plain(data):
+        return Frame(replace(sourceless(recipe), array=False))
+    state = as_state(data, call)
+    if not state.series:
+        raise call.not_understood()
+    return Frame(
+        replace(
+            state.renamed({state.name: call.get(None, "name", default=state.name)}, recipe),
+            array=False,
+            rows=_with_new_labels(state, call),
+        )
+    )
+
+
+@function("pandas.concat", "polars.concat")
+def _concat(call: Call) -> Any:
+    parts = call.raw(0, "objs")
+    if isinstance(parts, dict) or call.get(None, "keys") is not None:
+        raise call.not_understood()
+    states = [as_state(part, call) for part in ops.elements(parts, call)]
+    recipe = same_call(call.name, call)
+    if call.get(1, "axis") in (1, "columns") or call.get(None, "how") == "horizontal":
+        return Frame(side_by_side(states, recipe, call, inner=call.get(None, "join") == "inner"))
+    return Frame(_stacked(states, recipe, call))
+
+
+def side_by_side(states: list[FrameState], recipe: Step, call: Call, inner: bool = False) -> FrameState:
+    states = [state if state.series else state.listed() for state in states]
+    model = next((state for state in states if state.origin), states[0])
+    rows = _common_rows([model, *states])
+    columns: dict[Any, ColumnState] = {}
+    for state in states:
+        extra = tuple(replace(each, explicit=inner and each.explicit) for each in state.rows.beyond(rows))
+        if inner:
+            rows = replace(rows, filters=rows.filters + extra)
+        unknown = misplaced(state, model, call, by_position=recipe.operation.startswith("numpy"))
+        for name, trace in state.columns.items():
+            trace = trace._replace(lineage=unknown) if unknown else trace
+            is_taken = name is None or name in columns
+            if is_taken and name is not None and not recipe.operation.startswith("numpy"):
+                raise Unreadable(f"makes a frame with two columns named '{name}'")
+            columns[len(columns) if is_taken else name] = trace._replace(missing_when=trace.missing_when + extra)
+    positions = step("by_label", model.recipe, recipe, site=call.site)
+    ragged = any(state.ragged for state in states)
+    return model.then(recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, ragged=ragged)
+
+
+def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
+    first = states[0]
+    shared = tuple(each for each in first.rows.filters if all(each in state.rows.filters for state in states))
+    # A row is kept if it passed one part's filters or another's, which is a single condition on them all.
+    own = [each for state in states for each in state.rows.filters if each not in shared]
+    either = Filter(
+        coarse(each.test for each in own), call.site.brief, call.site, explicit=any(each.explicit for each in own)
+    )
+    unknown = next(filter(None, (state.rows.unknown for state in states)), None)
+    rows = RowState(filters=(*shared, either) if own else shared, index=first.rows.index, unknown=unknown)
+    if all(state.unlisted == {} and not state.columns for state in states):
+        return FrameState({}, recipe, rows, first.origin, unlisted={})
+    states = [state.listed() for state in states]
+    columns = {}
+    for name in dict.fromkeys(name for state in states for name in state.columns):
+        traces = [state.columns[name] for state in states if name in state.columns]
+        lineage = Derived(Kind.TRANSFORM, tuple(trace.lineage for trace in traces))
+        partial = (replace(either, explicit=False),) if own and len(traces) < len(states) else ()
+        columns[name] = ColumnState(lineage, (*(gap for trace in traces for gap in trace.missing_when), *partial))
+    if first.series and len(columns) > 1:
+        raise call.not_understood()
+    return FrameState(columns, recipe, rows, first.origin, series=first.series)
+
+
+@function("numpy.column_stack", "numpy.hstack")
+def _column_stack(call: Call) -> Any:
+    states = [as_state(part, call) for part in ops.elements(call.raw(0), call)]
+    if call.last_name == "hstack" and any(state.series for state in states):
+        raise call.not_understood()
+    recipe = step("numpy.column_stack", [state.recipe for state in states], site=call.site)
+    whole = side_by_side(states, recipe, call)
+    if not whole.ragged:
+        return Frame(replace(whole, array=True))
+    parts = [state if state.series else state.listed() for state in states]
+    blocks = [
+        part.recipe if part.series else part.column(name, call.site).recipe for part in parts for name in part.columns
+    ]
+    return Frame(
+        replace(
+            whole, recipe=step("blocks", dict(zip(whole.columns, blocks, strict=True)), site=call.site), positions=None
+        )
+    )
+
+
+@function("numpy.array", "numpy.asarray")
+def _array(call: Call) -> Any:
+    data = call.get(0)
+    if isinstance(data, list) and data and all(isinstance(part, str) for part in data):
+        return Labels(data)
+    if is_plain(data):
+        return Frame(sourceless(same_call("numpy.asarray", call)))
+    return Frame(as_array(as_state(data, call), call))
+
+
+@function("pandas.merge")
+def _merge_function(call: Call) -> Any:
+    options = {name: value for name, value in call.kwargs.items() if name != "left"}
+    return ops.call_method(Frame(as_state(call.raw(0, "left"), call)), "merge", call.given(*call.args[1:], **options))
+
+
+@method("merge", "join")
+def merge(left: FrameState, call: Call) -> FrameState:
+    right = as_state(call.raw(0, "right", "other"), call)
+    is_join = call.name == "join"
+    how = call.get(2 if is_join else 1, "how", default="left" if is_join else "inner")
+    if how not in ("left", "inner", "right", "outer", "full") or call.get(None, "indicator"):
+        raise call.not_understood()
+    numbered = same_call(f".{call.name}", call, step("with_row_numbers", left.recipe))
+    recipe, positions = (step("without_row_numbers", numbered, site=call.site), step("kept_row_numbers", numbered))
+
+    right_filters, left_filters = right.rows.beyond(left.rows), left.rows.beyond(right.rows)
+    keeps_left, keeps_right = how in ("left", "outer", "full"), how in ("right", "outer", "full")
+    filters = left.rows.filters + (() if keeps_left else right_filters)
+    rows = RowState(filters=filters, sort_keys=left.rows.sort_keys, unknown=left.rows.unknown or right.rows.unknown)
+    if is_join:
+        rows = replace(rows, index=left.rows.index)
+    right_gaps = tuple(replace(each, explicit=False) for each in right_filters if keeps_left)
+    if keeps_right and left_filters:
+        raise call.not_understood()
+    try:
+        left, right = left.listed(), right.listed()
+    except Unreadable:
+        return _merged_blindly(left, right, recipe, replace(rows, filters=rows.filters + right_gaps), call)
+
+    clashes = left.columns.keys() & right.columns.keys()
+    keys = call.get(1 if is_join else 2, "on")
+    if keys is None and not is_join and not {"left_on", "left_index"} & call.kwargs.keys():
+        keys = list(clashes)
+    same_keys = set(names_in(call.get(None, "left_on"))) & set(names_in(call.get(None, "right_on")))
+    keys = set(names_in(keys)) | same_keys
+    usual = (call.get(None, "lsuffix", default=""), call.get(None, "rsuffix", default="")) if is_join else ("_x", "_y")
+    columns: dict[Any, ColumnState] = {}
+    for side, suffix, gaps in zip(
+        (left, right), call.get(None, "suffixes", default=usual), ((), right_gaps), strict=True
+    ):
+        for name, trace in side.columns.items():
+            label = f"{name}{suffix or ''}" if name in clashes - keys else name
+            columns.setdefault(label, trace._replace(missing_when=trace.missing_when + gaps))
+    return left.then(recipe, columns=columns, rows=rows, positions=positions, series=False)
+
+
+def _merged_blindly(left: FrameState, right: FrameState, recipe: Step, rows: RowState, call: Call) -> FrameState:
+    """A merge of frames whose columns cannot all be listed. Those not yet named are taken by name."""
+    if left.columns.keys() & right.columns.keys() - set(names_in(call.get(None, "on"))):
+        raise call.not_understood()
+    origin = DataSource(call.context, "the merged tables", blocked(call.site), call.site)
+    return FrameState({**right.columns, **left.columns}, recipe, rows, origin, unlisted={})

@@ -1,0 +1,158 @@
+"""The values that scripts hold: a frame, which can change in place, and a summary of one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from auditor.model.lineage import Derived, Filter, Kind, Lineage, Unknown, coarse, has_sources
+from auditor.model.recipe import Step, blocked
+from auditor.readers.python.frames.state import ColumnState, FrameState, RowState, starting_frame
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.values import Library, Opaque, Unreadable, is_plain
+
+Method = Callable[[FrameState, Call], Any]
+AnyMethod = TypeVar("AnyMethod", bound=Method)
+METHODS: dict[str, Method] = {}
+"""Methods of frames and series. One that returns a State may also be asked to work in place."""
+
+
+def method(*names: str) -> Callable[[AnyMethod], AnyMethod]:
+    def register(handler: AnyMethod) -> AnyMethod:
+        METHODS.update(dict.fromkeys(names, handler))
+        return handler
+
+    return register
+
+
+@dataclass(eq=False)
+class Frame:
+    state: FrameState
+    view_of: "tuple[Frame, ...]" = ()
+    """Frames that a change to this one may reach."""
+
+    def become(self, state: FrameState, at: Call) -> None:
+        at.evaluator.undo_log.write(vars(self), "state", state)
+        for owner in self.view_of:
+            # Whether such a change shows through depends on the version of pandas.
+            ops.invalidate(owner, at.unknown("changes a part of a frame through a view or a copy of it"), at)
+
+
+@dataclass(frozen=True, eq=False)
+class Statistic:
+    """A summary of data, such as a mean or a row count. It says nothing about any one row."""
+
+    recipe: Step
+    sources: tuple[Lineage, ...] = ()
+    scalar: bool = True
+
+
+@ops.named.register
+def _name_array(value: Frame, name: str) -> None:
+    """A simulated array has no other name than its variable's."""
+    state = value.state
+    if state.series and state.name is None and not has_sources(state.only.lineage):
+        value.state = replace(state, columns={name: state.only})
+
+
+@ops.invalidated.register
+def _invalidated_frame(value: Frame, unknown: Unknown) -> Any:
+    return Frame(value.state.invalidated(unknown), tuple(part for part in unknown.may_be if isinstance(part, Frame)))
+
+
+@ops.invalidated.register
+def _invalidated_state(value: FrameState, unknown: Unknown) -> Any:
+    return value.invalidated(unknown)
+
+
+@ops.invalidate.register
+def _invalidate_frame(value: Frame, unknown: Unknown, at: Call) -> None:
+    at.evaluator.undo_log.write(vars(value), "state", value.state.invalidated(unknown))
+
+
+def as_state(value: Any, at: Call) -> FrameState:
+    """The value as data. Whatever came from out of sight is a starting point."""
+    if isinstance(value, Opaque):
+        if value.frame is None:
+            origin = at.context.origin(f"the result of {value.name}", blocked(at.site, f"{value.name}(...)"), at.site)
+            value.frame = Frame(starting_frame(origin))
+        value = value.frame
+    if isinstance(value, Frame):
+        return value.state
+    if isinstance(value, Unknown):
+        raise Unreadable(value)
+    raise Unreadable("is given something that is not a frame or a column")
+
+
+def sourceless(recipe: Step, name: Any = None) -> FrameState:
+    """An array that owes nothing to any table: random draws, a range, constants."""
+    return FrameState(
+        {name: ColumnState(Derived(Kind.TRANSFORM))}, recipe, series=True, array=True, made_at=recipe.site
+    )
+
+
+def for_replay(value: Any, at: Call) -> Any:
+    """An argument as a recipe holds it."""
+    at.evaluator.spend()
+    match value:
+        case Frame():
+            return value.state.recipe
+        case FrameState() | Statistic():
+            return value.recipe
+        case Library():
+            return Step("constant", (value.name,), site=at.site)
+        case list() | tuple() | set() if isinstance(at.evaluator.undo_log.current(value), Unknown):
+            return blocked(at.site)
+        case list() | set():
+            return [for_replay(part, at) for part in ops.elements(value, at)]
+        case tuple():
+            return tuple(for_replay(part, at) for part in value)
+        case dict() if at.evaluator.undo_log.current(value) is value:
+            return {key: for_replay(part, at) for key, part in value.items()}
+        case slice():
+            return Step("slice", for_replay((value.start, value.stop, value.step), at))
+    return value if is_plain(value) and not isinstance(value, dict) else blocked(at.site)
+
+
+def same_call(operation: str, call: Call, *first: Any, factual: bool = False) -> Step:
+    """The script's own call, with its own arguments."""
+    kwargs = {name: value for name, value in call.kwargs.items() if name not in ("inplace", "copy")}
+    args = tuple(part if isinstance(part, Step) else for_replay(part, call) for part in (*first, *call.args))
+    return Step(operation, args, for_replay(kwargs, call), call.site, factual)
+
+
+def same_method(state: FrameState, call: Call) -> Step:
+    return same_call(f".{call.name}", call, state)
+
+
+def lineages(state: FrameState, at: Call) -> tuple[Lineage, ...]:
+    """The past of every column, for something made from them all."""
+    try:
+        return tuple(trace.lineage for trace in state.listed().columns.values())
+    except Unreadable as problem:
+        unknown = at.unknown(problem.cause)
+        return (*(trace.lineage for trace in state.columns.values() if state.series), unknown)
+
+
+def stored(value: Any, rows: RowState, at: Call) -> ColumnState:
+    """The trace of `value` once it is lined up with `rows`: it has gaps where its own rows were filtered."""
+    if isinstance(value, Frame):
+        state = value.state
+        own = tuple(gap for trace in state.columns.values() for gap in trace.missing_when)
+        gaps = own + tuple(replace(condition, explicit=False) for condition in state.rows.beyond(rows))
+        if state.series and state.rows.unknown in (None, rows.unknown):
+            return ColumnState(state.only.lineage, gaps)
+        inputs = lineages(state, at)
+        gaps += tuple(_any_gaps(part) for part in inputs if isinstance(part, Unknown))
+        return ColumnState(inputs[0] if len(inputs) == 1 else coarse(inputs), gaps)
+    if isinstance(value, Statistic):
+        return ColumnState(coarse(() if value.scalar else value.sources))
+    if isinstance(value, str | int | float | range | None):
+        return ColumnState(coarse(()))
+    unknown = at.evaluator.undo_log.unknown_in(value) or at.unknown("uses values whose source is not known")
+    return ColumnState(unknown, (_any_gaps(unknown),))
+
+
+def _any_gaps(unknown: Unknown) -> Filter:
+    """Values whose making was not understood may be missing under any condition."""
+    return Filter(unknown, unknown.site.brief, unknown.site, explicit=False)

@@ -1,0 +1,292 @@
+"""Brackets and attributes on frames: reading columns and rows, and writing them."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from auditor.model.lineage import Derived, Kind, Lineage, Named, Raw, Unknown, coarse
+from auditor.model.recipe import Step, blocked, step
+from auditor.readers.python.frames.alignment import placed
+from auditor.readers.python.frames.elementwise import as_array, derive, names_in
+from auditor.readers.python.frames.frame import METHODS, Frame, Statistic, for_replay, stored
+from auditor.readers.python.frames.labels import Labels
+from auditor.readers.python.frames.missing import filled, is_nan, where
+from auditor.readers.python.frames.rows import choose_rows
+from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.external_calls import external_call
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.values import MISSING, Function, Library, Opaque, Unreadable
+
+_EVERYTHING = slice(None)
+EMPTY = coarse(())
+"""A column of missing values, waiting to be filled."""
+_SUMMARY_ATTRIBUTES = {"shape", "size", "empty", "ndim", "dtype", "dtypes", "is_unique", "hasnans", "height"}
+_MUTATORS = {"update", "sort", "fill", "put", "partition", "resize", "itemset", "extend", "append", "isetitem"}
+
+
+@dataclass(frozen=True, eq=False)
+class Indexer:
+    frame: Frame
+    kind: str
+
+
+@dataclass(frozen=True, eq=False)
+class Accessor:
+    """`.str`, `.dt` or `.cat`."""
+
+    state: FrameState
+    name: str
+
+
+@ops.attribute.register
+def _frame_attribute(frame: Frame, name: str, at: Call) -> Any:
+    state = frame.state
+    if name in ("loc", "iloc", "at", "iat"):
+        return Indexer(frame, {"at": "loc", "iat": "iloc"}.get(name, name))
+    if name == "columns":
+        return Labels(state.listed().columns)
+    if name == "values":
+        return Frame(as_array(state, at), (frame,))
+    if name == "index":
+        return Frame(index_of(state, at))
+    if name in ("plot", "style", "hist"):
+        return Library("matplotlib.axes")
+    if name == "T":
+        return Frame(state.invalidated(at.unknown()))
+    if name in _SUMMARY_ATTRIBUTES:
+        return Statistic(Step(f"@{name}", (state.recipe,), site=at.site, factual=True))
+    if state.series:
+        if name in ("str", "dt", "cat"):
+            return Accessor(state, name)
+        if name == "codes":
+            return Frame(as_array(derive(Kind.NUMBERED, step("@codes", state.recipe, site=at.site), [frame], at), at))
+        return state.name if name == "name" else ops.bound_method(frame, name)
+    return ops.bound_method(frame, name) if name in METHODS else _frame_item(frame, name, at)
+
+
+def index_of(state: FrameState, at: Call) -> FrameState:
+    keys = tuple(trace.lineage for trace in state.rows.index.values())
+    lineage = keys[0] if len(keys) == 1 else coarse(keys + state.rows.sort_keys)
+    recipe = step("index", state.recipe, site=at.site)
+    return state.then(recipe, columns={None: ColumnState(lineage)}, series=True, unlisted=None, logic=("index", ()))
+
+
+@ops.call_method.register
+def _frame_method(frame: Frame, name: str, call: Call) -> Any:
+    call = replace(call, name=name)
+    in_place = call.raw(None, "inplace") not in (None, False) or name in ("insert", "pop")
+    if name == "pipe":
+        return call.run(call.raw(0), frame, *call.args[1:], **call.kwargs)
+    if name == "pop":
+        column = call.evaluator.attempt(call, _frame_item, frame, call.raw(0), call)
+        ops.set_item(frame, call.raw(0), MISSING, call)
+        return Frame(column.state) if isinstance(column, Frame) else column
+    if name in METHODS:
+        result = call.evaluator.attempt(call, METHODS[name], frame.state, call)
+    else:
+        result = call.unknown()
+        external_call(f"pandas.{name}", call)
+        in_place = in_place or name in _MUTATORS or name.startswith("__")
+    if isinstance(result, Unknown):
+        result = frame.state.invalidated(result)
+    if not isinstance(result, FrameState):
+        return result
+    if in_place:
+        frame.become(result, call)
+        return None
+    return Frame(result, (frame,) if result.array and name != "copy" else ())
+
+
+@ops.item.register
+def _frame_item(frame: Frame, key: Any, at: Call) -> Any:
+    state = frame.state
+    key = _resolved(key, frame, at)
+    if state.array and isinstance(key, tuple):
+        return _indexer_item(Indexer(frame, "iloc"), key, at)
+    if not state.series and not state.array and isinstance(key, str | int):
+        return Frame(state.column(key, at.site), (frame,))
+
+    def choose() -> FrameState:
+        if not state.series and not state.array and isinstance(key, list):
+            return state.select(at.known(key), at.site)
+        return choose_rows(state, key, "iloc" if state.array else "", at)
+
+    return _or_invalidated(state, choose, at)
+
+
+def _resolved(key: Any, frame: Frame, at: Call) -> Any:
+    return at.run(key, frame) if isinstance(key, Function) else at.evaluator.undo_log.current(key)
+
+
+def _or_invalidated(state: FrameState, make: Any, at: Call) -> Frame:
+    result = at.evaluator.attempt(at, make)
+    return Frame(result if isinstance(result, FrameState) else state.invalidated(result))
+
+
+def _chosen_columns(state: FrameState, key: Any, kind: str, at: Call) -> Any:
+    """One name, or a list of them."""
+    key = at.known(key)
+    is_mask = isinstance(key, list) and key and all(isinstance(part, bool) for part in key)
+    if kind == "loc" and not is_mask and not isinstance(key, slice):
+        return key
+    if state.ragged:
+        raise Unreadable("counts columns whose number is not known")
+    names = Labels(state.listed().columns)
+    if kind == "loc" and isinstance(key, slice):
+        start, stop = (None if name is None else names.index(name) for name in (key.start, key.stop))
+        key = slice(start, None if stop is None else stop + 1)
+    return ops.item(names, key, at)
+
+
+@ops.item.register
+def _indexer_item(indexer: Indexer, key: Any, at: Call) -> Any:
+    state = indexer.frame.state
+    rows, columns = (
+        _resolved(part, indexer.frame, at) for part in (key if isinstance(key, tuple) else (key, _EVERYTHING))
+    )
+    if state.series and isinstance(key, tuple):
+        # One column of simulated draws or of class probabilities, or a new axis.
+        if not (isinstance(rows, slice) and rows == _EVERYTHING):
+            raise at.not_understood()
+        recipe = step("operator.getitem", state.recipe, for_replay(key, at), site=at.site)
+        return Frame(derive(Kind.TRANSFORM, recipe, [indexer.frame], at))
+    if isinstance(rows, int | str):
+        return Statistic(blocked(at.site), scalar=False, sources=(at.unknown("takes a single row"),))
+
+    def choose() -> FrameState:
+        kept = choose_rows(state, rows, indexer.kind, at)
+        if isinstance(columns, slice) and columns == _EVERYTHING:
+            return kept
+        names = _chosen_columns(kept, columns, indexer.kind, at)
+        return kept.select(names, at.site) if isinstance(names, list) else kept.column(names, at.site)
+
+    chosen = _or_invalidated(state, choose, at)
+    return Frame(chosen.state, (indexer.frame,) if state.array else ())
+
+
+def assigned(state: FrameState, name: Any, value: Any, at: Call) -> FrameState:
+    recipe = step("assign", state.recipe, name, for_replay(value, at), site=at.site)
+    is_simulated = state.origin is not None and state.origin.simulated
+    if is_simulated and isinstance(value, Opaque | list):
+        return state.with_columns({name: ColumnState(Derived(Kind.TRANSFORM))}, recipe)
+    trace = ColumnState(EMPTY) if is_nan(value) else stored(value, state.rows, at)
+    return state.with_columns(
+        {name: placed(trace, value.state, state, at) if isinstance(value, Frame) else trace}, recipe
+    )
+
+
+def _assigned_several(state: FrameState, names: list[Any], value: Any, at: Call) -> FrameState:
+    if not isinstance(value, Frame) or value.state.series:
+        parts = [value] * len(names)
+    else:
+        source = value.state.listed()
+        if source.ragged:
+            raise at.not_understood()
+        parts = [Frame(source.column(name, at.site)) for name in source.columns]
+    for name, part in zip(names, parts, strict=True):
+        state = assigned(state, name, part, at)
+    return state
+
+
+def _partly_assigned(column: FrameState, mask: Any, value: Any, at: Call) -> FrameState:
+    if not isinstance(mask, Frame):
+        raise at.not_understood()
+    recipe = step("assign_rows", column.recipe, mask.state.recipe, for_replay(value, at), site=at.site)
+    if mask.state.logic and mask.state.logic[0] == "index":
+        tests = [each.test for each in mask.state.rows.beyond(column.rows)]
+        mask = Frame(column.then(mask.state.recipe, columns={None: ColumnState(coarse(tests))}, made_at=at.site))
+    if isinstance(value, Frame):
+        # The value's own filter is the mask's, and leaves no gaps here.
+        value = Frame(column.then(value.state.recipe, columns={None: stored(value, value.state.rows, at)}))
+    old = column.only
+    if old.missing_when and not is_nan(value):
+        # This may have filled the gaps, or only some of them.
+        left_over = tuple(replace(gap, evidence=step("has_gaps", recipe)) for gap in old.missing_when)
+        column = replace(column, columns={column.name: filled(old)._replace(missing_when=left_over)})
+    result = where(mask, value, math.nan if _is_empty(old.lineage) else Frame(column), recipe, at)
+    return replace(result, rows=column.rows, positions=None, earlier=column)
+
+
+def _is_empty(lineage: Lineage) -> bool:
+    return lineage is EMPTY or (isinstance(lineage, Named) and lineage.inner is EMPTY)
+
+
+@ops.set_item.register
+def _set_frame_item(frame: Frame, key: Any, new: Any, at: Call) -> None:
+    state = frame.state
+    if state.series:
+        frame.become(_partly_assigned(state, key, new, at), at)
+    elif state.array or not isinstance(at.known(key), str | int | list):
+        ops.invalidate(frame.view_of, at.unknown(), at)
+        raise at.not_understood()
+    elif new is MISSING:
+        frame.become(state.without([key], Step(".drop", (state.recipe,), {"columns": key}, at.site)), at)
+    elif isinstance(key, list):
+        frame.become(_assigned_several(state, key, new, at), at)
+    else:
+        frame.become(assigned(state, key, new, at), at)
+
+
+@ops.set_item.register
+def _set_indexer_item(indexer: Indexer, key: Any, new: Any, at: Call) -> None:
+    frame, state = indexer.frame, indexer.frame.state
+    if state.series:
+        return _set_frame_item(frame, key, new, at)
+    rows, columns = key if isinstance(key, tuple) else (key, _EVERYTHING)
+    names = _chosen_columns(state, columns, indexer.kind, at)
+    if isinstance(rows, slice) and rows == _EVERYTHING:
+        return _set_frame_item(frame, names, new, at)
+    if isinstance(new, Frame) and not new.state.series:
+        raise at.not_understood()
+    for name in names_in(names):
+        if state.has(name) is False:
+            state = assigned(state, name, math.nan, at)
+        column = _partly_assigned(state.column(name, at.site), _resolved(rows, frame, at), new, at)
+        state = assigned(state, name, Frame(column), at)
+    return frame.become(state, at)
+
+
+@ops.invalidate.register
+def _invalidate_indexer(indexer: Indexer, unknown: Unknown, at: Call) -> None:
+    ops.invalidate((indexer.frame, *indexer.frame.view_of), unknown, at)
+
+
+@ops.set_attribute.register
+def _set_frame_attribute(frame: Frame, name: str, new: Any, at: Call) -> None:
+    state = frame.state
+    if name == "columns":
+        frame.become(relabelled(state, ops.elements(at.known(new), at), at), at)
+    elif name == "name" and state.series:
+        recipe = step(".rename", state.recipe, at.known(new), site=at.site)
+        at.evaluator.undo_log.write(vars(frame), "state", state.renamed({state.name: new}, recipe))
+    elif name == "index" or state.series:
+        raise at.not_understood()
+    elif state.has(name) is not False:
+        _set_frame_item(frame, name, new, at)
+
+
+def relabelled(state: FrameState, names: list[Any], at: Call) -> FrameState:
+    """The frame with a new name for each column, in order."""
+    recipe = step("relabel", state.recipe, list(names), site=at.site)
+    if state.origin and state.unlisted == {} and not state.columns and state.origin.header is None:
+        columns = {name: ColumnState(Raw(name, state.origin)) for name in names}
+        return state.then(recipe, columns=columns, unlisted=None)
+    whole = state.listed()
+    if whole.ragged:
+        raise at.not_understood()
+    return replace(whole.renamed(dict(zip(whole.columns, names, strict=True)), recipe), array=False)
+
+
+@ops.elements.register
+def _frame_elements(frame: Frame, at: Call) -> list[Any]:
+    if frame.state.series or frame.state.array:
+        raise Unreadable("loops over the data")
+    return list(frame.state.listed().columns)
+
+
+@ops.any_element.register
+def _any_value(frame: Frame, at: Call) -> Any:
+    if frame.state.logic and frame.state.logic[0] == "unique":
+        return Statistic(blocked(at.site, f"the loop over {at.site.brief}"))
+    return frame.state.rows.unknown or at.unknown("loops over the data")

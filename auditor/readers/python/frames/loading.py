@@ -1,0 +1,112 @@
+"""Calls that load a table. Each gives a starting point, whose columns are taken by name."""
+
+from dataclasses import replace
+from pathlib import Path, PurePath
+from typing import Any
+
+from auditor.data.table import TABLE_FILE
+from auditor.errors import AuditError
+from auditor.model.lineage import Filter, coarse
+from auditor.model.recipe import LOADERS, Step, blocked
+from auditor.model.sources import DataSource
+from auditor.readers.python.frames.columns import indexed
+from auditor.readers.python.frames.elementwise import names_in
+from auditor.readers.python.frames.frame import Frame, for_replay
+from auditor.readers.python.frames.indexing import relabelled
+from auditor.readers.python.frames.state import FrameState, starting_frame
+from auditor.readers.python.interpreter.context import shown
+from auditor.readers.python.interpreter.operations import Call, function
+from auditor.readers.python.interpreter.settings import OpenFile
+
+# Options that leave the first line as the header, and its names as they are.
+_KEEPS_HEADER = {"sep", "delimiter", "parse_dates", "dtype", "na_values", "low_memory", "decimal", "thousands", "nrows"}
+# Options that choose rows or rewrite values by rules of their own.
+_CHANGES_DATA = {"filters", "converters", "chunksize", "iterator", "**"}
+
+
+@function(*LOADERS, "pandas.read_json", "pandas.read_pickle", "pandas.read_sas", "pandas.read_spss")
+def _read_file(call: Call) -> Any:
+    return Frame(load(call))
+
+
+@function("pandas.read_sql", "pandas.read_sql_query", "pandas.read_sql_table", "pandas.read_gbq")
+def _read_database(call: Call) -> Any:
+    return Frame(starting_frame(call.context.origin("the database", blocked(call.site), call.site)))
+
+
+def load(call: Call) -> FrameState:
+    name = call.raw(0, "filepath_or_buffer", "path", "io", "source")
+    name = name.path if isinstance(name, OpenFile) else name
+    options = {key: value for key, value in call.kwargs.items() if key not in ("filepath_or_buffer", "path", "io")}
+    if len(call.args) > 1:
+        options["sheet_name" if call.last_name == "read_excel" else "**"] = call.args[1]
+    if isinstance(name, str | PurePath):
+        for path in call.context.candidates(str(name)):
+            if path in call.context.written:
+                return _written_earlier(call.context.written[path], call)
+
+    wanted, index = options.pop("usecols", options.pop("columns", None)), options.pop("index_col", None)
+    new_names = options.pop("names") if "names" in options and options.get("header") == 0 else None
+    if new_names:
+        del options["header"]
+    state = starting_frame(_origin(name, options, call))
+    if options.keys() & _CHANGES_DATA:
+        return state.invalidated(call.unknown())
+    if new_names:
+        state = relabelled(state, list(call.known(new_names)), call)
+    if isinstance(options.get("na_values"), dict):
+        state = _with_gaps(state, options["na_values"], call)
+    if wanted is not None:
+        state = _only(state, call.known(wanted), call)
+    if index is not None and index is not False:
+        names = [
+            list(state.listed().columns)[key] if isinstance(key, int) else key for key in names_in(call.known(index))
+        ]
+        state = indexed(state, names, Step(".set_index", (state.recipe, names), site=call.site), call.given())
+    return state
+
+
+def _written_earlier(state: FrameState | None, call: Call) -> FrameState:
+    if state is None:
+        raise call.not_understood()
+    return state.then(blocked(call.site))
+
+
+def _origin(name: Any, options: dict[str, Any], call: Call) -> DataSource:
+    context, site = call.context, call.site
+    if not isinstance(name, str | PurePath) or "://" in str(name):
+        return context.origin("the data", blocked(site), site)
+    try:
+        path = context.locate(str(name))
+    except AuditError as error:
+        return context.origin(str(name), Step("absent", (error.message,), site=site), site)
+    if not context.is_in_project(path) and not TABLE_FILE.search(path.resolve().name):
+        return context.origin(shown(path), blocked(site), site)
+    recipe = Step(call.name, (path.absolute(),), for_replay(options, call), site)
+    separator = options.get("sep", options.get("delimiter", "\t" if call.last_name == "read_table" else ","))
+    is_text = call.last_name in ("read_csv", "read_table", "scan_csv") and Path(path).suffix in (".csv", ".tsv", ".txt")
+    is_simple = is_text and options.keys() <= _KEEPS_HEADER | {"try_parse_dates"} and len(str(separator)) == 1
+    return context.origin(shown(path), recipe, site, path=path, separator=separator if is_simple else None)
+
+
+def _with_gaps(state: FrameState, missing_codes: dict[Any, Any], call: Call) -> FrameState:
+    columns = dict(state.columns)
+    for name, codes in missing_codes.items():
+        if not all(isinstance(code, str) for code in names_in(codes)):
+            trace = state.column_state(name)
+            gap = Filter(coarse([trace.lineage]), f"na_values of {name}", call.site, explicit=False)
+            columns[name] = trace._replace(missing_when=(gap,))
+    return replace(state, columns=columns)
+
+
+def _only(state: FrameState, wanted: Any, call: Call) -> FrameState:
+    if call.last_name in ("read_parquet", "read_feather", "read_stata"):
+        return state.select(wanted, call.site)
+    if state.origin and state.origin.header is None and all(isinstance(name, str) for name in wanted):
+        return state.select(wanted, call.site)
+    names = list(state.listed().columns)
+    if not isinstance(wanted, list | tuple | set | range):
+        return state.select([name for name in names if call.known(call.run(wanted, name))], call.site)
+    chosen = [names[key] if isinstance(key, int) else key for key in wanted]
+    # pandas keeps the file's order.
+    return state.select(sorted(chosen, key=lambda name: names.index(name) if name in names else 0), call.site)

@@ -1,0 +1,69 @@
+"""Lookups, and the script's own functions applied to each value or row."""
+
+from dataclasses import replace
+from typing import Any
+
+from auditor.model.lineage import Kind, coarse
+from auditor.model.recipe import blocked, step
+from auditor.readers.python.frames.elementwise import derive
+from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, method, stored
+from auditor.readers.python.frames.missing import possible_gaps
+from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.values import Function, Library, Partial, is_plain
+
+
+@method("map", "apply", "transform", "applymap")
+def _map(state: FrameState, call: Call) -> Any:
+    lookup = call.get(0, "arg", "func")
+    if isinstance(lookup, Function | Library | Partial):
+        return apply_function(state, lookup, call)
+    if call.name != "map" or not state.series:
+        raise call.not_understood()
+    recipe = step("lookup", state.recipe, for_replay(lookup, call), site=call.site)
+    if isinstance(lookup, Frame):
+        return state.then(recipe, columns={state.name: stored(lookup, state.rows, call)})
+    if not isinstance(lookup, dict) or not is_plain(lookup):
+        return derive(Kind.COARSE, recipe, [Frame(state), lookup], call)
+    kind = Kind.TRANSFORM if len(set(lookup.values())) == len(lookup) else Kind.COARSE
+    return possible_gaps(state, derive(kind, recipe, [Frame(state)], call, lookup.get), call)
+
+
+def apply_function(state: FrameState, function: Any, call: Call) -> FrameState:
+    """Give the function a whole column in place of each value, or the whole frame in place of each row."""
+    by_row = not state.series and call.get(1, "axis") in (1, "columns")
+    if not state.series and not by_row:
+        whole = state.listed()
+        parts = {name: apply_function(whole.column(name, call.site), function, call) for name in whole.columns}
+        recipe = step("frame", {name: part.recipe for name, part in parts.items()}, site=call.site)
+        return whole.then(recipe, columns={name: part.only for name, part in parts.items()})
+
+    touched: list[Any] = []
+    argument = Frame(state)
+    extra = {
+        name: value for name, value in call.kwargs.items() if name not in ("axis", "func", "arg", "args", "na_action")
+    }
+    call.evaluator.watchers.append(touched.append)
+    try:
+        result = call.run(function, argument, *call.get(None, "args", default=()), **extra)
+    finally:
+        call.evaluator.watchers.pop()
+    if isinstance(result, Frame) and result.state.series and not result.state.rows.unknown:
+        # A summary inside the function would be of one value or one row, and not of the column.
+        exact = not any(isinstance(value, Statistic) for value in touched)
+        recipe = step("like", state.recipe, result.state.recipe, site=call.site) if exact else blocked(call.site)
+        return replace(result.state, recipe=recipe, array=False)
+    if isinstance(result, Statistic) or (by_row and argument.state is not state):
+        raise call.not_understood()
+    columns = [value.state for value in touched if isinstance(value, Frame) and value.state.series]
+    if by_row and not columns:
+        raise call.not_understood()
+    inputs = [part.only.lineage for part in (*columns, *([] if by_row else [state]))]
+    others = [
+        value.state
+        for value in touched
+        if isinstance(value, Frame) and not value.state.series and value is not argument
+    ]
+    inputs += [call.unknown("reads another frame")] if others else []
+    trace = ColumnState(coarse(inputs), () if by_row else state.only.missing_when)
+    return state.then(blocked(call.site), columns={None: trace}, series=True, unlisted=None)

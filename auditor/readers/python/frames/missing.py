@@ -1,0 +1,146 @@
+"""Replacing values: filling gaps, making them, and choosing between columns."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from auditor.model.lineage import Derived, Filter, Kind, Raw, coarse
+from auditor.model.recipe import Step, overruled, step
+from auditor.readers.python.frames.elementwise import derive, names_in
+from auditor.readers.python.frames.frame import Frame, Statistic, method, same_method, stored
+from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.values import MISSING, Function, is_plain
+
+
+@method("fillna", "combine_first", "ffill", "bfill", "interpolate")
+def fill_missing(state: FrameState, call: Call) -> FrameState:
+    filling = call.raw(0, "value", "other")
+    # A frame's unlisted columns have no gaps of the file's making, and a constant adds no source.
+    whole = state.listed() if isinstance(filling, Frame) else state
+    by_column = filling if isinstance(filling, dict) and not state.series else None
+    columns = dict(whole.columns)
+    for name in by_column or whole.columns:
+        part = by_column[name] if by_column else filling
+        if isinstance(part, Frame) and not part.state.series:
+            part = Frame(part.state.column(name, call.site))
+        is_summary = isinstance(part, Statistic) and not state.series
+        if whole.has(name) is not False:
+            trace = with_rest_merged(whole.column_state(name), part, state)
+            columns[name] = filled(trace, stored(None if is_summary else part, state.rows, call))
+    return whole.then(same_method(state, call), columns=columns)
+
+
+def with_rest_merged(trace: ColumnState, filling: Any, state: FrameState) -> ColumnState:
+    """Filling what a lookup left out gives all those levels one value."""
+    tests = [gap.evidence for gap in trace.missing_when if gap.evidence and gap.evidence.args[-1].operation == "lookup"]
+    if not (state.origin and any(map(state.origin.shows, tests))):
+        return trace
+    compute = (lambda value: filling if is_nan(value) else value) if is_plain(filling) else None
+    return trace._replace(lineage=Derived(Kind.COARSE, (trace.lineage,), compute))
+
+
+def filled(trace: ColumnState, *filling: ColumnState) -> ColumnState:
+    sources = (*(part.lineage for part in filling), *(gap.test for gap in trace.missing_when))
+    return ColumnState(Derived(Kind.FILLED, (trace.lineage, *sources)))
+
+
+def is_nan(value: Any) -> bool:
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def where(test: Any, if_true: Any, if_false: Any, recipe: Step, at: Call) -> FrameState:
+    """One of two values in each row."""
+    result = derive(Kind.COARSE, recipe, [test, if_true, if_false], at, lambda test, yes, no: yes if test else no)
+    if not isinstance(test, Frame) or not result.series:
+        return result
+    mask = test.state
+    for kept, other, keeps_when in ((if_true, if_false, True), (if_false, if_true, False)):
+        trace = stored(kept, result.rows, at)
+        if is_nan(other):
+            gap = Filter(
+                mask.only.lineage,
+                (mask.made_at or at.site).brief,
+                at.site,
+                keeps_when,
+                False,
+                bypass=overruled(mask.recipe, keeps_when),
+            )
+            return replace(result, columns={result.name: trace._replace(missing_when=(*trace.missing_when, gap))})
+        if isinstance(kept, Frame) and _tests_only(mask, trace):
+            capped = trace._replace(lineage=Derived(Kind.CAPPED, (trace.lineage,)))
+            return replace(result, columns={result.name: filled(capped, stored(other, result.rows, at))})
+    return result
+
+
+def _tests_only(mask: FrameState, trace: ColumnState) -> bool:
+    """Whether the mask looks at this one column, as it does to cap outliers or to fill gaps."""
+    lineage = mask.only.lineage
+    while isinstance(lineage, Derived) and len(lineage.inputs) == 1 and lineage is not trace.lineage:
+        lineage = lineage.inputs[0]
+    return lineage is trace.lineage or (isinstance(lineage, Raw) and vars(lineage) == vars(trace.lineage))
+
+
+@method("where", "mask")
+def _where_method(state: FrameState, call: Call) -> Any:
+    test = call.raw(0, "cond")
+    test = call.run(test, Frame(state)) if isinstance(test, Function) else test
+    other = call.raw(1, "other")
+    recipe = same_method(state, call.given(test, *([] if other is None else [other])))
+    if not state.series:
+        raise call.not_understood()
+    if_true, if_false = (Frame(state), other) if call.name == "where" else (other, Frame(state))
+    return where(test, if_true, if_false, recipe, call)
+
+
+@method("replace")
+def _replace(state: FrameState, call: Call) -> Any:
+    old, new = call.get(0, "to_replace"), call.get(1, "value", default=MISSING)
+    recipe = same_method(state, call)
+    by_column = isinstance(old, dict) and (new is not MISSING or any(isinstance(v, dict) for v in old.values()))
+    if by_column and not state.series:
+        tables = {name: _recoding(part, new) for name, part in old.items()}
+    else:
+        table = _recoding(old, new)
+        # These only name what was unusable already.
+        if all(is_nan(new) and (isinstance(old, str) or abs(old) == math.inf) for old, new in table.items()):
+            return state.then(recipe)
+        state = state.listed()
+        tables = dict.fromkeys(state.columns, table)
+    recoded = {name: _recoded(state, name, table, recipe, call) for name, table in tables.items()}
+    return state.then(recipe, columns={**state.columns, **recoded})
+
+
+def _recoding(old: Any, new: Any) -> dict[Any, Any]:
+    if isinstance(old, dict):
+        return old
+    return dict(zip(old, new, strict=True)) if isinstance(new, list) else dict.fromkeys(names_in(old), new)
+
+
+def _recoded(state: FrameState, name: Any, table: dict[Any, Any], recipe: Step, call: Call) -> ColumnState:
+    trace = state.column_state(name)
+    if not is_plain(table) or call.kwargs.get("regex"):
+        return trace._replace(lineage=coarse([trace.lineage]))
+    kept = {old: new for old, new in table.items() if not is_nan(new)}
+    # Turning words into distinct numbers loses nothing. Anything else might merge two levels.
+    lossless = len(set(kept.values())) == len(kept) and all(
+        isinstance(old, str) != isinstance(new, str) for old, new in kept.items()
+    )
+    kind = Kind.TRANSFORM if lossless else Kind.COARSE
+    trace = trace._replace(lineage=Derived(kind, (trace.lineage,), lambda value: table.get(value, value)))
+    if len(kept) == len(table):
+        return trace
+    bypass = {recipe: state.recipe}
+    gap = Filter(coarse([trace.lineage]), call.site.brief, call.site, explicit=False, bypass=bypass)
+    return trace._replace(missing_when=(*trace.missing_when, gap))
+
+
+def possible_gaps(before: FrameState, after: FrameState, call: Call) -> FrameState:
+    """A lookup, a set of bins or a logarithm leaves gaps only if the data has values that it does not cover."""
+    columns = {}
+    for name, trace in after.columns.items():
+        old, new = (state if state.series else state.listed().column(name, call.site) for state in (before, after))
+        evidence = step("makes_gaps", old.recipe, new.recipe)
+        gap = Filter(coarse([old.only.lineage]), call.site.brief, call.site, explicit=False, evidence=evidence)
+        columns[name] = trace._replace(missing_when=(*trace.missing_when, gap))
+    return replace(after, columns=columns)

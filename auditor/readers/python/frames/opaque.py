@@ -1,0 +1,70 @@
+"""What came from out of sight becomes a starting point the first time that it is used as a frame."""
+
+from typing import Any
+
+from auditor.model.lineage import Unknown
+from auditor.readers.python.frames.frame import METHODS, as_state
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.external_calls import ONLY_SHOW, external_call
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.values import Opaque
+
+# What libraries call the table inside the object that they return.
+_HOLDS_A_TABLE = {"data", "frame", "df", "dataframe", "exog", "table"}
+
+
+@ops.attribute.register
+def _opaque_attribute(value: Opaque, name: str, at: Call) -> Any:
+    if value.frame is None and (name in _HOLDS_A_TABLE or _is_not_data(value)):
+        return value.members.setdefault(name, Opaque(f"{value.name}.{name}"))
+    as_state(value, at)
+    return ops.attribute(value.frame, name, at)
+
+
+def _is_not_data(value: Opaque) -> bool:
+    return value.name.split(".")[0] in ONLY_SHOW
+
+
+@ops.call_method.register
+def _opaque_method(value: Opaque, name: str, call: Call) -> Any:
+    is_sql = name == "query" and str(call.raw(0)).lower().split()[:1] in (["select"], ["with"])
+    if value.frame is None and (name not in METHODS or is_sql or name == "get" or _is_not_data(value)):
+        return external_call(f"{value.name}.{name}", call, method=name)
+    as_state(value, call)
+    return ops.call_method(value.frame, name, call)
+
+
+@ops.item.register
+def _opaque_item(value: Opaque, key: Any, at: Call) -> Any:
+    if value.frame is None and (isinstance(key, int | tuple) or _is_not_data(value)):
+        return Opaque(value.name)
+    as_state(value, at)
+    return ops.item(value.frame, key, at)
+
+
+@ops.set_item.register
+def _set_opaque_item(value: Opaque, key: Any, new: Any, at: Call) -> None:
+    as_state(value, at)
+    ops.set_item(value.frame, key, new, at)
+
+
+@ops.set_attribute.register
+def _set_opaque_attribute(value: Opaque, name: str, new: Any, at: Call) -> None:
+    as_state(value, at)
+    ops.set_attribute(value.frame, name, new, at)
+
+
+@ops.invalidate.register
+def _invalidate_opaque(value: Opaque, unknown: Unknown, at: Call) -> None:
+    if value.frame is not None:
+        ops.invalidate(value.frame, unknown, at)
+
+
+@ops.invalidated.register
+def _invalidated_opaque(value: Opaque, unknown: Unknown) -> Any:
+    return ops.invalidated(value.frame, unknown)
+
+
+@ops.any_element.register
+def _any_opaque_element(value: Opaque, at: Call) -> Any:
+    return Opaque(value.name)

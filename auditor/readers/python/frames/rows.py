@@ -1,0 +1,218 @@
+"""Choosing and ordering rows. Each condition becomes a Filter that the judge treats as selection."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+from auditor.model.lineage import Filter, Lineage, coarse, has_sources
+from auditor.model.recipe import Step, blocked, overruled, step
+from auditor.readers.python.frames.elementwise import names_in
+from auditor.readers.python.frames.frame import (
+    Frame,
+    Statistic,
+    as_state,
+    for_replay,
+    lineages,
+    method,
+    same_call,
+    stored,
+)
+from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.values import is_plain
+
+_REORDERING = ("sort_values", "sort_index", "sample", "nlargest", "nsmallest")
+
+
+def keep_rows(state: FrameState, positions: Step, filters: Iterable[Filter], at: Call, **changes: Any) -> FrameState:
+    rows = replace(state.rows, identity=object(), filters=(*state.rows.filters, *filters), **changes)
+    recipe = step("take", state.recipe, positions, site=at.site)
+    if at.kwargs.get("ignore_index"):
+        recipe = Step(".reset_index", (recipe,), {"drop": True}, at.site)
+        rows = replace(rows, labels=object())
+    if at.last_name in _REORDERING:
+        rows = replace(rows, order=object())
+    return state.then(recipe, rows=rows, positions=positions)
+
+
+def row_numbers(state: FrameState) -> Step:
+    """Each row's position, under its label. What a call leaves of these says which rows it keeps."""
+    return step("row_numbers", state.recipe)
+
+
+def by_labels(state: FrameState, call: Call) -> Step:
+    options = {name: value for name, value in call.kwargs.items() if name != "ignore_index"}
+    return same_call(f".{call.name}", call.given(*call.args, **options), row_numbers(state))
+
+
+def by_values(state: FrameState, call: Call) -> Step:
+    options = {name: value for name, value in call.kwargs.items() if name != "ignore_index"}
+    numbered = Step(".reset_index", (state.recipe,), {"drop": True})
+    return step("@index", same_call(f".{call.name}", call.given(*call.args, **options), numbered))
+
+
+def selection(tests: Iterable[Lineage], state: FrameState, positions: Step, at: Call, **details: Any) -> list[Filter]:
+    """A filter for rows that `tests` picked by some other way than a mask."""
+    if not (tests := tuple(tests)):
+        return []
+    return [Filter(coarse(tests), at.site.brief, at.site, bypass={positions: row_numbers(state)}, **details)]
+
+
+def by_order(state: FrameState, positions: Step, at: Call, keys: Iterable[Lineage] = ()) -> FrameState:
+    """Rows taken by their place, which is selection on whatever they were sorted by."""
+    filters = selection((*state.rows.sort_keys, *keys), state, positions, at, explicit=False)
+    return keep_rows(state, positions, filters, at)
+
+
+def conjuncts(mask: FrameState, holds: bool, at: Call) -> Iterator[Filter]:
+    operator, parts = mask.logic or ("", ())
+    if operator == "invert":
+        yield from conjuncts(parts[0], not holds, at)
+    elif operator == ("and_" if holds else "or_"):
+        for part in parts:
+            yield from conjuncts(part, holds, at)
+    elif operator == ("notna" if holds else "isna"):
+        yield from (gap for trace in parts[0].columns.values() for gap in trace.missing_when)
+    else:
+        site = mask.made_at or at.site
+        text = site.brief if holds else f"not ({site.brief})"
+        bypass = overruled(mask.recipe, holds)
+        yield Filter(stored(Frame(mask), mask.rows, at).lineage, text, site, holds, bypass=bypass)
+
+
+def choose_rows(state: FrameState, key: Any, indexer: str, at: Call) -> FrameState:
+    """`state[key]`, `.loc[key]` or `.iloc[key]`, where the key picks rows."""
+    if isinstance(key, slice) and (key.start, key.stop, key.step) == (None, None, None):
+        return state
+    positions = step("pick", row_numbers(state), indexer, for_replay(key, at), site=at.site)
+    if isinstance(key, Frame):
+        picker = key.state
+        if not picker.series:
+            raise at.not_understood()
+        if picker.logic and picker.logic[0] == "index":
+            filters = [replace(each, bypass={positions: row_numbers(state)}) for each in picker.rows.beyond(state.rows)]
+        else:
+            filters = [*picker.rows.beyond(state.rows), *conjuncts(picker, True, at)]
+        if indexer == "iloc" and not has_sources(picker.only.lineage):
+            filters += selection(state.rows.sort_keys, state, positions, at, explicit=False)
+        return keep_rows(state, positions, filters, at, unknown=state.rows.unknown or picker.rows.unknown)
+    if isinstance(key, Statistic):
+        return keep_rows(state, positions, selection(key.sources, state, positions, at), at)
+    bounds = (key.start, key.stop, key.step) if isinstance(key, slice) else (at.known(key),)
+    if not all(is_plain(at.known(bound)) or isinstance(bound, Statistic) for bound in bounds):
+        raise at.not_understood()
+    labels = [trace.lineage for trace in state.rows.index.values()] if indexer == "loc" else []
+    kept = by_order(state, positions, at, labels)
+    is_in_order = isinstance(key, slice) and key.step is None
+    return kept if is_in_order else replace(kept, rows=replace(kept.rows, order=object()))
+
+
+def drop_rows(state: FrameState, labels: Any, call: Call) -> FrameState:
+    errors = call.get(None, "errors", default="raise")
+    positions = Step(".drop", (row_numbers(state), for_replay(labels, call)), {"errors": errors}, call.site)
+    if isinstance(labels, Statistic):
+        return keep_rows(state, positions, selection(labels.sources, state, positions, call), call)
+    if not isinstance(labels, Frame):
+        call.known(labels)
+        if not is_plain(labels):
+            raise call.not_understood()
+        return by_order(state, positions, call, [trace.lineage for trace in state.rows.index.values()])
+    dropped = labels.state
+    chosen_by = dropped.rows.beyond(state.rows)
+    tests = [each.test for each in chosen_by]
+    if not (dropped.logic and dropped.logic[0] == "index"):
+        tests.append(dropped.only.lineage)
+    explicit = any(each.explicit for each in chosen_by) or not chosen_by
+    filters = selection(tests, state, positions, call, explicit=explicit)
+    if len(chosen_by) == len(tests) == 1:
+        (only,) = chosen_by
+        filters = [replace(filters[0], test=only.test, holds=not only.holds, text=f"not ({only.text})")]
+    return keep_rows(state, positions, filters, call, unknown=state.rows.unknown or dropped.rows.unknown)
+
+
+@method("query")
+def _query(state: FrameState, call: Call) -> Any:
+    from auditor.readers.python.frames.snippets import evaluate_query
+
+    return choose_rows(state, Frame(evaluate_query(state, call)), "loc", call)
+
+
+@method("dropna")
+def drop_missing(state: FrameState, call: Call) -> FrameState:
+    if call.get(0, "axis") in (1, "columns"):
+        raise call.not_understood()
+    subset = call.get(None, "subset")
+    traces = state.columns.values() if subset is None else [state.column_state(name) for name in names_in(subset)]
+    filters = [gap for trace in traces for gap in trace.missing_when]
+    return keep_rows(state, by_values(state, call), filters, call)
+
+
+@method("drop_duplicates")
+def _drop_duplicates(state: FrameState, call: Call) -> Any:
+    positions = by_values(state, call)
+    result = by_order(state, positions, call)
+    subset = names_in(call.get(0, "subset") or [])
+    # One row for each value of an identifier is harmless, and one for each value of the outcome is not.
+    key = selection(
+        [state.column_state(name).lineage for name in subset],
+        state,
+        positions,
+        call,
+        explicit=False,
+        only_if_declared=True,
+    )
+    return replace(result, rows=replace(result.rows, filters=(*result.rows.filters, *key)))
+
+
+def _sort_keys(state: FrameState, names: Any) -> tuple[Lineage, ...]:
+    if state.series:
+        return (state.only.lineage,)
+    return tuple((state.rows.index.get(name) or state.column_state(name)).lineage for name in names_in(names))
+
+
+@method("sort_values")
+def _sort_values(state: FrameState, call: Call) -> Any:
+    return keep_rows(state, by_values(state, call), [], call, sort_keys=_sort_keys(state, call.get(0, "by")))
+
+
+@method("sort_index")
+def _sort_index(state: FrameState, call: Call) -> Any:
+    if call.get(0, "axis") in (1, "columns"):
+        raise call.not_understood()
+    # After reset_index, the labels follow the earlier sort.
+    keys = (*(trace.lineage for trace in state.rows.index.values()), *state.rows.sort_keys)
+    return keep_rows(state, by_labels(state, call), [], call, sort_keys=keys)
+
+
+@method("nlargest", "nsmallest")
+def _extremes(state: FrameState, call: Call) -> Any:
+    return by_order(state, by_values(state, call), call, _sort_keys(state, call.get(1, "columns")))
+
+
+@method("head", "tail")
+def _head(state: FrameState, call: Call) -> Any:
+    return by_order(state, by_labels(state, call), call)
+
+
+@method("take")
+def _take(state: FrameState, call: Call) -> Any:
+    return choose_rows(state, call.raw(0, "indices"), "iloc", call)
+
+
+@method("sample")
+def _sample(state: FrameState, call: Call) -> Any:
+    if call.get(None, "axis") in (1, "columns"):
+        raise call.not_understood()
+    weights = call.get(3, "weights")
+    tests: tuple[Lineage, ...] = ()
+    if weights is not None:
+        tests = (
+            (state.column_state(weights).lineage,)
+            if isinstance(weights, str)
+            else lineages(as_state(weights, call), call)
+        )
+    repeatable = isinstance(call.raw(4, "random_state"), int) and not call.raw(2, "replace")
+    if call.raw(4, "random_state") is None:
+        call.evaluator.undo_log.write(call.context.random_state, "last", None)
+    positions = by_values(state, call) if repeatable else blocked(call.site)
+    return keep_rows(state, positions, selection(tests, state, positions, call, explicit=False), call, sort_keys=())

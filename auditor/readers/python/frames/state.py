@@ -1,0 +1,194 @@
+"""A frame at one moment. A series is a frame of one column."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from auditor.model.lineage import Derived, Dummy, Filter, Lineage, Named, Raw, Unknown
+from auditor.model.places import Site
+from auditor.model.recipe import Step, blocked, step
+from auditor.names import did_you_mean
+from auditor.readers.python.interpreter.values import Unreadable
+
+if TYPE_CHECKING:
+    from auditor.model.sources import DataSource
+
+
+class ColumnState(NamedTuple):
+    lineage: Lineage
+    missing_when: tuple[Filter, ...] = ()
+    """The conditions under which the file left this column's values in place. Dropping its gaps applies them."""
+
+
+@dataclass(frozen=True, eq=False)
+class RowState:
+    identity: object = field(default_factory=object)
+    """Shared by frames that have the same rows in the same order."""
+    filters: tuple[Filter, ...] = ()
+    sort_keys: tuple[Lineage, ...] = ()
+    index: Mapping[Any, ColumnState] = field(default_factory=dict)
+    unknown: Unknown | None = None
+    order: object = field(default_factory=object)
+    """Shared by frames that no sort or shuffle has set apart."""
+    labels: object = field(default_factory=object)
+    """Shared by frames in which one label means one row."""
+
+    def beyond(self, other: "RowState") -> tuple[Filter, ...]:
+        """The filters that these rows passed and the others did not."""
+        return tuple(condition for condition in self.filters if condition not in other.filters)
+
+
+@dataclass(frozen=True, eq=False)
+class FrameState:
+    columns: Mapping[Any, ColumnState]
+    recipe: Step
+    rows: RowState = field(default_factory=RowState)
+    origin: "DataSource | None" = None
+    unlisted: Mapping[str, str | None] | None = None
+    """While the origin's header has not been needed: its columns that were renamed, or dropped (None)."""
+    series: bool = False
+    array: bool = False
+    ragged: bool = False
+    """Whether a listed column may stand for several, so that positions mean nothing."""
+    earlier: "FrameState | None" = None
+    positions: Step | None = None
+    """Where these rows are in `earlier`, unless they are the same rows."""
+    made_at: Site | None = None
+    logic: "tuple[str, tuple[FrameState, ...]] | None" = None
+    """For a mask, the operator that made it and that operator's operands."""
+
+    @property
+    def only(self) -> ColumnState:
+        if len(self.columns) != 1 or self.unlisted is not None:
+            raise Unreadable("has several columns where one is expected")
+        return next(iter(self.columns.values()))
+
+    @property
+    def name(self) -> Any:
+        return next(iter(self.columns))
+
+    def then(self, recipe: Step, **changes: Any) -> "FrameState":
+        """A later state, which remembers this one."""
+        usual: dict[str, Any] = {"earlier": self, "positions": None, "logic": None, "made_at": recipe.site}
+        return replace(self, recipe=recipe, **usual | changes)
+
+    def invalidated(self, unknown: Unknown) -> "FrameState":
+        if self.rows.unknown:
+            return self
+        return self.then(blocked(unknown.site), rows=replace(self.rows, unknown=unknown))
+
+    def listed(self) -> "FrameState":
+        """The same state with every column listed, in order."""
+        if self.rows.unknown:
+            raise Unreadable(self.rows.unknown)
+        if self.unlisted is None or self.origin is None:
+            return self
+        if self.origin.header is None:
+            raise Unreadable(f"needs the list of columns of {self.origin.name}, which cannot be read")
+        columns = {}
+        for raw in self.origin.header:
+            if (name := self.unlisted.get(raw, raw)) is not None:
+                columns[name] = self.columns.get(name) or ColumnState(Raw(raw, self.origin))
+        return replace(self, columns=columns | dict(self.columns), unlisted=None)
+
+    def has(self, name: Any) -> bool | None:
+        """None when only the origin's unreadable header could say."""
+        if name in self.columns or self.unlisted is None or self.origin is None or name in self.unlisted:
+            return name in self.columns
+        return None if self.origin.header is None else name in self.origin.header
+
+    def column_state(self, name: Any) -> ColumnState:
+        if name in self.columns:
+            return self.columns[name]
+        if self.unlisted is not None and self.origin and isinstance(name, str) and name not in self.unlisted:
+            self.origin.requested[name] = None
+            return ColumnState(Raw(name, self.origin))
+        if self.rows.unknown:
+            return ColumnState(self.rows.unknown)
+        if whole_set := self.dummy_set(name):
+            lineage = self.columns[whole_set].lineage
+            assert isinstance(lineage, Dummy)
+            return ColumnState(Dummy(lineage.inner, name, levels=None))
+        hint = did_you_mean(str(name), map(str, self.columns)).rstrip("?")
+        raise Unreadable(f"asks for a column '{name}' that the frame does not have{'.' * bool(hint)}{hint}")
+
+    def dummy_set(self, name: Any) -> str | None:
+        """The entry such as `region_*` that stands for dummies whose levels are not known."""
+        sets = (key for key in self.columns if isinstance(key, str) and key.endswith("*"))
+        return next((key for key in sets if str(name).startswith(key[:-1])), None)
+
+    def column(self, name: Any, site: Site) -> "FrameState":
+        position = list(self.columns).index(name) if self.array else None
+        recipe = step("column", self.recipe, name, position, site=site)
+        return self.then(recipe, columns={name: self.column_state(name)}, unlisted=None, series=True)
+
+    def select(self, names: Iterable[Any], site: Site) -> "FrameState":
+        names = list(names)
+        keys = [list(self.columns).index(name) for name in names] if self.array else names
+        recipe = step("columns", self.recipe, keys, site=site)
+        return self.then(recipe, columns={name: self.column_state(name) for name in names}, unlisted=None)
+
+    def without(self, names: Iterable[Any], recipe: Step) -> "FrameState":
+        columns, gone = dict(self.columns), list(names)
+        for name in gone:
+            whole_set = None if name in columns else self.dummy_set(name)
+            if whole_set and isinstance(dummies := columns[whole_set].lineage, Dummy):
+                columns[whole_set] = ColumnState(replace(dummies, spare=dummies.spare - 1))
+            columns.pop(name, None)
+        unlisted = self.unlisted
+        if unlisted is not None:
+            renamed = {raw: None if name in gone else name for raw, name in unlisted.items()}
+            unlisted = dict.fromkeys(gone) | renamed
+        return self.then(recipe, columns=columns, unlisted=unlisted)
+
+    def stored_as(self, name: Any, trace: ColumnState) -> ColumnState:
+        """The trace of a column that is stored under `name`."""
+        lineage, old = trace.lineage, self.columns.get(name)
+        if self.origin and self.origin.simulated and isinstance(lineage, Derived) and not lineage.has_sources:
+            raw = Raw(str(name), self.origin)
+            lineage.alias = lineage.alias or raw
+            return trace._replace(lineage=raw)
+        if not isinstance(name, str) or (old and not isinstance(old.lineage, Named)):
+            return trace
+        return trace._replace(lineage=Named(name, lineage, self.origin))
+
+    def with_columns(self, traces: Mapping[Any, ColumnState], recipe: Step) -> "FrameState":
+        named = {name: self.stored_as(name, trace) for name, trace in traces.items()}
+        return self.then(recipe, columns={**self.columns, **named})
+
+    def renamed(self, new_names: Mapping[Any, Any], recipe: Step) -> "FrameState":
+        """`new_names` may name columns that the frame lacks, as pandas allows."""
+        moves = {old: new for old, new in new_names.items() if old != new and self.has(old) is not False}
+        traces = {**self.columns, **{old: self.column_state(old) for old in moves}}
+        columns = {}
+        for old, trace in traces.items():
+            new = moves.get(old, old)
+            if new in columns:
+                raise Unreadable(f"gives two columns the name '{new}'")
+            is_new_name = old in moves and isinstance(new, str)
+            columns[new] = trace._replace(lineage=Named(new, trace.lineage, self.origin)) if is_new_name else trace
+        unlisted = self.unlisted
+        if unlisted is not None:
+            unlisted = moves | {raw: moves.get(name, name) for raw, name in unlisted.items()}
+        return self.then(recipe, columns=columns, unlisted=unlisted)
+
+    def places_in(self, earlier: "FrameState") -> Step:
+        """Each row's position in a state that this one came from."""
+        recipe = step("row_numbers", earlier.recipe)
+        for kept in next(positions for state, positions in self.history() if state is earlier):
+            recipe = step("take", recipe, kept)
+        return recipe
+
+    def history(self) -> "Iterable[tuple[FrameState, list[Step]]]":
+        """This state and each before it, with the positions that lead from that one's rows to these."""
+        state: FrameState | None = self
+        positions: list[Step] = []
+        while state:
+            yield state, positions
+            if state.positions:
+                positions = [state.positions, *positions]
+            state = state.earlier
+
+
+def starting_frame(origin: "DataSource") -> FrameState:
+    return FrameState({}, origin.recipe, origin=origin, unlisted={})

@@ -1,0 +1,61 @@
+"""List, set and dict comprehensions, and generator expressions."""
+
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from auditor.model.lineage import Unknown
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.values import Scope
+
+_Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
+
+
+def comprehension(node: _Comprehension, at: Call) -> Any:
+    evaluator = at.evaluator
+    scope = Scope(at.scope.source, at.scope)
+    parts = (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,)
+    results: list[tuple[Any, ...]] = []
+
+    def produce() -> None:
+        evaluator.undo_log.mutating(results)
+        results.append(tuple(evaluator.evaluate(part, scope) for part in parts))
+
+    _clauses(node.generators, produce, evaluator.at(node, scope))
+    if isinstance(unknown := evaluator.undo_log.current(results), Unknown):
+        return unknown
+    if isinstance(node, ast.DictComp):
+        return {at.known(key): value for key, value in results}
+    values = [value for (value,) in results]
+    return set(at.known(values)) if isinstance(node, ast.SetComp) else values
+
+
+def _clauses(clauses: list[ast.comprehension], produce: Callable[[], None], at: Call) -> None:
+    if not clauses:
+        produce()
+        return
+    evaluator, clause = at.evaluator, clauses[0]
+
+    def conditions(remaining: list[ast.expr]) -> None:
+        if not remaining:
+            _clauses(clauses[1:], produce, at)
+            return
+        decision = evaluator.decide(evaluator.evaluate(remaining[0], at.scope), at)
+        if isinstance(decision, Unknown):
+            evaluator.either([lambda: conditions(remaining[1:]), lambda: None], decision)
+        elif decision:
+            conditions(remaining[1:])
+
+    def turn(value: Any) -> None:
+        evaluator.spend()
+        evaluator.assign(clause.target, value, at.scope)
+        conditions(clause.ifs)
+
+    iterable = evaluator.evaluate(clause.iter, at.scope)
+    values = evaluator.attempt(at, ops.elements, iterable, at)
+    if isinstance(values, Unknown):
+        evaluator.repeatedly(lambda: turn(ops.any_element(iterable, at)), values)
+    else:
+        for value in values:
+            turn(value)

@@ -1,0 +1,97 @@
+"""Files as modules: the model file itself, and the modules beside it that it imports."""
+
+import ast
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from auditor.errors import AuditError
+from auditor.files import read_text
+from auditor.model.places import Source
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.context import shown
+from auditor.readers.python.interpreter.evaluator import Evaluator
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.statements import run_block
+from auditor.readers.python.interpreter.values import MISSING, Instance, Library, Scope
+
+LARGEST_MODULE = 2_000_000
+
+
+def parse(source: Source) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source.text)
+    except SyntaxError as error:
+        message = (
+            f"syntax error: {error.msg}. The file has to be valid Python {sys.version_info[0]}.{sys.version_info[1]}."
+        )
+        raise AuditError(message, source.name, source.file_line(error.lineno or 1)) from None
+    except (RecursionError, MemoryError):
+        raise AuditError("an expression is nested too deeply for Python. Split it up.", source.name) from None
+
+
+def run_module(evaluator: Evaluator, source: Source, module: Instance, name: str) -> None:
+    tree = parse(source)
+    evaluator.sources.append(source)
+    module.attributes["__name__"] = name
+    if source.path:
+        module.attributes["__file__"] = str(source.path.absolute())
+    run_block(tree.body, evaluator.at(tree, Scope(source, names=module.attributes)))
+
+
+def run_import(node: ast.Import | ast.ImportFrom, at: Call) -> None:
+    def bind(name: str, value: Any) -> None:
+        at.evaluator.assign(ast.Name(name), value, at.scope)
+
+    if isinstance(node, ast.Import):
+        for alias in node.names:
+            chain = _import(alias.name.split("."), at.evaluator.import_folders, at)
+            bind(alias.asname or alias.name.split(".")[0], chain[-1] if alias.asname else chain[0])
+        return
+
+    folders, parts = at.evaluator.import_folders, node.module.split(".") if node.module else []
+    if node.level and at.scope.source.path:
+        folders = [at.scope.source.path.absolute().joinpath(*[".."] * node.level).resolve()]
+    module = _import(parts, folders, at)[-1] if parts else Instance({})
+    for alias in node.names:
+        if isinstance(module, Instance) and alias.name == "*":
+            for name, value in list(module.attributes.items()):
+                if not name.startswith("_"):
+                    bind(name, value)
+        elif alias.name == "*":
+            bind("*", module)
+        elif isinstance(module, Instance) and module.attributes.get(alias.name, MISSING) is MISSING:
+            bind(alias.asname or alias.name, _import([*parts, alias.name], folders, at)[-1])
+        else:
+            bind(alias.asname or alias.name, at.evaluator.attempt(at, ops.attribute, module, alias.name, at))
+
+
+def _import(parts: list[str], folders: list[Path], at: Call) -> list[Any]:
+    """Each package on the way to a module, and the module."""
+    for folder in folders:
+        place = folder.joinpath(*parts)
+        has_code = place.with_suffix(".py").is_file() or any(place.glob("*.py"))
+        # A folder without __init__.py loses to an installed package of its name.
+        shadowed = parts[0] in sys.stdlib_module_names or any(key.startswith(f"{parts[0]}.") for key in ops.FUNCTIONS)
+        if shadowed and not (folder / f"{parts[0]}.py").is_file():
+            continue
+        if has_code and at.context.is_in_project(place):
+            chain = [_load(folder.joinpath(*parts[: end + 1]), at) for end in range(len(parts))]
+            for package, name, module in zip(chain, parts[1:], chain[1:], strict=False):
+                package.attributes.setdefault(name, module)
+            return chain
+    return [Library(".".join(parts[: end + 1])) for end in range(len(parts))]
+
+
+def _load(place: Path, at: Call) -> Instance:
+    modules = at.evaluator.modules
+    if place not in modules:
+        modules[place] = Instance({})
+        for file in (place / "__init__.py", place.with_suffix(".py")):
+            if file.is_file():
+                source = Source(Path(shown(file)), read_text(file, "Python", LARGEST_MODULE))
+                run_module(at.evaluator, source, modules[place], place.name)
+                break
+    return modules[place]

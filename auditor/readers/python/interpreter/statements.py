@@ -1,0 +1,243 @@
+"""Statements. Where a condition is not known, every branch is followed and what they change is doubted."""
+
+import ast
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+from auditor.model.lineage import Unknown
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.evaluator import OPERATORS
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.plain import apply_operator
+from auditor.readers.python.interpreter.values import MISSING, Class, Function, Halt, Scope
+
+
+class Exit(NamedTuple):
+    """One way in which a statement can end. `unknown` says why it is not the only one."""
+
+    kind: str
+    value: Any = None
+    unknown: Unknown | None = None
+
+
+_ONWARD = [Exit("next")]
+Exits = list[Exit]
+
+
+def run_block(body: list[ast.stmt], at: Call) -> Exits:
+    for position, node in enumerate(body):
+        at.evaluator.spend()
+        here = at.evaluator.at(node, at.scope)
+        at.evaluator.statement = here.site
+        exits = _statement(node, here)
+        jumps = [end for end in exits if end.kind != "next"]
+        if len(jumps) == len(exits):
+            return jumps
+        if jumps:
+            return jumps + _perhaps(partial(run_block, body[position + 1 :], at), jumps[0].unknown, at)
+    return _ONWARD
+
+
+def _either(branches: list[Callable[[], Exits]], unknown: Unknown, at: Call) -> Exits:
+    return [end._replace(unknown=unknown) for exits in at.evaluator.either(branches, unknown) for end in exits]
+
+
+def _perhaps(branch: Callable[[], Exits], unknown: Unknown | None, at: Call) -> Exits:
+    return _either([branch, list], unknown or at.unknown(), at)
+
+
+def _statement(node: ast.stmt, at: Call) -> Exits:
+    evaluator, scope = at.evaluator, at.scope
+    match node:
+        case ast.Expr(value=value):
+            evaluator.evaluate(value, scope)
+        case ast.Assign(targets=targets, value=value):
+            result = evaluator.evaluate(value, scope)
+            for target in targets:
+                evaluator.assign(target, result, scope)
+        case ast.AnnAssign(target=target, value=value) if value:
+            evaluator.assign(target, evaluator.evaluate(value, scope), scope)
+        case ast.AugAssign(target=target, op=operator, value=value):
+            operands = (evaluator.evaluate(target, scope), evaluator.evaluate(value, scope))
+            name = "i" + OPERATORS[type(operator)].rstrip("_")
+            evaluator.assign(target, evaluator.attempt(at, apply_operator, name, operands, at), scope)
+        case ast.Delete(targets=targets):
+            for target in targets:
+                evaluator.assign(target, MISSING, scope)
+        case ast.If():
+            return _if(node, at)
+        case ast.For():
+            return _for(node, at)
+        case ast.While():
+            return _while(node, at)
+        case ast.Try() | ast.TryStar():
+            return _try(node, at)
+        case ast.Match():
+            return _match(evaluator.evaluate(node.subject, scope), node.cases, at)
+        case ast.With(items=items, body=body):
+            for entry in items:
+                entered = evaluator.evaluate(entry.context_expr, scope)
+                if entry.optional_vars:
+                    evaluator.assign(entry.optional_vars, entered, scope)
+            return run_block(body, at)
+        case ast.Return(value=value):
+            return [Exit("return", evaluator.evaluate(value, scope) if value else None)]
+        case ast.Break():
+            return [Exit("break")]
+        case ast.Continue():
+            return [Exit("continue")]
+        case ast.Raise():
+            raise Halt
+        case ast.Assert(test=test):
+            evaluator.evaluate(test, scope)
+        case ast.FunctionDef():
+            _define(node, evaluator.function(node, scope), at)
+        case ast.ClassDef():
+            _define(node, _class(node, at), at)
+        case ast.Import() | ast.ImportFrom():
+            from auditor.readers.python.interpreter.modules import run_import
+
+            run_import(node, at)
+        case ast.Global(names=names):
+            scope.outer |= dict.fromkeys(names, list(scope.chain())[-1])
+        case ast.Nonlocal(names=names):
+            for name in names:
+                scope.outer[name] = next((outer for outer in scope.chain() if name in outer.names), scope)
+        case ast.AsyncFunctionDef() | ast.AsyncFor() | ast.AsyncWith():
+            at.context.unknown = at.unknown("is asynchronous code, which is not read")
+    return _ONWARD
+
+
+def _define(node: ast.FunctionDef | ast.ClassDef, value: Any, at: Call) -> None:
+    for decorator in reversed(node.decorator_list):
+        here = at.evaluator.at(decorator, at.scope)
+        value = here.run(at.evaluator.evaluate(decorator, at.scope), value)
+    at.evaluator.assign(ast.Name(node.name), value, at.scope)
+
+
+def _class(node: ast.ClassDef, at: Call) -> Class:
+    scope = Scope(at.scope.source, at.scope)
+    run_block(node.body, at.evaluator.at(node, scope))
+    annotated = [part.target for part in node.body if isinstance(part, ast.AnnAssign)]
+    bases = [at.evaluator.evaluate(base, at.scope) for base in node.bases]
+    made = Class(node.name, bases, scope.names, [name.id for name in annotated if isinstance(name, ast.Name)])
+    for member in scope.names.values():
+        if isinstance(member, Function) and member.scope is scope:
+            member.owner, member.scope = made, at.scope
+    return made
+
+
+def _decide(test: ast.expr, at: Call) -> bool | Unknown:
+    return at.evaluator.decide(at.evaluator.evaluate(test, at.scope), at.evaluator.at(test, at.scope))
+
+
+def _if(node: ast.If, at: Call) -> Exits:
+    decision = _decide(node.test, at)
+    if isinstance(decision, Unknown):
+        return _either([partial(run_block, body, at) for body in (node.body, node.orelse)], decision, at)
+    return run_block(node.body if decision else node.orelse, at)
+
+
+def _for(node: ast.For, at: Call) -> Exits:
+    evaluator = at.evaluator
+    iterable = evaluator.evaluate(node.iter, at.scope)
+    here = evaluator.at(node.iter, at.scope)
+
+    def turn(value: Any) -> Exits:
+        evaluator.assign(node.target, value, at.scope)
+        return run_block(node.body, at)
+
+    values = evaluator.attempt(here, ops.elements, iterable, here)
+    if isinstance(values, Unknown):
+        return _unbounded(lambda: turn(ops.any_element(iterable, here)), values, node.orelse, at)
+    # A list that its own loop edits is walked as Python walks it, skipped elements and all.
+    walked = iterable if type(iterable) is list else values
+    return _loop((partial(turn, value) for value in walked), node.orelse, at)
+
+
+def _while(node: ast.While, at: Call) -> Exits:
+    body = partial(run_block, node.body, at)
+    if isinstance(first := _decide(node.test, at), Unknown):
+        return _unbounded(body, first, node.orelse, at)
+
+    def turns() -> Iterator[Callable[[], Exits]]:
+        decision: bool | Unknown = first
+        while decision is True:
+            exits = body()
+            yield partial(list, exits)
+            left = next((end.unknown for end in exits if end.kind in ("break", "return")), None)
+            decision = left or _decide(node.test, at)
+        if decision:
+            yield partial(_unbounded, body, decision, [], at)
+
+    return _loop(turns(), node.orelse, at)
+
+
+def _loop(turns: Iterable[Callable[[], Exits]], orelse: list[ast.stmt], at: Call) -> Exits:
+    left: Exits = []
+    for turn in turns:
+        exits = _perhaps(turn, left[0].unknown, at) if left else turn()
+        left += [end._replace(kind="next") for end in exits if end.kind == "break"]
+        left += [end for end in exits if end.kind == "return"]
+        if not any(end.kind in ("next", "continue") for end in exits):
+            return left
+    finish = partial(run_block, orelse, at)
+    return left + _perhaps(finish, left[0].unknown, at) if left else finish()
+
+
+def _unbounded(turn: Callable[[], Exits], unknown: Unknown, orelse: list[ast.stmt], at: Call) -> Exits:
+    exits = [end for exits in at.evaluator.repeatedly(turn, unknown) for end in exits or []]
+    returns = [end._replace(unknown=unknown) for end in exits if end.kind == "return"]
+    return returns + _ONWARD + _perhaps(partial(run_block, orelse, at), unknown, at)
+
+
+def _try(node: ast.Try | ast.TryStar, at: Call) -> Exits:
+    def handle(handler: ast.ExceptHandler) -> Exits:
+        if handler.name:
+            at.evaluator.assign(ast.Name(handler.name), unknown, at.scope)
+        return run_block(handler.body, at)
+
+    unknown = Unknown("an `except` clause may change what is fitted", at.site)
+    body = partial(run_block, node.body + node.orelse, at)
+    caught = {ast.unparse(handler.type) if handler.type else "" for handler in node.handlers}
+    only_imports = all(isinstance(part, ast.Import | ast.ImportFrom) for part in node.body)
+    run_trace = at.evaluator.run_trace
+    if run_trace and not any(run_trace.saw(handler, at) for handler in node.handlers):
+        exits = body()
+    elif only_imports or caught <= {"FileNotFoundError", "OSError", "IOError"}:
+        missing = at.context.missing_files
+        exits = body()
+        if at.context.missing_files > missing:
+            exits = exits + _either([*(partial(handle, handler) for handler in node.handlers), list], unknown, at)
+    else:
+        exits = _either([*(partial(handle, handler) for handler in node.handlers), body], unknown, at)
+    closing = run_block(node.finalbody, at)
+    return exits if closing == _ONWARD else closing
+
+
+def _match(subject: Any, cases: list[ast.match_case], at: Call) -> Exits:
+    if not cases:
+        return _ONWARD
+    case = cases[0]
+    decision = at.evaluator.attempt(at, _matches, subject, case.pattern, at)
+    for part in ast.walk(case.pattern):
+        if name := getattr(part, "name", None):
+            at.evaluator.assign(ast.Name(name), subject if part is case.pattern else at.unknown(), at.scope)
+    if decision is True and case.guard:
+        decision = _decide(case.guard, at)
+    branches: list[Callable[[], Exits]] = [partial(run_block, case.body, at), partial(_match, subject, cases[1:], at)]
+    if isinstance(decision, Unknown):
+        return _either(branches, decision, at)
+    return branches[0 if decision else 1]()
+
+
+def _matches(subject: Any, pattern: ast.pattern, at: Call) -> bool:
+    match pattern:
+        case ast.MatchValue(value=value):
+            return ops.truth(apply_operator("eq", (subject, at.evaluator.evaluate(value, at.scope)), at), at)
+        case ast.MatchOr(patterns=options):
+            return any(_matches(subject, option, at) for option in options)
+        case ast.MatchAs(pattern=None):
+            return True
+    raise at.not_understood()

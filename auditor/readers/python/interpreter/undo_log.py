@@ -1,0 +1,87 @@
+"""Every change goes through here, so that one made under an unknown condition can be undone and doubted."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from auditor.model.lineage import Unknown
+from auditor.readers.python.interpreter.operations import invalidated
+from auditor.readers.python.interpreter.values import MISSING, Library, contents, is_plain
+
+_Slot = tuple[int, str]
+
+
+@dataclass
+class Branch:
+    """The changes of one branch that may or may not run."""
+
+    slots: dict[_Slot, tuple[dict[str, Any], Any]] = field(default_factory=dict)
+    """While it runs, each slot's value before it. Once closed, the value it left."""
+    mutated: dict[int, Any] = field(default_factory=dict)
+
+
+class UndoLog:
+    def __init__(self) -> None:
+        self._open: list[Branch] = []
+        # Holding the container keeps its id from being reused.
+        self._invalid: dict[int, tuple[Any, Unknown]] = {}
+
+    @property
+    def is_unsure(self) -> bool:
+        return bool(self._open)
+
+    def write(self, names: dict[str, Any], name: str, value: Any) -> None:
+        if self._open:
+            self._open[-1].slots.setdefault((id(names), name), (names, names.get(name, MISSING)))
+        names[name] = value
+
+    def mutating(self, container: Any) -> None:
+        if self._open:
+            self._open[-1].mutated[id(container)] = container
+
+    def invalidate(self, container: Any, unknown: Unknown) -> None:
+        self._invalid.setdefault(id(container), (container, unknown))
+
+    def current(self, value: Any) -> Any:
+        invalid = self._invalid.get(id(value))
+        return invalid[1] if invalid else value
+
+    def unknown_in(self, value: Any) -> Unknown | None:
+        return next((part for part in map(self.current, contents(value)) if isinstance(part, Unknown)), None)
+
+    def open(self) -> None:
+        self._open.append(Branch())
+
+    def close(self) -> Branch:
+        """Undo the branch's assignments, and return them."""
+        branch = self._open.pop()
+        for slot, (names, before) in branch.slots.items():
+            branch.slots[slot] = (names, names[slot[1]])
+            names[slot[1]] = before
+        return branch
+
+    def join(self, branches: list[Branch], unknown: Unknown) -> None:
+        """Keep what the branches agree on, and doubt the rest."""
+        touched = {slot: names for branch in branches for slot, (names, _) in branch.slots.items()}
+        for slot, names in touched.items():
+            before = names[slot[1]]
+            values = (branch.slots[slot][1] if slot in branch.slots else before for branch in branches)
+            self.write(names, slot[1], merged(values, unknown))
+
+
+def merged(values: Iterable[Any], unknown: Unknown) -> Any:
+    # A name left undefined would crash the script, so the other branch is the one that matters.
+    first, *others = [value for value in values if value is not MISSING] or [MISSING]
+    if all(_same(first, other) for other in others):
+        return first
+    unknown = replace(unknown, may_be=(first, *others))
+    remains = (invalidated(value, unknown) for value in unknown.may_be)
+    return next((value for value in remains if value is not unknown), unknown)
+
+
+def _same(first: Any, second: Any) -> bool:
+    if isinstance(first, Library) and isinstance(second, Library):
+        return first.name == second.name
+    # Equal lists are not the same list: a later change to one would miss the other.
+    immutable = isinstance(first, str | int | float | tuple) and is_plain((first, second))
+    return first is second or (immutable and first == second)

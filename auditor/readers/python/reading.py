@@ -1,0 +1,107 @@
+"""Reading a model file from its first line to its last."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from auditor.errors import AuditError
+from auditor.files import LARGEST_SOURCE, read_text
+from auditor.model.lineage import Unknown
+from auditor.model.places import Site, Source
+from auditor.readers.python.fit import Fit
+from auditor.readers.python.interpreter.context import ReadContext
+from auditor.readers.python.interpreter.evaluator import Evaluator
+from auditor.readers.python.interpreter.modules import LARGEST_MODULE, run_module
+from auditor.readers.python.interpreter.values import Halt, Instance, OutOfBudget
+
+if TYPE_CHECKING:
+    from auditor.data.table import Table
+
+# Importing these fills the evaluator's tables.
+_VOCABULARY = {
+    "interpreter": ("objects", "builtin_functions", "settings"),
+    "frames": ("columns", "combining", "functions", "loading", "mapping", "opaque", "polars", "snippets", "summaries"),
+    "libraries": ("causal", "learners", "regressions"),
+}
+for _package, _modules in _VOCABULARY.items():
+    for _module in _modules:
+        import_module(f"{__package__}.{_package}.{_module}")
+
+# Each call in a script takes several frames of the evaluator's.
+_RECURSION_LIMIT = 3000
+
+
+@dataclass(frozen=True)
+class Reading:
+    source: Source
+    context: ReadContext
+    modules: list[Source]
+    """The file, and those beside it that it imports."""
+
+    @property
+    def fits(self) -> list[Fit]:
+        return self.context.fits
+
+    @property
+    def files(self) -> list[Path]:
+        tables = (origin.path for origin in self.context.origins)
+        return list(filter(None, (*(module.path for module in self.modules), *tables, *self.context.settings)))
+
+
+def unread(path: Path, error: AuditError) -> Reading:
+    """One file among many that cannot be read: it is reported, and does not hide the others."""
+    source = Source(Path(error.file or path), "", [error.line or 1])
+    fit = Fit(Site(source), "an estimator", unknown=Unknown(error.message.rstrip("."), Site(source)))
+    return Reading(source, ReadContext([path.parent], fits=[fit]), [])
+
+
+def read_source(path: Path) -> Source:
+    if path.suffix.lower() != ".ipynb":
+        return Source(path, read_text(path, "model", LARGEST_MODULE))
+
+    from auditor.readers.python.notebook import notebook_source
+
+    return notebook_source(path, read_text(path, "model", LARGEST_SOURCE))
+
+
+def read_model(
+    source: Source, data: "Table | None" = None, prepare: Callable[[Evaluator], None] | None = None
+) -> Reading:
+    reading = _read(source, data, 0, prepare)
+    if data is not None:
+        # The table stands in for the one that the outcome comes from, which only reading can show.
+        targets = [fit.target.values.origin for fit in reading.fits if fit.target]
+        origins = reading.context.origins
+        if targets and targets[0] and targets[0] not in origins:
+            # After a merge with a table that could not be listed, that one is the table to replace.
+            targets = [origin for origin in origins if origin.header is None]
+        if targets and targets[0] in origins[1:] and origins[0] not in targets:
+            return _read(source, data, origins.index(targets[0]), prepare)
+    return reading
+
+
+def _read(
+    source: Source, data: "Table | None", stands_in_for: int, prepare: Callable[[Evaluator], None] | None
+) -> Reading:
+    assert source.path is not None
+    own_folder = source.path.absolute().parent
+    folders = [own_folder] if source.file_lines else list(dict.fromkeys([own_folder, Path.cwd()]))
+    evaluator = Evaluator(ReadContext(folders, data, stands_in_for))
+    if prepare:
+        prepare(evaluator)
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    try:
+        run_module(evaluator, source, Instance({}), "__main__")
+    except Halt:
+        pass
+    except (OutOfBudget, RecursionError):
+        site = evaluator.statement or Site(source)
+        unknown = Unknown("reading stopped here, at its limit of steps, of fits or of nesting", site)
+        evaluator.context.fits[:] = [Fit(site, "an estimator", unknown=unknown)]
+    finally:
+        sys.setrecursionlimit(limit)
+    return Reading(source, evaluator.context, evaluator.sources)

@@ -1,0 +1,1 @@
+"""Models that were really fitted: under `--run`, or as objects in memory."""

@@ -1,0 +1,97 @@
+"""`--run`: execute the file in a subprocess, then read it again with the record at hand."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from auditor.data.table import Table
+from auditor.errors import AuditError
+from auditor.readers.python.interpreter.evaluator import Evaluator
+from auditor.readers.python.interpreter.operations import FUNCTIONS
+from auditor.readers.python.reading import Reading, read_model
+from auditor.readers.python.runtime import recorder
+from auditor.readers.python.runtime.trace import RunTrace, real_path
+
+_FIT_METHODS = {"fit", "partial_fit", "from_formula", "cross_val_score", "cross_validate", "cross_val_predict"}
+_FIT_PACKAGES = (
+    "statsmodels",
+    "linearmodels",
+    "pyfixest",
+    "bambi",
+    "doubleml",
+    "dowhy",
+    "lightgbm",
+    "xgboost",
+    "catboost",
+)
+
+
+def read_with_run(first: Reading, data: Table | None, python: str | None, timeout: float) -> Reading:
+    traces: list[RunTrace] = []
+    with tempfile.TemporaryDirectory() as folder:
+        record = _record(first, Path(folder), python, timeout)
+
+        def prepare(evaluator: Evaluator) -> None:
+            traces.append(RunTrace(record["observations"], uses_tables=data is None))
+            evaluator.run_trace = traces[-1]
+
+        reading = read_model(first.source, data, prepare)
+    reading.fits.extend(traces[-1].overlooked(record["fit_calls"], reading.modules))
+    return reading
+
+
+def _record(reading: Reading, folder: Path, python: str | None, timeout: float) -> Any:
+    sources = {real_path(module): module for module in reading.modules}
+    names = {name.split(".")[-1] for name in FUNCTIONS if name.startswith(_FIT_PACKAGES)} - {"add_constant"}
+    job = {
+        "entry": real_path(reading.source),
+        "sources": {path: module.text for path, module in sources.items()},
+        "fit_names": sorted(names | _FIT_METHODS),
+    }
+    (folder / "job.json").write_text(json.dumps(job), encoding="utf-8")
+    status = _execute(reading, folder, python, timeout)
+    if not (folder / "record.json").exists():
+        last_words = (folder / "stderr").read_text(errors="replace").strip().split("\n")[-1][:200]
+        raise AuditError(
+            f"the script itself ended abruptly, with status {status}. {last_words}".strip(), reading.source.name
+        )
+    record = json.loads((folder / "record.json").read_text(encoding="utf-8"))
+    if record["failure"]:
+        path, line, cause = record["failure"]
+        cause = cause.splitlines()[0][:300]
+        message = f"the script itself failed: {cause}. Mend it, or choose its interpreter with --python."
+        raise AuditError(message, sources[path].name, sources[path].file_line(line))
+    return record
+
+
+def _execute(reading: Reading, folder: Path, python: str | None, timeout: float) -> int:
+    interpreter = shutil.which(python) if python else sys.executable
+    if interpreter is None:
+        raise AuditError("there is no such interpreter. Check --python.", python)
+    # Beside its siblings in the package, the script's imports could find one of those.
+    script = shutil.copy(recorder.__file__, folder)
+    with (folder / "stderr").open("wb") as errors:
+        process = subprocess.Popen(
+            [os.path.abspath(interpreter), "-B", script, str(folder)],
+            cwd=reading.context.working_folder or Path(real_path(reading.source)).parent,
+            env={"MPLBACKEND": "Agg"} | dict(os.environ),
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=errors,
+            start_new_session=True,
+        )
+    try:
+        return process.wait(timeout)
+    except subprocess.TimeoutExpired:
+        message = f"the script itself did not finish in {timeout:g} seconds. Allow it more with --timeout."
+        raise AuditError(message, reading.source.name) from None
+    finally:
+        if process.poll() is None:
+            os.killpg(process.pid, signal.SIGKILL) if hasattr(os, "killpg") else process.kill()
+            process.wait()

@@ -1,0 +1,223 @@
+"""The report's first screen: the verdict in words that need no statistics."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from auditor.names import listed
+from auditor.render.wording import decimals_for, figure, status
+from auditor.results import DagResult, Finding, ModelResult
+from auditor.results.numbers import Estimate, MethodResult
+
+_MAX_REASONS = 4
+_WARNINGS = ("no-causal-path", "dag-contradicted", "poor-overlap", "weak-confounder", "precision")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How one model's effects are shown: in the outcome's unit, and to no more digits than are known."""
+
+    factor: float
+    unit: str
+    decimals: int
+
+    @classmethod
+    def of(cls, model: ModelResult, dag: DagResult) -> "Scale":
+        fit, unit = model.fit, dag.units.get(model.outcome, "")
+        if fit is None:
+            return cls(1, unit, 3)
+        factor = 100 if fit.is_probability else 1
+        unit = "percentage points" if fit.is_probability else unit if fit.is_outcome_as_measured else f"in {fit.scale}"
+        error = max(each.se for each in (fit.proposed, fit.recommended) if each)
+        # Two digits of the interval's width.
+        return cls(factor, unit, decimals_for(4 * error * factor))
+
+    def __call__(self, value: float) -> str:
+        return figure(value * self.factor, self.decimals).replace("-", "−")
+
+    def signed(self, value: float) -> str:
+        shown = self(value)
+        return f"+{shown}" if value > 0 and shown.strip("0.") else shown
+
+    def with_unit(self, value: float) -> str:
+        return f"{self(value)} {self.unit}".strip()
+
+    def span(self, ends: tuple[float, float]) -> str:
+        return f"{self(ends[0])} to {self(ends[1])}"
+
+
+@dataclass(frozen=True)
+class Card:
+    title: str
+    value: str
+    certainty: str
+    remark: str
+    kind: str
+
+
+class Summary:
+    def __init__(self, model: ModelResult, dag: DagResult) -> None:
+        self.model, self.dag, self.scale = model, dag, Scale.of(model, dag)
+        self.exposure, self.outcome = self.names(model.exposure), self.name(model.outcome)
+        fit = model.fit
+        self.is_corrected = bool(fit and fit.bias and fit.bias.by_variable)
+
+    def name(self, node: str) -> str:
+        return self.dag.labels.get(node, node)
+
+    def names(self, nodes: Iterable[str]) -> str:
+        return listed((f"“{self.name(node)}”" for node in nodes), most=5)
+
+    @property
+    def question(self) -> str:
+        how = "directly " if self.dag.effect == "direct" else ""
+        verb = "does" if len(self.model.exposure) == 1 else "do"
+        return f"How much {verb} {self.exposure} {how}change “{self.outcome}”?"
+
+    @property
+    def badge(self) -> str:
+        badges = {
+            "valid": "✓ Passed",
+            "invalid": "✗ Failed",
+            "unidentified": "✗ No firm answer",
+            "unknown": "? Not checked",
+        }
+        excuses = {"ACCEPTED": ", accepted", "NOT NEW": ", as before"}
+        return badges[self.model.verdict] + excuses.get(status(self.model), "")
+
+    @property
+    def caution(self) -> str:
+        cautions = {
+            "dag-contradicted": "The data disagrees with part of the diagram that this verdict rests on.",
+            "poor-overlap": "The two groups are so different that part of the comparison is guesswork.",
+            "no-causal-path": "The diagram itself claims that there is no effect; an arrow may be missing.",
+        }
+        raised = {finding.code for finding in self.model.findings}
+        return " ".join(text for code, text in cautions.items() if code in raised)
+
+    @property
+    def headline(self) -> str:
+        return {
+            "valid": "The model takes the right things into account.",
+            "invalid": "Do not decide from this model: its answer is biased.",
+            "unidentified": "Do not rely on this model's answer: no model of its kind can settle the question.",
+            "unknown": "This model could not be checked, so do not rely on it yet.",
+        }[self.model.verdict]
+
+    @property
+    def measure(self) -> str:
+        """What the numbers are the effect of."""
+        if self.model.fit is None:
+            return ""
+        first = self.model.fit.contrasts[0]
+        name = self.names([first.exposure])
+        change = {"1 against 0": f"with {name}, against without", "per unit": f"for one unit more of {name}"}
+        return f"Change in “{self.outcome}” {change.get(first.contrast, f'for {name}, {first.contrast}')}."
+
+    @property
+    def cards(self) -> list[Card]:
+        fit, verdict = self.model.fit, self.model.verdict
+        if fit is None:
+            return []
+        remark = {
+            "valid": "Free of bias, if the diagram below is right.",
+            "invalid": "Biased, so even this range misleads.",
+            "unidentified": "Biased, so even this range misleads.",
+        }[verdict]
+        cards = [self._card("The model says", fit.proposed, remark, "proposed")]
+        if fit.recommended and self.is_corrected:
+            title, remark = {
+                "valid": ("A second sound model says", "Both are sound, so the gap between them is noise."),
+                "invalid": ("The corrected model says", "The better estimate, if the diagram below is right."),
+                "unidentified": (
+                    "The best available model says",
+                    "Still biased, by an amount that the data cannot show.",
+                ),
+            }[verdict]
+            if verdict == "valid" and fit.bias and fit.bias.ci[0] * fit.bias.ci[1] > 0:
+                remark = "Both are sound, so the gap is noise or comes from the shape that each assumes."
+            cards.append(self._card(title, fit.recommended, remark, "recommended"))
+        if self._other_way:
+            remark = "It rests on the diagram below, and on assumptions of its own."
+            cards.append(self._card("A method made for this case says", self._other_way, remark, "recommended"))
+        return cards
+
+    @property
+    def _other_way(self) -> MethodResult | None:
+        """Where no features will do, the first method that the DAG justifies."""
+        methods = (each for name, each in self.model.methods.items() if name != "sensitivity")
+        found = next((each for each in methods if each.justified and each.ci), None)
+        return found if self.model.verdict == "unidentified" else None
+
+    def _card(self, title: str, estimate: Estimate | MethodResult, remark: str, kind: str) -> Card:
+        assert estimate.ci is not None and estimate.estimate is not None
+        certainty = f"Give or take chance, {self.scale.span(estimate.ci)}"
+        if estimate.ci[0] <= 0 <= estimate.ci[1]:
+            certainty += ", which includes no effect"
+        return Card(title, self.scale.signed(estimate.estimate), certainty + ".", remark, kind)
+
+    @property
+    def reasons(self) -> list[str]:
+        by_code: dict[str, list[Finding]] = {}
+        for finding in self.model.findings:
+            if finding.severity == "error" or (
+                finding.reason and self.model.verdict != "valid" and finding.code not in _WARNINGS
+            ):
+                by_code.setdefault(finding.code, []).append(finding)
+        return [self._reason(code, findings) for code, findings in by_code.items()][:_MAX_REASONS]
+
+    def _reason(self, code: str, findings: list[Finding]) -> str:
+        variables = list(dict.fromkeys(name for finding in findings for name in finding.variables))
+        names, both = self.names(variables), f"{self.exposure} and “{self.outcome}”"
+        if code == "unmeasured-confounding" and not set(variables) <= set(self.dag.latent):
+            return f"Something that the data cannot account for links {both}."
+        it, is_ = ("it", "is") if len(variables) == 1 else ("them", "are")
+        return {
+            "mediator": f"It holds {names} fixed. The effect works partly through {it}, so that part goes uncounted.",
+            "collider": f"It holds {names} fixed, which creates a false link between {both}.",
+            "open-backdoor": f"It ignores {names}, so a link that comes from {it} is counted as an effect.",
+            "open-indirect-path": f"It also counts the effect that passes through {names}.",
+            "coarsened": f"It takes {names} into account only roughly, so part of a false link remains.",
+            "fit-selected": f"It is free to ignore {names}, which {is_} needed.",
+            "selection": f"It sees only some of the cases, chosen by {names}, and they give a distorted picture.",
+            "unmeasured-confounding": f"{names} {is_} not in the data, which leaves a false link between {both}.",
+            "reverse-causation": f"By the diagram, it is “{self.outcome}” that drives {self.exposure}.",
+            "instrument": f"It holds {names} fixed, which makes the other bias larger.",
+            "invalid-instrument": f"It treats {names} as a natural experiment, which the diagram does not support.",
+            "latent-feature": f"It uses {names}, which the diagram says cannot be measured.",
+            "undeclared-feature": f"It uses {names}, which the diagram does not mention.",
+            "unreadable": "What it fits cannot be told from its code.",
+        }[code]
+
+    @property
+    def action(self) -> str:
+        model, fit = self.model, self.model.fit
+        if model.verdict == "unknown":
+            return "Ask the analyst to clear up the points above and audit the model again."
+        if model.verdict == "valid":
+            return "Have an expert confirm the assumptions below. If they hold, use the model's answer."
+        changes = self._changes()
+        if model.verdict == "invalid":
+            use = " Until then, go by the corrected figure." if fit and self.is_corrected else ""
+            return f"Have the model changed: {changes or 'see the findings below'}.{use}"
+        if self._other_way and fit:
+            return "Go by the method made for this case, once an expert has confirmed its assumptions."
+        first = f"Have the model changed ({changes}), and treat" if changes else "Treat"
+        hidden = [name for name in model.to_measure if name in self.dag.latent]
+        ways = [f"measure {self.names(hidden)}"] if hidden else []
+        ways += (
+            ["use one of the other methods listed below"]
+            if any(route.method != "design" for route in model.routes)
+            else []
+        )
+        return (
+            f"{first} the result as a hint only. For a firm answer, {listed([*ways, 'run an experiment'], last='or')}."
+        )
+
+    def _changes(self) -> str:
+        fix = self.model.fix
+        if fix is None:
+            return ""
+        parts = [f"take out {self.names(fix.remove)}"] if fix.remove else []
+        parts += [f"put in {self.names(fix.add)}"] if fix.add else []
+        parts += ["keep the cases that it now leaves out"] if fix.drop_filters else []
+        return "; ".join(parts)

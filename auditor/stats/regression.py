@@ -1,0 +1,159 @@
+"""Linear, logistic and Poisson regression on a design, from sums over blocks of rows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import expit, gammaln, xlogy
+
+from auditor.errors import CannotFit
+from auditor.stats.design import INTERCEPT, Block, DesignMatrix, DesignTerm
+from auditor.stats.gram import Gram, Inverse
+from auditor.stats.rows import OUTCOME, Floats, Indices
+
+Family = Literal["gaussian", "binomial", "poisson"]
+
+_MAX_ITERATIONS = 60
+
+
+def mean_of(family: Family, linear: Floats) -> Floats:
+    if family == "gaussian":
+        return linear
+    return np.asarray(expit(linear) if family == "binomial" else np.exp(np.minimum(linear, 300)))
+
+
+def slope_of(family: Family, mean: Floats) -> Floats:
+    """The mean's derivative, which under these links is also the variance function."""
+    if family == "gaussian":
+        return np.ones_like(mean)
+    return mean * (1 - mean) if family == "binomial" else mean
+
+
+def is_binary(values: Floats) -> bool:
+    return bool(((values == 0) | (values == 1)).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    design: DesignMatrix
+    terms: tuple[DesignTerm, ...]
+    family: Family
+    response: str
+    coefficients: Floats
+    """One for each column of the design, and zero for those that the model leaves out."""
+    information: Gram
+    bread: Inverse
+    residual_squares: float
+    deviance: float
+    """Minus twice the log-likelihood."""
+
+    @property
+    def rank(self) -> int:
+        return len(self.bread.kept)
+
+    def mean(self, block: Block) -> Floats:
+        return mean_of(self.family, block.times(self.coefficients))
+
+    def scores(self, block: Block) -> Floats:
+        return block.weights * (block.part.responses[self.response] - self.mean(block))
+
+    @property
+    def r2(self) -> float:
+        moments = self.design.sums.responses[self.response]
+        return float(1 - self.residual_squares / (moments.squares - moments.sum**2 / self.design.sums.weight))
+
+    @property
+    def bic(self) -> float:
+        return float(self.deviance + self.rank * np.log(self.design.rows))
+
+    def kept_of(self, terms: Iterable[DesignTerm]) -> Indices:
+        return np.intersect1d(self.bread.kept, self.design.columns_of(terms))
+
+    def explained_by(self, variable: str) -> tuple[float, int]:
+        """The sum of squares, and the rank, that the model would lose without a variable."""
+        own = [term for term in self.terms if variable in term.variables]
+        columns = self.kept_of(own)
+        part = self.coefficients[columns]
+        if self.design.absorbed not in own:
+            return float(part @ np.linalg.solve(self.bread.dense[np.ix_(columns, columns)], part)), len(columns)
+        alone = np.zeros(self.design.width)
+        alone[columns] = part
+        rest = self.information.inverse(self.design.columns_of(set(self.terms).difference(own)))
+        products = self.information @ alone
+        return float(products @ (alone - rest @ products)), self.rank - len(rest.kept)
+
+
+def regress(design: DesignMatrix, terms: Iterable[DesignTerm], family: Family, response: str = OUTCOME) -> Regression:
+    terms = tuple(terms)
+    bread = design.inverse(terms)
+    if design.rows <= len(bread.kept):
+        columns = len(design.columns_of(terms))
+        raise CannotFit(f"{design.rows} complete rows are too few for a model with {columns} columns.")
+    if family != "gaussian":
+        return _by_newton(design, terms, family, response)
+    sums, moments = design.sums, design.sums.responses[response]
+    coefficients = bread @ moments.products
+    squares = float(moments.squares - coefficients @ (2 * moments.products - sums.gram @ coefficients))
+    squares = squares if squares > 1e-14 * moments.squares else 0.0
+    coefficients[design.spans[INTERCEPT]] += moments.shift
+    deviance = design.rows * (np.log(2 * np.pi * squares / design.rows) + 1) - sums.log_weight if squares else -np.inf
+    return Regression(design, terms, family, response, coefficients, sums.gram, bread, squares, deviance)
+
+
+def _by_newton(design: DesignMatrix, terms: tuple[DesignTerm, ...], family: Family, response: str) -> Regression:
+    sums, kept = design.sums, design.inverse(terms).kept
+    average = sums.responses[response].shift + sums.responses[response].sum / sums.weight
+    per_row = design.rows / sums.weight
+    current = _start(design, terms, family, response)
+    for _ in range(_MAX_ITERATIONS if average > 0 and (average < 1 or family == "poisson") else 0):
+        information, target, squares, deviance = design.total(partial(_newton_sums, family, response, average, current))
+        bread = information.inverse(kept)
+        if len(bread.kept) < len(kept):
+            break
+        previous, current = current, bread @ target
+        if previous is None:
+            continue
+        step = current - previous
+        movement = per_row * step @ (sums.gram @ step)
+        if movement < 1e-12 * design.rows:
+            return Regression(design, terms, family, response, current, information, bread, squares, deviance)
+        # Under separation the likelihood stops rising while some predictions keep moving outwards.
+        if movement > 0.25 and per_row * step @ (information @ step) < 1e-7:
+            break
+    model = "logit" if family == "binomial" else "Poisson model"
+    raise CannotFit(
+        f"the {model} has no finite solution: some terms predict some rows perfectly (separation). "
+        "Merge rare levels, or use --family gaussian."
+    )
+
+
+def _start(design: DesignMatrix, terms: tuple[DesignTerm, ...], family: Family, response: str) -> Floats | None:
+    """From a pilot's solution, a large table takes half as many passes."""
+    pilot = design.pilot()
+    if pilot is None or not np.array_equal(pilot.inverse(terms).kept, design.inverse(terms).kept):
+        return None
+    try:
+        return regress(pilot, terms, family, response).coefficients
+    except CannotFit:
+        return None
+
+
+def _newton_sums(
+    family: Family, response: str, average: float, coefficients: Floats | None, block: Block
+) -> tuple[Any, ...]:
+    observed, weights = block.part.responses[response], block.weights
+    if coefficients is None:
+        start = (observed + average) / 2
+        linear = np.log(start / (1 - start)) if family == "binomial" else np.log(start)
+    else:
+        linear = block.times(coefficients)
+    mean = mean_of(family, linear)
+    slope, residuals = slope_of(family, mean) * weights, observed - mean
+    if family == "binomial":
+        likelihood = observed * linear - np.maximum(linear, 0) - np.log1p(np.exp(-np.abs(linear)))
+    else:
+        likelihood = xlogy(observed, mean) - mean - gammaln(observed + 1)
+    target = block.against(slope * linear + weights * residuals)
+    return block.gram(slope), target, float(weights @ residuals**2), float(-2 * weights @ likelihood)

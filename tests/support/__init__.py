@@ -1,0 +1,1 @@
+"""Cases, tables and oracles that several test files share."""
