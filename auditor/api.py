@@ -12,10 +12,10 @@ from auditor.audit_run import AuditRun
 from auditor.errors import AuditFailed
 from auditor.graph.dag import Effect, Population
 from auditor.readers.dag import read_dag
-from auditor.readers.python.fit import Family
 from auditor.request import Request, method_names
 from auditor.results import DagResult, Finding, ModelResult, Problem, Skipped
 from auditor.results.evidence import Assumptions
+from auditor.stats.families import Family
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from auditor.files import shown
 from auditor.fitting.implied import bias_illustration
 from auditor.graph.dag import Question
 from auditor.judge.assumptions import assumptions
 from auditor.judge.verdict import Judgement
-from auditor.readers.python.interpreter.context import shown
-from auditor.readers.python.reading import Reading
+from auditor.readers.reading import Reading
 from auditor.request import Request
 from auditor.results import Audit, ModelResult
 from auditor.results.evidence import Evidence, Provenance

@@ -1,5 +1,6 @@
 """Opening a user's file as text."""
 
+import os
 from pathlib import Path
 
 from charset_normalizer import from_bytes
@@ -48,3 +49,11 @@ def with_unix_line_ends(text: str) -> str:
 
 def repository_of(folder: Path) -> Path | None:
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+
+
+def shown(path: Path) -> str:
+    """The shorter of a path's relative and absolute spellings."""
+    try:
+        return min(os.path.relpath(path), str(path), key=len)
+    except ValueError:
+        return str(path)

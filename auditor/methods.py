@@ -19,10 +19,11 @@ from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.grounds.setting import DoesNotApply
 from auditor.judge.question import ColumnMatcher
-from auditor.readers.python.fit import Family
+from auditor.model.spec import Role
 from auditor.readers.python.proposals import from_formula
 from auditor.request import require_tuning
 from auditor.results.numbers import MethodResult
+from auditor.stats.families import Family
 
 Names = str | Sequence[str]
 
@@ -176,18 +177,19 @@ def _run(
     header = table.header()
     left, *right = (f"`{term}`" if term in header else term for term in (outcome, exposure, *_listed(covariates)))
     reading = from_formula(f"{left} ~ {' + '.join(right)}", table)
-    (fit,) = reading.fits
-    assert fit.target is not None
+    (fit,) = reading.models
     resolver = ColumnResolver(ColumnMatcher(Dag(dict.fromkeys(header, Variable()), frozenset())), [exposure])
     require_columns(fit, resolver)
     available = AvailableColumns(fit, resolver, may_load=True)
     for column in sorted(frozenset[str]().union(*(inputs[role] for role in inputs if role != "selection"))):
         available.named(column, categorical=False)
-    fit.cluster = available.named(cluster, categorical=True) if cluster else None
-    plan = Plan(fit, fit.target, (exposure,), resolver, available, fit.terms, None)
+    if cluster:
+        fit = fit.with_role(Role.CLUSTERS, available.named(cluster, categorical=True))
+    assert fit.response is not None
+    plan = Plan(fit, fit.response, (exposure,), resolver, available, list(fit.terms), None)
     nodes = frozenset[str]().union(*map(plan.nodes, fit.terms)) - {exposure}
     population = None if population_data is None else Table(population_data, expected)
-    context = EstimationContext(plan, reading.context.replay, family, settings, population, selected_share)
+    context = EstimationContext(plan, reading.data.replay, family, settings, population, selected_share)
     try:
         result = RUNNERS[name](context, {"covariates": nodes, "candidates": nodes, **inputs})
     except DoesNotApply as reason:

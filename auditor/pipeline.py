@@ -16,16 +16,19 @@ from auditor.judge.accepting import Ledger
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binding
 from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.directives import Directive, directives
 from auditor.judge.graph_analysis import GraphAnalysis
 from auditor.judge.question import ColumnMatcher, exposures_of, no_outcome, outcome_of
-from auditor.judge.select_fits import no_fit, sort_fits
+from auditor.judge.select_fits import no_fit, select_fits
 from auditor.judge.verdict import Judgement, judge, unknown
+from auditor.model.dag_file import DagFile
+from auditor.model.spec import ModelSpec, Role
 from auditor.names import listed
-from auditor.readers.dag import DagFile, read_dag
+from auditor.readers.dag import read_dag
 from auditor.readers.python import proposals
 from auditor.readers.python.discovery import model_files
-from auditor.readers.python.fit import Fit
-from auditor.readers.python.reading import Reading, read_model, read_source, unread
+from auditor.readers.python.reading import read_model, read_source
+from auditor.readers.reading import Reading, unread
 from auditor.request import Request
 from auditor.results import Audit, DagResult, ModelResult, Problem, Skipped
 from auditor.rules import unused_acceptance
@@ -115,17 +118,17 @@ class _Run:
         found.dags.append((analysis.question, analysis.result(self.file.file)))
 
     def _models(self, reading: Reading, must_have_fit: bool) -> list[Audited]:
-        for fit in reading.fits:
-            if fit.target and not fit.first_unknown:
-                self._apply_options(fit)
-        entries = list(sort_fits(reading.fits, self.resolver, self.wanted_outcome, self.request.outcome is not None))
+        reading = replace(reading, models=tuple(map(self._with_options, reading.models)))
+        asked = directives(reading.comments) if reading.models else []
+        only_outcome = self.request.outcome is not None
+        entries = list(select_fits(reading.models, asked, self.resolver, self.wanted_outcome, only_outcome))
         skipped = [entry for entry in entries if isinstance(entry, Skipped)]
         if must_have_fit and len(skipped) == len(entries) and not any(entry.on_purpose for entry in skipped):
             raise no_fit(reading.source.name, skipped)
         bindings = [entry for entry in entries if isinstance(entry, Binding)]
-        models = [self._audit(binding, reading, count < _MAX_REFITS) for count, binding in enumerate(bindings)]
+        models = [self._audit(binding, reading, asked, count < _MAX_REFITS) for count, binding in enumerate(bindings)]
         if entries:
-            self.found.ledger.read(reading.modules, reading.fits, reading.source)
+            self.found.ledger.read(asked, reading.models, reading.source)
             self.found.skipped += skipped
             self.found.files += reading.files
         return models
@@ -169,7 +172,7 @@ class _Run:
             if is_named and (is_alone or not path.exists()):
                 raise
             return unread(path, error)
-        if not self.request.run or not (is_named or reading.fits):
+        if not self.request.run or not (is_named or reading.models):
             return reading
         from auditor.readers.python.runtime.running import read_with_run
 
@@ -190,20 +193,24 @@ class _Run:
         predictors = dict.fromkeys(column for name in (*self.exposures, *features) for column in self._columns_of(name))
         return proposals.from_columns(self._outcome_column(), list(predictors), self.table)
 
-    def _apply_options(self, fit: Fit) -> None:
-        available = AvailableColumns(fit, self.resolver, self.request.fit)
+    def _with_options(self, model: ModelSpec) -> ModelSpec:
+        if model.response is None or model.first_unknown:
+            return model
+        available = AvailableColumns(model, self.resolver, self.request.fit)
         if self.request.weights:
-            fit.weights, fit.weights_are_optional = available.named(self.request.weights, categorical=False), True
+            weights = available.named(self.request.weights, categorical=False)
+            model = replace(model.with_role(Role.WEIGHTS, weights), weights_are_optional=True)
         if self.request.cluster and self.request.fit:
-            fit.cluster = available.named(self.request.cluster, categorical=True)
+            model = model.with_role(Role.CLUSTERS, available.named(self.request.cluster, categorical=True))
+        return model
 
     def _judge(self, binding: Binding) -> Judgement:
         available = AvailableColumns(binding.fit, self.resolver, self.request.fit)
         return judge(binding, self._analysis(binding.exposures, binding.outcome), available)
 
-    def _audit(self, binding: Binding, reading: Reading, may_fit: bool) -> Audited:
+    def _audit(self, binding: Binding, reading: Reading, asked: Sequence[Directive], may_fit: bool) -> Audited:
         def accepted(result: ModelResult) -> ModelResult:
-            return self.found.ledger.applied(result, binding.fit, reading.modules, self.request.accept)
+            return self.found.ledger.applied(result, binding.fit, asked, self.request.accept)
 
         result = unknown(binding, self._question(binding.exposures, binding.outcome), self.request.run)
         if result is None:
@@ -229,11 +236,11 @@ class _Run:
         if not may_fit:
             return replace(result, fit_skipped=f"only the first {_MAX_REFITS} models of a file are refitted.")
         try:
-            if self.table is None and not reading.context.has_data:
+            if self.table is None and not reading.has_data:
                 raise CannotFit("there is no data to fit on. Give a table with --data.")
             from auditor.fitting.numbers import with_numbers
 
-            return with_numbers(result, judgement, self.resolver, reading.context.replay, request, self.population)
+            return with_numbers(result, judgement, self.resolver, reading.data.replay, request, self.population)
         except CannotFit as problem:
             located = problem if problem.file else CannotFit(problem.message, result.file, result.line)
             if self.table is not None or request.methods:

@@ -9,8 +9,8 @@ from typing import Any, get_args
 from auditor.errors import AuditError
 from auditor.graph.dag import Effect, Population
 from auditor.names import did_you_mean, listed
-from auditor.readers.python.fit import Family
 from auditor.results import Acceptance
+from auditor.stats.families import Family
 
 Progress = Callable[[str, float | None], None]
 """Told what is being worked on and, where that is known, how much of it is done."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from auditor.data.chunks import Chunks
 from auditor.data.replay import Replay, steps_in
+from auditor.data.sources import chunks_of
 from auditor.errors import CannotFit
 from auditor.model.recipe import COARSE_FUNCTIONS, LOSSLESS_FUNCTIONS, Step, step
 from auditor.model.sources import DataSource
@@ -72,10 +73,18 @@ class Stream:
 
         return self.chunks.total(visit_chunk, join, self.columns)
 
+    def is_true_of_some_row(self, evidence: Step) -> bool | None:
+        """None when it cannot be replayed."""
+        recipe = self.detached(evidence)
+        try:
+            return bool(self.total(lambda replay, _: replay.value(recipe), max))
+        except CannotFit:
+            return None
+
 
 def stream_for(recipes: Iterable[Step], origin: DataSource | None) -> Stream | None:
     """None when the table is small or cannot be read in chunks, or when a step needs all its rows."""
-    if origin is None or origin.chunks is None or not origin.chunks.is_large:
+    if origin is None or (chunks := chunks_of(origin)) is None or not chunks.is_large:
         return None
     users = _users(recipes, origin.recipe)
     if origin.recipe not in users or not all(
@@ -86,9 +95,7 @@ def stream_for(recipes: Iterable[Step], origin: DataSource | None) -> Stream | N
     for recipe in users:
         if recipe not in copies:
             copies[recipe] = replace(recipe, args=_copied(recipe.args, copies), kwargs=_copied(recipe.kwargs, copies))
-    return Stream(
-        origin.chunks, _columns_read(users[origin.recipe], origin.chunks), copies[origin.recipe], copies.__getitem__
-    )
+    return Stream(chunks, _columns_read(users[origin.recipe], chunks), copies[origin.recipe], copies.__getitem__)
 
 
 def _users(recipes: Iterable[Step], loader: Step) -> dict[Step, list[Step]]:
@@ -121,15 +128,3 @@ def _columns_read(users: list[Step], chunks: Chunks) -> list[str]:
     asked = [user.args[1] for user in users if user.operation != "row_numbers"]
     names = {name for each in asked for name in (each if isinstance(each, list) else [each])}
     return [name for name in chunks.stored_names if chunks.spelling.get(name, name) in names]
-
-
-def is_true_of_some_row(evidence: Step, origin: DataSource) -> bool:
-    """False, too, when it cannot be replayed."""
-    stream = stream_for([evidence], origin)
-    if stream is None:
-        return bool(origin.context.peek(evidence))
-    recipe = stream.detached(evidence)
-    try:
-        return bool(stream.total(lambda replay, _: replay.value(recipe), max))
-    except CannotFit:
-        return False

@@ -11,7 +11,8 @@ from auditor.errors import CannotFit
 from auditor.results.numbers import MethodResult
 from auditor.stats.design import INTERCEPT, DesignFactor, DesignMatrix, DesignTerm, require_room
 from auditor.stats.effect import Contrast, EffectEstimate, average_effects
-from auditor.stats.regression import Family, is_binary, mean_of, regress
+from auditor.stats.families import Family
+from auditor.stats.regression import is_binary, mean_of, regress
 from auditor.stats.rows import EXPOSURE, OUTCOME, Floats, Indices, InMemory, Part
 from auditor.stats.uncertainty import Sampling
 

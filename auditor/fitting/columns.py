@@ -15,7 +15,7 @@ from auditor.errors import CannotFit
 from auditor.fitting.values import ColumnValues, Values, as_values, stacked
 from auditor.model.places import Place
 from auditor.model.recipe import Step, step
-from auditor.readers.python.fit import Factor
+from auditor.model.spec import Column
 from auditor.stats.rows import Indices
 
 MAX_EXPOSURE_LEVELS = 50
@@ -25,16 +25,15 @@ Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class ColumnReader:
     name: str
     recipe: Step
     place: Place
     is_label: bool = False
 
     @classmethod
-    def of(cls, factor: Factor) -> "Column":
-        recipe = factor.values.recipe
-        return cls(factor.name, recipe, factor.place, factor.categorical or recipe.operation == "categorical")
+    def of(cls, factor: Column) -> "ColumnReader":
+        return cls(factor.name, factor.recipe, factor.place, factor.has_levels)
 
     def read(self, replay: Replay) -> Values:
         try:
@@ -48,7 +47,7 @@ class Slope:
     """How to take an exposure's slope: a central difference at each row's own value."""
 
     node: str
-    column: Column
+    column: ColumnReader
     made_of_it: tuple[int, ...]
     """The columns that read nothing else."""
 
@@ -56,7 +55,7 @@ class Slope:
     def settings(self) -> tuple[str, str]:
         return f"{self.node}+", f"{self.node}-"
 
-    def read(self, replay: Replay, columns: Sequence[Column]) -> Iterator[tuple[Hashable, Values]]:
+    def read(self, replay: Replay, columns: Sequence[ColumnReader]) -> Iterator[tuple[Hashable, Values]]:
         """The exposure under its name, it and its columns under (key, setting), and half the step."""
         observed = self.column.read(replay)
         if observed.width > 1 or observed.levels:
@@ -92,7 +91,7 @@ class Batch:
 class Reader:
     """It holds recipes and no table, so that it can be sent to wherever the chunks are."""
 
-    columns: tuple[Column, ...]
+    columns: tuple[ColumnReader, ...]
     slopes: tuple[Slope, ...]
     exposures: tuple[tuple[int, ...], ...]
     """Each exposure's own columns."""
@@ -100,7 +99,7 @@ class Reader:
     """The columns whose range matters."""
     tallies: Mapping[Hashable, frozenset[int]]
     """Groups of columns, for each of which the rows with a gap are counted."""
-    extras: tuple[Column, ...]
+    extras: tuple[ColumnReader, ...]
     """Further columns, which are read only for the rows that a census draws."""
 
     @property
@@ -108,7 +107,7 @@ class Reader:
         return [column.recipe for column in (*self.columns, *self.extras, *(slope.column for slope in self.slopes))]
 
     def following(self, other: Callable[[Step], Step]) -> "Reader":
-        def moved(column: Column) -> Column:
+        def moved(column: ColumnReader) -> ColumnReader:
             return replace(column, recipe=other(column.recipe))
 
         slopes = tuple(replace(slope, column=moved(slope.column)) for slope in self.slopes)

@@ -12,13 +12,15 @@ from auditor.fitting.plan import Plan
 from auditor.fitting.sample import AS_WRITTEN, Sample
 from auditor.graph.dag import Nodes
 from auditor.model.recipe import step
+from auditor.model.spec import Role
 from auditor.names import listed
 from auditor.results.numbers import AsWritten, Bias, Comparison, Covariate, Estimate, FitResult
 from auditor.stats.bias import split_bias
 from auditor.stats.covariates import WaldTest, wald_tests
 from auditor.stats.design import INTERCEPT, Block, DesignTerm, variables_of
 from auditor.stats.effect import Contrast, EffectEstimate, average_effects
-from auditor.stats.regression import Family, Regression, is_binary
+from auditor.stats.families import Family
+from auditor.stats.regression import Regression, is_binary
 from auditor.stats.rows import EXPOSURE, OUTCOME, Floats
 from auditor.stats.uncertainty import Sampling, standard_errors
 
@@ -47,7 +49,7 @@ class Fits:
         self.recommended_effects: list[EffectEstimate] = []
         terms = [*plan.proposed, *(plan.recommended or [])]
         self.sample = sample = Sample(plan, replay, terms, at_once=bool(plan.dropped_filters))
-        self.family = sample.family(family or plan.fit.family)
+        self.family = sample.family(family or plan.fit.traits.family)
         self.proposed = Fitted(sample, self._regress(sample.terms(plan.proposed, sample.has_own_intercept)))
         self.on_same_rows = self.recommended = None
         if plan.recommended is not None:
@@ -70,7 +72,7 @@ class Fits:
         )
         covariates = self._covariates()
         self._note_problems()
-        is_own = plan.fit.refittable and plan.fit.family in (None, self.family)
+        is_own = plan.fit.traits.refittable and plan.fit.traits.family in (None, self.family)
         return FitResult(
             n=summary.rows,
             source=plan.source,
@@ -130,11 +132,11 @@ class Fits:
     def _as_written(self) -> AsWritten:
         plan, sample, model = self.plan, self.sample, self.proposed.model
         rows = int(sample.summary.total - sample.summary.gaps[AS_WRITTEN])
-        if not plan.fit.refittable:
+        if not plan.fit.traits.refittable:
             return AsWritten(None, rows)
-        family = plan.fit.family or self.family
+        family = plan.fit.traits.family or self.family
         if rows != sample.summary.rows or family != self.family:
-            sample = Sample(replace(plan, fit=replace(plan.fit, cluster=None), tested=()), self.replay, plan.proposed)
+            sample = Sample(replace(plan, fit=plan.fit.with_role(Role.CLUSTERS), tested=()), self.replay, plan.proposed)
             model = sample.regress(sample.terms(plan.proposed, sample.has_own_intercept), family)
         alone = [term for term in plan.proposed if len(term) == 1 and plan.nodes(term) == {plan.exposures[0]}]
         kept = model.kept_of(sample.terms(alone[:1], intercept=False))
@@ -150,10 +152,12 @@ class Fits:
     @cached_property
     def _models_the_other_level(self) -> bool:
         """Given a formula, statsmodels' GLM takes the first of the outcome's two levels as the event."""
-        fit, values = self.plan.fit, self.plan.target.values
-        if not (fit.estimator.lower() == "glm" and fit.has_formula and fit.family == "binomial" and values.origin):
+        fit, values = self.plan.fit, self.plan.target
+        if not (
+            fit.estimator.lower() == "glm" and fit.has_formula and fit.traits.family == "binomial" and values.origin
+        ):
             return False
-        return values.origin.shows(step("has_levels", values.recipe)) and not self.sample.starts_at_yes(
+        return bool(values.origin.shows(step("has_levels", values.recipe))) and not self.sample.starts_at_yes(
             self.plan.target
         )
 
@@ -213,7 +217,7 @@ def _covariate(outcome: WaldTest | None, exposure: WaldTest | None) -> Covariate
 
 def _padded(influence: Floats, own: Sample, wider: Sample) -> Floats:
     """Shares of the error laid over the rows of a wider sample, with zeros where the filter dropped a row."""
-    *_, (loaded, _) = own.plan.target.values.history()
+    *_, loaded = own.plan.target.history(False)
     own_rows, wider_rows = own.places_in(loaded), wider.places_in(loaded)
     order = np.argsort(wider_rows, kind="stable")
     places = order[np.minimum(np.searchsorted(wider_rows[order], own_rows), len(order) - 1)]

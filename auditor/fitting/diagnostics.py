@@ -13,7 +13,7 @@ from auditor.fitting.sample import Sample
 from auditor.fitting.values import Values
 from auditor.graph.implications import Independence
 from auditor.judge.available_columns import AvailableColumns
-from auditor.readers.python.fit import Factor
+from auditor.model.spec import Column
 from auditor.results.numbers import DagTest, DagTests, EValue, Overlap, Robustness
 from auditor.stats import design
 from auditor.stats.design import Block, variables_of
@@ -64,7 +64,7 @@ def overlap_of(fitted: Fitted) -> tuple[Overlap | None, bool]:
         return None, True
 
 
-def columns_to_test(claims: Sequence[Independence], available: AvailableColumns) -> tuple[Factor, ...]:
+def columns_to_test(claims: Sequence[Independence], available: AvailableColumns) -> tuple[Column, ...]:
     nodes = sorted({node for claim in claims for node in (claim.earlier, claim.later, *claim.given)})
     return tuple(factor for node in nodes for factor in available.factors(node))
 

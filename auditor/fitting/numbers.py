@@ -12,10 +12,10 @@ from auditor.fitting.plan import Plan, plan_for
 from auditor.judge.assumptions import testable_claims
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.verdict import Judgement
-from auditor.readers.python.fit import Family
 from auditor.request import Request
 from auditor.results import ModelResult
 from auditor.results.numbers import FitResult
+from auditor.stats.families import Family
 
 
 def with_numbers(

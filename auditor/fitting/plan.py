@@ -12,14 +12,14 @@ from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.verdict import Judgement
 from auditor.model.lineage import Unknown
 from auditor.model.recipe import Step
+from auditor.model.spec import Column, ModelSpec, Role, Term, Traits
 from auditor.names import did_you_mean, listed
-from auditor.readers.python.fit import Factor, Fit, Term
 
 
 @dataclass(frozen=True)
 class Plan:
-    fit: Fit
-    target: Factor
+    fit: ModelSpec
+    target: Column
     exposures: tuple[str, ...]
     resolver: ColumnResolver
     available: AvailableColumns
@@ -31,7 +31,7 @@ class Plan:
     """What replays the rows without the filters that bias the effect."""
     dropped_filters: tuple[str, ...] = ()
     drops_weights: bool = False
-    tested: tuple[Factor, ...] = ()
+    tested: tuple[Column, ...] = ()
     """The columns that the tests of the DAG need."""
     seed: int = 0
 
@@ -41,16 +41,16 @@ class Plan:
         mapping = self.resolver.of_factor(self.target)
         if mapping.is_as_measured:
             return str(mapping.node)
-        made_at = self.target.values.made_at
+        expression = self.target.expression
         has_own_name = self.target.name not in ("None", *(raw.name for raw in mapping.raws))
-        if has_own_name or made_at is None:
+        if has_own_name or expression is None:
             return self.target.name
-        return made_at.brief if self.target.values.recipe.operation != "column" else f"{mapping.node}, as transformed"
+        return expression if self.target.recipe.operation != "column" else f"{mapping.node}, as transformed"
 
     def nodes(self, term: Term) -> Nodes:
         return frozenset[str]().union(*(self.resolver.of_factor(factor).nodes for factor in term))
 
-    def involves(self, factor: Factor, exposure: str) -> bool:
+    def involves(self, factor: Column, exposure: str) -> bool:
         mapping = self.resolver.of_factor(factor)
         return mapping.node == exposure or (mapping.base is None and exposure in mapping.nodes)
 
@@ -59,14 +59,14 @@ class Plan:
 
     @property
     def source(self) -> str:
-        origin = self.target.values.origin
+        origin = self.target.origin
         return origin.name if origin else "the arrays made by the file"
 
     def terms_for(self, wanted: Nodes, also_keep: Nodes = frozenset()) -> list[Term]:
         """The model's own terms in the exposure and these nodes, and a main effect for each that they leave out."""
         allowed = wanted.union(self.exposures, also_keep)
         kept = [term for term in self.fit.terms if self.nodes(term) <= allowed]
-        alone = replace(self.fit, terms=kept, penalised=False, refittable=True)
+        alone = replace(self.fit, terms=tuple(kept), traits=Traits(linear=True))
         covered = Binder(alone, self.exposures, self.resolver).bind("").proposal.adjusted
         present = {x for x in self.exposures if any(self.involves(factor, x) for term in kept for factor in term)}
         return kept + self.main_effects(wanted.union(self.exposures) - covered - present)
@@ -82,27 +82,28 @@ class Plan:
     def without_biasing_filters(self, replay: Replay) -> tuple["Plan", Replay]:
         bypassed = replay.changed(self.bypass) if self.bypass else replay
         used = (self.target, *(factor for term in self.recommended or () for factor in term))
-        if self.bypass and not any(bypassed.is_changed(factor.values.recipe) for factor in used):
+        if self.bypass and not any(bypassed.is_changed(factor.recipe) for factor in used):
             raise CannotFit(f"the run gave only the rows that pass {listed(self.dropped_filters)}.")
-        return replace(self, fit=replace(self.fit, weights=None)) if self.drops_weights else self, bypassed
+        return replace(self, fit=self.fit.with_role(Role.WEIGHTS)) if self.drops_weights else self, bypassed
 
     @property
-    def cluster(self) -> Factor | None:
-        if isinstance(self.fit.cluster, Unknown):
-            raise CannotFit(f"the clusters are not known: {self.fit.cluster.reason}. Name them with --cluster.")
-        return self.fit.cluster
+    def cluster(self) -> Column | None:
+        cluster = next(iter(self.fit.columns(Role.CLUSTERS)), None)
+        if cluster and isinstance(cluster.lineage, Unknown):
+            raise CannotFit(f"the clusters are not known: {cluster.lineage.reason}. Name them with --cluster.")
+        return cluster
 
 
 def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
     binding, available = judgement.binding, judgement.available
     fit = binding.fit
-    assert fit.target is not None
+    assert fit.response is not None
     require_columns(fit, resolver)
-    if resolver.of_factor(fit.target).node in binding.exposures:
+    if resolver.of_factor(fit.response).node in binding.exposures:
         fit = _outcome_model_for(fit, available.factors(binding.outcome), binding.outcome)
-    assert fit.target is not None
-    plan = Plan(fit, fit.target, binding.exposures, resolver, available, fit.terms, None)
-    if not fit.is_linear:
+    assert fit.response is not None
+    plan = Plan(fit, fit.response, binding.exposures, resolver, available, list(fit.terms), None)
+    if not fit.traits.linear:
         # The learner can tell numbered levels apart, so the regression that stands in for it must too.
         numbered = [resolver.of_factor(each).node for each in fit.factors if resolver.puts_words_on_a_line(each)]
         levels = [
@@ -131,21 +132,19 @@ def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
     )
 
 
-def _outcome_model_for(propensity: Fit, outcome: list[Factor], name: str) -> Fit:
+def _outcome_model_for(propensity: ModelSpec, outcome: list[Column], name: str) -> ModelSpec:
     """A regression of the outcome on the same features, to stand in for a propensity method."""
-    assert propensity.target is not None
+    assert propensity.response is not None
     if len(outcome) != 1:
         raise CannotFit(f"the table has no column for the outcome, {name}.")
-    terms = [(propensity.target,), *propensity.terms]
-    return replace(
-        propensity, target=outcome[0], terms=terms, family=None, refittable=False, estimator="the propensity method"
-    )
+    terms = ((propensity.response,), *propensity.terms)
+    traits = replace(propensity.traits, family=None, refittable=False)
+    return replace(propensity, response=outcome[0], terms=terms, traits=traits, estimator="the propensity method")
 
 
-def require_columns(fit: Fit, resolver: ColumnResolver) -> None:
+def require_columns(fit: ModelSpec, resolver: ColumnResolver) -> None:
     """A column that the table lacks is a mistake in the input, and no mere reason to skip the numbers."""
-    factors = (*filter(None, (fit.target, fit.weights)), *fit.factors, *fit.instruments)
-    uses = [(resolver.of_factor(factor), factor.place) for factor in factors]
+    uses = [(resolver.of_factor(factor), factor.place) for factor in fit.used]
     uses += [(resolver.of(condition.test), condition.site.place) for condition in fit.filters]
     for mapping, place in uses:
         for raw in sorted(mapping.raws, key=lambda raw: raw.name):

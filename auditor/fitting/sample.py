@@ -8,17 +8,19 @@ from functools import cached_property
 import numpy as np
 
 from auditor.data.replay import Replay
+from auditor.data.sources import table_of
 from auditor.data.streaming import stream_for
 from auditor.errors import CannotFit
-from auditor.fitting.columns import EXTRA, Batch, Column, ColumnSummary, Reader, Slope
+from auditor.fitting.columns import EXTRA, Batch, ColumnReader, ColumnSummary, Reader, Slope
 from auditor.fitting.exposure import exposure_of, rebuilt
 from auditor.fitting.parts import TARGET, Coding, Streamed
 from auditor.fitting.plan import Plan
 from auditor.fitting.values import Values, stacked
-from auditor.readers.python.fit import Factor, Term
-from auditor.readers.python.frames.state import FrameState
+from auditor.model.snapshot import Snapshot
+from auditor.model.spec import Column, Term
 from auditor.stats.design import INTERCEPT, DesignFactor, DesignMatrix, DesignTerm
-from auditor.stats.regression import Family, Regression, is_binary, regress
+from auditor.stats.families import Family
+from auditor.stats.regression import Regression, is_binary, regress
 from auditor.stats.rows import EXPOSURE, OUTCOME, TYPICAL_ROWS, Floats, Indices, InMemory, Part, Rows, add
 from auditor.stats.uncertainty import Sampling
 
@@ -37,7 +39,7 @@ class Sample:
         self._reader = self._reader_of_columns()
         self._stream = None
         if not at_once and not any(self._made_beforehand(node) for node in plan.exposures):
-            self._stream = stream_for(self._reader.recipes, plan.target.values.origin)
+            self._stream = stream_for(self._reader.recipes, plan.target.origin)
         self.summary = self._summarise()
         self._require_rows()
         levels = {key: values.present_levels for key, values in self.summary.example_rows.items() if values.levels}
@@ -49,7 +51,9 @@ class Sample:
         self._require_outcome()
         self._coding = Coding(levels, self.exposures, self._weights(), self._clusters(levels))
         self._terms = {term: self._term(term) for term in terms}
-        self.has_own_intercept = plan.fit.intercept or not plan.fit.refittable or INTERCEPT in self._terms.values()
+        self.has_own_intercept = (
+            plan.fit.intercept or not plan.fit.traits.refittable or INTERCEPT in self._terms.values()
+        )
         self._models: dict[tuple[frozenset[DesignTerm], Family, str], Regression | CannotFit] = {}
 
     @cached_property
@@ -85,7 +89,7 @@ class Sample:
         usual: Family = "binomial" if self.exposures[0].is_discrete else "gaussian"
         return self.regress((term for term in terms if not term.has_exposure), family or usual, EXPOSURE)
 
-    def starts_at_yes(self, factor: Factor) -> bool:
+    def starts_at_yes(self, factor: Column) -> bool:
         """Whether the script made yes the baseline of a column in which it counts as 1 here."""
         written = self.summary.example_rows[self._keys[factor]]
         first = Values(np.zeros(1, dtype=np.intp), written.present_levels).settled(written.present_levels)
@@ -99,31 +103,35 @@ class Sample:
             raise CannotFit(f"a Poisson model needs counts, and {name} has negative values. Use another --family.")
         return wanted or ("binomial" if is_binary(response) else "gaussian")
 
-    def _own_factors(self, node: str) -> list[Factor]:
+    def _own_factors(self, node: str) -> list[Column]:
         factors = [factor for factor in self._factors if self.plan.resolver.of_factor(factor).node == node]
         if not factors:
             raise CannotFit(f"{node} appears only inside other columns. Give it a term of its own.")
         return factors
 
-    def _input_of(self, node: str) -> FrameState | None:
+    def _input_of(self, node: str) -> Column | None:
         """The column that an exposure's terms are made of."""
         resolver = self.plan.resolver
-        inputs = [column for factor in self._own_factors(node) for column in factor.inputs]
-        inputs = [column for column in inputs if resolver.of(column.only.lineage).node == node]
+        inputs = [column for factor in self._own_factors(node) for column in factor.reads]
+        inputs = [column for column in inputs if resolver.of(column.lineage).node == node]
         named = (column for column in inputs if resolver.columns.source(str(column.name)).name == node)
         return next(named, inputs[0] if inputs else None)
 
-    def _made_of_input(self, node: str) -> list[Factor]:
+    def _made_of_input(self, node: str) -> list[Column]:
         column = self._input_of(node)
-        return [factor for factor in self._own_factors(node) if all(each is column for each in factor.inputs)]
+        return [
+            factor
+            for factor in self._own_factors(node)
+            if all(column and each.recipe is column.recipe for each in factor.reads)
+        ]
 
-    def _made_beforehand(self, node: str) -> list[Factor]:
+    def _made_beforehand(self, node: str) -> list[Column]:
         plain = self._made_of_input(node)
         return [factor for factor in self._factors if self.plan.involves(factor, node) and factor not in plain]
 
     def _reader_of_columns(self) -> Reader:
         plan, keys = self.plan, self._keys
-        columns = list(map(Column.of, keys))
+        columns = list(map(ColumnReader.of, keys))
         tallies: dict[Hashable, set[int]] = defaultdict(set)
         for factor, key in keys.items():
             tallies[plan.resolver.of_factor(factor).node or factor.name].add(key)
@@ -133,25 +141,25 @@ class Sample:
         tallies[AS_WRITTEN] = {keys[factor] for factor in own if factor in keys}
         if plan.cluster:
             tallies[plan.resolver.of_factor(plan.cluster).node or plan.cluster.name].add(len(columns))
-            columns.append(replace(Column.of(plan.cluster), is_label=True))
+            columns.append(replace(ColumnReader.of(plan.cluster), is_label=True))
         slopes = tuple(
-            Slope(node, self._column(column), tuple(keys[factor] for factor in self._made_of_input(node)))
+            Slope(node, self._as_stored(column), tuple(keys[factor] for factor in self._made_of_input(node)))
             for node in plan.exposures
             if (column := self._input_of(node))
         )
         exposures = tuple(tuple(keys[factor] for factor in self._own_factors(node)) for node in plan.exposures)
         watched = {key for factor, key in keys.items() if not plan.nodes((factor,)) or factor is plan.fit.weights}
         frozen = {name: frozenset(members) for name, members in tallies.items()}
-        extras = tuple(map(Column.of, plan.tested))
+        extras = tuple(map(ColumnReader.of, plan.tested))
         return Reader(tuple(columns), slopes, exposures, frozenset({TARGET}).union(watched, *exposures), frozen, extras)
 
-    def _column(self, state: FrameState) -> Column:
-        return Column(str(state.name), state.recipe, self.plan.fit.site.place)
+    def _as_stored(self, column: Column) -> ColumnReader:
+        return ColumnReader(column.name, column.recipe, self.plan.fit.site.place)
 
-    def _require_numbers_read(self, factor: Factor) -> None:
+    def _require_numbers_read(self, factor: Column) -> None:
         for raw in self.plan.resolver.of_factor(factor).raws:
-            table = raw.origin.context.data
-            if table and raw.origin.recipe.operation == "table" and raw.origin.header and raw.name in table.problems:
+            table = table_of(raw.origin)
+            if table and raw.origin.header and raw.name in table.problems:
                 raise table.problems[raw.name]
 
     @cached_property
@@ -231,20 +239,20 @@ class Sample:
                     values |= rebuilt(key, factor.name, exposure, values, list(self._partners(factor, exposure.node)))
         return replace(part, values=values)
 
-    def _partners(self, factor: Factor, exposure: str) -> Iterator[Floats]:
+    def _partners(self, factor: Column, exposure: str) -> Iterator[Floats]:
         """The columns, free of the exposure, that `factor` may have been made with."""
         resolver = self.plan.resolver
         others = resolver.of_factor(factor).nodes - {exposure}
-        for column in (*(other.values for other in self._factors), *factor.inputs):
-            if (nodes := resolver.of(column.only.lineage).nodes) and nodes <= others:
-                values = self._column(column).read(self.replay).take(self._batch.complete).settled()
+        for column in (*self._factors, *factor.reads):
+            if (nodes := resolver.of(column.lineage).nodes) and nodes <= others:
+                values = self._as_stored(column).read(self.replay).take(self._batch.complete).settled()
                 yield np.eye(values.width)[values.array] if values.levels else values.array
 
-    def places_in(self, earlier: FrameState) -> Indices:
+    def places_in(self, earlier: Snapshot) -> Indices:
         """Each row's position in a frame that the fitted one came from."""
-        return np.asarray(self.replay.value(self.plan.target.values.places_in(earlier)))[self._batch.complete]
+        return np.asarray(self.replay.value(earlier.places))[self._batch.complete]
 
-    def drawn(self) -> tuple[dict[Factor, Values], Indices | None]:
+    def drawn(self) -> tuple[dict[Column, Values], Indices | None]:
         """The plan's tested columns that could be read, and the clusters, on a random share of the rows."""
         drawn, clusters = self.summary.drawn, self._coding.clusters
         values = {

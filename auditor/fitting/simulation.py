@@ -4,7 +4,7 @@ import pandas as pd
 
 from auditor.errors import AuditError
 from auditor.fitting.linear_sem import draw_rows
-from auditor.readers.dag import DagFile
+from auditor.model.dag_file import DagFile
 
 _MAX_NODES = 3000
 _MAX_CELLS = 200_000_000

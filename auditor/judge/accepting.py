@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from auditor import rules
-from auditor.judge.directives import directives
+from auditor.judge.directives import Directive
 from auditor.model.places import Place, Source
-from auditor.readers.python.fit import Fit
+from auditor.model.spec import ModelSpec
 from auditor.results import OF_UNKNOWN_MODELS, SKIP, Acceptance, Finding, ModelResult
 
 
@@ -19,11 +19,11 @@ class Ledger:
     def expect(self, acceptances: Iterable[Acceptance]) -> None:
         self.seen |= dict.fromkeys(acceptances)
 
-    def read(self, sources: Iterable[Source], fits: Sequence[Fit], script: Source) -> None:
+    def read(self, directives: Sequence[Directive], fits: Sequence[ModelSpec], script: Source) -> None:
         """A module's comments may be meant for another script, so only the script's own can be found unused."""
-        self.expect(each.acceptance for each in directives(script))
-        skips = (each for source in sources for each in directives(source) if each.acceptance.code == SKIP)
-        self._use(each.acceptance for each in skips if any(map(each.is_on, fits)))
+        self.expect(each.acceptance for each in directives if each.comment.source is script)
+        skips = (each for each in directives if each.acceptance.code == SKIP)
+        self._use(each.acceptance for each in skips if any(map(each.comment.is_on, fits)))
 
     def _use(self, acceptances: Iterable[Acceptance]) -> None:
         used = list(acceptances)
@@ -31,15 +31,15 @@ class Ledger:
         self._used.update(used)
 
     def applied(
-        self, model: ModelResult, fit: Fit, sources: Iterable[Source], configured: Iterable[Acceptance]
+        self, model: ModelResult, fit: ModelSpec, directives: Iterable[Directive], configured: Iterable[Acceptance]
     ) -> ModelResult:
         offered = [each for each in configured if _is_for(each, model)]
         places = {factor.place for factor in (*fit.factors, *fit.instruments)}
-        for directive in (each for source in sources for each in directives(source)):
+        for directive in directives:
             own_lines = (
                 Place(each.file, each.line) for each in model.findings if each.code == directive.acceptance.code
             )
-            if directive.is_on(fit) or not directive.literal.isdisjoint([*places, *own_lines]):
+            if directive.comment.is_on(fit) or not directive.comment.literal.isdisjoint([*places, *own_lines]):
                 offered.append(directive.acceptance)
         self.expect(offered)
         # What was not looked for cannot be said to be gone.

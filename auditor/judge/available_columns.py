@@ -1,26 +1,27 @@
 """Which of the DAG's nodes a fit's table has columns for, on the very rows that are fitted."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from auditor.errors import AuditError
 from auditor.graph.dag import Nodes
 from auditor.judge.column_mapping import ColumnResolver
+from auditor.model.lineage import ColumnState, Raw
 from auditor.model.recipe import Step, step
+from auditor.model.snapshot import Snapshot
+from auditor.model.spec import Column, ModelSpec
 from auditor.names import did_you_mean
-from auditor.readers.python.fit import Factor, Fit
-from auditor.readers.python.frames.state import FrameState
 
 
 class AvailableColumns:
     """Looks back from the fitted frame to the table as loaded, so a column as the script cleaned it comes first."""
 
-    def __init__(self, fit: Fit, resolver: ColumnResolver, may_load: bool) -> None:
+    def __init__(self, fit: ModelSpec, resolver: ColumnResolver, may_load: bool) -> None:
         self._fit, self.resolver, self._may_load = fit, resolver, may_load
         self._sees_every_column = True
 
-    def factors(self, node: str) -> list[Factor]:
+    def factors(self, node: str) -> list[Column]:
         return self._by_node.get(node, [])
 
     def absent(self, nodes: Nodes) -> Nodes:
@@ -28,88 +29,91 @@ class AvailableColumns:
         found = self._by_node
         return nodes.difference(found) if self._sees_every_column else frozenset()
 
-    def named(self, name: str, categorical: bool) -> Factor:
+    def named(self, name: str, *, categorical: bool) -> Column:
         """A column that an option names, which need not be in the DAG."""
         known: list[str] = []
-        for state, positions in self._frames():
-            if state.has(name) is not False:
-                return replace(self._factor(state, name, positions), categorical=categorical)
-            known += [*state.columns, *((state.origin and state.origin.header) or ())]
-        raise AuditError(
-            f"the data has no column '{name}'.{did_you_mean(name, map(str, known))}", *self._fit.site.place
+        for table in self._tables(may_load=True):
+            if name in (table.columns or {}) or not table.is_complete:
+                return replace(self._column(table, name), categorical=categorical)
+            known += map(str, table.columns or ())
+        raise AuditError(f"the data has no column '{name}'.{did_you_mean(name, known)}", *self._fit.site.place)
+
+    def earlier(self, nodes: Nodes) -> Iterator[tuple[Snapshot, dict[str, list[Column]]]]:
+        """Each table that the outcome came through and that has these nodes, latest first, on its own rows."""
+        assert self._fit.response is not None
+        for table in _with_names(self._fit.response.history(True)):
+            holders, whole = self._holders(table, {}), replace(table, positions=())
+            names = {node: self.resolver.columns.of_node(node, holders.get(node, [])) for node in nodes}
+            if all(names.values()):
+                yield table, {node: [self._column(whole, name) for name in names[node] or ()] for node in nodes}
+
+    def _tables(self, may_load: bool) -> Iterator[Snapshot]:
+        seen: set[Step] = set()
+        for column in (*self._fit.factors[:2], *filter(None, [self._fit.response])):
+            for table in _with_names(column.history(may_load)):
+                if table.recipe in seen:
+                    break
+                seen.add(table.recipe)
+                yield table
+
+    def _column(self, table: Snapshot, name: str) -> Column:
+        site = self._fit.site
+        assert self._fit.response is not None
+        state = (table.columns or {}).get(name)
+        if state is None:
+            assert table.origin is not None
+            state = ColumnState(Raw(name, table.origin))
+        recipe = step("with_dates", step("column", table.recipe, name, None, site=site), site=site)
+        return Column(
+            name,
+            state.lineage,
+            table.narrowed(recipe),
+            site.place,
+            origin=table.origin,
+            missing_when=state.missing_when,
+            history=self._fit.response.history,
         )
 
-    def earlier(self, nodes: Nodes) -> Iterator[tuple[FrameState, dict[str, list[Factor]]]]:
-        """Each frame that the outcome came through and that has these nodes, latest first, on its own rows."""
-        assert self._fit.target is not None
-        for state, _ in self._fit.target.values.history():
-            if not (state.series or state.array or state.ragged or state.rows.unknown):
-                whole = state.listed() if state.origin and state.origin.header is not None else state
-                holders = self._holders(whole, {})
-                names = {node: self.resolver.columns.of_node(node, holders.get(node, [])) for node in nodes}
-                if all(names.values()):
-                    yield state, {node: [self._factor(whole, name, []) for name in names[node] or ()] for node in nodes}
-
-    def _frames(self) -> Iterator[tuple[FrameState, list[Step]]]:
-        seen: set[FrameState] = set()
-        for factor in (*self._fit.factors[:2], *filter(None, [self._fit.target])):
-            for state, positions in factor.values.history():
-                if state in seen:
-                    break
-                seen.add(state)
-                if not (state.series or state.array or state.ragged or state.rows.unknown):
-                    yield state, positions
-
-    def _factor(self, state: FrameState, name: str, positions: list[Step]) -> Factor:
-        site = self._fit.site
-        column = state.column(name, site)
-        column = replace(column, recipe=step("with_dates", column.recipe, site=site))
-        for kept in positions:
-            column = replace(column, recipe=step("take", column.recipe, kept, site=site))
-        return Factor(name, column, (column,), site.place)
-
     @cached_property
-    def _by_node(self) -> dict[str, list[Factor]]:
-        found: dict[str, list[Factor]] = {}
-        last_resort: dict[str, list[Factor]] = {}
-        frames = list(self._frames())
-        self._sees_every_column = bool(frames)
-        for state, positions in frames:
-            origin = state.origin
-            if state.unlisted is not None and origin:
-                if (self._may_load or origin.separator) and origin.header is not None:
-                    state = state.listed()
-                else:
-                    self._sees_every_column = False
-            for node, names in self._holders(state, found).items():
+    def _by_node(self) -> dict[str, list[Column]]:
+        found: dict[str, list[Column]] = {}
+        last_resort: dict[str, list[Column]] = {}
+        tables = list(self._tables(self._may_load))
+        self._sees_every_column = bool(tables) and all(table.is_complete for table in tables)
+        for table in tables:
+            for node, names in self._holders(table, found).items():
                 if chosen := self.resolver.columns.of_node(node, names):
-                    factors = [self._factor(state, name, positions) for name in chosen]
+                    factors = [self._column(table, name) for name in chosen]
                     (last_resort if any(map(self._has_lost_its_form, factors)) else found)[node] = factors
                 elif len(self.resolver.dag.variables[node].columns) < 2:
                     # Under another name it may be a transform, so the earliest such column is the last resort.
-                    last_resort[node] = [self._factor(state, names[0], positions)]
+                    last_resort[node] = [self._column(table, names[0])]
         return last_resort | found
 
-    def _has_lost_its_form(self, factor: Factor) -> bool:
+    def _has_lost_its_form(self, factor: Column) -> bool:
         """Whether an earlier version of the column would serve a recommended model better."""
         if self.resolver.of_factor(factor).is_numbered:
             return True
-        origin, gaps = factor.values.origin, factor.values.only.missing_when
+        origin, gaps = factor.origin, factor.missing_when
         if not (self._may_load and origin):
             return False
         tests = [gap.evidence for gap in gaps if gap.evidence and gap.evidence.operation == "makes_gaps"]
         return any(map(origin.shows, tests)) or self.resolver.is_flattened(factor)
 
-    def _holders(self, state: FrameState, found: dict[str, list[Factor]]) -> dict[str, list[str]]:
+    def _holders(self, table: Snapshot, found: dict[str, list[Column]]) -> dict[str, list[str]]:
         holders: dict[str, list[str]] = {}
-        for name, trace in state.columns.items():
-            mapping = self.resolver.of(trace.lineage)
+        for name, state in (table.columns or {}).items():
+            mapping = self.resolver.of(state.lineage)
             is_faithful = len(mapping.sources) == 1 and not (mapping.loss or mapping.unknown)
             if (
                 mapping.node
                 and mapping.node not in found
                 and is_faithful
-                and all(gap.evidence for gap in trace.missing_when)
+                and all(gap.evidence for gap in state.missing_when)
             ):
-                holders.setdefault(mapping.node, []).append(name)
+                holders.setdefault(mapping.node, []).append(str(name))
         return holders
+
+
+def _with_names(history: Iterable[Snapshot]) -> Iterator[Snapshot]:
+    return (table for table in history if table.columns is not None)

@@ -8,13 +8,13 @@ from auditor.judge.column_mapping import ColumnMapping, ColumnResolver, separate
 from auditor.judge.question import NodeRef
 from auditor.model.lineage import Filter, Unknown
 from auditor.model.places import Place
-from auditor.readers.python.fit import Factor, Fit, Term
+from auditor.model.spec import Column, ModelSpec, Role, Term
 from auditor.rules.context import Proposal, RowFilter, Shortfall
 
 
 @dataclass(frozen=True)
 class Binding:
-    fit: Fit
+    fit: ModelSpec
     exposures: tuple[str, ...]
     outcome: str
     proposal: Proposal
@@ -28,18 +28,14 @@ class Binding:
     unknown: Unknown | None = None
 
 
-def exposures_in(fit: Fit, resolver: ColumnResolver) -> tuple[str, ...]:
+def exposures_in(fit: ModelSpec, resolver: ColumnResolver) -> tuple[str, ...]:
     mappings = map(resolver.of_factor, fit.factors)
     used = {node for mapping in mappings for node in ({mapping.node} if mapping.base else mapping.nodes)}
     return tuple(sorted(resolver.exposures & used))
 
 
-def is_categorical(factor: Factor) -> bool:
-    return factor.categorical or factor.values.recipe.operation == "categorical"
-
-
 class Binder:
-    def __init__(self, fit: Fit, exposures: tuple[str, ...], resolver: ColumnResolver) -> None:
+    def __init__(self, fit: ModelSpec, exposures: tuple[str, ...], resolver: ColumnResolver) -> None:
         self.fit, self.exposures, self.resolver = fit, frozenset(exposures), resolver
         self.dag = resolver.dag
         self.full: set[NodeRef] = set()
@@ -50,8 +46,8 @@ class Binder:
         self.columns: dict[str, str] = {}
         self.undeclared: dict[str, tuple[str, Place]] = {}
         self.unknown = fit.first_unknown
-        self.scores: set[Fit] = set()
-        self.balancing: set[Fit] = set()
+        self.scores: set[ModelSpec] = set()
+        self.balancing: set[ModelSpec] = set()
         self.row_filters: dict[str, RowFilter] = {}
         self.filters: dict[str, list[Filter]] = defaultdict(list)
         self.pinned: set[str] = set()
@@ -74,7 +70,7 @@ class Binder:
         for helper in helpers:
             self.undeclared |= helper.undeclared
             self.unknown = self.unknown or helper.unknown
-            if helper.fit.target and self.resolver.of_factor(helper.fit.target).node in self.dag.selection:
+            if helper.fit.response and self.resolver.of_factor(helper.fit.response).node in self.dag.selection:
                 reweighted |= helper.proposal.adjusted & adjusted
             else:
                 own = helper.proposal if helper.fit in self.balancing else _without_balance(helper.proposal)
@@ -113,7 +109,7 @@ class Binder:
             if not source.declared:
                 self.undeclared.setdefault(source.name, (use, place))
 
-    def _use(self, factor: Factor, use: str = "a feature") -> ColumnMapping:
+    def _use(self, factor: Column, use: str = "a feature") -> ColumnMapping:
         mapping = self.resolver.of_factor(factor)
         self._note(mapping, use, factor.place)
         self.scores |= mapping.scores
@@ -137,8 +133,8 @@ class Binder:
             if base is None or not base.declared or base.name in self.exposures:
                 continue
             # A slope for each level of a category includes the slope itself.
-            stands_alone = not with_exposure and all(is_categorical(other) for other in term if other is not factor)
-            if self.fit.penalised or mapping.loss == "droppable":
+            stands_alone = not with_exposure and all(other.has_levels for other in term if other is not factor)
+            if self.fit.traits.penalised or mapping.loss == "droppable":
                 self.partial.setdefault(base.name, "droppable")
             elif not stands_alone:
                 self.partial.setdefault(base.name, "interaction")
@@ -146,7 +142,7 @@ class Binder:
                 self.coarse[base].append(mapping)
             elif self.resolver.is_flattened(factor):
                 self.partial.setdefault(base.name, "coarse")
-            elif self.fit.is_linear and self.resolver.puts_words_on_a_line(factor):
+            elif self.fit.traits.linear and self.resolver.puts_words_on_a_line(factor):
                 self.partial.setdefault(base.name, "numbered")
             else:
                 self.full.add(base)
@@ -167,7 +163,7 @@ class Binder:
                 self.partial[source.name] = "incomplete"
         return frozenset(adjusted)
 
-    def _weights(self, weights: Factor) -> str | None:
+    def _weights(self, weights: Column) -> str | None:
         if self.fit.weights_are_optional and not all(
             source.declared for source in self.resolver.of_factor(weights).sources
         ):
@@ -214,7 +210,7 @@ class Binder:
         return name
 
     def _check_endogenous(self) -> None:
-        instrumented = [self.resolver.of_factor(factor).nodes for factor in self.fit.endogenous]
+        instrumented = [self.resolver.of_factor(factor).nodes for factor in self.fit.columns(Role.ENDOGENOUS)]
         if instrumented and not (
             all(nodes & self.exposures for nodes in instrumented)
             and self.exposures <= frozenset[str]().union(*instrumented)

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from auditor.graph.dag import Nodes
 from auditor.judge.question import ColumnMatcher, NodeRef
-from auditor.model.lineage import Derived, Dummy, Kind, Lineage, Named, Raw, Score, Unknown
+from auditor.model.lineage import Derived, Dummy, Kind, Lineage, Named, Raw, Unknown
 from auditor.model.recipe import step
-from auditor.readers.python.fit import Factor, Fit
+from auditor.model.spec import Column, ModelSpec, Score
 
 
 @dataclass(frozen=True)
@@ -23,9 +23,9 @@ class ColumnMapping:
     dummy: Dummy | None = None
     pins_when: bool | None = None
     """For a mask, the truth value that leaves a single value of `base`."""
-    scores: frozenset[Fit] = frozenset()
+    scores: frozenset[ModelSpec] = frozenset()
     """The models of the exposure, or of selection, whose predictions it is made of."""
-    whole_scores: frozenset[Fit] = frozenset()
+    whole_scores: frozenset[ModelSpec] = frozenset()
     """Those that reach it other than through a threshold."""
     unknown: Unknown | None = None
     is_as_measured: bool = False
@@ -51,8 +51,8 @@ def _mixture(parts: Sequence[ColumnMapping]) -> ColumnMapping:
     return ColumnMapping(
         sources=frozenset[NodeRef]().union(*(part.sources for part in parts)),
         raws=frozenset[Raw]().union(*(part.raws for part in parts)),
-        scores=frozenset[Fit]().union(*(part.scores for part in parts)),
-        whole_scores=frozenset[Fit]().union(*(part.whole_scores for part in parts)),
+        scores=frozenset[ModelSpec]().union(*(part.scores for part in parts)),
+        whole_scores=frozenset[ModelSpec]().union(*(part.whole_scores for part in parts)),
         unknown=next(filter(None, (part.unknown for part in parts)), None),
     )
 
@@ -64,38 +64,38 @@ class ColumnResolver:
         self.exposures = frozenset(exposures)
         self._known: dict[Lineage, ColumnMapping] = {}
 
-    def of_factor(self, factor: Factor) -> ColumnMapping:
-        return self.of(factor.values.only.lineage)
+    def of_factor(self, factor: Column) -> ColumnMapping:
+        return self.of(factor.lineage)
 
-    def puts_words_on_a_line(self, factor: Factor) -> bool:
+    def puts_words_on_a_line(self, factor: Column) -> bool:
         """Whether the data shows three or more words, numbered, and still a single column of numbers when fitted."""
         mapping = self.of_factor(factor)
         for raw in mapping.raws if mapping.is_numbered and not factor.categorical else ():
             levels = raw.origin.levels(raw.name) or []
             if len(levels) > 2 and isinstance(levels[0], str):
-                return bool(raw.origin.context.peek(step("is_a_scale", factor.values.recipe)))
+                return bool(raw.origin.view.peek(step("is_a_scale", factor.recipe)))
         return False
 
-    def is_flattened(self, factor: Factor) -> bool:
+    def is_flattened(self, factor: Column) -> bool:
         """Whether the data shows that replacing values lost too much. A streamed table is not loaded to see."""
-        mapping, values = self.of_factor(factor), factor.values
+        mapping, values = self.of_factor(factor), factor
         if not mapping.is_capped or len(mapping.raws) != 1:
             return False
-        (raw,), (first, _) = mapping.raws, list(values.history())[-1]
-        if first.origin is not raw.origin or (raw.origin.chunks and raw.origin.chunks.is_large):
+        (raw,), first = mapping.raws, list(values.history(False))[-1]
+        if first.origin is not raw.origin or raw.origin.view.is_large(raw.origin):
             return False
-        before = step("take", step("column", raw.origin.recipe, raw.name, None), values.places_in(first))
-        return bool(raw.origin.context.peek(step("is_flattened", before, values.recipe)))
+        before = step("take", step("column", raw.origin.recipe, raw.name, None), first.places)
+        return bool(raw.origin.view.peek(step("is_flattened", before, values.recipe)))
 
     def of(self, lineage: Lineage) -> ColumnMapping:
         # A column may have thousands of steps behind it, so this does not recurse.
         pending = [lineage]
         while pending:
             current = pending[-1]
-            if waiting := [part for part in _inputs(current) if part not in self._known]:
+            if waiting := [part for part in current.parts if part not in self._known]:
                 pending += waiting
             elif pending.pop() not in self._known:
-                self._known[current] = self._mapping(current, [self._known[part] for part in _inputs(current)])
+                self._known[current] = self._mapping(current, [self._known[part] for part in current.parts])
         return self._known[lineage]
 
     def _mapping(self, lineage: Lineage, parts: list[ColumnMapping]) -> ColumnMapping:
@@ -128,11 +128,12 @@ class ColumnResolver:
                     pins_when=True if dummy else None,
                 )
             case Score():
-                target = self.of_factor(lineage.fit.target).node if lineage.fit.target else None
+                target = self.of_factor(lineage.model.response).node if lineage.model.response else None
                 if target in self.exposures or target in self.dag.selection:
-                    fits = frozenset({lineage.fit})
+                    fits = frozenset({lineage.model})
                     return ColumnMapping(scores=fits, whole_scores=fits, unknown=_mixture(parts).unknown)
                 return _mixture(parts)
+        assert isinstance(lineage, Derived)
         return parts[0] if lineage.alias else _derived(lineage, parts)
 
     def _source(self, raw: Raw) -> NodeRef:
@@ -159,14 +160,6 @@ class ColumnResolver:
         return ColumnMapping(
             frozenset({source}), source, loss, pins_when=True, unknown=inner.unknown, is_as_measured=True
         )
-
-
-def _inputs(lineage: Lineage) -> tuple[Lineage, ...]:
-    if isinstance(lineage, Named | Dummy):
-        return (lineage.inner,)
-    if isinstance(lineage, Derived) and lineage.alias:
-        return (lineage.alias,)
-    return lineage.inputs if isinstance(lineage, Derived | Score) else ()
 
 
 def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:

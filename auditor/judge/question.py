@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from auditor.errors import AuditError
 from auditor.graph.dag import Dag
+from auditor.model.dag_file import DagFile
 from auditor.names import did_you_mean, folded, listed
-from auditor.readers.dag import DagFile
 
 
 class NodeRef(NamedTuple):

@@ -1,47 +1,50 @@
 """Which of a file's fits are audited, and for which outcome."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from auditor.errors import AuditError
 from auditor.judge.binding import Binder, Binding, exposures_in
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver
-from auditor.judge.directives import directives
+from auditor.judge.directives import Directive
 from auditor.model.lineage import Unknown
+from auditor.model.spec import ModelSpec
 from auditor.names import listed
-from auditor.readers.python.fit import Fit
 from auditor.results import SKIP, Skipped
 
 
-def sort_fits(
-    fits: list[Fit], resolver: ColumnResolver, outcome: str | None, only_outcome: bool
+def select_fits(
+    fits: Sequence[ModelSpec],
+    directives: Sequence[Directive],
+    resolver: ColumnResolver,
+    outcome: str | None,
+    only_outcome: bool,
 ) -> Iterator[Binding | Skipped]:
     """`outcome` is the DAG's. With `only_outcome`, fits of any other are skipped."""
-    decided = {fit: _sort(fit, resolver, outcome, only_outcome) for fit in fits}
+    decided = {fit: _skip_comment(fit, directives) or _sort(fit, resolver, outcome, only_outcome) for fit in fits}
     feeds = {
-        helper: fit
+        helper.identity: fit
         for fit, entry in decided.items()
         if isinstance(entry, Binding)
         for factor in (*fit.factors, *filter(None, [fit.weights]))
         for helper in resolver.of_factor(factor).scores
     }
     for fit, entry in decided.items():
-        if fit in feeds:
+        if fit.identity in feeds:
             yield Skipped(
-                *fit.site.place, f"its scores feed the fit on line {feeds[fit].site.place.line}, and are judged there"
+                *fit.site.place,
+                f"its scores feed the fit on line {feeds[fit.identity].site.place.line}, and are judged there",
             )
         else:
             yield entry
 
 
-def _sort(fit: Fit, resolver: ColumnResolver, outcome: str | None, only_outcome: bool) -> Binding | Skipped:
+def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_outcome: bool) -> Binding | Skipped:
     def skip(reason: str) -> Skipped:
         return Skipped(*fit.site.place, reason)
 
-    if reason := _skip_comment(fit):
-        return Skipped(*fit.site.place, reason, on_purpose=True)
     dag, every_exposure = resolver.dag, tuple(sorted(resolver.exposures))
-    target = resolver.of_factor(fit.target) if fit.target else ColumnMapping()
+    target = resolver.of_factor(fit.response) if fit.response else ColumnMapping()
     exposures = exposures_in(fit, resolver)
     is_unclear = fit.unknown or any(resolver.of_factor(factor).unknown for factor in fit.factors)
     if target.node in resolver.exposures and target.node not in exposures and not (exposures and outcome is None):
@@ -66,16 +69,16 @@ def _sort(fit: Fit, resolver: ColumnResolver, outcome: str | None, only_outcome:
 
 def _with_target_checked(binding: Binding, target: ColumnMapping, resolver: ColumnResolver) -> Binding:
     fit = binding.fit
-    if fit.target is None or target.unknown:
+    if fit.response is None or target.unknown:
         return replace(binding, unknown=binding.unknown or target.unknown)
-    undeclared = {source.name: ("the outcome", fit.target.place) for source in target.sources if not source.declared}
+    undeclared = {source.name: ("the outcome", fit.response.place) for source in target.sources if not source.declared}
     if not undeclared and (target.node is None or len(target.nodes) > 1):
         made_of = listed(sorted(target.nodes)) or "no column"
-        name = fit.target.name if fit.target.name != "None" else "the outcome"
+        name = fit.response.name if fit.response.name != "None" else "the outcome"
         if name in resolver.dag.variables:
             reason = f"the outcome {name} is overwritten with values made from {made_of}"
             return replace(binding, unknown=binding.unknown or Unknown(reason, fit.site))
-        undeclared[name] = (f"an outcome made from {made_of}", fit.target.place)
+        undeclared[name] = (f"an outcome made from {made_of}", fit.response.place)
     if target.node in resolver.dag.latent:
         raise AuditError(
             f"the outcome '{target.node}' is marked as latent. Remove that mark from the DAG.", *fit.site.place
@@ -83,9 +86,9 @@ def _with_target_checked(binding: Binding, target: ColumnMapping, resolver: Colu
     return replace(binding, undeclared=binding.undeclared | undeclared)
 
 
-def _skip_comment(fit: Fit) -> str | None:
-    comments = (each for source in dict.fromkeys(site.source for site in fit.sites) for each in directives(source))
-    return next((each.acceptance.reason for each in comments if each.acceptance.code == SKIP and each.is_on(fit)), None)
+def _skip_comment(fit: ModelSpec, directives: Sequence[Directive]) -> Skipped | None:
+    skips = (each.acceptance for each in directives if each.acceptance.code == SKIP and each.comment.is_on(fit))
+    return next((Skipped(*fit.site.place, skip.reason, on_purpose=True) for skip in skips), None)
 
 
 def no_fit(file: str | None, skipped: list[Skipped]) -> AuditError:

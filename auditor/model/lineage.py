@@ -3,18 +3,24 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 from auditor.model.places import Site
 from auditor.model.recipe import Step
+from auditor.model.sources import DataSource
 
-if TYPE_CHECKING:
-    from auditor.model.sources import DataSource
-    from auditor.readers.python.fit import Fit
+
+class Lineage:
+    """How a column came to be."""
+
+    @property
+    def parts(self) -> "tuple[Lineage, ...]":
+        """The lineages that this one is made of."""
+        return ()
 
 
 @dataclass(frozen=True, eq=False)
-class Unknown:
+class Unknown(Lineage):
     """A value, or a column's past, that reading cannot tell."""
 
     reason: str
@@ -24,21 +30,25 @@ class Unknown:
 
 
 @dataclass(frozen=True, eq=False)
-class Raw:
+class Raw(Lineage):
     """A column as it was loaded."""
 
     name: str
-    origin: "DataSource"
+    origin: DataSource
 
 
 @dataclass(frozen=True, eq=False)
-class Named:
+class Named(Lineage):
     """A column that the file gave a name which its frame had not shown."""
 
     name: str
-    inner: "Lineage"
-    may_overwrite: "DataSource | None" = None
+    inner: Lineage
+    may_overwrite: DataSource | None = None
     """The table whose header, once read, might show the name after all."""
+
+    @property
+    def parts(self) -> tuple[Lineage, ...]:
+        return (self.inner,)
 
 
 class Kind(Enum):
@@ -61,9 +71,9 @@ class Kind(Enum):
 
 
 @dataclass(eq=False)
-class Derived:
+class Derived(Lineage):
     kind: Kind
-    inputs: "tuple[Lineage, ...]" = ()
+    inputs: tuple[Lineage, ...] = ()
     compute: Callable[..., Any] | None = None
     """The function on single values, where it is known: it shows whether any levels were merged."""
     alias: Raw | None = None
@@ -73,28 +83,25 @@ class Derived:
     def __post_init__(self) -> None:
         self.has_sources = any(map(has_sources, self.inputs))
 
+    @property
+    def parts(self) -> tuple[Lineage, ...]:
+        return (self.alias,) if self.alias else self.inputs
+
 
 @dataclass(frozen=True, eq=False)
-class Dummy:
+class Dummy(Lineage):
     """The indicator of one level, or the whole set when the levels are not known."""
 
-    inner: "Lineage"
+    inner: Lineage
     level: str | None
     levels: int | None
     """How many levels `inner` has, where that is known."""
     spare: int = 0
     """For a whole set, how many more of its columns could go without a loss."""
 
-
-@dataclass(frozen=True, eq=False)
-class Score:
-    """A prediction or a residual of an earlier fit."""
-
-    fit: "Fit"
-    inputs: "tuple[Lineage, ...]"
-
-
-Lineage = Raw | Named | Derived | Dummy | Score | Unknown
+    @property
+    def parts(self) -> tuple[Lineage, ...]:
+        return (self.inner,)
 
 
 def has_sources(lineage: Lineage) -> bool:
@@ -121,3 +128,16 @@ class Filter:
     """Replacements that replay the frame without this filter."""
     evidence: Step | None = None
     """Where given, the filter counts only if this replays as true."""
+
+
+class ColumnState(NamedTuple):
+    lineage: Lineage
+    missing_when: tuple[Filter, ...] = ()
+    """The conditions under which the file left this column's values in place. Dropping its gaps applies them."""
+
+
+class Unreadable(Exception):
+    """A reader turns this into an Unknown at the expression that it is reading."""
+
+    def __init__(self, cause: str | Unknown) -> None:
+        self.cause = cause

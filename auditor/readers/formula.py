@@ -6,7 +6,7 @@ Each factor stays a piece of Python text here. Nothing is evaluated.
 import re
 from dataclasses import dataclass, field
 
-from auditor.readers.python.interpreter.values import Unreadable
+from auditor.model.lineage import Unreadable
 
 MAX_TERMS = 5000
 

@@ -22,7 +22,7 @@ def with_base(
     now: AuditRun, requests: Sequence[Request], base: str, configured: Callable[[], Sequence[Request]] = list
 ) -> AuditRun:
     """`configured` gives the requests that the configuration makes, when it is called in the earlier revision."""
-    origins = (origin for model in now.models for origin in model.reading.context.origins)
+    origins = (origin for model in now.models for origin in model.reading.origins)
     tables = {origin.path for origin in origins if origin.path and origin.path.exists()}
     with revision(base, now.files, tables, may_be_written=any(request.run for request in requests)) as earlier:
         here = Path.cwd()

@@ -11,7 +11,7 @@ from pathlib import Path
 from auditor import pipeline
 from auditor.audit_run import Audited, AuditRun
 from auditor.errors import AuditError, place
-from auditor.readers.python.fit import Fit
+from auditor.model.spec import ModelSpec
 from auditor.render.wording import edits_text
 from auditor.results import ModelResult, Repair
 from auditor.review.literals import Code
@@ -74,8 +74,8 @@ def _faults(model: ModelResult) -> set[tuple[str, tuple[str, ...]]]:
     return {(each.code, each.variables) for each in model.findings if each.severity == "error"}
 
 
-def _columns(fit: Fit) -> set[str]:
-    return {str(column.name) for factor in fit.factors for column in factor.inputs}
+def _columns(fit: ModelSpec) -> set[str]:
+    return {str(column.name) for factor in fit.factors for column in factor.reads}
 
 
 class _Script:
@@ -144,7 +144,7 @@ class _Script:
         if judgement.available.absent(frozenset({node})):
             raise _Declined(f"the table has no column for {node}")
         for factor in () if judgement.binding.fit.has_formula else factors:
-            values = self._first[position].reading.context.peek(factor.values.recipe)
+            values = self._first[position].reading.data.peek(factor.recipe)
             if values is not None and values.dtype.kind not in "biuf":
                 raise _Declined(f"{factor.name} does not hold numbers, so it has to be encoded first")
         yield from [factor.name for factor in factors] or judgement.question.dag.variables[node].columns or [node]
@@ -162,7 +162,7 @@ class _Script:
         fit, source = model.judgement.binding.fit, model.reading.source
         named_at = {factor.place for factor in fit.factors}
         near = [line for line in range(1, len(source.lines) + 1) if (source.name, source.file_line(line)) in named_at]
-        outcomes = [str(column.name) for column in (fit.target.inputs if fit.target else ())]
+        outcomes = [str(column.name) for column in (fit.response.reads if fit.response else ())]
         for edited in islice(edits(Code(code, near, _columns(fit), outcomes)), _MAX_ATTEMPTS):
             with suppress(AuditError):
                 after = self._audit(edited)
@@ -184,10 +184,10 @@ class _Script:
                 raise _Declined(
                     f"the list is shared with the model on line {old.result.line}, which the edit would harm"
                 )
-        if unclear := next((fit for fit in before[position].reading.fits if fit.unknown), None):
+        if unclear := next((fit for fit in before[position].reading.models if fit.unknown), None):
             raise _Declined(f"the fit on line {unclear.site.place.line} cannot be read, and may share the list")
         audited = {model.judgement.binding.fit for model in before if model.judgement}
-        for old_fit, new_fit in zip(before[position].reading.fits, after[position].reading.fits, strict=False):
+        for old_fit, new_fit in zip(before[position].reading.models, after[position].reading.models, strict=False):
             if old_fit not in audited and _columns(old_fit) != _columns(new_fit):
                 raise _Declined(
                     f"the list is shared with the fit on line {old_fit.site.place.line}, which is not audited"
@@ -219,5 +219,5 @@ def _adding(name: str) -> Callable[[Code], Iterable[str]]:
 def _harmful_columns(model: Audited, nodes: Iterable[str]) -> set[str]:
     assert model.judgement is not None
     mapping = model.judgement.available.resolver.of
-    columns = (column for factor in model.judgement.binding.fit.factors for column in factor.inputs)
-    return {str(column.name) for column in columns if not mapping(column.only.lineage).nodes.isdisjoint(nodes)}
+    columns = (column for factor in model.judgement.binding.fit.factors for column in factor.reads)
+    return {str(column.name) for column in columns if not mapping(column.lineage).nodes.isdisjoint(nodes)}

@@ -50,21 +50,21 @@ def write_starter(model: Path, path: Path, exposure: str | None, outcome: str | 
 
 def _variables(model: Path) -> tuple[list[str], list[str]]:
     """The source columns of the outcomes, and those of the features and the filters."""
-    fits = read_model(read_source(model)).fits
+    fits = read_model(read_source(model)).models
     if not fits:
         raise no_fit(str(model), [])
-    readable = [fit for fit in fits if fit.target and not fit.first_unknown]
+    readable = [fit for fit in fits if fit.response and not fit.first_unknown]
     resolver = ColumnResolver(ColumnMatcher(Dag({}, frozenset())), [])
 
     def sources(lineages: Sequence[Lineage]) -> list[str]:
         return list(dict.fromkeys(source.name for each in lineages for source in sorted(resolver.of(each).sources)))
 
-    outcomes = sources([fit.target.values.only.lineage for fit in readable if fit.target])
+    outcomes = sources([fit.response.lineage for fit in readable if fit.response])
     if not outcomes:
         raise AuditError(
             "the model's variables cannot be told by reading it. Write the DAG by hand.", *fits[0].site.place
         )
-    used = [factor.values.only.lineage for fit in readable for factor in (*fit.factors, *fit.instruments)]
+    used = [factor.lineage for fit in readable for factor in (*fit.factors, *fit.instruments)]
     return outcomes, sources([*used, *(each.test for fit in readable for each in fit.filters if each.explicit)])
 
 

@@ -3,17 +3,16 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from scipy.special import expit, gammaln, xlogy
 
 from auditor.errors import CannotFit
 from auditor.stats.design import INTERCEPT, Block, DesignMatrix, DesignTerm
+from auditor.stats.families import Family
 from auditor.stats.gram import Gram, Inverse
 from auditor.stats.rows import OUTCOME, Floats, Indices
-
-Family = Literal["gaussian", "binomial", "poisson"]
 
 _MAX_ITERATIONS = 60
 

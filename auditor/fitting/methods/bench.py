@@ -12,8 +12,8 @@ from auditor.fitting.plan import Plan
 from auditor.fitting.sample import Sample
 from auditor.graph.dag import Edge, Nodes
 from auditor.judge.grounds.setting import DoesNotApply
-from auditor.readers.python.fit import Term
-from auditor.stats.regression import Family
+from auditor.model.spec import Role, Term
+from auditor.stats.families import Family
 from auditor.stats.rows import Floats
 
 
@@ -37,7 +37,7 @@ class EstimationContext:
             plan, replay = plan.without_biasing_filters(replay)
         if (weights := plan.fit.weights) and plan.resolver.of_factor(weights).scores:
             # The script's own propensity weights are what these methods replace.
-            plan = replace(plan, fit=replace(plan.fit, weights=None))
+            plan = replace(plan, fit=plan.fit.with_role(Role.WEIGHTS))
         if plan.fit.weights and at_once:
             raise DoesNotApply("It does not take row weights, and would answer another question without them.")
         sample = Sample(plan, replay, [*terms, *shared], at_once)
@@ -54,7 +54,7 @@ class EstimationContext:
         exposure = sample.exposures[0]
         if binary and not exposure.is_discrete:
             raise DoesNotApply("It needs an exposure with two levels.")
-        family = sample.family(self.family or self.plan.fit.family)
+        family = sample.family(self.family or self.plan.fit.traits.family)
         study = EstimationData(sample.part, tuple(sample.terms(terms)), exposure.contrasts[0], family)
         return study, sample, [columns_of(sample.terms(group), sample.part).matrix for group in groups]
 
@@ -62,7 +62,7 @@ class EstimationContext:
         """Each candidate with the model's own terms in it alone, and the exposure with its own."""
         plan = self.plan
         alone = [term for term in plan.fit.terms if len(plan.nodes(term)) == 1]
-        study, *_ = self.study(replace(plan, fit=replace(plan.fit, terms=alone)).terms_for(nodes), binary=binary)
+        study, *_ = self.study(replace(plan, fit=replace(plan.fit, terms=tuple(alone))).terms_for(nodes), binary=binary)
         if not study.controls.owners:
             raise DoesNotApply("The DAG and the table offer no candidate to choose.")
         return study

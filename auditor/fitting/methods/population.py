@@ -10,14 +10,15 @@ from auditor.data.table import Table
 from auditor.errors import CannotFit
 from auditor.estimators.estimation_data import EstimationData, columns_of
 from auditor.estimators.selection_model import Selection
-from auditor.fitting.columns import Column
+from auditor.fitting.columns import ColumnReader
 from auditor.fitting.methods.bench import EstimationContext
 from auditor.fitting.sample import Sample
 from auditor.fitting.values import ColumnValues, Values, as_values, stacked
 from auditor.graph.dag import Nodes
+from auditor.model.recipe import step
+from auditor.model.snapshot import Snapshot
+from auditor.model.spec import Column
 from auditor.names import listed
-from auditor.readers.python.fit import Factor
-from auditor.readers.python.frames.state import FrameState
 from auditor.stats import design
 from auditor.stats.regression import is_binary
 from auditor.stats.rows import Floats, Indices, Part
@@ -54,9 +55,7 @@ def with_selection(
     return study.take(kept), replace(selection, clusters=_clusters(sample, frame, complete))
 
 
-def _with_unselected_rows(
-    sample: Sample, node: str, causes: Nodes
-) -> tuple[FrameState, dict[str, list[Factor]], Floats]:
+def _with_unselected_rows(sample: Sample, node: str, causes: Nodes) -> tuple[Snapshot, dict[str, list[Column]], Floats]:
     for frame, factors in sample.plan.available.earlier(causes | {node}):
         selected = _flags(sample, frame, node)
         if (selected == 0).any():
@@ -67,7 +66,7 @@ def _with_unselected_rows(
     )
 
 
-def _last(sample: Sample, causes: Nodes) -> tuple[FrameState, dict[str, list[Factor]]]:
+def _last(sample: Sample, causes: Nodes) -> tuple[Snapshot, dict[str, list[Column]]]:
     """The frame as it was loaded, whose columns are in the same units as the population's."""
     frames = list(sample.plan.available.earlier(causes))
     if not frames:
@@ -75,22 +74,27 @@ def _last(sample: Sample, causes: Nodes) -> tuple[FrameState, dict[str, list[Fac
     return frames[-1]
 
 
-def _flags(sample: Sample, frame: FrameState, node: str) -> Floats:
+def _flags(sample: Sample, frame: Snapshot, node: str) -> Floats:
     """The selection node's column. Without one, every row is selected."""
     factors = next(
-        (found[node] for state, found in sample.plan.available.earlier(frozenset({node})) if state is frame), None
+        (
+            found[node]
+            for state, found in sample.plan.available.earlier(frozenset({node}))
+            if state.recipe is frame.recipe
+        ),
+        None,
     )
     if factors is None:
         return np.ones(len(sample.replay.value(frame.recipe)))
-    values = Column.of(factors[0]).read(sample.replay).settled()
+    values = ColumnReader.of(factors[0]).read(sample.replay).settled()
     if values.levels or not is_binary(values.array[~values.missing]):
         raise CannotFit(f"the selection column {node} must hold 0 and 1, or yes and no.")
     return values.array
 
 
-def _read(sample: Sample, factors: dict[str, list[Factor]], causes: Nodes) -> ColumnValues:
+def _read(sample: Sample, factors: dict[str, list[Column]], causes: Nodes) -> ColumnValues:
     return {
-        (node, position): Column.of(factor).read(sample.replay)
+        (node, position): ColumnReader.of(factor).read(sample.replay)
         for node in sorted(causes)
         for position, factor in enumerate(factors[node])
     }
@@ -118,13 +122,13 @@ def _matrix(values: ColumnValues, rows: np.ndarray) -> Floats:
     return columns_of(terms, Part(int(rows.sum()), {key: each.array for key, each in settled.items()}, {})).matrix
 
 
-def _clusters(sample: Sample, frame: FrameState, rows: np.ndarray) -> Indices | None:
+def _clusters(sample: Sample, frame: Snapshot, rows: np.ndarray) -> Indices | None:
     """A row of the population's sample, or one with no label, is a cluster of its own."""
     if (factor := sample.plan.cluster) is None:
         return None
-    if not frame.has(factor.name):
+    if factor.name not in (frame.columns or {}):
         raise CannotFit(f"the rows that were not selected have no column {factor.name} to cluster by.")
-    recipe = frame.column(factor.name, sample.plan.fit.site).recipe
-    codes = Column(factor.name, recipe, factor.place, is_label=True).read(sample.replay).array
+    recipe = step("column", frame.recipe, factor.name, None)
+    codes = ColumnReader(factor.name, recipe, factor.place, is_label=True).read(sample.replay).array
     codes = np.pad(codes, (0, len(rows) - len(codes)), constant_values=-1)
     return np.unique(np.where(codes >= 0, codes, -1 - np.arange(len(rows)))[rows], return_inverse=True)[1]

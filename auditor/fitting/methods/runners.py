@@ -96,7 +96,7 @@ def _sensitivity(context: EstimationContext, inputs: Inputs) -> MethodResult:
     terms = context.plan.terms_for(inputs["covariates"])
     sample = context.sample(terms, at_once=False)
     fitted = Fitted(
-        sample, sample.regress(sample.terms(terms), sample.family(context.family or context.plan.fit.family))
+        sample, sample.regress(sample.terms(terms), sample.family(context.family or context.plan.fit.traits.family))
     )
     (effect,) = average_effects([fitted.model], fitted.contrasts[0])
     found, robustness = estimate_of(effect), robustness_of(fitted, effect)

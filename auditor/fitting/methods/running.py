@@ -67,7 +67,7 @@ def _run(name: str, grounds: Identification, context: EstimationContext) -> Meth
     # The data can take a justification away, and never give one.
     if result.justified is None or not grounds.justified:
         result = replace(result, justified=grounds.justified, why=grounds.why)
-    origin = context.plan.target.values.origin
-    if name != "sensitivity" and origin and origin.chunks and origin.chunks.is_large:
+    origin = context.plan.target.origin
+    if name != "sensitivity" and origin and origin.view.is_large(origin):
         result = replace(result, warnings=(*result.warnings, "It needed all the rows in memory."))
     return grounds.review(replace(result, inputs=inputs))

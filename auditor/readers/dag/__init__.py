@@ -6,9 +6,8 @@ from pathlib import Path
 
 from auditor.errors import AuditError
 from auditor.files import read_text, with_unix_line_ends
-from auditor.readers.dag.builder import DagBuilder, DagFile
-
-__all__ = ["DagFile", "read_dag"]
+from auditor.model.dag_file import DagFile
+from auditor.readers.dag.builder import DagBuilder
 
 _MAX_TOKENS, _MAX_MERMAID_TOKENS = 1_000_000, 200_000
 _FENCE = re.compile(

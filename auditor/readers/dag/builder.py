@@ -3,7 +3,6 @@
 import math
 import re
 import unicodedata
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import islice
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from auditor.errors import AuditError
 from auditor.graph.dag import Dag, Edge, Variable
+from auditor.model.dag_file import DagFile
 from auditor.names import did_you_mean, folded, nearest
 
 MAX_NODES = 100_000
@@ -41,17 +41,6 @@ class Attribute(NamedTuple):
 
 
 Attributes = dict[str, Attribute]
-
-
-@dataclass(frozen=True)
-class DagFile:
-    dag: Dag
-    file: str | None
-    exposures: tuple[str, ...]
-    outcomes: tuple[str, ...]
-    adjusted: tuple[str, ...]
-    lines: Mapping[str, int | None]
-    """Where each node gets its role or, if it has none, is first named."""
 
 
 @dataclass

@@ -7,7 +7,8 @@ from typing import Any
 import networkx as nx
 
 from auditor.errors import AuditError
-from auditor.readers.dag.builder import Attribute, Attributes, DagBuilder, DagFile
+from auditor.model.dag_file import DagFile
+from auditor.readers.dag.builder import Attribute, Attributes, DagBuilder
 
 _LINE = "auditorline"
 

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, Any
 from auditor.errors import AuditError
 from auditor.model.places import Site, Source
 from auditor.model.recipe import Step
-from auditor.readers.python.fit import Fit
 from auditor.readers.python.frames.state import FrameState, starting_frame
 from auditor.readers.python.interpreter.context import ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Scope
 from auditor.readers.python.libraries.design import column_factor, fill_from_formula, parsed, record
-from auditor.readers.python.reading import Reading
+from auditor.readers.python.libraries.fit import Fit
+from auditor.readers.python.reading import reading_of
+from auditor.readers.reading import Reading
 
 if TYPE_CHECKING:
     from auditor.data.table import Table
@@ -26,9 +27,12 @@ class StatedModel:
         source = Source(None, text)
         context = ReadContext([Path.cwd()], data)
         self.call = Call(Evaluator(context), Scope(source), Site(source))
-        self.reading = Reading(source, context, [])
         absent = Step("absent", ("there is no data to fit on",), site=self.call.site)
         self.data: FrameState = starting_frame(context.origin("the data", absent, self.call.site))
+
+    @property
+    def reading(self) -> Reading:
+        return reading_of(self.call.site.source, self.call.evaluator)
 
     def add(self, complete: Any, estimator: str = "the regression") -> Fit:
         fit = Fit(self.call.site, estimator, refittable=True)

@@ -2,20 +2,20 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from auditor.errors import AuditError
 from auditor.files import LARGEST_SOURCE, read_text
 from auditor.model.lineage import Unknown
 from auditor.model.places import Site, Source
-from auditor.readers.python.fit import Fit
+from auditor.readers.python.comments import comments_in
 from auditor.readers.python.interpreter.context import ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
 from auditor.readers.python.interpreter.modules import LARGEST_MODULE, run_module
 from auditor.readers.python.interpreter.values import Halt, Instance, OutOfBudget
+from auditor.readers.python.libraries.fit import Fit
+from auditor.readers.reading import Reading
 
 if TYPE_CHECKING:
     from auditor.data.table import Table
@@ -34,28 +34,19 @@ for _package, _modules in _VOCABULARY.items():
 _RECURSION_LIMIT = 3000
 
 
-@dataclass(frozen=True)
-class Reading:
-    source: Source
-    context: ReadContext
-    modules: list[Source]
-    """The file, and those beside it that it imports."""
-
-    @property
-    def fits(self) -> list[Fit]:
-        return self.context.fits
-
-    @property
-    def files(self) -> list[Path]:
-        tables = (origin.path for origin in self.context.origins)
-        return list(filter(None, (*(module.path for module in self.modules), *tables, *self.context.settings)))
-
-
-def unread(path: Path, error: AuditError) -> Reading:
-    """One file among many that cannot be read: it is reported, and does not hide the others."""
-    source = Source(Path(error.file or path), "", [error.line or 1])
-    fit = Fit(Site(source), "an estimator", unknown=Unknown(error.message.rstrip("."), Site(source)))
-    return Reading(source, ReadContext([path.parent], fits=[fit]), [])
+def reading_of(source: Source, evaluator: Evaluator) -> Reading:
+    """All that an evaluator has found."""
+    context = evaluator.context
+    return Reading(
+        source,
+        tuple(model.spec() for model in context.fits),
+        context.view,
+        origins=tuple(context.origins),
+        modules=tuple(evaluator.sources),
+        comments=tuple(comment for module in evaluator.sources for comment in comments_in(module)),
+        settings=tuple(context.settings),
+        working_folder=context.working_folder,
+    )
 
 
 def read_source(path: Path) -> Source:
@@ -73,8 +64,8 @@ def read_model(
     reading = _read(source, data, 0, prepare)
     if data is not None:
         # The table stands in for the one that the outcome comes from, which only reading can show.
-        targets = [fit.target.values.origin for fit in reading.fits if fit.target]
-        origins = reading.context.origins
+        targets = [model.response.origin for model in reading.models if model.response]
+        origins = reading.origins
         if targets and targets[0] and targets[0] not in origins:
             # After a merge with a table that could not be listed, that one is the table to replace.
             targets = [origin for origin in origins if origin.header is None]
@@ -104,4 +95,4 @@ def _read(
         evaluator.context.fits[:] = [Fit(site, "an estimator", unknown=unknown)]
     finally:
         sys.setrecursionlimit(limit)
-    return Reading(source, evaluator.context, evaluator.sources)
+    return reading_of(source, evaluator)

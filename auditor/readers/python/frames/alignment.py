@@ -1,8 +1,8 @@
 """Whether values land on the rows that they came from, as they do not after a stray sort or a reset index."""
 
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import ColumnState, Unknown
 from auditor.model.recipe import step
-from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
 
 
@@ -16,7 +16,7 @@ def misplaced(values: FrameState, onto: FrameState, at: Call, by_position: bool 
         return None
     places = [state.places_in(first) for state in (values, onto)]
     check = step("is_misplaced", values.recipe, onto.recipe, *places, by_position)
-    return at.unknown("puts values beside other rows than their own") if at.context.peek(check) else None
+    return at.unknown("puts values beside other rows than their own") if at.context.view.peek(check) else None
 
 
 def placed(trace: ColumnState, values: FrameState, onto: FrameState, at: Call) -> ColumnState:

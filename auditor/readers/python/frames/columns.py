@@ -3,17 +3,17 @@
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Dummy, Kind, coarse
+from auditor.model.lineage import ColumnState, Dummy, Kind, Unreadable, coarse
 from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.elementwise import derive, names_in
 from auditor.readers.python.frames.frame import Frame, as_state, method, same_call, same_method
 from auditor.readers.python.frames.indexing import Accessor, assigned, relabelled
 from auditor.readers.python.frames.missing import filled
 from auditor.readers.python.frames.rows import choose_rows, drop_rows
-from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Function, Library, Unreadable
+from auditor.readers.python.interpreter.values import Function, Library
 
 _LOSSLESS_PARTS = {
     *("str.lower", "str.upper", "str.strip", "str.title", "str.casefold", "str.zfill"),
@@ -115,7 +115,7 @@ def _reindex(state: FrameState, call: Call) -> Any:
 
 @method("select_dtypes")
 def _select_dtypes(state: FrameState, call: Call) -> Any:
-    chosen = call.context.peek(same_method(state.listed(), call))
+    chosen = call.context.view.peek(same_method(state.listed(), call))
     if chosen is None:
         raise Unreadable("needs the columns' types, and the frame cannot be rebuilt")
     return state.select(chosen.columns, call.site)
@@ -123,7 +123,7 @@ def _select_dtypes(state: FrameState, call: Call) -> Any:
 
 @function("pandas.*.is_numeric_dtype")
 def _is_numeric(call: Call) -> Any:
-    answer = call.context.peek(same_call("is_numeric", call))
+    answer = call.context.view.peek(same_call("is_numeric", call))
     return call.unknown("needs the column's type") if answer is None else answer
 
 
@@ -157,7 +157,7 @@ def _get_dummies(call: Call) -> Any:
     state = as_state(call.raw(0, "data"), call).listed()
     recipe = same_call("pandas.get_dummies", call)
     expanded = [state.name] if state.series else call.get(None, "columns")
-    real = call.context.peek(recipe)
+    real = call.context.view.peek(recipe)
     if real is not None and expanded is None:
         expanded = [name for name in state.columns if name not in real.columns]
     prefixes = _dummy_prefixes(state, expanded or [], call)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Derived, Filter, Kind, Named, Raw, coarse, has_sources
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Named, Raw, Unreadable, coarse, has_sources
 from auditor.model.recipe import Step, blocked, step
 from auditor.model.sources import DataSource
 from auditor.readers.python.frames.alignment import misplaced, placed
@@ -12,10 +12,10 @@ from auditor.readers.python.frames.elementwise import as_array, names_in
 from auditor.readers.python.frames.frame import Frame, as_state, method, same_call, sourceless, stored
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.labels import Labels
-from auditor.readers.python.frames.state import ColumnState, FrameState, RowState, starting_frame
+from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Opaque, Unreadable, contents, is_plain
+from auditor.readers.python.interpreter.values import Opaque, contents, is_plain
 
 
 def _is_simulated(value: Any) -> bool:
@@ -263,5 +263,5 @@ def _merged_blindly(left: FrameState, right: FrameState, recipe: Step, rows: Row
     """A merge of frames whose columns cannot all be listed. Those not yet named are taken by name."""
     if left.columns.keys() & right.columns.keys() - set(names_in(call.get(None, "on"))):
         raise call.not_understood()
-    origin = DataSource(call.context, "the merged tables", blocked(call.site), call.site)
+    origin = DataSource(call.context.view, "the merged tables", blocked(call.site), call.site)
     return FrameState({**right.columns, **left.columns}, recipe, rows, origin, unlisted={})

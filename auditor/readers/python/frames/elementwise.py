@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Derived, Kind, coarse
+from auditor.model.lineage import ColumnState, Derived, Kind, coarse
 from auditor.model.recipe import Step, blocked, step
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, lineages, method, same_method, stored
-from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place

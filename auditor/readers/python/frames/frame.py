@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from auditor.model.lineage import Derived, Filter, Kind, Lineage, Unknown, coarse, has_sources
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Unknown, Unreadable, coarse, has_sources
 from auditor.model.recipe import Step, blocked
-from auditor.readers.python.frames.state import ColumnState, FrameState, RowState, starting_frame
+from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Library, Opaque, Unreadable, is_plain
+from auditor.readers.python.interpreter.values import Library, Opaque, is_plain
 
 Method = Callable[[FrameState, Call], Any]
 AnyMethod = TypeVar("AnyMethod", bound=Method)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from auditor.model.lineage import Kind, Unknown, has_sources
+from auditor.model.lineage import ColumnState, Kind, Unknown, has_sources
 from auditor.model.recipe import (
     ARRAY_MAKERS,
     COARSE_FUNCTIONS,
@@ -18,7 +18,6 @@ from auditor.model.recipe import (
 from auditor.readers.python.frames.elementwise import derive, makes_bins, missing_test
 from auditor.readers.python.frames.frame import Frame, Statistic, as_state, for_replay, lineages, same_call, sourceless
 from auditor.readers.python.frames.missing import possible_gaps, where
-from auditor.readers.python.frames.state import ColumnState
 from auditor.readers.python.frames.summaries import combined
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import CONSTANTS, Call, function
@@ -60,11 +59,11 @@ def _merges_levels(first: Any, recipe: Step, call: Call) -> bool:
     if call.last_name == "round" and isinstance(first, Frame):
         return makes_bins(first.state, call.get(1, "decimals", default=0))
     if call.last_name == "to_numeric" and isinstance(first, Frame) and first.state.origin:
-        return call.raw(1, "errors") == "coerce" and first.state.origin.shows(
-            step("is_wiped", first.state.recipe, recipe)
+        return call.raw(1, "errors") == "coerce" and bool(
+            first.state.origin.shows(step("is_wiped", first.state.recipe, recipe))
         )
     lists_levels = call.last_name == "Categorical" and call.raw(1, "categories") is not None
-    return lists_levels and bool(call.context.peek(step("makes_gaps", for_replay(first, call), recipe)))
+    return lists_levels and bool(call.context.view.peek(step("makes_gaps", for_replay(first, call), recipe)))
 
 
 @function("math.log", "math.log1p", "math.log10", "math.exp", "math.sqrt", "math.floor", "math.ceil")

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from auditor.model.lineage import Derived, Kind, Lineage, Named, Raw, Unknown, coarse
+from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Named, Raw, Unknown, Unreadable, coarse
 from auditor.model.recipe import Step, blocked, step
 from auditor.readers.python.frames.alignment import placed
 from auditor.readers.python.frames.elementwise import as_array, derive, names_in
@@ -12,11 +12,11 @@ from auditor.readers.python.frames.frame import METHODS, Frame, Statistic, for_r
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.missing import filled, is_nan, where
 from auditor.readers.python.frames.rows import choose_rows
-from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import MISSING, Function, Library, Opaque, Unreadable
+from auditor.readers.python.interpreter.values import MISSING, Function, Library, Opaque
 
 _EVERYTHING = slice(None)
 EMPTY = coarse(())

@@ -2,11 +2,12 @@
 
 from typing import Any
 
+from auditor.model.lineage import Unreadable
 from auditor.readers.python.frames.elementwise import names_in
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.builtin_functions import require_quick_pattern
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import MISSING, Library, Unreadable
+from auditor.readers.python.interpreter.values import MISSING, Library
 
 
 class Labels(list[Any]):

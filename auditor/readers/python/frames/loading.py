@@ -6,6 +6,7 @@ from typing import Any
 
 from auditor.data.table import TABLE_FILE
 from auditor.errors import AuditError
+from auditor.files import shown
 from auditor.model.lineage import Filter, coarse
 from auditor.model.recipe import LOADERS, Step, blocked
 from auditor.model.sources import DataSource
@@ -14,7 +15,6 @@ from auditor.readers.python.frames.elementwise import names_in
 from auditor.readers.python.frames.frame import Frame, for_replay
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.state import FrameState, starting_frame
-from auditor.readers.python.interpreter.context import shown
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.settings import OpenFile
 
@@ -66,8 +66,8 @@ def load(call: Call) -> FrameState:
     return state
 
 
-def _written_earlier(state: FrameState | None, call: Call) -> FrameState:
-    if state is None:
+def _written_earlier(state: object, call: Call) -> FrameState:
+    if not isinstance(state, FrameState):
         raise call.not_understood()
     return state.then(blocked(call.site))
 

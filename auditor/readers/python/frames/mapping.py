@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Kind, coarse
+from auditor.model.lineage import ColumnState, Kind, coarse
 from auditor.model.recipe import blocked, step
 from auditor.readers.python.frames.elementwise import derive
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, method, stored
 from auditor.readers.python.frames.missing import possible_gaps
-from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Function, Library, Partial, is_plain
 

@@ -4,11 +4,11 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Derived, Filter, Kind, Raw, coarse
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Raw, coarse
 from auditor.model.recipe import Step, overruled, step
 from auditor.readers.python.frames.elementwise import derive, names_in
 from auditor.readers.python.frames.frame import Frame, Statistic, method, same_method, stored
-from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import MISSING, Function, is_plain
 

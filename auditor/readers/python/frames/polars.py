@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from auditor.model.lineage import Unknown, coarse
+from auditor.model.lineage import ColumnState, Unknown, coarse
 from auditor.model.recipe import REDUCTIONS, blocked
 from auditor.readers.python.frames.frame import Frame, Statistic, as_state, stored
 from auditor.readers.python.frames.loading import load
 from auditor.readers.python.frames.rows import choose_rows
-from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.plain import apply_operator

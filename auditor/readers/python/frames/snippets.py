@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from auditor.model.lineage import Unreadable
 from auditor.model.places import Site, Source
 from auditor.readers.python.frames.frame import Frame, method
 from auditor.readers.python.frames.indexing import assigned, index_of
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Library, Scope, Unreadable
+from auditor.readers.python.interpreter.values import Library, Scope
 
 _LOCAL, _QUOTED = "_local_", "_quoted_"
 _TOKENS = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`([^`]*)`|(@)|(&)|(\|)""")

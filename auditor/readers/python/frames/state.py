@@ -1,23 +1,15 @@
 """A frame at one moment. A series is a frame of one column."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, cast
 
-from auditor.model.lineage import Derived, Dummy, Filter, Lineage, Named, Raw, Unknown
+from auditor.model.lineage import ColumnState, Derived, Dummy, Filter, Lineage, Named, Raw, Unknown, Unreadable
 from auditor.model.places import Site
 from auditor.model.recipe import Step, blocked, step
+from auditor.model.snapshot import Snapshot
+from auditor.model.sources import DataSource
 from auditor.names import did_you_mean
-from auditor.readers.python.interpreter.values import Unreadable
-
-if TYPE_CHECKING:
-    from auditor.model.sources import DataSource
-
-
-class ColumnState(NamedTuple):
-    lineage: Lineage
-    missing_when: tuple[Filter, ...] = ()
-    """The conditions under which the file left this column's values in place. Dropping its gaps applies them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,8 +35,8 @@ class FrameState:
     columns: Mapping[Any, ColumnState]
     recipe: Step
     rows: RowState = field(default_factory=RowState)
-    origin: "DataSource | None" = None
-    unlisted: Mapping[str, str | None] | None = None
+    origin: DataSource | None = None
+    unlisted: Mapping[Hashable, Hashable] | None = None
     """While the origin's header has not been needed: its columns that were renamed, or dropped (None)."""
     series: bool = False
     array: bool = False
@@ -88,7 +80,7 @@ class FrameState:
         columns = {}
         for raw in self.origin.header:
             if (name := self.unlisted.get(raw, raw)) is not None:
-                columns[name] = self.columns.get(name) or ColumnState(Raw(raw, self.origin))
+                columns[name] = self.columns.get(name) or ColumnState(Raw(cast(str, raw), self.origin))
         return replace(self, columns=columns | dict(self.columns), unlisted=None)
 
     def has(self, name: Any) -> bool | None:
@@ -189,6 +181,17 @@ class FrameState:
                 positions = [state.positions, *positions]
             state = state.earlier
 
+    def snapshots(self, may_load: bool) -> Iterator[Snapshot]:
+        """The history, in the terms that the judge knows."""
+        for state, positions in self.history():
+            origin = state.origin
+            if state.series or state.array or state.ragged or state.rows.unknown:
+                yield Snapshot(state.recipe, origin, None, False, tuple(positions))
+                continue
+            if state.unlisted is not None and origin and (may_load or origin.separator) and origin.header is not None:
+                state = state.listed()
+            yield Snapshot(state.recipe, origin, state.columns, state.unlisted is None or not origin, tuple(positions))
 
-def starting_frame(origin: "DataSource") -> FrameState:
+
+def starting_frame(origin: DataSource) -> FrameState:
     return FrameState({}, origin.recipe, origin=origin, unlisted={})

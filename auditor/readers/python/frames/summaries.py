@@ -3,17 +3,17 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from auditor.model.lineage import Derived, Filter, Kind, Lineage, Named, Unknown, coarse
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Unknown, Unreadable, coarse
 from auditor.model.recipe import REDUCTIONS, Step, blocked, step
 from auditor.readers.python.frames.elementwise import names_in
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, lineages, method, same_call, same_method
 from auditor.readers.python.frames.mapping import apply_function
 from auditor.readers.python.frames.rows import by_order, keep_rows
-from auditor.readers.python.frames.state import ColumnState, FrameState, RowState
+from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place
-from auditor.readers.python.interpreter.values import MISSING, Function, Opaque, Unreadable, is_plain
+from auditor.readers.python.interpreter.values import MISSING, Function, Opaque, is_plain
 
 _WITHIN_GROUPS = {"shift", "diff", "cumsum", "cummax", "cummin", "pct_change", "rank", "ffill", "bfill"}
 

@@ -6,23 +6,14 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Site, Source, built_from, located
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.comprehensions import comprehension
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import apply_operator, formatted
 from auditor.readers.python.interpreter.undo_log import UndoLog, merged
-from auditor.readers.python.interpreter.values import (
-    MISSING,
-    Function,
-    Halt,
-    Instance,
-    Library,
-    OutOfBudget,
-    Scope,
-    Unreadable,
-)
+from auditor.readers.python.interpreter.values import MISSING, Function, Halt, Instance, Library, OutOfBudget, Scope
 
 if TYPE_CHECKING:
     from auditor.readers.python.interpreter.context import ReadContext

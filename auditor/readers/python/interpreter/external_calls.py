@@ -4,19 +4,10 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Unknown, Unreadable
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import CONSTANTS, FUNCTIONS, Call, function
-from auditor.readers.python.interpreter.values import (
-    Class,
-    Function,
-    Halt,
-    Library,
-    Native,
-    Opaque,
-    Unreadable,
-    contents,
-)
+from auditor.readers.python.interpreter.values import Class, Function, Halt, Library, Native, Opaque, contents
 
 # Packages that plot, print or log.
 ONLY_SHOW = {

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from auditor.errors import AuditError
-from auditor.files import read_text
+from auditor.files import read_text, shown
 from auditor.model.places import Source
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.context import shown
 from auditor.readers.python.interpreter.evaluator import Evaluator
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.statements import run_block

@@ -4,7 +4,7 @@ import ast
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Unknown, Unreadable
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
@@ -20,7 +20,6 @@ from auditor.readers.python.interpreter.values import (
     OutOfBudget,
     Partial,
     Scope,
-    Unreadable,
 )
 
 DEEPEST_CALL = 25

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import singledispatch
 from typing import TYPE_CHECKING, Any
 
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Site
-from auditor.readers.python.interpreter.values import MISSING, Native, Scope, Unreadable
+from auditor.readers.python.interpreter.values import MISSING, Native, Scope
 
 if TYPE_CHECKING:
     from auditor.readers.python.interpreter.context import ReadContext

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import Any
 
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Text, built_from
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
@@ -16,7 +16,6 @@ from auditor.readers.python.interpreter.values import (
     MISSING,
     Library,
     Opaque,
-    Unreadable,
     contents,
     is_plain,
 )

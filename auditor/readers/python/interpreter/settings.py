@@ -7,13 +7,13 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from auditor.errors import AuditError
-from auditor.files import read_text
+from auditor.files import read_text, shown
+from auditor.model.lineage import Unreadable
 from auditor.model.places import Site, Source, Text, located
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.context import shown
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.plain import require_plain
-from auditor.readers.python.interpreter.values import Halt, Instance, Opaque, Unreadable
+from auditor.readers.python.interpreter.values import Halt, Instance, Opaque
 
 _LARGEST_SETTINGS = 2_000_000
 _PATH_PARTS = {"parent", "name", "stem", "suffix", "parts"}

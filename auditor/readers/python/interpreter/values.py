@@ -18,13 +18,6 @@ CONTAINERS = (list, tuple, set, frozenset, dict)
 _PLAIN = (*CONTAINERS, str, int, float, range, slice, PurePath, type(None))
 
 
-class Unreadable(Exception):
-    """The evaluator turns this into an Unknown at the expression being evaluated."""
-
-    def __init__(self, cause: str | Unknown) -> None:
-        self.cause = cause
-
-
 class Halt(Exception):
     """The script raises or exits here."""
 

@@ -5,11 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Derived, Kind, Raw, Unknown
+from auditor.model.lineage import Derived, Kind, Raw, Unknown, Unreadable
 from auditor.model.places import where_named
 from auditor.model.recipe import Step, blocked, step
 from auditor.readers.formula import Formula, FormulaTerm, has_dot, parse_formula
-from auditor.readers.python.fit import Factor, Fit
 from auditor.readers.python.frames.alignment import misplaced
 from auditor.readers.python.frames.elementwise import derive
 from auditor.readers.python.frames.frame import Frame, as_state, same_call
@@ -17,7 +16,8 @@ from auditor.readers.python.frames.indexing import index_of
 from auditor.readers.python.frames.snippets import evaluate_snippet, parse_snippet, real_name
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import MISSING, Instance, Library, Native, OutOfBudget, Unreadable
+from auditor.readers.python.interpreter.values import MISSING, Instance, Library, Native, OutOfBudget
+from auditor.readers.python.libraries.fit import Factor, Fit
 
 MAX_FITS = 2000
 

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from auditor.model.lineage import Derived, Kind, Score
+from auditor.model.lineage import ColumnState, Derived, Kind, Unreadable
 from auditor.model.recipe import blocked
-from auditor.readers.python.fit import Factor, Fit
+from auditor.model.spec import Score
 from auditor.readers.python.frames.frame import Frame, Statistic
-from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Opaque, Unreadable, contents
+from auditor.readers.python.interpreter.values import Opaque, contents
 from auditor.readers.python.libraries.design import amend, one_column, record
+from auditor.readers.python.libraries.fit import Factor, Fit
 
 _PREDICTS = {"predict", "predict_proba", "decision_function", "predict_log_proba", "effect", "fittedvalues"}
 
@@ -31,7 +32,7 @@ def scores(fit: Fit, rows: Any, call: Call, residual: bool = False, as_classes: 
     state = rows.state if isinstance(rows, Frame) else fit.target.values
     used = [*fit.factors, *([fit.target] if residual else [])]
     inputs = (*(factor.values.only.lineage for factor in used), *filter(None, [fit.unknown]))
-    score = Score(fit, inputs)
+    score = Score(fit.spec(), inputs)
     columns = {None: ColumnState(Derived(Kind.THRESHOLD, (score,)) if as_classes else score)}
     recipe = blocked(call.site, "a model's predictions")
     return Frame(state.then(recipe, columns=columns, series=True, array=True, unlisted=None))

@@ -4,17 +4,17 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
-from auditor.model.lineage import Unknown, coarse
+from auditor.model.lineage import ColumnState, Unknown, Unreadable, coarse
 from auditor.model.recipe import Step, blocked
-from auditor.readers.python.fit import Fit
 from auditor.readers.python.frames.frame import Frame, as_state, for_replay, lineages
 from auditor.readers.python.frames.rows import keep_rows, selection
-from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Instance, Opaque, Unreadable
+from auditor.readers.python.interpreter.values import Instance, Opaque
 from auditor.readers.python.libraries.design import matrix_factors, one_column, record
+from auditor.readers.python.libraries.fit import Fit
 from auditor.readers.python.libraries.fitted import Model, result_of, scores
 from auditor.readers.python.libraries.transformers import Estimator, steps_of, transformed
 

@@ -4,16 +4,16 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+from auditor.model.lineage import Unreadable
 from auditor.model.places import built_from
 from auditor.model.recipe import step
 from auditor.readers.formula import Formula, expand_stepwise
-from auditor.readers.python.fit import Family, Fit
 from auditor.readers.python.frames.combining import side_by_side
 from auditor.readers.python.frames.frame import Frame, as_state, sourceless
 from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import FUNCTIONS, Call, function
-from auditor.readers.python.interpreter.values import Opaque, Unreadable
+from auditor.readers.python.interpreter.values import Opaque
 from auditor.readers.python.libraries.design import (
     fill_from_formula,
     index_factor,
@@ -22,7 +22,9 @@ from auditor.readers.python.libraries.design import (
     parsed,
     record,
 )
+from auditor.readers.python.libraries.fit import Fit
 from auditor.readers.python.libraries.fitted import Model, set_cluster
+from auditor.stats.families import Family
 
 
 @dataclass(frozen=True)

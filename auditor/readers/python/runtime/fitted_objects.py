@@ -13,7 +13,7 @@ from auditor.readers.python.interpreter.values import Library, is_plain
 from auditor.readers.python.libraries.regressions import GlmFamily
 from auditor.readers.python.libraries.transformers import Estimator
 from auditor.readers.python.proposals import StatedModel
-from auditor.readers.python.reading import Reading
+from auditor.readers.reading import Reading
 
 _WEIGHTS, _CLUSTERS, _OFFSET = "weights", "clusters", "offset"
 
@@ -68,8 +68,7 @@ def _from_statsmodels(results: Any, data: Table | None) -> Reading:
         read = call.run(
             Library(kind), ops.item(whole, model.endog_names, call), ops.item(whole, predictors, call), **options
         )
-        for fit in proposal.reading.fits:
-            fit.intercept = len(predictors) < len(model.exog_names)
+        read.fit.intercept = len(predictors) < len(model.exog_names)
     if _CLUSTERS in names:
         ops.call_method(read, "fit", call.given(cov_kwds={"groups": ops.item(whole, names[_CLUSTERS], call)}))
     return proposal.reading

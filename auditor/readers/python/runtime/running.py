@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,10 @@ from auditor.data.table import Table
 from auditor.errors import AuditError
 from auditor.readers.python.interpreter.evaluator import Evaluator
 from auditor.readers.python.interpreter.operations import FUNCTIONS
-from auditor.readers.python.reading import Reading, read_model
+from auditor.readers.python.reading import read_model
 from auditor.readers.python.runtime import recorder
 from auditor.readers.python.runtime.trace import RunTrace, real_path
+from auditor.readers.reading import Reading
 
 _FIT_METHODS = {"fit", "partial_fit", "from_formula", "cross_val_score", "cross_validate", "cross_val_predict"}
 _FIT_PACKAGES = (
@@ -42,8 +44,8 @@ def read_with_run(first: Reading, data: Table | None, python: str | None, timeou
             evaluator.run_trace = traces[-1]
 
         reading = read_model(first.source, data, prepare)
-    reading.fits.extend(traces[-1].overlooked(record["fit_calls"], reading.modules))
-    return reading
+    overlooked = traces[-1].overlooked(record["fit_calls"], reading.modules)
+    return replace(reading, models=(*reading.models, *overlooked))
 
 
 def _record(reading: Reading, folder: Path, python: str | None, timeout: float) -> Any:
@@ -79,7 +81,7 @@ def _execute(reading: Reading, folder: Path, python: str | None, timeout: float)
     with (folder / "stderr").open("wb") as errors:
         process = subprocess.Popen(
             [os.path.abspath(interpreter), "-B", script, str(folder)],
-            cwd=reading.context.working_folder or Path(real_path(reading.source)).parent,
+            cwd=reading.working_folder or Path(real_path(reading.source)).parent,
             env={"MPLBACKEND": "Agg"} | dict(os.environ),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,

@@ -3,7 +3,7 @@
 import ast
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.model.lineage import Raw, Unknown, coarse
+from auditor.model.lineage import ColumnState, Raw, Unknown, coarse
 from auditor.model.places import Site, Source
 from auditor.model.recipe import Step, blocked
 from auditor.model.sources import DataSource
-from auditor.readers.python.fit import Fit
+from auditor.model.spec import ModelSpec
 from auditor.readers.python.frames.frame import Frame, Statistic, as_state, lineages
 from auditor.readers.python.frames.labels import Labels
-from auditor.readers.python.frames.state import ColumnState, FrameState
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Opaque, is_plain
 from auditor.readers.python.runtime.recorder import MAX_OBSERVATIONS, site_key
@@ -44,14 +44,14 @@ class RunTrace:
     def saw(self, node: ast.AST, at: Call) -> bool:
         return site_key(real_path(at.scope.source), node) in self._observations
 
-    def overlooked(self, fit_calls: list[str], modules: list[Source]) -> Iterator[Fit]:
+    def overlooked(self, fit_calls: list[str], modules: Sequence[Source]) -> Iterator[ModelSpec]:
         """The fits that ran in code that reading never reached."""
         sources = {real_path(module): module for module in modules}
         for key in fit_calls:
             if key not in self._visits:
                 path, *numbers = key.removeprefix("Call:").rsplit(":", 4)
                 site = Site(sources[path], ast.Pass(**dict(zip(ast.Pass._attributes, map(int, numbers), strict=True))))
-                yield Fit(
+                yield ModelSpec(
                     site, "an estimator", unknown=Unknown("this fit ran, by a way that reading cannot follow", site)
                 )
 
@@ -110,7 +110,7 @@ class RunTrace:
         recipe, rows = blocked(unknown.site), replace(before.rows, identity=object())
         self._row_counts[rows.identity] = has
         if "columns" in seen and not before.series and not before.array:
-            origin = DataSource(at.context, "the frame as run", recipe, unknown.site)
+            origin = DataSource(at.context.view, "the frame as run", recipe, unknown.site)
             columns = {
                 name: before.column_state(name) if before.has(name) is not False else ColumnState(Raw(name, origin))
                 for name in seen["columns"]
@@ -140,13 +140,13 @@ def _needs_correcting(value: Any, plain: Any, at: Call) -> bool:
 
 
 def _complete_rows(state: FrameState, at: Call) -> int | None:
-    real = at.context.peek(state.recipe)
+    real = at.context.view.peek(state.recipe)
     return len(real.dropna()) if isinstance(real, pd.DataFrame | pd.Series) else None
 
 
 def _with_values(state: FrameState, seen: Observation, at: Call) -> FrameState:
     """The state with the values that the fit was really given, where replay does not give the same."""
-    real, replayed = _loaded(seen), at.context.peek(state.recipe)
+    real, replayed = _loaded(seen), at.context.view.peek(state.recipe)
     if state.ragged and "columns" not in seen:
         return state
     if replayed is not None and _are_equal(real, replayed):

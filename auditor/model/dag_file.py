@@ -1,0 +1,17 @@
+"""A DAG as it was read, with the question that its marks state."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from auditor.graph.dag import Dag
+
+
+@dataclass(frozen=True)
+class DagFile:
+    dag: Dag
+    file: str | None
+    exposures: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    adjusted: tuple[str, ...]
+    lines: Mapping[str, int | None]
+    """Where each node gets its role or, if it has none, is first named."""

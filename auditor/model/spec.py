@@ -1,0 +1,145 @@
+"""One model as a script fits it: all that the judge and the fits are told, whatever the script's language."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+
+from auditor.model.lineage import Filter, Lineage, Unknown
+from auditor.model.places import Place, Site
+from auditor.model.recipe import Step
+from auditor.model.snapshot import Snapshot
+from auditor.model.sources import DataSource
+from auditor.stats.families import Family
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """One column of a matrix, or one expression in a formula."""
+
+    name: str
+    lineage: Lineage
+    recipe: Step
+    place: Place
+    origin: DataSource | None = None
+    """The table that its rows come from."""
+    filters: tuple[Filter, ...] = ()
+    """The conditions that its rows have passed."""
+    missing_when: tuple[Filter, ...] = ()
+    """The conditions behind the gaps that the script made in it. A fit drops those rows."""
+    unknown: Unknown | None = None
+    """A step that may have changed its rows, or any of its table's columns."""
+    inputs: "tuple[Column, ...]" = ()
+    """For an expression, the table's columns that it reads."""
+    expression: str | None = None
+    """The code that made it."""
+    categorical: bool = False
+    is_recoded: bool = False
+    """Whether its levels are coded in another way than against a baseline."""
+    history: Callable[[bool], Iterable[Snapshot]] = lambda may_load: ()
+    """The tables that it came through, latest first. With `may_load`, a table may be loaded to list its columns."""
+
+    @property
+    def reads(self) -> "tuple[Column, ...]":
+        """The table's columns behind it: its inputs, or else itself."""
+        return self.inputs or (self,)
+
+    @property
+    def has_levels(self) -> bool:
+        """Whether the model is told to take it as categories, whatever it holds."""
+        return self.categorical or self.recipe.operation == "categorical"
+
+
+Term = tuple[Column, ...]
+"""The product of its columns."""
+
+
+class Role(Enum):
+    """What a column is to a model, other than its response or a part of a term."""
+
+    WEIGHTS = auto()
+    CLUSTERS = auto()
+    INSTRUMENTS = auto()
+    ENDOGENOUS = auto()
+
+
+@dataclass(frozen=True)
+class Traits:
+    """What kind of estimator a model is."""
+
+    family: Family | None = None
+    """None leaves the choice to the response's values."""
+    linear: bool = False
+    """Whether each column gets one slope, as it does not in a forest."""
+    penalised: bool = False
+    """Whether an L1 penalty may set coefficients to zero."""
+    refittable: bool = False
+    """Whether the auditor's regression is this very estimator, and not a stand-in for it."""
+
+
+@dataclass(frozen=True, eq=False)
+class ModelSpec:
+    site: Site
+    estimator: str
+    response: Column | None = None
+    """None only if the model is `unknown`."""
+    terms: tuple[Term, ...] = ()
+    roles: Mapping[Role, tuple[Column, ...]] = field(default_factory=dict)
+    traits: Traits = Traits()
+    intercept: bool = True
+    has_formula: bool = False
+    weights_are_optional: bool = False
+    """Set for weights given by flag, which the DAG need not declare."""
+    unknown: Unknown | None = None
+    """Why the terms themselves cannot be told."""
+    sites: tuple[Site, ...] = ()
+    """The calls that lead to the fit, outermost first, and those that complete it."""
+    identity: object = field(default_factory=object)
+    """Shared by the amended copies of one fit."""
+
+    @property
+    def factors(self) -> list[Column]:
+        """The columns of all the terms, each once."""
+        return list(dict.fromkeys(column for term in self.terms for column in term))
+
+    def columns(self, role: Role) -> tuple[Column, ...]:
+        return self.roles.get(role, ())
+
+    def with_role(self, role: Role, *columns: Column) -> "ModelSpec":
+        """The same model with these columns in the role, in place of any others."""
+        return replace(self, roles={**self.roles, role: columns})
+
+    @property
+    def weights(self) -> Column | None:
+        return next(iter(self.columns(Role.WEIGHTS)), None)
+
+    @property
+    def instruments(self) -> tuple[Column, ...]:
+        return self.columns(Role.INSTRUMENTS)
+
+    @property
+    def used(self) -> list[Column]:
+        """Every column that bears on the estimate. Clusters bear only on its interval."""
+        in_roles = (column for role, columns in self.roles.items() if role is not Role.CLUSTERS for column in columns)
+        return list(dict.fromkeys([*filter(None, [self.response]), *in_roles, *self.factors]))
+
+    @property
+    def filters(self) -> list[Filter]:
+        """What the rows passed, and the conditions behind the gaps that the fit drops."""
+        return list(dict.fromkeys(each for column in self.used for each in (*column.filters, *column.missing_when)))
+
+    @property
+    def first_unknown(self) -> Unknown | None:
+        """What keeps the terms or the rows from being known."""
+        return self.unknown or next(filter(None, (column.unknown for column in self.used)), None)
+
+
+@dataclass(frozen=True, eq=False)
+class Score(Lineage):
+    """A prediction or a residual of an earlier model."""
+
+    model: ModelSpec
+    inputs: tuple[Lineage, ...]
+
+    @property
+    def parts(self) -> tuple[Lineage, ...]:
+        return self.inputs

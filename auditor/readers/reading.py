@@ -1,0 +1,46 @@
+"""What a reader of any language returns for one script."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from auditor.data.view import ReplayView
+from auditor.errors import AuditError
+from auditor.model.comments import Comment
+from auditor.model.lineage import Unknown
+from auditor.model.places import Site, Source
+from auditor.model.sources import DataSource
+from auditor.model.spec import ModelSpec
+
+
+@dataclass(frozen=True)
+class Reading:
+    source: Source
+    models: tuple[ModelSpec, ...]
+    data: ReplayView = field(default_factory=ReplayView)
+    origins: tuple[DataSource, ...] = ()
+    modules: tuple[Source, ...] = ()
+    """The script, and those beside it that it imports."""
+    comments: tuple[Comment, ...] = ()
+    settings: tuple[Path, ...] = ()
+    working_folder: Path | None = None
+    """Where the script must be run from, if not from its own folder."""
+
+    @property
+    def files(self) -> list[Path]:
+        """Every file that was read."""
+        tables = (origin.path for origin in self.origins)
+        return list(filter(None, (*(module.path for module in self.modules), *tables, *self.settings)))
+
+    @property
+    def has_data(self) -> bool:
+        """False for a bare formula or list of features, with no table given."""
+        return not self.origins or any(
+            origin.site.source.path or origin.recipe.operation != "absent" for origin in self.origins
+        )
+
+
+def unread(path: Path, error: AuditError) -> Reading:
+    """One file among many that cannot be read: it is reported, and does not hide the others."""
+    source = Source(Path(error.file or path), "", [error.line or 1])
+    unknown = Unknown(error.message.rstrip("."), Site(source))
+    return Reading(source, (ModelSpec(Site(source), "an estimator", unknown=unknown),))
