@@ -16,7 +16,7 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import MISSING, Function, Library, Opaque
+from auditor.readers.python.interpreter.values import MISSING, Function, Opaque, Output
 
 _EVERYTHING = slice(None)
 EMPTY = coarse(())
@@ -51,7 +51,7 @@ def _frame_attribute(frame: Frame, name: str, at: Call) -> Any:
     if name == "index":
         return Frame(index_of(state, at))
     if name in ("plot", "style", "hist"):
-        return Library("matplotlib.axes")
+        return Output()
     if name == "T":
         return Frame(state.invalidated(at.unknown()))
     if name in _SUMMARY_ATTRIBUTES:

@@ -5,7 +5,7 @@ from typing import Any
 from auditor.model.lineage import Unknown
 from auditor.readers.python.frames.frame import METHODS, as_state
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.external_calls import ONLY_SHOW, external_call
+from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Opaque
 
@@ -15,20 +15,16 @@ _HOLDS_A_TABLE = {"data", "frame", "df", "dataframe", "exog", "table"}
 
 @ops.attribute.register
 def _opaque_attribute(value: Opaque, name: str, at: Call) -> Any:
-    if value.frame is None and (name in _HOLDS_A_TABLE or _is_not_data(value)):
+    if value.frame is None and name in _HOLDS_A_TABLE:
         return value.members.setdefault(name, Opaque(f"{value.name}.{name}"))
     as_state(value, at)
     return ops.attribute(value.frame, name, at)
 
 
-def _is_not_data(value: Opaque) -> bool:
-    return value.name.split(".")[0] in ONLY_SHOW
-
-
 @ops.call_method.register
 def _opaque_method(value: Opaque, name: str, call: Call) -> Any:
     is_sql = name == "query" and str(call.raw(0)).lower().split()[:1] in (["select"], ["with"])
-    if value.frame is None and (name not in METHODS or is_sql or name == "get" or _is_not_data(value)):
+    if value.frame is None and (name not in METHODS or is_sql or name == "get"):
         return external_call(f"{value.name}.{name}", call, method=name)
     as_state(value, call)
     return ops.call_method(value.frame, name, call)
@@ -36,7 +32,7 @@ def _opaque_method(value: Opaque, name: str, call: Call) -> Any:
 
 @ops.item.register
 def _opaque_item(value: Opaque, key: Any, at: Call) -> Any:
-    if value.frame is None and (isinstance(key, int | tuple) or _is_not_data(value)):
+    if value.frame is None and (isinstance(key, int | tuple)):
         return Opaque(value.name)
     as_state(value, at)
     return ops.item(value.frame, key, at)

@@ -13,7 +13,7 @@ from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place
-from auditor.readers.python.interpreter.values import MISSING, Function, Opaque, is_plain
+from auditor.readers.python.interpreter.values import MISSING, Function, Output, is_plain
 
 _WITHIN_GROUPS = {"shift", "diff", "cumsum", "cummax", "cummin", "pct_change", "rank", "ffill", "bfill"}
 
@@ -65,7 +65,7 @@ def _argsort(state: FrameState, call: Call) -> Any:
 
 @method("plot", "hist", "boxplot", "info", "to_string", "to_markdown", "to_html", "to_latex", "glimpse")
 def _show(state: FrameState, call: Call) -> Any:
-    return Opaque("matplotlib.axes")
+    return Output()
 
 
 @method("to_csv", "to_parquet", "to_feather", "to_pickle", "to_excel", "to_stata", "to_json")
@@ -74,7 +74,7 @@ def _write(state: FrameState, call: Call) -> Any:
     path = call.raw(0, "path", "path_or_buf")
     if path is not None and is_plain(path):
         call.context.written |= dict.fromkeys(call.context.candidates(path), state)
-    return Opaque("matplotlib.axes")
+    return Output()
 
 
 @ops.operate.register

@@ -7,7 +7,17 @@ from typing import Any
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import CONSTANTS, FUNCTIONS, Call, function
-from auditor.readers.python.interpreter.values import Class, Function, Halt, Library, Native, Opaque, contents
+from auditor.readers.python.interpreter.values import (
+    Class,
+    Function,
+    Halt,
+    Library,
+    Native,
+    Opaque,
+    Output,
+    Value,
+    contents,
+)
 
 # Packages that plot, print or log.
 ONLY_SHOW = {
@@ -22,6 +32,7 @@ _ONLY_READ = {
     *("pyfixest", "linearmodels", "lightgbm", "xgboost", "catboost", "bambi", "econml", "doubleml", "dowhy"),
     *("collections", "itertools", "functools", "re", "textwrap", "typing", "dataclasses"),
 }
+_BUNDLED_DATA = re.compile(r"seaborn\.load_dataset|plotly\.(express\.)?data\.")
 _MUTATORS = {"setattr", "delattr", "shuffle", "put", "place", "putmask", "copyto", "fill_diagonal"}
 _SHOWS = re.compile(r"(?i)(?:^|_)(?:plot|print|show|display|draw|log|debug|info|warning)(?:_|$)|plot$")
 _TRANSPARENT_DECORATORS = {"functools", "dataclasses", "contextlib", "typing", "abc", "numba", "joblib"}
@@ -78,6 +89,28 @@ def _call_opaque(callee: Opaque, call: Call) -> Any:
 
 
 @ops.invoke.register
+def _call_output(callee: Output, call: Call) -> Value:
+    return external_call("matplotlib.axes", call)
+
+
+@ops.attribute.register(Output)
+@ops.item.register(Output)
+def _part_of_output(output: Output, key: Value, at: Call) -> Output:
+    return output
+
+
+@ops.set_attribute.register(Output)
+@ops.set_item.register(Output)
+def _set_part_of_output(output: Output, key: Value, new: Value, at: Call) -> None:
+    """Styling a plot changes no data."""
+
+
+@ops.any_element.register
+def _any_part_of_output(output: Output, at: Call) -> Output:
+    return output
+
+
+@ops.invoke.register
 def _call_unknown(callee: Unknown, call: Call) -> Any:
     return external_call("", call, unknown=callee)
 
@@ -114,7 +147,7 @@ def external_call(name: str, call: Call, method: str | None = None, unknown: Unk
     for callback in (argument for argument in arguments if isinstance(argument, Function)):
         _may_call(callback, unknown, call)
     if package in ONLY_SHOW:
-        return Opaque(name)
+        return Opaque(name) if _BUNDLED_DATA.match(name) else Output()
     if package not in ("builtins", "os", "pathlib", "time", "json", "sys"):
         call.evaluator.undo_log.write(call.context.random_state, "last", None)
     if not shows and (package not in _ONLY_READ or last in _MUTATORS or "out" in call.kwargs):

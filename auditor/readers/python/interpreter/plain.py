@@ -16,6 +16,7 @@ from auditor.readers.python.interpreter.values import (
     MISSING,
     Library,
     Opaque,
+    Output,
     contents,
     is_plain,
 )
@@ -72,7 +73,7 @@ def _is_same(first: Any, second: Any, at: Call) -> bool:
     for value in (first, second):
         if isinstance(value, Unknown):
             raise Unreadable(value)
-        if isinstance(value, Opaque) and value.frame is None:
+        if isinstance(value, Output) or (isinstance(value, Opaque) and value.frame is None):
             raise at.not_understood()
     if isinstance(first, Library) and isinstance(second, Library):
         return first.name == second.name

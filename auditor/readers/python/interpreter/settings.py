@@ -13,7 +13,7 @@ from auditor.model.places import Site, Source, Text, located
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.plain import require_plain
-from auditor.readers.python.interpreter.values import Halt, Instance, Opaque
+from auditor.readers.python.interpreter.values import Halt, Instance, Output
 
 _LARGEST_SETTINGS = 2_000_000
 _PATH_PARTS = {"parent", "name", "stem", "suffix", "parts"}
@@ -113,7 +113,7 @@ def _open(call: Call) -> Any:
     path = Path(call.get(0, "file"))
     if set(call.get(1, "mode", default="r")) & set("wax+"):
         call.context.written |= dict.fromkeys(call.context.candidates(path))
-        return Opaque("builtins.open")
+        return Output()
     return OpenFile(path)
 
 

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from auditor.model.lineage import Unknown
 from auditor.model.places import Source
@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from auditor.readers.python.interpreter.operations import Call
 
 MAX_VALUE_SIZE = 200_000
+Value: TypeAlias = object
+"""Whatever a script can hold: plain data, or one of the reader's stand-ins."""
+
 MISSING: Any = object()
 CONTAINERS = (list, tuple, set, frozenset, dict)
 _PLAIN = (*CONTAINERS, str, int, float, range, slice, PurePath, type(None))
@@ -115,6 +118,10 @@ class Opaque:
     name: str
     frame: Any = None
     members: "dict[str, Opaque]" = field(default_factory=dict)
+
+
+class Output:
+    """A plot, a printed table, a logger or the like. Using it changes nothing, and no data comes back out of it."""
 
 
 def contents(value: Any) -> Iterator[Any]:

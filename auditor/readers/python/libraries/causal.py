@@ -10,7 +10,7 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Opaque
+from auditor.readers.python.interpreter.values import Output
 from auditor.readers.python.libraries.design import matrix_factors, one_column, record
 from auditor.readers.python.libraries.fit import Factor, Fit
 from auditor.readers.python.libraries.fitted import Model
@@ -79,7 +79,7 @@ def _econml(call: Call) -> Any:
 @ops.call_method.register
 def _econml_method(estimator: EconMlEstimator, name: str, call: Call) -> Any:
     if name != "fit" or "Interpreter" in estimator.name:
-        return Opaque("matplotlib.axes")
+        return Output()
     fit = Fit(call.site, estimator.name)
 
     def read() -> None:

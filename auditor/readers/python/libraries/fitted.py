@@ -10,7 +10,7 @@ from auditor.readers.python.frames.frame import Frame, Statistic
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Opaque, contents
+from auditor.readers.python.interpreter.values import Output, contents
 from auditor.readers.python.libraries.design import amend, one_column, record
 from auditor.readers.python.libraries.fit import Factor, Fit
 
@@ -58,7 +58,7 @@ def _model_method(model: Model, name: str, call: Call) -> Any:
         fit.sites.append(call.site)
         amend(fit, call, lambda: _complete(model, name, call))
         return model
-    return Opaque("matplotlib.axes")
+    return Output()
 
 
 def _complete(model: Model, name: str, call: Call) -> None:

@@ -12,7 +12,7 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Instance, Opaque
+from auditor.readers.python.interpreter.values import Instance, Output
 from auditor.readers.python.libraries.design import matrix_factors, one_column, record
 from auditor.readers.python.libraries.fit import Fit
 from auditor.readers.python.libraries.fitted import Model, result_of, scores
@@ -206,4 +206,4 @@ def _train(call: Call) -> Any:
     booster = Estimator("LGBMRegressor" if call.name.startswith("lightgbm") else "XGBRegressor", (), {})
     fit = fit_estimator(booster, data.features, data.target, data.weights, call)
     fit.estimator = call.name.split(".")[0]
-    return Model(fit) if call.last_name == "train" else Opaque("matplotlib.axes")
+    return Model(fit) if call.last_name == "train" else Output()

@@ -13,7 +13,7 @@ from auditor.readers.python.frames.frame import Frame, as_state, sourceless
 from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import FUNCTIONS, Call, function
-from auditor.readers.python.interpreter.values import Opaque
+from auditor.readers.python.interpreter.values import Output
 from auditor.readers.python.libraries.design import (
     fill_from_formula,
     index_factor,
@@ -126,7 +126,7 @@ def _read_formula_call(entry: Entry, call: Call) -> Any:
     if unknown := call.evaluator.attempt(call, read):
         start(lambda model: None)
         models[-1].fit.unknown = unknown
-    return models[0] if len(models) == 1 else Opaque("matplotlib.axes")
+    return models[0] if len(models) == 1 else Output()
 
 
 def _read_matrix_call(entry: Entry, call: Call) -> Any:

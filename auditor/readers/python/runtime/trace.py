@@ -20,7 +20,7 @@ from auditor.readers.python.frames.frame import Frame, Statistic, as_state, line
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Opaque, is_plain
+from auditor.readers.python.interpreter.values import Opaque, Output, is_plain
 from auditor.readers.python.runtime.recorder import MAX_OBSERVATIONS, site_key
 
 Observation = dict[str, Any]
@@ -124,8 +124,8 @@ class RunTrace:
 
 
 def _needs_correcting(value: Any, plain: Any, at: Call) -> bool:
-    if isinstance(value, Opaque):
-        return value.frame is None
+    if isinstance(value, Opaque | Output):
+        return isinstance(value, Output) or value.frame is None
     is_names = isinstance(plain, list) and all(isinstance(part, str) for part in plain)
     if isinstance(value, Statistic):
         return is_names or isinstance(plain, bool | str)
