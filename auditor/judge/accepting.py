@@ -8,7 +8,7 @@ from auditor import rules
 from auditor.judge.directives import Directive
 from auditor.model.places import Place, Source
 from auditor.model.spec import ModelSpec
-from auditor.results import OF_UNKNOWN_MODELS, SKIP, Acceptance, Finding, ModelResult
+from auditor.results import SKIP, Acceptance, Finding, ModelResult
 
 
 class Ledger:
@@ -69,6 +69,7 @@ def _is_for(acceptance: Acceptance, model: ModelResult) -> bool:
 
 
 def _was_checked(code: str, model: ModelResult) -> bool:
-    if hasattr(rules.rule(code), "check_fit"):
+    stage = rules.named(code).stage
+    if stage == "fit":
         return model.fit is not None
-    return model.verdict != "unknown" or code in OF_UNKNOWN_MODELS
+    return model.verdict != "unknown" or stage == "read"

@@ -25,7 +25,7 @@ class Directive(NamedTuple):
 
 def acceptance(code: str, variables: list[str], reason: str, place: Place) -> Acceptance:
     """Checked, wherever it was written."""
-    if code not in rules.CODES or code in rules.ABOUT_THE_AUDIT:
+    if code not in rules.CODES or rules.named(code).stage == "audit":
         hint = did_you_mean(code, rules.CODES) or " Name one, as in: accept[mediator]"
         raise AuditError(f"'{code}' is not a finding that can be accepted.{hint}", *place)
     if not any(map(str.isalnum, reason)):

@@ -26,7 +26,7 @@ def render(audit: Audit) -> str:
 
 
 def _rule(code: str) -> dict[str, Any]:
-    text = rules.rule(code).DOCUMENTATION.strip()
+    text = rules.named(code).documentation.strip()
     first = " ".join(re.sub(r"^\*\*.*?\*\*", "", text.split("\n\n")[0]).split())
     return {
         "id": code,

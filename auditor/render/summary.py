@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from auditor import rules
 from auditor.names import listed
 from auditor.render.wording import decimals_for, figure, status
 from auditor.results import DagResult, Finding, ModelResult
 from auditor.results.numbers import Estimate, MethodResult
+from auditor.rules.rule import Labels
 
 _MAX_REASONS = 4
-_WARNINGS = ("no-causal-path", "dag-contradicted", "poor-overlap", "weak-confounder", "precision")
 
 
 @dataclass(frozen=True)
@@ -86,13 +87,9 @@ class Summary:
 
     @property
     def caution(self) -> str:
-        cautions = {
-            "dag-contradicted": "The data disagrees with part of the diagram that this verdict rests on.",
-            "poor-overlap": "The two groups are so different that part of the comparison is guesswork.",
-            "no-causal-path": "The diagram itself claims that there is no effect; an arrow may be missing.",
-        }
-        raised = {finding.code for finding in self.model.findings}
-        return " ".join(text for code, text in cautions.items() if code in raised)
+        """What the warnings add to the verdict."""
+        warnings = (each for each in self.model.findings if rules.named(each.code).severity != "error")
+        return " ".join(self._sentences(warnings))
 
     @property
     def headline(self) -> str:
@@ -157,36 +154,29 @@ class Summary:
 
     @property
     def reasons(self) -> list[str]:
-        by_code: dict[str, list[Finding]] = {}
-        for finding in self.model.findings:
-            if finding.severity == "error" or (
-                finding.reason and self.model.verdict != "valid" and finding.code not in _WARNINGS
-            ):
-                by_code.setdefault(finding.code, []).append(finding)
-        return [self._reason(code, findings) for code, findings in by_code.items()][:_MAX_REASONS]
+        """Why the model fails, or would if its faults were not accepted."""
+        is_valid = self.model.verdict == "valid"
+        errors = (each for each in self.model.findings if rules.named(each.code).severity == "error")
+        faults = (each for each in errors if each.severity == "error" or (each.severity == "accepted" and not is_valid))
+        return self._sentences(faults)[:_MAX_REASONS]
 
-    def _reason(self, code: str, findings: list[Finding]) -> str:
-        variables = list(dict.fromkeys(name for finding in findings for name in finding.variables))
-        names, both = self.names(variables), f"{self.exposure} and “{self.outcome}”"
-        if code == "unmeasured-confounding" and not set(variables) <= set(self.dag.latent):
-            return f"Something that the data cannot account for links {both}."
-        it, is_ = ("it", "is") if len(variables) == 1 else ("them", "are")
-        return {
-            "mediator": f"It holds {names} fixed. The effect works partly through {it}, so that part goes uncounted.",
-            "collider": f"It holds {names} fixed, which creates a false link between {both}.",
-            "open-backdoor": f"It ignores {names}, so a link that comes from {it} is counted as an effect.",
-            "open-indirect-path": f"It also counts the effect that passes through {names}.",
-            "coarsened": f"It takes {names} into account only roughly, so part of a false link remains.",
-            "fit-selected": f"It is free to ignore {names}, which {is_} needed.",
-            "selection": f"It sees only some of the cases, chosen by {names}, and they give a distorted picture.",
-            "unmeasured-confounding": f"{names} {is_} not in the data, which leaves a false link between {both}.",
-            "reverse-causation": f"By the diagram, it is “{self.outcome}” that drives {self.exposure}.",
-            "instrument": f"It holds {names} fixed, which makes the other bias larger.",
-            "invalid-instrument": f"It treats {names} as a natural experiment, which the diagram does not support.",
-            "latent-feature": f"It uses {names}, which the diagram says cannot be measured.",
-            "undeclared-feature": f"It uses {names}, which the diagram does not mention.",
-            "unreadable": "What it fits cannot be told from its code.",
-        }[code]
+    def _sentences(self, findings: Iterable[Finding]) -> list[str]:
+        """One for each rule that has a summary."""
+        by_code: dict[str, list[str]] = {}
+        for finding in findings:
+            by_code.setdefault(finding.code, []).extend(finding.variables)
+        return [
+            summary(self._labels(nodes)) for code, nodes in by_code.items() if (summary := rules.named(code).summary)
+        ]
+
+    def _labels(self, nodes: list[str]) -> Labels:
+        return Labels(
+            variables=self.names(dict.fromkeys(nodes)),
+            exposure=self.exposure,
+            outcome=self.names([self.model.outcome]),
+            is_plural=len(set(nodes)) != 1,
+            are_latent=set(nodes) <= set(self.dag.latent),
+        )
 
     @property
     def action(self) -> str:

@@ -118,7 +118,7 @@ def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult 
         )
         if finding.path:
             yield f"      {path_text(finding, latent)}"
-        is_in_summary = model and model.fix and finding.fix.startswith(("add ", "remove ", "drop ", "measure "))
+        is_in_summary = model and model.fix and finding.in_repair
         if finding.reason:
             yield f"      reason: {finding.reason}"
         elif finding.severity == "error" and model and not is_in_summary:

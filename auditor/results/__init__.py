@@ -39,6 +39,8 @@ class Finding:
     """Why it was accepted."""
     new: bool | None = None
     """Whether the base revision lacked it; None when there is no base."""
+    in_repair: bool = field(default=False, metadata=NOT_IN_JSON, compare=False)
+    """Whether the model's `fix` and `to_measure` already say what this one's `fix` says."""
 
     @property
     def fails(self) -> bool:

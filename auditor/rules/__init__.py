@@ -1,21 +1,24 @@
-"""One finding a file: its test, its message and its documentation."""
+"""One finding a file. The file defines `RULE`, and is found by its name."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import replace
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, get_args
 
 from auditor.errors import AuditError
+from auditor.extensions import names_in_package
 from auditor.names import did_you_mean
-from auditor.results import Finding
+from auditor.results import Finding, Severity
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Rule, Stage
 
 if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
 
-ABOUT_THE_AUDIT = ("unused-acceptance", "changed-assumptions")
-# In the order in which findings are shown.
-CODES = (
+# In which findings of one severity are shown. A rule that is not listed comes last.
+_ORDER = (
     "unreadable",
     "undeclared-feature",
     "latent-feature",
@@ -35,28 +38,36 @@ CODES = (
     "poor-overlap",
     "weak-confounder",
     "precision",
-    *ABOUT_THE_AUDIT,
+    "unused-acceptance",
+    "changed-assumptions",
 )
+CODES = names_in_package(__file__, order=_ORDER, ignore=("advice", "context", "rule"))
 
 
-def rule(code: str) -> Any:
-    return import_module(f"{__name__}.{code.replace('-', '_')}")
+def named(code: str) -> Rule:
+    """The rule with one of the `CODES`."""
+    rule: Rule = import_module(f"{__name__}.{code.replace('-', '_')}").RULE
+    return rule
 
 
-def findings(case: RuleContext) -> list[Finding]:
+def findings(context: RuleContext) -> list[Finding]:
     """What the graph alone says of a model that could be read."""
-    checks = (getattr(rule(code), "check", None) for code in CODES)
-    return list(dict.fromkeys(finding for check in checks if check for finding in check(case)))
+    return _check("graph", context)
 
 
-def fit_findings(case: RuleContext, fit: FitResult) -> list[Finding]:
-    """What the numbers add. None of these is an error: no statistic overrides the graph."""
-    checks = (getattr(rule(code), "check_fit", None) for code in CODES)
-    return [finding for check in checks if check for finding in check(case, fit)]
+def fit_findings(context: RuleContext, fit: FitResult) -> list[Finding]:
+    """What the numbers add."""
+    return _check("fit", replace(context, fit=fit))
 
 
-def in_order(found: list[Finding]) -> tuple[Finding, ...]:
-    severities = ("error", "accepted", "warning", "note")
+def _check(stage: Stage, context: RuleContext) -> list[Finding]:
+    checks = (rule.check for rule in map(named, CODES) if rule.check and rule.stage == stage)
+    return list(dict.fromkeys(finding for check in checks for finding in check(context)))
+
+
+def in_order(found: Iterable[Finding]) -> tuple[Finding, ...]:
+    """The worst first, and then in the order of `CODES`."""
+    severities = get_args(Severity)
     return tuple(sorted(found, key=lambda finding: (severities.index(finding.severity), CODES.index(finding.code))))
 
 
@@ -64,7 +75,7 @@ def explain(code: str) -> str:
     """A finding's documentation, in Markdown."""
     if code not in CODES:
         raise AuditError(f"'{code}' is not a finding.{did_you_mean(code, CODES)} The codes are: {', '.join(CODES)}.")
-    return f"## {code}\n\n{rule(code).DOCUMENTATION.strip()}\n"
+    return f"## {code}\n\n{named(code).documentation.strip()}\n"
 
 
 def manual() -> str:

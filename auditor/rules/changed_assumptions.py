@@ -1,4 +1,6 @@
-DOCUMENTATION = """
+from auditor.rules.rule import Rule
+
+_DOCUMENTATION = """
 **Warning, with `--base`.** The DAG or the question was edited, or a finding was accepted or a fit skipped, since the
 base revision.
 
@@ -7,3 +9,11 @@ reviewer's eye. The JSON has these under `changes`.
 
 **Fix.** Have someone who knows the subject confirm the change.
 """
+
+
+RULE = Rule(
+    code="changed-assumptions",
+    severity="warning",
+    stage="audit",
+    documentation=_DOCUMENTATION,
+)

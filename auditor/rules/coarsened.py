@@ -3,8 +3,9 @@ from collections.abc import Iterator
 from auditor.graph.diagnosis import Cause
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Labels, Rule
 
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Error.** A variable that has to be adjusted for is in the model only in part: as bins, as a threshold, as
 some of its dummies or columns, as a label encoder's numbers in a linear model, only in interactions, or through
 a propensity score that is cut at a threshold or turned into weights that ignore the exposure.
@@ -28,9 +29,23 @@ _HOW = {
 }
 
 
-def check(case: RuleContext) -> Iterator[Finding]:
-    for fault in case.faults(Cause.BACK_DOOR, Cause.INDIRECT):
-        node, shortfall = case.shortfall_on(fault) or ("", "")
+def _check(context: RuleContext) -> Iterator[Finding]:
+    for fault in context.faults(Cause.BACK_DOOR, Cause.INDIRECT):
+        node, shortfall = context.shortfall_on(fault) or ("", "")
         if shortfall in _HOW:
-            message = f"{case.called(node)} is in the model {_HOW[shortfall]}, which leaves its path open"
-            yield case.finding("coarsened", "error", [node], message, f"add {node} in full", fault.path)
+            message = f"{context.called(node)} is in the model {_HOW[shortfall]}, which leaves its path open"
+            yield RULE.finding(context, [node], message, f"add {node} in full", fault.path, in_repair=True)
+
+
+def _summary(labels: Labels) -> str:
+    return f"It takes {labels.variables} into account only roughly, so part of a false link remains."
+
+
+RULE = Rule(
+    code="coarsened",
+    severity="error",
+    stage="graph",
+    documentation=_DOCUMENTATION,
+    check=_check,
+    summary=_summary,
+)

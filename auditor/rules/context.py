@@ -1,20 +1,26 @@
 """All that a rule may look at: what the model holds fixed, and what the graph makes of that."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from auditor.graph.criterion import Criterion
-from auditor.graph.dag import Nodes, is_hidden_cause
+from auditor.graph.dag import Nodes
 from auditor.graph.diagnosis import Cause, Diagnosis, Fault
 from auditor.graph.walk import Path
 from auditor.model.places import Place
-from auditor.results import Finding, Severity
+
+if TYPE_CHECKING:
+    from auditor.results.numbers import FitResult
 
 Shortfall = Literal["coarse", "interaction", "droppable", "incomplete", "numbered", "score"]
 
 
 class RowFilter(NamedTuple):
+    """A selection of rows, as a child of the nodes that it tests."""
+
     parents: Nodes
     place: Place
     listed: bool
@@ -42,15 +48,19 @@ class Proposal:
 
     @property
     def features(self) -> Nodes:
+        """The DAG's own nodes that it uses, in full or through a derived column."""
         return self.adjusted.union(*self.derived.values())
 
     @property
     def conditioned(self) -> Nodes:
+        """All that it holds fixed, with the derived columns and the filters."""
         return self.adjusted.union(self.derived, self.filters, self.pinned)
 
 
 @dataclass(frozen=True)
 class RuleContext:
+    """One model, and what the graph says of it."""
+
     proposal: Proposal
     criterion: Criterion
     """Over the DAG with the proposal's derived columns and filters in it."""
@@ -63,8 +73,11 @@ class RuleContext:
     idle: Nodes = frozenset()
     """The features that, given the others, predict only the exposure."""
     is_optimal_known: bool = False
+    fit: FitResult | None = None
+    """Given at the stage `fit`."""
 
     def faults(self, *causes: Cause) -> Iterator[Fault]:
+        """The failures of the criterion that have one of these causes."""
         return (fault for fault in (self.diagnosis.faults if self.diagnosis else ()) if fault.cause in causes)
 
     def feature_faults(self, *causes: Cause) -> Iterator[Fault]:
@@ -86,31 +99,11 @@ class RuleContext:
         return sorted({source for node in nodes for source in self.proposal.derived.get(node, {node})})
 
     def called(self, node: str) -> str:
+        """The node's name in a message, with the model's column where that differs."""
         column = self.proposal.columns.get(node)
         return f"{node} (in {column})" if column else node
 
-    def finding(
-        self, code: str, severity: Severity, variables: Iterable[str], message: str, fix: str, path: Path | None = None
-    ) -> Finding:
-        names = tuple(sorted(node for node in variables if not is_hidden_cause(node)))
-        proposal = self.proposal
-        places = [proposal.filters[node].place for node in (path.nodes if path else ()) if node in proposal.filters]
-        places += [proposal.places[node] for node in names if node in proposal.places]
-        nodes, links = visible(path) if path else ((), ())
-        conditioned = proposal.features | proposal.conditioned | self.criterion.given
-        held = tuple(node for node in nodes if node in conditioned)
-        return Finding(code, severity, names, message, fix, nodes, links, held, *next(iter(places), proposal.place))
-
-
-def visible(path: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The path's nodes and arrows, with each hidden common cause drawn as the user's bidirected edge."""
-    nodes, links = [path.nodes[0]], []
-    for previous, node, forward in zip(path.nodes, path.nodes[1:], path.forward, strict=False):
-        if not is_hidden_cause(node):
-            nodes.append(node)
-            links.append("<->" if is_hidden_cause(previous) else "->" if forward else "<-")
-    return tuple(nodes), tuple(links)
-
 
 def once_repaired(fault: Fault) -> str:
+    """The end of a message about a path that only the other repairs would open."""
     return "" if fault.open_now else ", once the other changes are made"

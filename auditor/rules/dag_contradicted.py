@@ -1,16 +1,11 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from auditor.names import listed
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Labels, Rule
 
-if TYPE_CHECKING:
-    from auditor.results.numbers import FitResult
-
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Warning.** The data rejects an independence that the verdict rests on.
 
 The DAG has no arrow between two variables, and so claims that they are unrelated given some others. They are
@@ -21,7 +16,9 @@ so a strongly curved link can also raise this. No test changes the verdict.
 """
 
 
-def check_fit(case: RuleContext, fit: FitResult) -> Iterator[Finding]:
+def _check(context: RuleContext) -> Iterator[Finding]:
+    fit = context.fit
+    assert fit is not None
     for test in fit.dag_tests.tests if fit.dag_tests else ():
         if test.contradicted:
             given = f" given {listed(test.given)}" if test.given else ""
@@ -30,4 +27,18 @@ def check_fit(case: RuleContext, fit: FitResult) -> Iterator[Finding]:
                 f"and in the data they are not (partial correlation {test.correlation:.2f})"
             )
             fix = f"ask what joins {test.first} and {test.second}, and add it to the DAG"
-            yield case.finding("dag-contradicted", "warning", [test.first, test.second], message, fix)
+            yield RULE.finding(context, [test.first, test.second], message, fix)
+
+
+def _summary(labels: Labels) -> str:
+    return "The data disagrees with part of the diagram that this verdict rests on."
+
+
+RULE = Rule(
+    code="dag-contradicted",
+    severity="warning",
+    stage="fit",
+    documentation=_DOCUMENTATION,
+    check=_check,
+    summary=_summary,
+)

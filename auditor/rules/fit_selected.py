@@ -3,8 +3,9 @@ from collections.abc import Iterator
 from auditor.graph.diagnosis import Cause
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Labels, Rule
 
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Error.** An L1 penalty, a feature selector or a projection is free to drop a variable that has to be
 adjusted for.
 
@@ -18,10 +19,24 @@ learning.
 """
 
 
-def check(case: RuleContext) -> Iterator[Finding]:
-    for fault in case.faults(Cause.BACK_DOOR, Cause.INDIRECT):
-        node, shortfall = case.shortfall_on(fault) or ("", "")
+def _check(context: RuleContext) -> Iterator[Finding]:
+    for fault in context.faults(Cause.BACK_DOOR, Cause.INDIRECT):
+        node, shortfall = context.shortfall_on(fault) or ("", "")
         if shortfall == "droppable":
             message = f"{node} is needed, but selection by fit is free to drop it"
             fix = f"keep {node} out of the penalty or the selector"
-            yield case.finding("fit-selected", "error", [node], message, fix, fault.path)
+            yield RULE.finding(context, [node], message, fix, fault.path)
+
+
+def _summary(labels: Labels) -> str:
+    return f"It is free to ignore {labels.variables}, which {labels.is_} needed."
+
+
+RULE = Rule(
+    code="fit-selected",
+    severity="error",
+    stage="graph",
+    documentation=_DOCUMENTATION,
+    check=_check,
+    summary=_summary,
+)

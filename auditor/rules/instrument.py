@@ -1,10 +1,12 @@
 from collections.abc import Iterator
+from dataclasses import replace
 
 from auditor.graph.walk import open_path
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Labels, Rule
 
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Warning; an error when a non-causal path stays open.** A feature predicts the exposure, and the outcome
 only through it.
 
@@ -18,18 +20,28 @@ widens the interval. With a path open, it multiplies the bias.
 """
 
 
-def check(case: RuleContext) -> Iterator[Finding]:
-    criterion = case.criterion
-    for node in sorted(case.instruments | case.amplifiers):
-        others = (case.proposal.conditioned | criterion.given) - {node}
+def _check(context: RuleContext) -> Iterator[Finding]:
+    criterion = context.criterion
+    for node in sorted(context.instruments | context.amplifiers):
+        others = (context.proposal.conditioned | criterion.given) - {node}
         path = open_path(criterion.graph, criterion.exposures, {node}, others)
         path = path or open_path(criterion.graph, criterion.exposures, {node}, criterion.given)
-        message = f"{case.called(node)} predicts only the exposure, so it "
-        if node in case.amplifiers:
-            yield case.finding(
-                "instrument", "error", [node], message + "amplifies the bias of the open path", f"remove {node}", path
-            )
-        else:
-            yield case.finding(
-                "instrument", "warning", [node], message + "only widens the interval", f"remove {node}", path
-            )
+        is_amplifier = node in context.amplifiers
+        harm = "amplifies the bias of the open path" if is_amplifier else "only widens the interval"
+        message = f"{context.called(node)} predicts only the exposure, so it {harm}"
+        finding = RULE.finding(context, [node], message, f"remove {node}", path, in_repair=is_amplifier)
+        yield finding if is_amplifier else replace(finding, severity="warning")
+
+
+def _summary(labels: Labels) -> str:
+    return f"It holds {labels.variables} fixed, which makes the other bias larger."
+
+
+RULE = Rule(
+    code="instrument",
+    severity="error",
+    stage="graph",
+    documentation=_DOCUMENTATION,
+    check=_check,
+    summary=_summary,
+)

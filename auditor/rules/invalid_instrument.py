@@ -4,8 +4,9 @@ from auditor.graph.diagnosis import Cause
 from auditor.names import listed
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Labels, Rule
 
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Error.** In an instrumental-variable fit, an instrument reaches the outcome by some other way than the
 exposure, or no instrument is tied to the exposure at all.
 
@@ -20,13 +21,27 @@ lists the instruments that the DAG offers.
 """
 
 
-def check(case: RuleContext) -> Iterator[Finding]:
-    for fault in case.faults(Cause.NOT_EXCLUDED):
+def _check(context: RuleContext) -> Iterator[Finding]:
+    for fault in context.faults(Cause.NOT_EXCLUDED):
         (node,) = fault.culprits
-        message = f"{node} reaches {case.criterion.outcome} by another way than the exposure"
+        message = f"{node} reaches {context.criterion.outcome} by another way than the exposure"
         fix = f"add {listed(sorted(fault.closers))}" if fault.closers else f"do not use {node} as an instrument"
-        yield case.finding("invalid-instrument", "error", [node], message, fix, fault.path)
-    for fault in case.faults(Cause.NOT_RELEVANT):
+        yield RULE.finding(context, [node], message, fix, fault.path, in_repair=bool(fault.closers))
+    for fault in context.faults(Cause.NOT_RELEVANT):
         names = listed(sorted(fault.culprits))
         message = f"the DAG gives {names} no open path to the exposure that the exposure does not start"
-        yield case.finding("invalid-instrument", "error", fault.culprits, message, "use another instrument")
+        yield RULE.finding(context, fault.culprits, message, "use another instrument")
+
+
+def _summary(labels: Labels) -> str:
+    return f"It treats {labels.variables} as a natural experiment, which the diagram does not support."
+
+
+RULE = Rule(
+    code="invalid-instrument",
+    severity="error",
+    stage="graph",
+    documentation=_DOCUMENTATION,
+    check=_check,
+    summary=_summary,
+)

@@ -2,8 +2,9 @@ from collections.abc import Iterator
 
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Labels, Rule
 
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Error.** The model uses a variable that the DAG marks as unmeasured.
 
 One of the two is wrong. A column that stands for a hidden trait is usually a noisy measure of it, and does
@@ -17,10 +18,24 @@ node of its own: `intent -> intent_score`.
 """
 
 
-def check(case: RuleContext) -> Iterator[Finding]:
-    proposal = case.proposal
+def _check(context: RuleContext) -> Iterator[Finding]:
+    proposal = context.proposal
     used = proposal.features.union(proposal.instruments, *(each.parents for each in proposal.filters.values()))
-    for node in sorted(used & case.criterion.unmeasured):
-        message = f"the model uses {case.called(node)}, which the DAG says is not measured"
+    for node in sorted(used & context.criterion.unmeasured):
+        message = f"the model uses {context.called(node)}, which the DAG says is not measured"
         fix = f"remove {node}, or take its latent mark off the DAG"
-        yield case.finding("latent-feature", "error", [node], message, fix)
+        yield RULE.finding(context, [node], message, fix, in_repair=True)
+
+
+def _summary(labels: Labels) -> str:
+    return f"It uses {labels.variables}, which the diagram says cannot be measured."
+
+
+RULE = Rule(
+    code="latent-feature",
+    severity="error",
+    stage="graph",
+    documentation=_DOCUMENTATION,
+    check=_check,
+    summary=_summary,
+)

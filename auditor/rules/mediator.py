@@ -3,8 +3,9 @@ from collections.abc import Iterator
 from auditor.graph.diagnosis import Cause
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Labels, Rule
 
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Error.** For a total effect, a feature lies on a causal path from exposure to outcome, or is caused by a
 variable that does.
 
@@ -19,12 +20,28 @@ it, ask for that with `--effect direct`.
 """
 
 
-def check(case: RuleContext) -> Iterator[Finding]:
-    for fault in case.feature_faults(Cause.MEDIATOR):
+def _check(context: RuleContext) -> Iterator[Finding]:
+    for fault in context.feature_faults(Cause.MEDIATOR):
         (node,) = fault.culprits
-        if node in case.criterion.causal:
-            message = f"{case.called(node)} carries part of the effect you want to measure"
+        if node in context.criterion.causal:
+            message = f"{context.called(node)} carries part of the effect you want to measure"
         else:
-            mediator = next(step for step in reversed(fault.path.nodes) if step in case.criterion.causal)
-            message = f"{case.called(node)} is caused by {mediator}, which carries part of the effect"
-        yield case.finding("mediator", "error", [node], message, f"remove {node}", fault.path)
+            mediator = next(step for step in reversed(fault.path.nodes) if step in context.criterion.causal)
+            message = f"{context.called(node)} is caused by {mediator}, which carries part of the effect"
+        yield RULE.finding(context, [node], message, f"remove {node}", fault.path, in_repair=True)
+
+
+def _summary(labels: Labels) -> str:
+    return (
+        f"It holds {labels.variables} fixed. The effect works partly through {labels.it}, so that part goes uncounted."
+    )
+
+
+RULE = Rule(
+    code="mediator",
+    severity="error",
+    stage="graph",
+    documentation=_DOCUMENTATION,
+    check=_check,
+    summary=_summary,
+)

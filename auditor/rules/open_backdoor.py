@@ -4,8 +4,9 @@ from auditor.graph.diagnosis import Cause
 from auditor.names import listed
 from auditor.results import Finding
 from auditor.rules.context import RuleContext, once_repaired
+from auditor.rules.rule import Labels, Rule
 
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Error.** A non-causal path between exposure and outcome is open, and a measured variable can close it.
 
 The model credits the exposure with an association that a common cause produces. A small t-statistic or a
@@ -18,9 +19,23 @@ better BIC is no reason to leave such a variable out.
 """
 
 
-def check(case: RuleContext) -> Iterator[Finding]:
-    for fault in case.faults(Cause.BACK_DOOR):
-        if not case.shortfall_on(fault):
+def _check(context: RuleContext) -> Iterator[Finding]:
+    for fault in context.faults(Cause.BACK_DOOR):
+        if not context.shortfall_on(fault):
             name = listed(sorted(fault.closers))
             message = f"without {name}, a non-causal path stays open{once_repaired(fault)}"
-            yield case.finding("open-backdoor", "error", fault.closers, message, f"add {name}", fault.path)
+            yield RULE.finding(context, fault.closers, message, f"add {name}", fault.path, in_repair=True)
+
+
+def _summary(labels: Labels) -> str:
+    return f"It ignores {labels.variables}, so a link that comes from {labels.it} is counted as an effect."
+
+
+RULE = Rule(
+    code="open-backdoor",
+    severity="error",
+    stage="graph",
+    documentation=_DOCUMENTATION,
+    check=_check,
+    summary=_summary,
+)

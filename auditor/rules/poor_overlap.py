@@ -1,15 +1,10 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Labels, Rule
 
-if TYPE_CHECKING:
-    from auditor.results.numbers import FitResult
-
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Warning.** Given the recommended features, some kinds of row are nearly always exposed, or nearly never.
 
 For those rows the data holds nothing to compare with, and the estimate leans on the model's functional
@@ -23,14 +18,30 @@ exposure, and say so when you report the effect.
 _FIX = "restrict the rows to those that could have gone either way"
 
 
-def check_fit(case: RuleContext, fit: FitResult) -> Iterator[Finding]:
-    exposures = case.criterion.exposures
+def _check(context: RuleContext) -> Iterator[Finding]:
+    fit = context.fit
+    assert fit is not None
+    exposures = context.criterion.exposures
     if fit.exposure_is_separated:
         message = "the features predict the exposure perfectly for some rows, which have nothing to be compared with"
-        yield case.finding("poor-overlap", "warning", exposures, message, _FIX)
+        yield RULE.finding(context, exposures, message, _FIX)
     elif fit.overlap and fit.overlap.thin_arm:
         name, arm = fit.overlap.thin_arm
         message = (
             f"the arms differ so much that the {arm.n:,} {name} rows are worth {arm.effective_n:,.0f} once weighted"
         )
-        yield case.finding("poor-overlap", "warning", exposures, message, _FIX)
+        yield RULE.finding(context, exposures, message, _FIX)
+
+
+def _summary(labels: Labels) -> str:
+    return "The two groups are so different that part of the comparison is guesswork."
+
+
+RULE = Rule(
+    code="poor-overlap",
+    severity="warning",
+    stage="fit",
+    documentation=_DOCUMENTATION,
+    check=_check,
+    summary=_summary,
+)

@@ -3,8 +3,9 @@ from collections.abc import Iterator
 from auditor.names import listed
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Rule
 
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Note.** The model is valid, and another valid set would give a narrower interval.
 
 Causes of the outcome soak up noise. Variables that, given the others, predict only the exposure add to it.
@@ -13,14 +14,23 @@ Causes of the outcome soak up noise. Variables that, given the others, predict o
 """
 
 
-def check(case: RuleContext) -> Iterator[Finding]:
-    proposal = case.proposal
-    if case.diagnosis or proposal.instruments:
+def _check(context: RuleContext) -> Iterator[Finding]:
+    proposal = context.proposal
+    if context.diagnosis or proposal.instruments:
         return
-    missing = case.recommended - proposal.features
-    if missing and case.is_optimal_known and case.criterion.holds(proposal.conditioned | missing):
+    missing = context.recommended - proposal.features
+    if missing and context.is_optimal_known and context.criterion.holds(proposal.conditioned | missing):
         names = listed(sorted(missing))
-        yield case.finding("precision", "note", missing, f"adding {names} would narrow the interval", f"add {names}")
-    if idle := case.idle - case.instruments:
+        yield RULE.finding(context, missing, f"adding {names} would narrow the interval", f"add {names}")
+    if idle := context.idle - context.instruments:
         names = listed(sorted(idle))
-        yield case.finding("precision", "note", idle, f"dropping {names} would narrow the interval", f"remove {names}")
+        yield RULE.finding(context, idle, f"dropping {names} would narrow the interval", f"remove {names}")
+
+
+RULE = Rule(
+    code="precision",
+    severity="note",
+    stage="graph",
+    documentation=_DOCUMENTATION,
+    check=_check,
+)

@@ -3,8 +3,9 @@ from collections.abc import Iterator
 from auditor.graph.diagnosis import Cause
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Labels, Rule
 
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Error.** The DAG says that the outcome causes the exposure, and that path is open.
 
 The coefficient then measures the outcome's effect on the exposure, read backwards.
@@ -17,9 +18,23 @@ earlier and the later value a node each.
 """
 
 
-def check(case: RuleContext) -> Iterator[Finding]:
-    for fault in case.faults(Cause.REVERSED):
+def _check(context: RuleContext) -> Iterator[Finding]:
+    for fault in context.faults(Cause.REVERSED):
         exposure, outcome = fault.path.nodes[0], fault.path.nodes[-1]
         message = f"the DAG says that {outcome} causes {exposure}"
         fix = "check that exposure and outcome are not swapped"
-        yield case.finding("reverse-causation", "error", [exposure, outcome], message, fix, fault.path)
+        yield RULE.finding(context, [exposure, outcome], message, fix, fault.path)
+
+
+def _summary(labels: Labels) -> str:
+    return f"By the diagram, it is {labels.outcome} that drives {labels.exposure}."
+
+
+RULE = Rule(
+    code="reverse-causation",
+    severity="error",
+    stage="graph",
+    documentation=_DOCUMENTATION,
+    check=_check,
+    summary=_summary,
+)

@@ -3,8 +3,9 @@ from collections.abc import Iterable
 from auditor.model.places import Place
 from auditor.names import nearest
 from auditor.results import Finding
+from auditor.rules.rule import Labels, Rule
 
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Error; the verdict is `unknown`.** The model uses a column that the DAG does not declare: as a feature, as
 its outcome, or in a row filter.
 
@@ -16,9 +17,23 @@ it by another name, tie the two together: `income [column="hh_income"]`.
 
 
 def finding(column: str, use: str, place: Place, nodes: Iterable[str]) -> Finding:
+    """For a column that is none of the DAG's `nodes`. `use` says what it is to the model, such as "a feature"."""
     quoted = column if column.isidentifier() else '"' + column.replace('"', '\\"') + '"'
     fix = f"add the line `{quoted};` to the DAG, with any arrows into and out of it"
     message = f"{column}, {use}, is not in the DAG"
     if match := nearest(column, nodes):
         message += f" (did you mean {match}?)"
-    return Finding("undeclared-feature", "error", (column,), message, fix, file=place.file, line=place.line)
+    return RULE.finding_at(place, [column], message, fix)
+
+
+def _summary(labels: Labels) -> str:
+    return f"It uses {labels.variables}, which the diagram does not mention."
+
+
+RULE = Rule(
+    code="undeclared-feature",
+    severity="error",
+    stage="read",
+    documentation=_DOCUMENTATION,
+    summary=_summary,
+)

@@ -1,15 +1,10 @@
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
+from auditor.rules.rule import Rule
 
-if TYPE_CHECKING:
-    from auditor.results.numbers import FitResult
-
-DOCUMENTATION = """
+_DOCUMENTATION = """
 **Warning.** A variable that the DAG needs is loud in the exposure model and quiet in the outcome model.
 
 BIC keeps a variable when its t² exceeds ln n. This one falls short in the outcome model, so stepwise
@@ -20,15 +15,26 @@ strong one makes up for the weak one.
 """
 
 
-def check_fit(case: RuleContext, fit: FitResult) -> Iterator[Finding]:
+def _check(context: RuleContext) -> Iterator[Finding]:
+    fit = context.fit
+    assert fit is not None
     for node, covariate in fit.covariates.items():
         outcome, exposure = covariate.t_outcome, covariate.t_exposure
-        if node not in case.recommended or outcome is None or exposure is None:
+        if node not in context.recommended or outcome is None or exposure is None:
             continue
-        if abs(outcome) < fit.bic_threshold < abs(exposure) and (path := case.path_without(node)):
+        if abs(outcome) < fit.bic_threshold < abs(exposure) and (path := context.path_without(node)):
             message = (
                 f"{node} is quiet in the outcome model (t = {outcome:.1f}) and loud in the exposure model "
                 f"(t = {exposure:.1f}), so selection by fit would drop it"
             )
-            verb = "keep" if node in case.proposal.features else "add"
-            yield case.finding("weak-confounder", "warning", [node], message, f"{verb} {node}", path)
+            verb = "keep" if node in context.proposal.features else "add"
+            yield RULE.finding(context, [node], message, f"{verb} {node}", path)
+
+
+RULE = Rule(
+    code="weak-confounder",
+    severity="warning",
+    stage="fit",
+    documentation=_DOCUMENTATION,
+    check=_check,
+)
