@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from auditor import pipeline
 from auditor.audit_run import AuditRun
 from auditor.errors import AuditFailed
+from auditor.estimators import method_names
 from auditor.graph.dag import Effect, Population
 from auditor.readers.dag import read_dag
-from auditor.request import Request, method_names
+from auditor.request import Request
 from auditor.results import DagResult, Finding, ModelResult, Problem, Skipped
 from auditor.results.evidence import Assumptions
 from auditor.stats.families import Family

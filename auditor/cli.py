@@ -14,11 +14,12 @@ from auditor.api import Result
 from auditor.audit_run import AuditRun
 from auditor.config import find_configuration
 from auditor.errors import AuditError, place
+from auditor.estimators import method_names
 from auditor.flags import parser
 from auditor.render.progress import progress_on
 from auditor.render.terminal import tell, wants_colour, write
 from auditor.render.text import as_text
-from auditor.request import Request, method_names, names_in
+from auditor.request import Request, names_in
 from auditor.results import Audit
 
 Flags = dict[str, Any]

@@ -10,12 +10,13 @@ from typing import Any
 
 from auditor.data.table import TABLE_FILE
 from auditor.errors import AuditError
+from auditor.estimators import method_names
 from auditor.files import read_text, repository_of
 from auditor.judge.directives import acceptance
 from auditor.model.places import Place
 from auditor.names import did_you_mean, listed
 from auditor.readers.python.discovery import model_files
-from auditor.request import CHOICES, Request, method_names, names_in
+from auditor.request import CHOICES, Request, names_in
 from auditor.results import Acceptance
 
 FORMATS = ("text", "json", "markdown", "sarif", "github", "gitlab")

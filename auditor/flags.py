@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from auditor.config import FORMATS
-from auditor.request import CHOICES, METHODS
+from auditor.estimators import METHODS
+from auditor.request import CHOICES
 from auditor.version import __version__
 
 

@@ -8,16 +8,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from auditor import estimators
 from auditor.data.table import Table
 from auditor.errors import AuditError
-from auditor.estimators.estimation_data import Tuning
-from auditor.fitting.methods.bench import EstimationContext
-from auditor.fitting.methods.runners import RUNNERS
+from auditor.estimators.shared.estimation_context import EstimationContext
+from auditor.estimators.shared.estimation_data import Tuning
+from auditor.estimators.shared.identification import DoesNotApply
 from auditor.fitting.plan import Plan, require_columns
 from auditor.graph.dag import Dag, Variable
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.column_mapping import ColumnResolver
-from auditor.judge.grounds.setting import DoesNotApply
 from auditor.judge.question import ColumnMatcher
 from auditor.model.spec import Role
 from auditor.readers.python.proposals import from_formula
@@ -191,7 +191,7 @@ def _run(
     population = None if population_data is None else Table(population_data, expected)
     context = EstimationContext(plan, reading.data.replay, family, settings, population, selected_share)
     try:
-        result = RUNNERS[name](context, {"covariates": nodes, "candidates": nodes, **inputs})
+        result = estimators.named(name).estimate(context, {"covariates": nodes, "candidates": nodes, **inputs})
     except DoesNotApply as reason:
         raise AuditError(f"{name} does not apply. {reason}") from None
     return replace(result, justified=None, why="", warnings=(*result.warnings, *filter(None, [result.why])))

@@ -240,7 +240,12 @@ class _Run:
                 raise CannotFit("there is no data to fit on. Give a table with --data.")
             from auditor.fitting.numbers import with_numbers
 
-            return with_numbers(result, judgement, self.resolver, reading.data.replay, request, self.population)
+            result = with_numbers(result, judgement, self.resolver, reading.data.replay, request)
+            if not request.methods:
+                return result
+            from auditor.estimators.shared.running import with_methods
+
+            return with_methods(result, judgement, self.resolver, reading.data.replay, request, self.population)
         except CannotFit as problem:
             located = problem if problem.file else CannotFit(problem.message, result.file, result.line)
             if self.table is not None or request.methods:

@@ -8,7 +8,7 @@ from typing import Any, get_args
 
 from auditor.errors import AuditError
 from auditor.graph.dag import Effect, Population
-from auditor.names import did_you_mean, listed
+from auditor.names import listed
 from auditor.results import Acceptance
 from auditor.stats.families import Family
 
@@ -20,11 +20,6 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "population": get_args(Population),
     "family": get_args(Family),
 }
-METHODS = (
-    *("bma", "bac", "pds", "dml", "aipw", "oal", "ipw", "matching", "subclassification"),
-    *("heckman", "ipsw", "control-function", "iv", "frontdoor", "proximal", "sensitivity", "dowhy"),
-)
-ALL = "all"
 
 
 @dataclass(frozen=True)
@@ -90,12 +85,3 @@ def require_tuning(
 
 def names_in(given: str | Sequence[str]) -> list[str]:
     return [name for each in (given.split(",") if isinstance(given, str) else given) if (name := str(each).strip())]
-
-
-def method_names(given: str | Sequence[str] | None) -> tuple[str, ...]:
-    names = [name.lower().replace("_", "-") for name in names_in(given or ())]
-    for name in names:
-        if name not in (*METHODS, ALL):
-            hint = did_you_mean(name, METHODS)
-            raise AuditError(f"'{name}' is not a method.{hint} Use {ALL}, or some of: {', '.join(METHODS)}.")
-    return tuple(dict.fromkeys(names))

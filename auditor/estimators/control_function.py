@@ -3,10 +3,16 @@
 import numpy as np
 from scipy.special import ndtri
 
-from auditor.estimators.estimation_data import EstimationData, Tuning
-from auditor.estimators.heckman import mills_ratio
-from auditor.estimators.learners import CLIP, CrossFit, folds_for
-from auditor.estimators.selection_model import Selection
+from auditor.estimators.shared.cross_fitting import CLIP, CrossFit, folds_for
+from auditor.estimators.shared.estimation_context import EstimationContext
+from auditor.estimators.shared.estimation_data import EstimationData, Tuning
+from auditor.estimators.shared.estimator import Estimator
+from auditor.estimators.shared.graph_context import GraphContext
+from auditor.estimators.shared.identification import Identification, Inputs
+from auditor.estimators.shared.population import with_selection
+from auditor.estimators.shared.remarks import failed_resamples
+from auditor.estimators.shared.selection_graph import by_exclusion
+from auditor.estimators.shared.selection_model import Selection, mills_ratio
 from auditor.results.numbers import MethodResult
 from auditor.stats.rows import Floats, Indices
 
@@ -14,7 +20,13 @@ _DEGREES = ("none", "linear", "quadratic", "cubic", "quartic")
 _CUBIC = 3
 
 
-def control_function(data: EstimationData, selection: Selection, tuning: Tuning) -> MethodResult:
+def _identify(graph: GraphContext) -> Identification:
+    return by_exclusion(graph, needs_exclusion=True, assumption="It also assumes additive errors.")
+
+
+def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
+    data, selection = with_selection(context, inputs)
+    tuning = context.tuning
     folds = folds_for(selection.selected, selection.clusters, tuning)
     powers, learner = _powers(selection, folds, tuning, None)
     effects = {name: data.effect("gaussian", powers[:, :degree]) for degree, name in enumerate(_DEGREES)}
@@ -30,6 +42,7 @@ def control_function(data: EstimationData, selection: Selection, tuning: Tuning)
         chosen.estimate,
         error,
         chosen.model.rank,
+        warnings=(),
         by_control_function=by_function,
         learners={"selection": learner},
         **details,
@@ -42,3 +55,12 @@ def _powers(selection: Selection, folds: Indices, tuning: Tuning, only: str | No
         chance = chance / np.maximum(1 - chance, 1e-12) / selection.odds
     ratio = mills_ratio(ndtri(np.clip(chance[selection.places], CLIP, 1 - CLIP)))
     return np.vander(ratio, len(_DEGREES), increasing=True)[:, 1:], learner
+
+
+ESTIMATOR = Estimator(
+    name="control-function",
+    title="Control function",
+    identify=_identify,
+    estimate=_estimate,
+    remarks=failed_resamples,
+)

@@ -1,24 +1,43 @@
 """Heckman's (1979) two steps, with Greene's (1981) covariance."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
+from scipy.special import ndtr
 
 from auditor.errors import CannotFit
-from auditor.estimators.estimation_data import EstimationData, Tuning
-from auditor.estimators.selection_model import Selection, SelectionFit
+from auditor.estimators.shared.estimation_context import EstimationContext
+from auditor.estimators.shared.estimation_data import EstimationData, Tuning
+from auditor.estimators.shared.estimator import Estimator
+from auditor.estimators.shared.graph_context import GraphContext
+from auditor.estimators.shared.identification import Identification, Inputs
+from auditor.estimators.shared.population import with_selection
+from auditor.estimators.shared.remarks import failed_resamples
+from auditor.estimators.shared.selection_graph import by_exclusion
+from auditor.estimators.shared.selection_model import Selection, SelectionFit, mills_ratio
 from auditor.results.numbers import MethodResult
 from auditor.stats.effect import EffectEstimate
-from auditor.stats.rows import Floats
+from auditor.stats.regression import is_binary
 
 
-def mills_ratio(index: Floats) -> Floats:
-    return np.asarray(np.exp(-(index**2) / 2 - np.log(2 * np.pi) / 2 - log_ndtr(index)))
+def _identify(graph: GraphContext) -> Identification:
+    return by_exclusion(graph, needs_exclusion=False, assumption="It also assumes jointly normal errors.")
 
 
-def heckman(data: EstimationData, selection: Selection, tuning: Tuning) -> MethodResult:
+def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
+    data, selection = with_selection(context, inputs)
+    result = _two_steps(data, selection, context.tuning)
+    if inputs["selection_causes"] <= inputs["covariates"].union(context.plan.exposures):
+        warning = f"The other regressors explain {result.details['mills_r2']:.1%} of the correction term."
+        result = replace(result, warnings=(*result.warnings, warning))
+    if is_binary(data.outcome):
+        return replace(result, justified=False, why="A 0/1 outcome cannot have the normal errors that it assumes.")
+    return result
+
+
+def _two_steps(data: EstimationData, selection: Selection, tuning: Tuning) -> MethodResult:
     probit = SelectionFit(selection, "probit")
     index = probit.index[selection.places]
     ratio = mills_ratio(index)
@@ -37,21 +56,30 @@ def heckman(data: EstimationData, selection: Selection, tuning: Tuning) -> Metho
     link = matrix.T * shrinkage @ probit.matrix[selection.places]
     meat = matrix.T * (1 - rho**2 * shrinkage) @ matrix + rho**2 * link @ probit.covariance @ link.T
     covariance = variance * model.bread.dense @ meat @ model.bread.dense
-    error, details = float(np.sqrt(effect.gradient @ covariance @ effect.gradient)), dict[str, Any]()
+    error, details = float(np.sqrt(effect.gradient @ covariance @ effect.gradient)), dict[str, int]()
     t = theta / np.sqrt(covariance[columns[0], columns[0]])
     if selection.clusters is not None or tuning.bootstrap:
-        error, details = selection.bootstrap(data, _estimate, tuning)
+        error, details = selection.bootstrap(data, _point_estimate, tuning)
         t = theta / data.error(matrix @ model.bread.dense[columns[0]] * model.design.by_row(model.scores), model.rank)
 
     plain, of_ratio = data.effect("gaussian"), data.effect("gaussian", outcome=ratio)
     by_rho = _by_rho(plain, of_ratio, float(shrinkage.mean()))
-    details |= {"rho": rho, "rho_t": float(t), "rho_p": float(2 * ndtr(-abs(t))), "mills_r2": of_ratio.model.r2}
     return data.result(
-        effect.estimate, error, model.rank, warnings, by_rho=by_rho, sign_changes_at=_sign_change(by_rho), **details
+        effect.estimate,
+        error,
+        model.rank,
+        warnings,
+        by_rho=by_rho,
+        sign_changes_at=_sign_change(by_rho),
+        **details,
+        rho=rho,
+        rho_t=float(t),
+        rho_p=float(2 * ndtr(-abs(t))),
+        mills_r2=of_ratio.model.r2,
     )
 
 
-def _estimate(data: EstimationData, selection: Selection, _: object) -> float:
+def _point_estimate(data: EstimationData, selection: Selection, _: object) -> float:
     return data.effect(
         "gaussian", mills_ratio(SelectionFit(selection, "probit").index[selection.places])[:, None]
     ).estimate
@@ -75,3 +103,17 @@ def _sign_change(by_rho: dict[str, float]) -> float | None:
         if before * after < 0:
             return float(low) + (float(high) - float(low)) * before / (before - after)
     return None
+
+
+def _remarks(result: MethodResult) -> Iterator[str]:
+    yield f"ρ = {result.details['rho']:.2f} (t = {result.details['rho_t']:.1f})."
+    yield from failed_resamples(result)
+
+
+ESTIMATOR = Estimator(
+    name="heckman",
+    title="Heckman correction",
+    identify=_identify,
+    estimate=_estimate,
+    remarks=_remarks,
+)

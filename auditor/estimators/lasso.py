@@ -1,24 +1,28 @@
-"""The lasso with a penalty for each column."""
-
-import warnings
+"""A lasso on the outcome alone: what choosing by fit would give."""
 
 import numpy as np
 
-from auditor.stats.gram import COLLINEAR
-from auditor.stats.rows import Floats
+from auditor.estimators.shared.adjustment import what_fit_picks
+from auditor.estimators.shared.estimation_context import EstimationContext
+from auditor.estimators.shared.estimator import Estimator
+from auditor.estimators.shared.identification import Inputs
+from auditor.estimators.shared.lasso import plug_in_selection
+from auditor.results.numbers import MethodResult
 
 
-def lasso(gram: Floats, target: Floats, penalties: Floats) -> Floats:
-    """Minimises b'Gb / 2 - t'b + sum(penalty * |b|), on as many made-up rows as the Gram matrix has rank."""
-    from sklearn.linear_model import Lasso
+def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
+    data = context.candidates(inputs["candidates"])
+    # The exposure is not penalised, which is the same as taking it out of everything first.
+    exposure = data.exposure - data.exposure.mean()
+    both = np.column_stack([data.controls.standardised, data.outcome])
+    rest = both - np.outer(exposure, exposure @ both / (exposure @ exposure))
+    selected = data.controls.behind(plug_in_selection(rest[:, :-1], rest[:, -1], data.part.clusters))
+    return data.adjusted_for(data.controls.of(selected), selected=selected)
 
-    if not len(target):
-        return target
-    values, vectors = np.linalg.eigh(gram)
-    kept = values > COLLINEAR * values[-1]
-    roots, vectors = np.sqrt(values[kept]), vectors[:, kept]
-    solver = Lasso(alpha=1 / len(roots), fit_intercept=False, tol=1e-10, max_iter=5000)
-    # With next to no penalty the duality gap never closes, though the coefficients have long settled.
-    with warnings.catch_warnings(action="ignore"):
-        solver.fit((vectors * roots).T / penalties, target @ vectors / roots)
-    return np.asarray(solver.coef_ / penalties)
+
+ESTIMATOR = Estimator(
+    name="lasso",
+    title="Lasso on the outcome",
+    identify=what_fit_picks,
+    estimate=_estimate,
+)

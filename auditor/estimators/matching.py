@@ -1,13 +1,17 @@
 """Nearest-neighbour matching on the propensity's logit, with replacement (Abadie and Imbens 2006)."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import logit
 
 from auditor.errors import CannotFit
-from auditor.estimators.estimation_data import EstimationData, MatrixFit
-from auditor.estimators.weighting import propensity
+from auditor.estimators.shared.adjustment import by_recommended_set
+from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit
+from auditor.estimators.shared.estimator import Estimator
+from auditor.estimators.shared.propensity import propensity, with_overlap
+from auditor.estimators.shared.remarks import effective_rows
 from auditor.results.numbers import MethodResult
 from auditor.stats.rows import Floats
 
@@ -44,7 +48,7 @@ class _Arm:
         return np.asarray(count / (count + 1) * (outcome - neighbours) ** 2)
 
 
-def matching(data: EstimationData) -> MethodResult:
+def _compare_arms(data: EstimationData) -> MethodResult:
     exposed, outcome = data.exposure == 1, data.outcome
     if min(exposed.sum(), (~exposed).sum()) < 2:
         raise CannotFit("matching needs two rows in each arm.")
@@ -75,3 +79,12 @@ def _influence(data: EstimationData, scores: Floats, uses: Floats) -> Floats:
     treated, untreated = (MatrixFit(powers[own], data.outcome[own]).predict(powers) for own in (exposed, ~exposed))
     terms = treated - untreated + (1 + uses) * np.where(exposed, data.outcome - treated, untreated - data.outcome)
     return np.asarray((terms - terms.mean()) / len(terms))
+
+
+ESTIMATOR = Estimator(
+    name="matching",
+    title="Propensity matching",
+    identify=by_recommended_set,
+    estimate=partial(with_overlap, _compare_arms),
+    remarks=effective_rows,
+)

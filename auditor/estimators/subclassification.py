@@ -1,17 +1,22 @@
 """Comparing the arms within strata of the propensity (Rosenbaum and Rubin 1984)."""
 
+from functools import partial
+
 import numpy as np
 
 from auditor.errors import CannotFit
-from auditor.estimators.estimation_data import EstimationData
-from auditor.estimators.weighting import propensity
+from auditor.estimators.shared.adjustment import by_recommended_set
+from auditor.estimators.shared.estimation_data import EstimationData
+from auditor.estimators.shared.estimator import Estimator
+from auditor.estimators.shared.propensity import propensity, with_overlap
+from auditor.estimators.shared.remarks import effective_rows
 from auditor.results.numbers import MethodResult
 from auditor.stats.rows import Floats, Indices
 
 _STRATA = 10
 
 
-def subclassification(data: EstimationData) -> MethodResult:
+def _compare_arms(data: EstimationData) -> MethodResult:
     exposed, outcome = data.exposure.astype(np.intp), data.outcome
     strata = _strata(propensity(data).fitted.round(12), exposed)
     cells = 2 * strata + exposed
@@ -35,3 +40,12 @@ def _strata(score: Floats, exposed: Indices) -> Indices:
     if not finished:
         raise CannotFit("subclassification needs two rows in each arm.")
     return np.minimum(merged, finished - 1)[strata]
+
+
+ESTIMATOR = Estimator(
+    name="subclassification",
+    title="Propensity strata",
+    identify=by_recommended_set,
+    estimate=partial(with_overlap, _compare_arms),
+    remarks=effective_rows,
+)

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from auditor import rules
 from auditor.data.replay import Replay
-from auditor.data.table import Table
 from auditor.errors import CannotFit
 from auditor.fitting.comparison import Fits
 from auditor.fitting.diagnostics import columns_to_test, dag_tests, e_value_of, overlap_of, robustness_of
@@ -24,7 +23,6 @@ def with_numbers(
     resolver: ColumnResolver,
     replay: Replay,
     request: Request,
-    population: Table | None,
 ) -> ModelResult:
     plan = replace(plan_for(judgement, resolver), seed=request.seed)
     if plan.fit.instruments:
@@ -34,11 +32,7 @@ def with_numbers(
         fit = _numbers(judgement, plan, replay, request.family, required=request.data is not None)
         findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
         result = replace(result, fit=fit, findings=findings)
-    if not request.methods:
-        return result
-    from auditor.fitting.methods.running import with_methods
-
-    return with_methods(result, judgement, plan, replay, request, population)
+    return result
 
 
 def _numbers(judgement: Judgement, plan: Plan, replay: Replay, family: Family | None, required: bool) -> FitResult:

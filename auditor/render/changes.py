@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from auditor.figures import decimals_for, figure
 from auditor.names import listed
-from auditor.render.wording import decimals_for, figure
 from auditor.results import SKIP
 
 if TYPE_CHECKING:

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from auditor.errors import place
+from auditor.figures import decimals_for, figure
 from auditor.render.changes import change_sentences
-from auditor.render.wording import decimals_for, edits_text, figure, path_text, question_text, status, tally
+from auditor.render.wording import edits_text, path_text, question_text, status, tally
 from auditor.results import Audit, DagResult, Finding, ModelResult
 
 MAX_BYTES = 65_000

@@ -9,11 +9,11 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from auditor.errors import place
+from auditor.figures import figure
 from auditor.names import listed
 from auditor.render import charts, wording
 from auditor.render.changes import change_sentences
 from auditor.render.drawing import ROLE_WORDS, draw
-from auditor.render.method_rows import method_rows
 from auditor.render.summary import Summary
 from auditor.results import Audit, DagResult, ModelResult
 from auditor.results.evidence import Evidence, Provenance
@@ -35,8 +35,8 @@ def _templates() -> Environment:
         optimized=False,  # Folding constants takes longer than rendering them.
     )
     environment.globals.update(charts=charts, wording=wording, listed=listed, place=place, role_words=ROLE_WORDS)
-    environment.globals.update(method_rows=method_rows, change_sentences=change_sentences)
-    environment.filters["number"] = lambda value, decimals=0: wording.figure(value, decimals).replace("-", "−")
+    environment.globals.update(change_sentences=change_sentences)
+    environment.filters["number"] = lambda value, decimals=0: figure(value, decimals).replace("-", "−")
     environment.filters["percent"] = lambda share: f"{share:.0%}" if share >= 0.0995 or not share else f"{share:.1%}"
     environment.filters["tick"] = lambda value: f"{value:z,.6g}".replace("-", "−")
     return environment

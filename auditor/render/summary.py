@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from auditor import rules
+from auditor.figures import decimals_for, figure
 from auditor.names import listed
-from auditor.render.wording import decimals_for, figure, status
+from auditor.render.wording import status
 from auditor.results import DagResult, Finding, ModelResult
 from auditor.results.numbers import Estimate, MethodResult
 from auditor.rules.rule import Labels
@@ -141,7 +142,7 @@ class Summary:
     @property
     def _other_way(self) -> MethodResult | None:
         """Where no features will do, the first method that the DAG justifies."""
-        methods = (each for name, each in self.model.methods.items() if name != "sensitivity")
+        methods = (each for each in self.model.methods.values() if not each.is_diagnostic)
         found = next((each for each in methods if each.justified and each.ci), None)
         return found if self.model.verdict == "unidentified" else None
 

@@ -9,14 +9,13 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from auditor.errors import place
+from auditor.figures import decimals_for, figure
 from auditor.names import listed
 from auditor.render.changes import change_sentences
-from auditor.render.method_rows import method_rows
 from auditor.render.wording import (
-    decimals_for,
     edits_text,
-    figure,
     fits_better_answers_worse,
+    method_rows,
     path_text,
     question_text,
     status,
@@ -89,18 +88,17 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
 
 def _methods(model: ModelResult) -> Iterator[str]:
     rows = method_rows(model)
-    decimals = max((decimals_for(row.result.se) for row in rows if row.result.se), default=2)
-    width = max((len(row.name) for row in rows), default=0)
+    decimals = max((decimals_for(result.se) for _, result in rows if result.se), default=2)
+    width = max((len(name) for name, _ in rows), default=0)
     yield ""
-    for row in rows:
-        result = row.result
+    for name, result in rows:
         if result.ci is None:
-            yield f"  {row.name:<{width}}  no estimate: {result.failure}"
+            yield f"  {name:<{width}}  no estimate: {result.failure}"
         else:
             estimate, low, high = (figure(value, decimals) for value in (result.estimate, *result.ci))
             standing = "justified" if result.justified else "NOT justified"
-            yield f"  {row.name:<{width}}  {estimate:>7}   {low} to {high}   {standing}"
-        yield from textwrap.wrap(" ".join(row.remarks), 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
+            yield f"  {name:<{width}}  {estimate:>7}   {low} to {high}   {standing}"
+        yield from textwrap.wrap(" ".join(result.remarks), 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
     for reason in dict.fromkeys(model.methods_skipped.values()):
         yield f"  not run: {', '.join(name for name, why in model.methods_skipped.items() if why == reason)}. {reason}"
 

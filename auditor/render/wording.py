@@ -1,8 +1,7 @@
-"""Words and figures that several formats share."""
+"""Words that several formats share."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
@@ -10,19 +9,10 @@ from auditor.names import listed
 from auditor.results import Audit, Finding, ModelResult, Repair
 
 if TYPE_CHECKING:
-    from auditor.results.numbers import Comparison
+    from auditor.results.numbers import Comparison, MethodResult
 
 _ARROWS = {"->": "→", "<-": "←", "<->": "↔"}
 _LONGEST_PATH = 14
-
-
-def decimals_for(error: float) -> int:
-    """Enough decimals for two digits of a standard error."""
-    return max(0, min(1 - math.floor(math.log10(error)), 12)) if error > 0 and math.isfinite(error) else 2
-
-
-def figure(value: float | None, decimals: int) -> str:
-    return "" if value is None or not math.isfinite(value) else f"{value:z,.{decimals}f}"
 
 
 def path_text(finding: Finding, latent: Collection[str]) -> str:
@@ -80,3 +70,9 @@ def tally(audit: Audit) -> str:
     text = f"{len(passed)} of {len(audit.models)} {'model' if len(audit.models) == 1 else 'models'} passed"
     text += f", {excused} with faults that are accepted or not new" if excused else ""
     return text + (f"; {len(audit.errors)} more could not be audited." if audit.errors else ".")
+
+
+def method_rows(model: ModelResult) -> list[tuple[str, MethodResult]]:
+    """The further methods by name: the justified ones first, and those that failed last."""
+    rows = {**model.methods, **model.chosen_by_fit}.items()
+    return sorted(rows, key=lambda row: (row[1].failure is not None, not row[1].justified))

@@ -175,3 +175,8 @@ class MethodResult:
     failure: str | None = None
     details: Mapping[str, Any] = field(default_factory=dict, metadata={"json": "inline"})
     """What is particular to the method. In the JSON these keys stand beside the others."""
+    title: str = field(default="", metadata=NOT_IN_JSON, repr=False)
+    remarks: Names = field(default=(), metadata=NOT_IN_JSON, repr=False)
+    """All that an audit says of it in words: `why`, the details and the warnings."""
+    is_diagnostic: bool = field(default=False, metadata=NOT_IN_JSON, repr=False)
+    """Whether the estimate is only the recommended model's."""

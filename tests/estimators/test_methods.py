@@ -20,7 +20,7 @@ from support.paths import EXAMPLES
 
 import auditor
 from auditor import methods
-from auditor.estimators import averaging
+from auditor.estimators.shared import model_averaging
 
 
 def example(name):
@@ -56,7 +56,7 @@ def test_bac_is_the_posterior_over_pairs_of_models():
 def test_the_chains_agree_with_the_exact_posterior(monkeypatch):
     arguments = example("weak-confounder"), "Y", "X", ["U1", "U2", "U3", "U4", "U5"]
     exact = methods.bac(*arguments)
-    monkeypatch.setattr(averaging, "MAX_EXACT", 0)
+    monkeypatch.setattr(model_averaging, "MAX_EXACT", 0)
     sampled = methods.bac(*arguments)
     assert (
         sampled.details["by_omega"] == approx(exact.details["by_omega"], abs=0.001) and sampled.details["chain_gap"] > 0

@@ -12,8 +12,8 @@ import yaml
 from support.paths import ROOT
 
 import auditor
+from auditor.estimators import METHODS
 from auditor.flags import parser
-from auditor.request import METHODS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), ROOT / "dags/README.md"]
 BLOCK = re.compile(r'(?ms)^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$')

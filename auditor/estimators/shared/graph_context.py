@@ -1,30 +1,17 @@
-"""The question as the further methods face it."""
+"""The question as the DAG puts it to a method."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes, Question
 from auditor.judge.verdict import Judgement
-from auditor.results.numbers import MethodResult
-
-
-class DoesNotApply(Exception):
-    """The DAG, or the kind of exposure, gives a method nothing to work with."""
-
-
-@dataclass(frozen=True)
-class Identification:
-    inputs: Mapping[str, Nodes]
-    """The nodes in each of the method's roles."""
-    justified: bool
-    why: str
-    review: Callable[[MethodResult], MethodResult] = lambda result: result
-    """Adds what the DAG says of the choices that the method made."""
 
 
 @dataclass(frozen=True)
 class GraphContext:
+    """All that a method's identification may look at."""
+
     question: Question
     criterion: Criterion
     """Within the rows that the recommended model keeps. A node that has no column counts as unmeasured."""
@@ -35,6 +22,7 @@ class GraphContext:
 
     @classmethod
     def of(cls, judgement: Judgement) -> "GraphContext":
+        """For a model that has been judged."""
         criterion, result = judgement.within_rows, judgement.result
         absent = frozenset(
             node for node in criterion.usable | criterion.causal if not judgement.available.factors(node)
@@ -44,14 +32,21 @@ class GraphContext:
         )
         instruments = frozenset(node for node, roles in result.roles.items() if "instrument" in roles)
         features = frozenset((*result.features, *result.propensity_features))
-        return cls(judgement.question, criterion, features, frozenset(result.recommended), result.roles, instruments)
+        return cls(
+            question=judgement.question,
+            criterion=criterion,
+            features=features,
+            recommended=frozenset(result.recommended),
+            roles=result.roles,
+            instruments=instruments,
+        )
 
     @property
     def exposure(self) -> str:
+        """The first exposure. No method takes several."""
         return self.question.exposures[0]
 
     @property
-    def earlier(self) -> Nodes:
+    def pre_exposure(self) -> Nodes:
         """The measured nodes that the exposure does not cause."""
-        graph = self.criterion.graph
-        return self.criterion.usable - graph.descendants([self.exposure, self.criterion.outcome])
+        return self.criterion.usable - self.criterion.graph.descendants([self.exposure, self.criterion.outcome])

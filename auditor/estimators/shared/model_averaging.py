@@ -1,4 +1,4 @@
-"""Bayesian model averaging (Raftery 1995) and adjustment for confounding (Wang, Parmigiani and Dominici 2012)."""
+"""The posterior over pairs of a linear model of the outcome and one of the exposure, each weighted by its BIC."""
 
 import math
 from collections import Counter
@@ -8,18 +8,17 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from auditor.estimators.estimation_data import EstimationData, MatrixFit, Tuning
-from auditor.estimators.subsets import SubsetFits, Subsets
+from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit, Tuning
+from auditor.estimators.shared.subsets import SubsetFits, Subsets
 from auditor.results.numbers import MethodResult
 from auditor.stats.rows import Floats
 
-OMEGAS = (1, 2, 10, 100, math.inf)
 MAX_EXACT = 15
 _STEPS = 50_000
 
 
 @dataclass(frozen=True, eq=False)
-class _Posterior:
+class Posterior:
     """Over the outcome's models."""
 
     members: np.ndarray
@@ -31,44 +30,30 @@ class _Posterior:
 
     @property
     def estimate(self) -> float:
+        """The posterior mean of the effect."""
         return float(self.weights @ self.fits.estimate)
 
 
-class Averaging:
+class ModelAveraging:
+    """Posteriors over the subsets of the candidates: exact up to `MAX_EXACT` of them, and sampled beyond."""
+
     def __init__(self, data: EstimationData, tuning: Tuning) -> None:
-        self._study, self._tuning, self._subsets = data, tuning, Subsets(data)
+        self.data, self._tuning, self._subsets = data, tuning, Subsets(data)
         self._count = len(self._subsets.variables)
-        self._posteriors: dict[float, _Posterior] = {}
+        self._posteriors: dict[float, Posterior] = {}
 
-    def bma(self) -> MethodResult:
-        return self._result(self._posterior(1))
-
-    def bac(self) -> MethodResult:
-        by_omega = {}
-        for omega in OMEGAS:
-            by_omega[f"{omega:g}"] = self._posterior(omega).estimate
-            self._tuning.progress(len(by_omega) / len(OMEGAS))
-        posterior = self._posterior(math.inf)
-        chances = self._by_name(posterior.in_exposure_model)
-        likely = tuple(name for name, chance in chances.items() if chance > 0.5)
-        return self._result(posterior, by_omega=by_omega, exposure_inclusion=chances, selected_for_exposure=likely)
-
-    def lowest_bic(self) -> MethodResult:
-        posterior = self._posterior(1)
-        members = self._by_name(posterior.members[posterior.fits.outcome_score.argmax()])
-        selected = tuple(name for name, is_in in members.items() if is_in)
-        return self._study.adjusted_for(self._study.controls.of(selected), selected=selected)
-
-    def _by_name(self, values: Floats) -> dict[str, float]:
+    def by_name(self, values: Floats) -> dict[str, float]:
+        """One value for each candidate, under its name."""
         return dict(sorted(zip(self._subsets.variables, map(float, values), strict=True)))
 
-    def _result(self, posterior: _Posterior, **details: object) -> MethodResult:
-        data, fits, estimate = self._study, posterior.fits, posterior.estimate
+    def result(self, posterior: Posterior, **details: object) -> MethodResult:
+        """The posterior mean, with an error that counts the spread between the models."""
+        data, fits, estimate = self.data, posterior.fits, posterior.estimate
         variance = posterior.weights @ (self._design_effect * fits.variance + (fits.estimate - estimate) ** 2)
         warnings = data.linear_notes
         if posterior.chain_gap and posterior.chain_gap > math.sqrt(variance) / 2:
             warnings.append("The two chains disagree by more than half a standard error.")
-        inclusion = self._by_name(posterior.weights @ posterior.members)
+        inclusion = self.by_name(posterior.weights @ posterior.members)
         rank = 2 + round(sum(inclusion.values()))
         return data.result(
             estimate, math.sqrt(variance), rank, warnings, inclusion=inclusion, chain_gap=posterior.chain_gap, **details
@@ -77,7 +62,7 @@ class Averaging:
     @cached_property
     def _design_effect(self) -> float:
         """How much clusters inflate the classical variance, in the model with every candidate."""
-        data = self._study
+        data = self.data
         if data.part.clusters is None:
             return 1
         full = MatrixFit(np.column_stack([data.exposure, data.controls.matrix]), data.outcome)
@@ -85,7 +70,8 @@ class Averaging:
         classical = model.bread.dense[1, 1] * model.residual_squares / (data.part.size - model.rank)
         return float(data.error(full.influence[:, 1], model.rank) ** 2 / classical)
 
-    def _posterior(self, omega: float) -> _Posterior:
+    def posterior(self, omega: float) -> Posterior:
+        """With prior odds of `omega` that a variable of the exposure's model is in the outcome's too."""
         if omega not in self._posteriors:
             self._posteriors[omega] = self._exact(omega) if self._count <= MAX_EXACT else self._sampled(omega)
         return self._posteriors[omega]
@@ -94,18 +80,18 @@ class Averaging:
     def _every(self) -> tuple[SubsetFits, np.ndarray]:
         return self._subsets.every(), np.arange(2**self._count)[:, None] >> np.arange(self._count) & 1
 
-    def _exact(self, omega: float) -> _Posterior:
+    def _exact(self, omega: float) -> Posterior:
         fits, members = self._every
         weights = softmax(fits.outcome_score + _summed_over_partners(fits.exposure_score, omega))
         # Seen from the exposure's model, it is leaving a variable out of the other one that costs.
         of_exposure = softmax(fits.exposure_score + _summed_over_partners(fits.outcome_score[::-1], omega)[::-1])
-        return _Posterior(members, weights, fits, of_exposure @ members)
+        return Posterior(members, weights, fits, of_exposure @ members)
 
-    def _sampled(self, omega: float) -> _Posterior:
+    def _sampled(self, omega: float) -> Posterior:
         chains = [self._chain(omega, np.random.default_rng([self._tuning.seed, chain])) for chain in range(2)]
         first, second = (self._from_visits(*chain) for chain in chains)
         both = self._from_visits(chains[0][0] + chains[1][0], chains[0][1] + chains[1][1])
-        return _Posterior(
+        return Posterior(
             both.members, both.weights, both.fits, both.in_exposure_model, abs(first.estimate - second.estimate)
         )
 
@@ -131,7 +117,7 @@ class Averaging:
         outcomes, exposures = zip(*states[_STEPS // 10 :], strict=True)
         return Counter(outcomes), Counter(exposures)
 
-    def _from_visits(self, outcomes: Counter[int], exposures: Counter[int]) -> _Posterior:
+    def _from_visits(self, outcomes: Counter[int], exposures: Counter[int]) -> Posterior:
         def members(visits: Counter[int]) -> np.ndarray:
             return np.array([[subset >> bit & 1 for bit in range(self._count)] for subset in visits])
 
@@ -139,7 +125,7 @@ class Averaging:
             return np.asarray(np.array(list(visits.values())) / visits.total())
 
         fits = SubsetFits(*np.array([self._subsets.one(subset) for subset in outcomes]).T)
-        return _Posterior(members(outcomes), shares(outcomes), fits, shares(exposures) @ members(exposures))
+        return Posterior(members(outcomes), shares(outcomes), fits, shares(exposures) @ members(exposures))
 
 
 def _summed_over_partners(scores: Floats, omega: float) -> Floats:

@@ -1,9 +1,11 @@
 """What every method is given, and the small fits that they are made of."""
 
-from collections.abc import Callable, Iterable, Sequence
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -16,14 +18,22 @@ from auditor.stats.regression import is_binary, mean_of, regress
 from auditor.stats.rows import EXPOSURE, OUTCOME, Floats, Indices, InMemory, Part
 from auditor.stats.uncertainty import Sampling
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+    Learners: TypeAlias = BaseEstimator | Sequence[BaseEstimator]
+
 _EXTRA = "\0extra"
 
 
 @dataclass(frozen=True)
 class Tuning:
+    """The options that the methods share."""
+
     seed: int = 0
-    learner: Any = None
-    folds: int | Sequence[Any] = 5
+    learner: Learners | None = None
+    folds: int | Sequence[Hashable] = 5
+    """A number of folds, or each row's fold."""
     repeats: int = 1
     bootstrap: int | None = None
     progress: Callable[[float], None] = lambda share: None
@@ -31,22 +41,28 @@ class Tuning:
 
 @dataclass(frozen=True, eq=False)
 class Regressors:
+    """Plain columns, each of which belongs to a variable."""
+
     matrix: Floats
     owners: list[str]
     """The variable behind each column."""
 
     @property
     def variables(self) -> list[str]:
+        """The owners, each once."""
         return sorted(set(self.owners))
 
     def of(self, variables: Iterable[str]) -> Floats:
+        """The columns of these variables."""
         return self.matrix[:, np.isin(self.owners, list(variables))]
 
     def behind(self, chosen: np.ndarray) -> tuple[str, ...]:
+        """The variables that own a column in the mask `chosen`."""
         return tuple(sorted({owner for owner, is_chosen in zip(self.owners, chosen, strict=True) if is_chosen}))
 
     @property
     def standardised(self) -> Floats:
+        """Each column with a variance of one."""
         return np.asarray(self.matrix / self.matrix.std(axis=0))
 
 
@@ -77,6 +93,7 @@ class MatrixFit:
         self.residuals = response - self.fitted
 
     def predict(self, matrix: Floats) -> Floats:
+        """The mean response for new rows."""
         linear = self.model.coefficients[0] + (matrix - self.design.shift[1:]) @ self.slopes
         return mean_of(self.model.family, linear)
 
@@ -93,6 +110,8 @@ class MatrixFit:
 
 @dataclass(frozen=True, eq=False)
 class EstimationData:
+    """The complete rows of one method, all in memory."""
+
     part: Part
     terms: tuple[DesignTerm, ...]
     """The outcome's equation, with the intercept and the exposure."""
@@ -101,21 +120,26 @@ class EstimationData:
 
     @property
     def outcome(self) -> Floats:
+        """One value for each row."""
         return self.part.responses[OUTCOME]
 
     @property
     def exposure(self) -> Floats:
+        """One value for each row: 0 or 1 if it has two levels."""
         return self.part.responses[EXPOSURE]
 
     @cached_property
     def controls(self) -> Regressors:
+        """The columns of the terms that do not involve the exposure."""
         return columns_of((term for term in self.terms if not term.has_exposure), self.part)
 
     @property
     def sampling(self) -> Sampling:
+        """How many rows and clusters the errors rest on."""
         return Sampling(self.part.size, InMemory(self.part).clusters)
 
-    def take(self, rows: Indices) -> "EstimationData":
+    def take(self, rows: Indices) -> EstimationData:
+        """These rows, which may repeat, with their clusters numbered anew."""
         part = self.part.take(rows)
         clusters = None if part.clusters is None else np.unique(part.clusters, return_inverse=True)[1]
         return replace(self, part=replace(part, clusters=clusters))
@@ -134,11 +158,13 @@ class EstimationData:
         return average_effects([regress(design, terms, family)], self.contrast)[0]
 
     def error(self, influence: Floats, rank: int) -> float:
+        """The standard error from each row's influence, summed by cluster. `rank` counts the parameters."""
         return self.sampling.standard_error(influence, self.part.clusters, rank)
 
     def result(
-        self, estimate: float, error: float, rank: int, warnings: Iterable[str] = (), **details: Any
+        self, estimate: float, error: float, rank: int, warnings: Iterable[str] = (), **details: object
     ) -> MethodResult:
+        """An estimate with its 95% interval. The `details` become keys of the JSON."""
         if not np.isfinite(estimate + error):
             raise CannotFit("the estimate or its error is not a finite number on this data.")
         interval = self.sampling.interval(estimate, error, rank)
@@ -146,7 +172,7 @@ class EstimationData:
             float(estimate), float(error), interval, n=self.part.size, warnings=tuple(warnings), details=details
         )
 
-    def adjusted_for(self, columns: Floats, warnings: Iterable[str] = (), **details: Any) -> MethodResult:
+    def adjusted_for(self, columns: Floats, warnings: Iterable[str] = (), **details: object) -> MethodResult:
         """The effect given these columns and no others."""
         effect = replace(self, terms=tuple(term for term in self.terms if not term.variables)).effect(
             self.family, columns

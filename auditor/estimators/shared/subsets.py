@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from auditor.errors import CannotFit
-from auditor.estimators.estimation_data import EstimationData
+from auditor.estimators.shared.estimation_data import EstimationData
 from auditor.stats.gram import COLLINEAR
 from auditor.stats.rows import Floats
 
@@ -53,7 +53,8 @@ class Subsets:
         )
 
     def every(self) -> SubsetFits:
-        """Each variable doubles the stack of matrices: once left out, and once swept out of the rest."""
+        """The fits of all subsets, in their order as integers."""
+        # Each variable doubles the stack of matrices: once left out, and once swept out of the rest.
         order = np.concatenate([*self._positions, [-2, -1]]).astype(np.intp)
         stack, ranks = self._gram[np.ix_(order, order)][None], np.zeros(1)
         for positions in self._positions:
@@ -67,7 +68,7 @@ class Subsets:
         return self._fits(stack[:, 0, 0], stack[:, 0, 1], stack[:, 1, 1], ranks)
 
     def one(self, subset: int) -> Sequence[float]:
-        """The fields of `SubsetFits`."""
+        """One subset's fits, as the fields of `SubsetFits`."""
         if subset not in self._known:
             chosen = (positions for bit, positions in enumerate(self._positions) if subset >> bit & 1)
             order = np.concatenate([*chosen, [-2, -1]]).astype(np.intp)

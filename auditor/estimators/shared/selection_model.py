@@ -1,18 +1,23 @@
 """Who is selected: the first stage of each correction for selection."""
 
+from __future__ import annotations
+
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit, log_ndtr, ndtr
 
 from auditor.errors import CannotFit
-from auditor.estimators.estimation_data import EstimationData, MatrixFit, Tuning
-from auditor.estimators.resampling import bootstrap
+from auditor.estimators.shared.bootstrap import bootstrap
+from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit, Tuning
 from auditor.stats.rows import Floats, Indices
 from auditor.stats.uncertainty import Sampling
+
+if TYPE_CHECKING:
+    from statsmodels.base.model import LikelihoodModel
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +27,7 @@ class Selection:
     selected: Floats
     causes: Floats
     places: Indices
-    """Where the study's rows are among these."""
+    """Where the rows of the outcome's equation are among these."""
     clusters: Indices | None = None
     share: float | None = None
     """Given when the other rows are a sample of the whole population: the share of it that is selected."""
@@ -35,28 +40,32 @@ class Selection:
 
     @property
     def in_population(self) -> np.ndarray:
+        """Which rows stand for the whole population."""
         return self.selected == 0 if self.share else np.ones(len(self.selected), dtype=bool)
 
     @property
     def sampling(self) -> Sampling:
+        """How many rows and clusters there are, selected or not."""
         return Sampling(len(self.selected), None if self.clusters is None else int(self.clusters.max()) + 1)
 
     def bootstrap(
-        self, data: EstimationData, estimate: Callable[[EstimationData, "Selection", Indices], float], tuning: Tuning
-    ) -> tuple[float, dict[str, Any]]:
+        self, data: EstimationData, estimate: Callable[[EstimationData, Selection, Indices], float], tuning: Tuning
+    ) -> tuple[float, dict[str, int]]:
         """Resamples all rows, selected or not. `estimate` also gets which rows were drawn."""
-        row_in_study = np.full(len(self.selected), -1)
-        row_in_study[self.places] = np.arange(len(self.places))
+        row_in_data = np.full(len(self.selected), -1)
+        row_in_data[self.places] = np.arange(len(self.places))
 
         def again(rows: Indices) -> float:
-            places = np.flatnonzero(row_in_study[rows] >= 0)
+            places = np.flatnonzero(row_in_data[rows] >= 0)
             drawn = replace(self, selected=self.selected[rows], causes=self.causes[rows], places=places, clusters=None)
-            return estimate(data.take(row_in_study[rows[places]]), drawn, rows)
+            return estimate(data.take(row_in_data[rows[places]]), drawn, rows)
 
         return bootstrap(again, len(self.selected), self.clusters, tuning)
 
 
 class SelectionFit:
+    """The chance of selection given its causes, by maximum likelihood."""
+
     def __init__(self, selection: Selection, link: Literal["logit", "probit"]) -> None:
         from statsmodels.discrete.discrete_model import Logit, Probit
 
@@ -80,13 +89,18 @@ class SelectionFit:
         self.influence: Floats = model.score_obs(fitted.params) @ self.covariance
 
 
-def _two_samples(selection: Selection, matrix: Floats, chance_of: Callable[[Floats], Floats]) -> Any:
+def _two_samples(selection: Selection, matrix: Floats, chance_of: Callable[[Floats], Floats]) -> LikelihoodModel:
     """The likelihood of which table a row came from."""
     from statsmodels.base.model import GenericLikelihoodModel
 
     class TwoSamples(GenericLikelihoodModel):  # type: ignore[misc]
-        def loglikeobs(self, coefficients: Floats) -> Any:
+        def loglikeobs(self, coefficients: Floats) -> Floats:
             odds = selection.odds * np.maximum(chance_of(matrix @ coefficients), 1e-300)
-            return selection.selected * np.log(odds) - np.log1p(odds)
+            return np.asarray(selection.selected * np.log(odds) - np.log1p(odds))
 
     return TwoSamples(selection.selected, matrix)
+
+
+def mills_ratio(index: Floats) -> Floats:
+    """The inverse Mills ratio: the normal density over the normal distribution function."""
+    return np.asarray(np.exp(-(index**2) / 2 - np.log(2 * np.pi) / 2 - log_ndtr(index)))

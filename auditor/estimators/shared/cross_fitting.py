@@ -1,24 +1,35 @@
 """Out-of-fold predictions (Chernozhukov et al. 2018), by the better of a GLM and boosted trees, or a given learner."""
 
+from __future__ import annotations
+
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.special import xlogy
 from threadpoolctl import ThreadpoolController
 
 from auditor.errors import CannotFit
-from auditor.estimators.estimation_data import MatrixFit, Tuning
+from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit, Tuning
+from auditor.results.numbers import MethodResult
 from auditor.stats.regression import is_binary
 from auditor.stats.rows import Floats, Indices
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+    from auditor.estimators.shared.estimation_data import Learners
+
 GLM, TREES = "GLM", "boosted trees"
 CLIP = 0.01
+
+Split = tuple[float, Floats, dict[str, object]]
+"""The estimate from one division into folds, its influence function, and details."""
 
 
 def folds_for(strata: Floats, clusters: Indices | None, tuning: Tuning, repeat: int = 0) -> Indices:
@@ -36,6 +47,8 @@ def folds_for(strata: Floats, clusters: Indices | None, tuning: Tuning, repeat: 
 
 @dataclass(frozen=True, eq=False)
 class CrossFit:
+    """One division into folds, each of which is predicted from the others."""
+
     terms: Floats
     """The model's own columns, for the GLM."""
     raw: Floats
@@ -49,17 +62,17 @@ class CrossFit:
         binary = is_binary(response)
         found = {}
         if self.tuning.learner is not None and self.raw.shape[1]:
-            learner = _given_learner(self.tuning.learner, binary)
+            learner = _given_learner(self.tuning.learner, binary=binary)
             return self._learnt(learner, response, among), type(learner).__name__
         if only != TREES:
             with suppress(*([CannotFit] if self.raw.shape[1] and only is None else [])):
                 found[GLM] = self._by_fold(self.terms, response, among, _logit if binary else _linear)
         if only != GLM and self.raw.shape[1]:
-            found[TREES] = self._learnt(_trees(binary), response, among)
-        best = min(found, key=lambda name: _loss(response[among], found[name][among], binary))
+            found[TREES] = self._learnt(_trees(binary=binary), response, among)
+        best = min(found, key=lambda name: _loss(response[among], found[name][among], binary=binary))
         return found[best], best
 
-    def _learnt(self, learner: Any, response: Floats, among: np.ndarray) -> Floats:
+    def _learnt(self, learner: BaseEstimator, response: Floats, among: np.ndarray) -> Floats:
         from sklearn.base import clone, is_classifier
 
         unseeded = [
@@ -69,12 +82,12 @@ class CrossFit:
 
         openmp = ThreadpoolController().select(user_api="openmp")
 
-        def learn(known: Floats, answers: Floats, new: Floats) -> Any:
+        def learn(known: Floats, answers: Floats, new: Floats) -> Floats:
             with openmp.limit(limits=1):
                 fitted = clone(learner).fit(known, answers)
                 if not is_classifier(learner):
-                    return fitted.predict(new)
-                return fitted.predict_proba(new)[:, -1] if np.ptp(answers) else answers[0]
+                    return np.asarray(fitted.predict(new))
+                return np.asarray(fitted.predict_proba(new)[:, -1] if np.ptp(answers) else answers[0])
 
         # A thread for each fold is faster than a learner's own threads within one. Threads that filter warnings
         # can leave the filters changed, unless they are put back here.
@@ -82,7 +95,12 @@ class CrossFit:
             return self._by_fold(self.raw, response, among, learn, pool.map)
 
     def _by_fold(
-        self, matrix: Floats, response: Floats, among: np.ndarray, learn: Callable[..., Any], each: Any = map
+        self,
+        matrix: Floats,
+        response: Floats,
+        among: np.ndarray,
+        learn: Callable[[Floats, Floats, Floats], Floats],
+        each: Callable[..., Iterable[None]] = map,
     ) -> Floats:
         predictions = np.empty(len(response))
 
@@ -97,6 +115,21 @@ class CrossFit:
         return predictions
 
 
+def median_of_splits(
+    data: EstimationData, raw: Floats, tuning: Tuning, split: Callable[[CrossFit], Split]
+) -> MethodResult:
+    """The median estimate over repeated divisions into folds, with an error that counts their spread."""
+    estimates, variances = np.empty(tuning.repeats), np.empty(tuning.repeats)
+    for repeat in range(tuning.repeats):
+        folds = folds_for(data.exposure, data.part.clusters, tuning, repeat)
+        estimates[repeat], influence, details = split(CrossFit(data.controls.matrix, raw, folds, tuning))
+        variances[repeat] = data.error(influence / len(influence), 1) ** 2
+        tuning.progress((repeat + 1) / tuning.repeats)
+    estimate = float(np.median(estimates))
+    error = float(np.sqrt(np.median(variances + (estimates - estimate) ** 2)))
+    return data.result(estimate, error, 1, warnings=(), **details)
+
+
 def _linear(known: Floats, answers: Floats, new: Floats) -> Floats:
     return MatrixFit(known, answers).predict(new)
 
@@ -105,14 +138,14 @@ def _logit(known: Floats, answers: Floats, new: Floats) -> Floats:
     return MatrixFit(known, answers, "binomial").predict(new)
 
 
-def _trees(binary: bool) -> Any:
+def _trees(*, binary: bool) -> BaseEstimator:
     from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
     kind = HistGradientBoostingClassifier if binary else HistGradientBoostingRegressor
     return kind(max_depth=3, learning_rate=0.05, max_iter=200, min_samples_leaf=20, early_stopping=False)
 
 
-def _given_learner(learner: Any, binary: bool) -> Any:
+def _given_learner(learner: Learners, *, binary: bool) -> BaseEstimator:
     from sklearn.base import is_classifier
 
     options = sorted(learner if isinstance(learner, tuple | list) else [learner], key=is_classifier)
@@ -121,7 +154,7 @@ def _given_learner(learner: Any, binary: bool) -> Any:
     return options[-1] if binary else options[0]
 
 
-def _loss(observed: Floats, predicted: Floats, binary: bool) -> float:
+def _loss(observed: Floats, predicted: Floats, *, binary: bool) -> float:
     if not binary:
         return float(np.mean((observed - predicted) ** 2))
     chance = np.clip(predicted, 1e-12, 1 - 1e-12)

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from auditor.errors import CannotFit
-from auditor.estimators.estimation_data import Tuning
+from auditor.estimators.shared.estimation_data import Tuning
 from auditor.stats.rows import Indices
 
 USUAL_RESAMPLES = 200
@@ -16,7 +15,7 @@ USUAL_RESAMPLES = 200
 
 def bootstrap(
     estimate: Callable[[Indices], float], rows: int, clusters: Indices | None, tuning: Tuning
-) -> tuple[float, dict[str, Any]]:
+) -> tuple[float, dict[str, int]]:
     """The standard error, and how many resamples were made and failed."""
     random, count = np.random.default_rng(tuning.seed), tuning.bootstrap or USUAL_RESAMPLES
     units = np.arange(rows) if clusters is None else clusters

@@ -1,15 +1,20 @@
 """The outcome-adaptive lasso (Shortreed and Ertefaie 2017)."""
 
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import expit, logit
 
 from auditor.errors import CannotFit
-from auditor.estimators.estimation_data import EstimationData, MatrixFit, Tuning
-from auditor.estimators.lasso import lasso
-from auditor.estimators.resampling import bootstrap
-from auditor.estimators.weighting import arm_weights, weighted_difference
+from auditor.estimators.shared.adjustment import among_candidates
+from auditor.estimators.shared.bootstrap import bootstrap
+from auditor.estimators.shared.estimation_context import EstimationContext
+from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit
+from auditor.estimators.shared.estimator import Estimator
+from auditor.estimators.shared.identification import Inputs
+from auditor.estimators.shared.lasso import solve_lasso
+from auditor.estimators.shared.propensity import arm_weights, weighted_difference
+from auditor.estimators.shared.remarks import failed_resamples, selected_variables
 from auditor.results.numbers import MethodResult
 from auditor.stats.rows import Floats
 
@@ -17,10 +22,11 @@ _EXPONENTS = (-10, -5, -2, -1, -0.75, -0.5, -0.25, 0.25, 0.49)
 _LOG_PENALTY_RANGE = (-20, 30)
 
 
-def oal(data: EstimationData, tuning: Tuning) -> MethodResult:
+def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
+    data, tuning = context.candidates(inputs["candidates"], binary=True), context.tuning
     score, chosen, exponent = _best_propensity(data)
     estimate, treated, untreated = weighted_difference(data, score)
-    error, details = data.error(treated - untreated, 2), dict[str, Any]()
+    error, details = data.error(treated - untreated, 2), dict[str, int]()
     if tuning.bootstrap:
 
         def again(rows: np.ndarray) -> float:
@@ -30,7 +36,7 @@ def oal(data: EstimationData, tuning: Tuning) -> MethodResult:
         error, details = bootstrap(again, data.part.size, data.part.clusters, tuning)
     selected = data.controls.behind(chosen)
     return data.result(
-        estimate, error, 2, selected=selected, selected_for_exposure=selected, exponent=exponent, **details
+        estimate, error, 2, warnings=(), selected=selected, selected_for_exposure=selected, exponent=exponent, **details
     )
 
 
@@ -57,8 +63,23 @@ def _penalised_logit(matrix: Floats, exposed: Floats, penalties: Floats) -> tupl
         weights = np.maximum(score * (1 - score), 1e-10)
         working = linear + (exposed - score) / weights
         centred = matrix - np.average(matrix, axis=0, weights=weights)
-        coefficients = lasso(centred.T * weights @ centred, weights * working @ centred, penalties)
+        coefficients = solve_lasso(centred.T * weights @ centred, weights * working @ centred, penalties)
         previous, linear = linear, np.average(working, weights=weights) + centred @ coefficients
         if np.abs(linear - previous).max() < 1e-5:
             return expit(linear), coefficients
     return None
+
+
+def _remarks(result: MethodResult) -> Iterator[str]:
+    yield from selected_variables(result)
+    yield from failed_resamples(result)
+
+
+ESTIMATOR = Estimator(
+    name="oal",
+    title="Outcome-adaptive lasso",
+    identify=among_candidates,
+    estimate=_estimate,
+    remarks=_remarks,
+    compare_with_fit=True,
+)

@@ -8,10 +8,11 @@ import numpy as np
 from auditor.data.replay_steps import with_dates
 from auditor.data.table import Table
 from auditor.errors import CannotFit
-from auditor.estimators.estimation_data import EstimationData, columns_of
-from auditor.estimators.selection_model import Selection
+from auditor.estimators.shared.estimation_context import EstimationContext
+from auditor.estimators.shared.estimation_data import EstimationData, columns_of
+from auditor.estimators.shared.identification import Inputs
+from auditor.estimators.shared.selection_model import Selection
 from auditor.fitting.columns import ColumnReader
-from auditor.fitting.methods.bench import EstimationContext
 from auditor.fitting.sample import Sample
 from auditor.fitting.values import ColumnValues, Values, as_values, stacked
 from auditor.graph.dag import Nodes
@@ -24,12 +25,12 @@ from auditor.stats.regression import is_binary
 from auditor.stats.rows import Floats, Indices, Part
 
 
-def with_selection(
-    context: EstimationContext, covariates: Nodes, node: str, causes: Nodes
-) -> tuple[EstimationData, Selection]:
-    study, sample, _ = context.study(context.plan.terms_for(covariates), causes)
+def with_selection(context: EstimationContext, inputs: Inputs) -> tuple[EstimationData, Selection]:
+    """The outcome's equation on the selected rows, and the causes of selection on all the rows."""
+    (node,), causes = inputs["selection"], inputs["selection_causes"]
+    data, _, sample = context.prepare(inputs["covariates"], causes)
     if context.population:
-        frame, factors = _last(sample, causes)
+        frame, factors = _as_loaded(sample, causes)
         own = _read(sample, factors, causes)
         selected = _flags(sample, frame, node)
         values = stacked(own, _of_population(context, context.population, causes))
@@ -52,7 +53,7 @@ def with_selection(
         (np.cumsum(complete) - 1)[places[kept]],
         share=context.selected_share if context.population else None,
     )
-    return study.take(kept), replace(selection, clusters=_clusters(sample, frame, complete))
+    return data.take(kept), replace(selection, clusters=_clusters(sample, frame, complete))
 
 
 def _with_unselected_rows(sample: Sample, node: str, causes: Nodes) -> tuple[Snapshot, dict[str, list[Column]], Floats]:
@@ -66,7 +67,7 @@ def _with_unselected_rows(sample: Sample, node: str, causes: Nodes) -> tuple[Sna
     )
 
 
-def _last(sample: Sample, causes: Nodes) -> tuple[Snapshot, dict[str, list[Column]]]:
+def _as_loaded(sample: Sample, causes: Nodes) -> tuple[Snapshot, dict[str, list[Column]]]:
     """The frame as it was loaded, whose columns are in the same units as the population's."""
     frames = list(sample.plan.available.earlier(causes))
     if not frames:

@@ -1,0 +1,101 @@
+"""Running the methods that were asked for, each on the DAG's inputs, and none at the cost of another."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+
+from auditor import estimators
+from auditor.data.replay import Replay
+from auditor.data.table import Table
+from auditor.errors import AuditError, CannotFit
+from auditor.estimators.shared.estimation_context import EstimationContext
+from auditor.estimators.shared.estimation_data import Tuning
+from auditor.estimators.shared.estimator import Estimator
+from auditor.estimators.shared.graph_context import GraphContext
+from auditor.estimators.shared.identification import DoesNotApply, Identification
+from auditor.fitting.plan import plan_for
+from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.verdict import Judgement
+from auditor.request import Request
+from auditor.results import ModelResult
+from auditor.results.numbers import FitResult, MethodResult
+
+
+def with_methods(
+    result: ModelResult,
+    judgement: Judgement,
+    resolver: ColumnResolver,
+    replay: Replay,
+    request: Request,
+    population: Table | None,
+) -> ModelResult:
+    """The model's result with those of the request's methods."""
+    graph = GraphContext.of(judgement)
+    context = EstimationContext(
+        plan=replace(plan_for(judgement, resolver), seed=request.seed),
+        replay=replay,
+        family=request.family,
+        tuning=Tuning(request.seed, request.learner, bootstrap=request.bootstrap),
+        population=population,
+        selected_share=request.selected_share,
+        graph=graph,
+    )
+
+    def run(estimator: Estimator) -> MethodResult:
+        request.progress(estimator.name, None)
+        tuning = replace(context.tuning, progress=partial(request.progress, estimator.name))
+        return _run(estimator, estimator.identify(graph), replace(context, tuning=tuning))
+
+    found, skipped, by_fit = {}, {}, {}
+    for name in estimators.METHODS if estimators.ALL in request.methods else request.methods:
+        try:
+            found[name] = run(estimators.named(name))
+        except DoesNotApply as reason:
+            if name in request.methods:
+                found[name] = MethodResult(justified=False, why=str(reason), failure="it does not apply")
+            else:
+                skipped[name] = str(reason)
+    if any(estimators.named(name).compare_with_fit for name in found):
+        with suppress(DoesNotApply):
+            by_fit = {name: run(estimators.named(name)) for name in estimators.CHOSEN_BY_FIT}
+    return replace(
+        result, methods=_worded(found, result.fit), methods_skipped=skipped, chosen_by_fit=_worded(by_fit, result.fit)
+    )
+
+
+def _run(estimator: Estimator, identification: Identification, context: EstimationContext) -> MethodResult:
+    plan, justified, why = context.plan, identification.justified, identification.why
+    inputs = {role: tuple(sorted(nodes)) for role, nodes in identification.inputs.items()}
+    try:
+        if plan.dropped_filters and plan.recommended is None:
+            raise CannotFit("the rows cannot be replayed without the filter that biases the effect.")
+        result = estimator.estimate(context, identification.inputs)
+    except DoesNotApply:
+        raise
+    except Exception as error:
+        # A user's learner, or DoWhy, can fail in any way.
+        cause = error.message if isinstance(error, AuditError) else f"{type(error).__name__}: {error}".split("\n")[0]
+        return MethodResult(justified=justified, why=why, inputs=inputs, failure=cause.rstrip("."))
+    # The data can take a justification away, and never give one.
+    if result.justified is not False or not justified:
+        result = replace(result, justified=justified, why=why)
+    source = plan.target.origin
+    if not estimator.streams and source and source.view.is_large(source):
+        result = replace(result, warnings=(*result.warnings, "It needed all the rows in memory."))
+    return identification.review(replace(result, inputs=inputs))
+
+
+def _worded(results: Mapping[str, MethodResult], fit: FitResult | None) -> dict[str, MethodResult]:
+    """Each result with its title and all that is to be said of it, so that no renderer needs an estimator."""
+    worded = {}
+    for name, result in results.items():
+        estimator = estimators.named(name)
+        own = estimator.remarks(result) if result.failure is None else ()
+        remarks = [result.why, *own, *result.warnings]
+        if fit and result.n not in (None, fit.n):
+            remarks.append(f"It uses {result.n:,} rows.")
+        worded[name] = replace(
+            result, title=estimator.title, remarks=tuple(filter(None, remarks)), is_diagnostic=estimator.is_diagnostic
+        )
+    return worded

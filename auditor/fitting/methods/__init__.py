@@ -1,1 +1,0 @@
-"""The further methods, on a model's own rows."""
