@@ -6,14 +6,15 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-WORDING = {"message", "fix", "why", "reasons", "never_adjust", "leave_out", "warnings", "notes"}
+WORDING = {"message", "why", "reasons", "never_adjust", "leave_out", "warnings", "notes"}
 
 
 def assert_part_of(stored, today):
     if isinstance(stored, dict):
         for key in stored:
             assert key in today
-            if key not in WORDING:
+            # A finding's fix is a sentence, and a model's is a record.
+            if key not in WORDING and not (key == "fix" and isinstance(stored[key], str)):
                 assert_part_of(stored[key], today[key])
     elif isinstance(stored, list):
         for pair in zip(stored, today, strict=True):
@@ -28,3 +29,9 @@ def test_stored_files(folder, monkeypatch, command):
     done = command()
     assert done.status == 0
     assert_part_of(json.loads(Path("result.json").read_bytes()), json.loads(done.out))
+
+
+def test_a_models_fix_is_compared_and_a_findings_is_not():
+    assert_part_of({"fix": "remove skill"}, {"fix": "take skill out"})
+    with pytest.raises(AssertionError):
+        assert_part_of({"fix": {"remove": ["skill"]}}, {"fix": {"remove": ["age"]}})
