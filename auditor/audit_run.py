@@ -1,6 +1,6 @@
 """A finished audit, with what a report, a comparison or a fix needs to look further."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from auditor.files import shown
@@ -8,19 +8,27 @@ from auditor.fitting.implied import bias_illustration
 from auditor.graph.dag import Question
 from auditor.judge.assumptions import assumptions
 from auditor.judge.verdict import Judgement
+from auditor.model.spec import ModelSpec
 from auditor.readers.reading import Reading
+from auditor.redaction import redacted_record
 from auditor.request import Request
-from auditor.results import Audit, ModelResult
+from auditor.results import Audit, Finding, ModelResult
 from auditor.results.evidence import Evidence, Provenance
 from auditor.version import __version__
 
 
 @dataclass(frozen=True)
 class Audited:
+    """One model's result, with what it was made from."""
+
     result: ModelResult
     request: Request
     reading: Reading
+    fit: ModelSpec
     judgement: Judgement | None = None
+    """None for an `unknown` model."""
+    provisional: tuple[Finding, ...] | None = None
+    """For a model that is `unknown` only for its undeclared columns: the errors that it has without them."""
 
     def evidence(self) -> Evidence:
         if self.judgement is None:
@@ -47,4 +55,9 @@ class AuditRun:
         for path in filter(Path.is_file, self.files):
             with path.open("rb") as file:
                 hashes[shown(path)] = hashlib.file_digest(file, "sha256").hexdigest()
-        return Provenance(__version__, command, self.seed, hashes)
+        return redacted_record(Provenance(__version__, command, self.seed, hashes))
+
+
+def without_secrets(audit: Audit) -> Audit:
+    """The audit as every output may show it. Its DAGs, which can be large, were redacted as they were read."""
+    return replace(redacted_record(replace(audit, dags=())), dags=audit.dags)

@@ -34,7 +34,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 0
         return _start_dag(flags) if "init_dag" in flags else _audit(flags, shlex.join(["audit", *arguments]))
     except AuditError as error:
-        tell(f"error: {error}")
+        tell(f"error: {error} {error.excerpt}".rstrip())
     except KeyboardInterrupt:
         return 130
     except MemoryError:

@@ -1,14 +1,25 @@
-"""The one error that users see."""
+"""The errors that users see."""
+
+from auditor.redaction import redacted, shortened
+
+_LONGEST_EXCERPT = 300
 
 
 class AuditError(Exception):
-    """Input that cannot be audited. The message gives the place, the cause and the way out."""
+    """Input that cannot be audited. The message gives the place, the cause and the way out.
 
-    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
-        super().__init__(message)
-        self.message = message
-        self.file = file
+    `excerpt` is for text that may quote the data: a cell, or a library's own complaint. Only standard error and a
+    traceback show it. It is no part of `str(error)`, which goes into results and reports.
+    """
+
+    def __init__(self, message: str, file: str | None = None, line: int | None = None, *, excerpt: str = "") -> None:
+        self.message = redacted(message)
+        self.file = file and redacted(file)
         self.line = line
+        self.excerpt = shortened(excerpt, _LONGEST_EXCERPT)
+        super().__init__(self.message)
+        if self.excerpt:
+            self.add_note(self.excerpt)
 
     def __str__(self) -> str:
         where = place(self.file, self.line)
@@ -19,11 +30,12 @@ class CannotFit(AuditError):
     """The numbers cannot be made. The graph's verdict stands without them."""
 
 
+class AuditFailed(AssertionError):
+    """An audit did not pass. The message has its findings."""
+
+
 def place(file: str | None, line: int | None) -> str:
+    """`file:line`, or as much of it as is known."""
     if file and line:
         return f"{file}:{line}"
     return file or (f"line {line}" if line else "")
-
-
-class AuditFailed(AssertionError):
-    """An audit did not pass. The message has its findings."""

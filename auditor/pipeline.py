@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from auditor.audit_run import Audited, AuditRun
+from auditor.audit_run import Audited, AuditRun, without_secrets
 from auditor.data.table import Table
 from auditor.errors import AuditError, CannotFit
 from auditor.fitting.implied import implied_bias
@@ -30,8 +30,7 @@ from auditor.readers.python.discovery import model_files
 from auditor.readers.python.reading import read_model, read_source
 from auditor.readers.reading import Reading, unread
 from auditor.request import Request
-from auditor.results import Audit, DagResult, ModelResult, Problem, Skipped
-from auditor.rules import unused_acceptance
+from auditor.results import Audit, DagResult, Finding, ModelResult, Problem, Skipped
 
 _MAX_REFITS = 100
 # Whatever an undeclared column turns out to be, these stay faults.
@@ -75,11 +74,17 @@ def run(requests: Sequence[Request]) -> AuditRun:
         tuple(result for _, result in found.dags),
         tuple(each.result for each in found.models),
         tuple(found.skipped),
-        tuple(dict.fromkeys(Problem(error.file, error.line, error.message) for error in found.errors)),
+        tuple(dict.fromkeys(Problem(error.file, error.line, error.message, error.excerpt) for error in found.errors)),
         tuple(found.ledger.seen),
-        () if found.errors else tuple(map(unused_acceptance.finding, found.ledger.unused)),
+        () if found.errors else found.ledger.warnings(),
     )
-    return AuditRun(audit, found.dags[0][0], tuple(found.models), tuple(dict.fromkeys(found.files)), requests[0].seed)
+    return AuditRun(
+        without_secrets(audit),
+        found.dags[0][0],
+        tuple(found.models),
+        tuple(dict.fromkeys(found.files)),
+        requests[0].seed,
+    )
 
 
 class _Run:
@@ -119,7 +124,7 @@ class _Run:
 
     def _models(self, reading: Reading, must_have_fit: bool) -> list[Audited]:
         reading = replace(reading, models=tuple(map(self._with_options, reading.models)))
-        asked = directives(reading.comments) if reading.models else []
+        asked = directives(reading.comments, reading.models, reading.source) if reading.models else []
         only_outcome = self.request.outcome is not None
         entries = list(select_fits(reading.models, asked, self.resolver, self.wanted_outcome, only_outcome))
         skipped = [entry for entry in entries if isinstance(entry, Skipped)]
@@ -215,16 +220,20 @@ class _Run:
         result = unknown(binding, self._question(binding.exposures, binding.outcome), self.request.run)
         if result is None:
             judgement = self._judge(binding)
-            return Audited(accepted(self._with_numbers(judgement, reading, may_fit)), self.request, reading, judgement)
+            return Audited(
+                accepted(self._with_numbers(judgement, reading, may_fit)), self.request, reading, binding.fit, judgement
+            )
+        provisional: tuple[Finding, ...] | None = None
         if not binding.unknown and binding.outcome in self.file.dag.variables:
             # Accepting an undeclared column must not wave the rest of the model through.
             is_accepted = accepted(result).passed
-            errors = (each for each in self._judge(binding).result.findings if each.severity == "error")
+            errors = tuple(each for each in self._judge(binding).result.findings if each.severity == "error")
+            provisional = accepted(replace(result, findings=errors)).findings
             result = replace(
                 result,
                 findings=(*result.findings, *(each for each in errors if is_accepted or each.code in _CERTAIN_FAULTS)),
             )
-        return Audited(accepted(result), self.request, reading)
+        return Audited(accepted(result), self.request, reading, binding.fit, provisional=provisional)
 
     def _with_numbers(self, judgement: Judgement, reading: Reading, may_fit: bool) -> ModelResult:
         request, result = self.request, judgement.result
@@ -247,7 +256,11 @@ class _Run:
 
             return with_methods(result, judgement, self.resolver, reading.data.replay, request, self.population)
         except CannotFit as problem:
-            located = problem if problem.file else CannotFit(problem.message, result.file, result.line)
+            located = (
+                problem
+                if problem.file
+                else CannotFit(problem.message, result.file, result.line, excerpt=problem.excerpt)
+            )
             if self.table is not None or request.methods:
                 raise located from None
             is_elsewhere = (located.file, located.line) != (result.file, result.line)

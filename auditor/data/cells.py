@@ -50,7 +50,7 @@ def typed(
     for name, column in columns.items():
 
         def refusal(line: Any, cause: str, name: str = name, column: Any = column) -> AuditError:
-            return AuditError(f"'{column[line]}' in the column {name} {cause}", file, int(line))
+            return AuditError(f"the cell of {name} {cause}", file, int(line), excerpt=f"The cell: {column[line]!r}")
 
         try:
             if marks[name]:
@@ -137,7 +137,7 @@ def _one_spelling(column: "pd.Series[Any]", refuse: Refusal) -> "pd.Series[Any]"
         # With digits it is a code, in which case may matter.
         if not any(map(str.isdigit, plain)) and usual.setdefault(plain, word) != word:
             if len(plain) < 3 and plain not in ("y", "n", "no"):
-                cause = f"may or may not be '{usual[plain]}'. Spell them alike; to keep them apart, use C()."
+                cause = "differs from another only in case or a stop. Spell them alike; to keep them apart, use C()."
                 raise refuse((column == word).idxmax(), cause)
             spellings[word] = usual[plain]
     return column.replace(spellings) if spellings else column

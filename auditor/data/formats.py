@@ -51,8 +51,8 @@ def reading(source: Path) -> Iterator[None]:
         raise
     except Exception as error:
         # Each library has its own exceptions for a damaged file.
-        cause = str(error).split("\n")[0][:150].rstrip(".")
-        raise AuditError(f"cannot read this table: {cause}. Save it again, as CSV or Parquet.", str(source)) from None
+        message = f"cannot read this table ({type(error).__name__}). Save it again, as CSV or Parquet."
+        raise AuditError(message, str(source), excerpt=str(error)) from None
 
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:

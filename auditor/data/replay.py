@@ -146,9 +146,8 @@ class Replay:
         except AuditError:
             raise
         except Exception as error:
-            detail = str(error).split("\n")[0][:120]
-            problem = f"{what} fails on this data ({type(error).__name__}: {detail})"
-            raise CannotFit(f"{problem}. {_WAY_OUT}", *place) from None
+            problem = f"{what} fails on this data ({type(error).__name__})"
+            raise CannotFit(f"{problem}. {_WAY_OUT}", *place, excerpt=str(error)) from None
 
 
 def steps_in(value: Any) -> Iterator[Step]:

@@ -133,6 +133,7 @@ def _levels(series: "pd.Series[Any]") -> Values:
 def _require_no_stray_word(series: "pd.Series[Any]", name: str) -> None:
     if (row := stray_word(series.reset_index(drop=True))) is not None:
         raise CannotFit(
-            f"{name} holds numbers and the text '{series.iloc[row]}' (row {row + 1:,} of the fitted frame). "
-            "Correct it or empty the cell; for categories, use C()."
+            f"{name} holds numbers and, in row {row + 1:,} of the fitted frame, text. "
+            "Correct it or empty the cell; for categories, use C().",
+            excerpt=f"The cell: {series.iloc[row]!r}",
         )

@@ -1,13 +1,15 @@
 """The `# audit: skip` and `# audit: accept[...]` comments of a file."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from auditor import rules
 from auditor.errors import AuditError
+from auditor.judge.scope import Scope
 from auditor.model.comments import Comment
-from auditor.model.places import Place
+from auditor.model.places import Place, Source
+from auditor.model.spec import ModelSpec
 from auditor.names import did_you_mean, nearest
 from auditor.results import SKIP, Acceptance
 
@@ -19,12 +21,23 @@ _SUBJECT = re.compile(r"\s*(?P<code>[\w-]*)[\s:,]*(?P<variables>.*)")
 
 
 class Directive(NamedTuple):
+    """One acceptance or skip that a comment asks for."""
+
     acceptance: Acceptance
     comment: Comment
+    scope: Scope
+
+    def is_skip_on(self, fit: ModelSpec) -> bool:
+        """Whether it is a skip that stands on one of the calls that make the fit."""
+        return self.acceptance.code == SKIP and self.comment.is_on(fit)
+
+    def skips(self, fit: ModelSpec) -> bool:
+        """Whether it leaves the fit out of the audit."""
+        return self.is_skip_on(fit) and self.scope.covers_fit(fit)
 
 
 def acceptance(code: str, variables: list[str], reason: str, place: Place) -> Acceptance:
-    """Checked, wherever it was written."""
+    """An acceptance, from a comment or the configuration. Raises for a wrong code, or for no reason."""
     if code not in rules.CODES or rules.named(code).stage == "audit":
         hint = did_you_mean(code, rules.CODES) or " Name one, as in: accept[mediator]"
         raise AuditError(f"'{code}' is not a finding that can be accepted.{hint}", *place)
@@ -33,10 +46,10 @@ def acceptance(code: str, variables: list[str], reason: str, place: Place) -> Ac
     return Acceptance(code, tuple(sorted(variables)), reason.strip(), *place)
 
 
-def directives(comments: Iterable[Comment]) -> list[Directive]:
+def directives(comments: Iterable[Comment], fits: Sequence[ModelSpec], script: Source) -> list[Directive]:
     """What the comments ask for. Raises for one that is misspelled or has no reason."""
     return [
-        Directive(each, comment)
+        Directive(each, comment, Scope(comment, fits, script))
         for comment in comments
         for match in _COMMENT.finditer(comment.text)
         for each in _read(match, comment.place)

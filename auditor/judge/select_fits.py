@@ -10,7 +10,7 @@ from auditor.judge.directives import Directive
 from auditor.model.lineage import Unknown
 from auditor.model.spec import ModelSpec
 from auditor.names import listed
-from auditor.results import SKIP, Skipped
+from auditor.results import Skipped
 
 
 def select_fits(
@@ -87,7 +87,7 @@ def _with_target_checked(binding: Binding, target: ColumnMapping, resolver: Colu
 
 
 def _skip_comment(fit: ModelSpec, directives: Sequence[Directive]) -> Skipped | None:
-    skips = (each.acceptance for each in directives if each.acceptance.code == SKIP and each.comment.is_on(fit))
+    skips = (each.acceptance for each in directives if each.skips(fit))
     return next((Skipped(*fit.site.place, skip.reason, on_purpose=True) for skip in skips), None)
 
 

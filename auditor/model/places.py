@@ -8,6 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from auditor.redaction import redacted, shortened
+
 _MAX_SITES = 2000
 
 
@@ -55,18 +57,18 @@ class Site(NamedTuple):
 
     @property
     def text(self) -> str:
-        """The code, on one line."""
+        """The code, on one line and without its secrets."""
         if self.node is None:
             return ""
         if self.line != self.end_line:
-            return ast.unparse(self.node).split("\n")[0]
+            return redacted(ast.unparse(self.node).split("\n")[0])
         line = self.source.lines[self.line - 1].encode()
-        return line[self.node.col_offset : self.node.end_col_offset].decode(errors="replace")
+        return redacted(line[self.node.col_offset : self.node.end_col_offset].decode(errors="replace"))
 
     @property
     def brief(self) -> str:
-        text = self.text
-        return text if len(text) <= 60 else text[:57] + "..."
+        """The code, short enough for a message."""
+        return shortened(self.text, 60)
 
     def mention(self, word: str) -> Place | None:
         """The first line here that has `word` outside a comment."""

@@ -4,6 +4,7 @@ import os
 import sys
 from typing import TextIO
 
+from auditor.redaction import redacted
 from auditor.render.text import printable
 
 _IN_ASCII = str.maketrans({"→": "->", "←": "<-", "↔": "<->", "²": "2", "ω": "omega", "ρ": "rho", "∞": "inf"})
@@ -19,7 +20,7 @@ def write(text: str, end: str = "\n", is_for_people: bool = True) -> None:
 
 
 def tell(text: str) -> None:
-    _send("".join(f"{printable(line)}\n" for line in text.split("\n")), sys.stderr, None)
+    _send("".join(f"{printable(line)}\n" for line in redacted(text).split("\n")), sys.stderr, None)
 
 
 def _send(text: str, stream: TextIO, encoding: str | None) -> None:

@@ -177,6 +177,8 @@ class Problem:
     file: str | None
     line: int | None
     message: str
+    excerpt: str = field(default="", metadata=NOT_IN_JSON, repr=False)
+    """Text that may quote the data, for standard error alone."""
 
 
 @dataclass(frozen=True)

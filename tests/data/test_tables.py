@@ -92,7 +92,7 @@ def test_frames(clean):
 REFUSED = {
     "a stray word": (
         lambda df: csv(df.assign(income=df.income.astype(str).mask(df.index == 6, "unknown"))),
-        "data.csv:8: 'unknown'",
+        "data.csv:8: the cell of income .*\n.*'unknown'",
     ),
     "decimals or thousands": (
         lambda df: csv(df.assign(income="1.945", spend=df.spend.round().astype(int)), sep=";"),
@@ -102,7 +102,7 @@ REFUSED = {
     "a ragged row": (lambda df: csv(df) + "1,2,Bern,2021-01-01,3,4\n", "data.csv:82"),
     "a repeated name": (lambda df: csv(df.rename(columns={"joined": "city"})), "two columns named city"),
     "a misspelled column": (lambda df: csv(df.rename(columns={"income": "incom"})), "Did you mean 'incom'"),
-    "codes or typos": (lambda df: csv(df.assign(city=np.resize(["AA", "Aa", "aa"], 80))), "may or may not be"),
+    "codes or typos": (lambda df: csv(df.assign(city=np.resize(["AA", "Aa", "aa"], 80))), "only in case"),
     "nothing": (lambda df: "", "empty"),
 }
 

@@ -12,6 +12,7 @@ from auditor.errors import AuditError
 from auditor.graph.dag import Dag, Edge, Variable
 from auditor.model.dag_file import DagFile
 from auditor.names import did_you_mean, folded, nearest
+from auditor.redaction import MASK, redacted, shortened
 
 MAX_NODES = 100_000
 MAX_EDGES = 200_000
@@ -73,8 +74,10 @@ class DagBuilder:
         if found is None:
             problem = "the text ends too early. Is a closing bracket, an 'end' or an arrow's target missing?"
         else:
+            excerpt = shortened(text.split("\n", line)[line - 1].strip(), 100)
             found = found.split("\n")[0][:20].strip()
-            excerpt = text.split("\n", line)[line - 1].strip()[:100]
+            if found not in excerpt and MASK in excerpt:
+                found = MASK
             problem = f"unexpected {repr(found) if found else 'end of line'} in: {excerpt}\n{advice}"
         return self.error(f"syntax error: {problem}", line)
 
@@ -193,7 +196,7 @@ class DagBuilder:
 
     def _variable(self, attributes: Attributes) -> Variable:
         def text(key: str) -> str | None:
-            return attributes[key].value.strip() or None if key in attributes else None
+            return redacted(attributes[key].value.strip()) or None if key in attributes else None
 
         cost = None
         if "cost" in attributes:

@@ -10,6 +10,7 @@ from auditor.model.comments import Comment
 from auditor.model.places import Place, Source
 
 _ADDRESS = re.compile(r"(?i)#\s*audit:")
+_Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 
 
 def comments_in(source: Source) -> Iterator[Comment]:
@@ -26,6 +27,7 @@ def comments_in(source: Source) -> Iterator[Comment]:
         return Place(source.name, source.file_line(line))
 
     literals, calls = _literals(tree), _calls(tree)
+    functions = [_lines(node) for node in ast.walk(tree) if isinstance(node, _Function)]
     for token in (token for token in tokens if token.type == tokenize.COMMENT and _ADDRESS.search(token.string)):
         # Code that is commented out takes its own comment with it.
         if token.line.lstrip().startswith("#") and not _ADDRESS.match(token.string):
@@ -35,7 +37,12 @@ def comments_in(source: Source) -> Iterator[Comment]:
             line += 1
         lines = next((span for span in calls if line in (span[0], span[-1])), range(line, line + 1))
         literal = frozenset(map(place, {line}.union(*(span for span in literals if line in span))))
-        yield Comment(token.string, place(token.start[0]), source, lines, literal)
+        function = min((span for span in functions if line in span), key=len, default=None)
+        yield Comment(token.string, place(token.start[0]), source, lines, literal, function)
+
+
+def _lines(node: ast.stmt | ast.expr) -> range:
+    return range(node.lineno, (node.end_lineno or node.lineno) + 1)
 
 
 def _calls(tree: ast.AST) -> list[range]:
@@ -44,7 +51,7 @@ def _calls(tree: ast.AST) -> list[range]:
         node for node in ast.walk(tree) if isinstance(node, ast.Assign | ast.AnnAssign | ast.Expr | ast.Return)
     )
     chains = (node for node in statements if isinstance(node.value, ast.Call) and node.value.lineno > node.lineno)
-    return [range(node.lineno, (node.end_lineno or node.lineno) + 1) for node in chains]
+    return [_lines(node) for node in chains]
 
 
 def _literals(tree: ast.AST) -> list[range]:
@@ -59,6 +66,7 @@ def _literals(tree: ast.AST) -> list[range]:
     nodes = (
         node
         for node in ast.walk(tree)
-        if is_literal(node.value if isinstance(node, ast.Assign | ast.AnnAssign) else node)
+        if isinstance(node, ast.stmt | ast.expr)
+        and is_literal(node.value if isinstance(node, ast.Assign | ast.AnnAssign) else node)
     )
-    return [range(node.lineno, node.end_lineno + 1) for node in nodes if node.end_lineno > node.lineno]  # type: ignore[attr-defined]
+    return [span for span in map(_lines, nodes) if len(span) > 1]

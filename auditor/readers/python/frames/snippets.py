@@ -12,6 +12,7 @@ from auditor.readers.python.frames.indexing import assigned, index_of
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Library, Scope
+from auditor.redaction import shortened
 
 _LOCAL, _QUOTED = "_local_", "_quoted_"
 _TOKENS = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`([^`]*)`|(@)|(&)|(\|)""")
@@ -30,7 +31,7 @@ def parse_snippet(text: str, is_query: bool = False) -> ast.expr:
     try:
         return ast.parse(f"({_TOKENS.sub(rewrite, text)}\n)", mode="eval").body
     except (SyntaxError, ValueError, MemoryError):
-        raise Unreadable(f"has a part that cannot be parsed: {text[:60]}") from None
+        raise Unreadable(f"has a part that cannot be parsed: {shortened(text, 60)}") from None
 
 
 def real_name(name: str) -> str:

@@ -59,16 +59,17 @@ def _record(reading: Reading, folder: Path, python: str | None, timeout: float) 
     (folder / "job.json").write_text(json.dumps(job), encoding="utf-8")
     status = _execute(reading, folder, python, timeout)
     if not (folder / "record.json").exists():
-        last_words = (folder / "stderr").read_text(errors="replace").strip().split("\n")[-1][:200]
+        last_words = (folder / "stderr").read_text(errors="replace").strip().split("\n")[-1]
         raise AuditError(
-            f"the script itself ended abruptly, with status {status}. {last_words}".strip(), reading.source.name
+            f"the script itself ended abruptly, with status {status}.", reading.source.name, excerpt=last_words
         )
     record = json.loads((folder / "record.json").read_text(encoding="utf-8"))
     if record["failure"]:
         path, line, cause = record["failure"]
-        cause = cause.splitlines()[0][:300]
-        message = f"the script itself failed: {cause}. Mend it, or choose its interpreter with --python."
-        raise AuditError(message, sources[path].name, sources[path].file_line(line))
+        message = (
+            f"the script itself failed ({cause.partition(':')[0]}). Mend it, or choose its interpreter with --python."
+        )
+        raise AuditError(message, sources[path].name, sources[path].file_line(line), excerpt=cause)
     return record
 
 
