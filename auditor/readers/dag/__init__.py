@@ -24,6 +24,7 @@ _GML = re.compile(r'(?:\s|#.*|(?:Creator|Version|comment)\s+(?:"[^"]*"|\S+))*+gr
 
 
 def read_dag(source: object) -> DagFile:
+    """The DAG in a file, in text, or in a networkx or DoWhy object."""
     if isinstance(source, str) and _is_dag_text(source):
         return _read(with_unix_line_ends(source.removeprefix("\ufeff")), None)
     if isinstance(source, str | os.PathLike):

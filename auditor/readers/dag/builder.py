@@ -37,6 +37,8 @@ _DOWHY_LATENT = folded("Unobserved Confounders")
 
 
 class Attribute(NamedTuple):
+    """The value of a node's or an edge's attribute, and the line that gives it."""
+
     value: str
     line: int | None
 
@@ -46,6 +48,8 @@ Attributes = dict[str, Attribute]
 
 @dataclass
 class DagBuilder:
+    """Collects nodes and edges from a reader, and checks them."""
+
     file: str | None
     _nodes: dict[str, tuple[Attributes, int | None]] = field(default_factory=dict)
     _edges: dict[Edge, int | None] = field(default_factory=dict)
@@ -54,6 +58,7 @@ class DagBuilder:
     _covariances: dict[Edge, float] = field(default_factory=dict)
 
     def error(self, message: str, line: int | None = None) -> AuditError:
+        """An error at a line of this DAG."""
         return AuditError(message, self.file, line)
 
     def node(self, name: str, line: int | None, attributes: Attributes | None = None) -> str:
@@ -82,18 +87,22 @@ class DagBuilder:
         return self.error(f"syntax error: {problem}", line)
 
     def require_brevity(self, text: str, most: int) -> None:
+        """Raise if the text has more than `most` tokens."""
         if len(text) > most and next(islice(re.finditer(r"\w+|\S|\n", text), most, None), None):
             raise self.error(f"a DAG in this format may have {most:,} words, signs and lines at most.")
 
     def require_room_for_nodes(self, nodes: int, line: int | None) -> None:
+        """Raise if a DAG may not have this many nodes."""
         if nodes > MAX_NODES:
             raise self.error(f"a DAG may have {MAX_NODES:,} nodes at most.", line)
 
     def require_room_for(self, edges: int, line: int | None) -> None:
+        """Raise if a DAG may not have this many edges."""
         if edges > MAX_EDGES:
             raise self.error(f"a DAG may have {MAX_EDGES:,} arrows at most.", line)
 
-    def edge(self, tail: str, head: str, line: int | None, attributes: Attributes, both: bool = False) -> None:
+    def edge(self, tail: str, head: str, line: int | None, attributes: Attributes, *, both: bool = False) -> None:
+        """Add an arrow or, with `both`, a hidden common cause."""
         tail, head = self.node(tail, line), self.node(head, line)
         if tail == head:
             raise self.error(
@@ -110,7 +119,41 @@ class DagBuilder:
         if coefficient := attributes.get("coef") or attributes.get("beta"):
             (self._covariances if both else self._coefficients)[pair] = self._number("coef", coefficient)
 
+    def drawn_edge(self, tail: str, head: str, line: int | None, attributes: Attributes, direction: str) -> bool:
+        """Add an edge as Graphviz draws it, where `direction` is its default `dir`. False if it has no arrowhead."""
+
+        def setting(key: str) -> str:
+            return attributes[key].value.lower() if key in attributes else ""
+
+        for end in ("arrowhead", "arrowtail"):
+            if "odot" in setting(end):
+                raise self.error(
+                    f"the edge between '{tail}' and '{head}' ends in a circle ({end}=odot), which leaves its "
+                    "direction open. Say which causes which (a -> b), or mark a hidden common cause (dir=both).",
+                    attributes[end].line,
+                )
+        self._refuse_maybe(attributes)
+        direction = setting("dir") or direction
+        if direction not in ("forward", "back", "both", "none"):
+            raise self.error(f"dir={direction} is not a direction. Use forward, back or both.", attributes["dir"].line)
+        at_head = direction in ("forward", "both") and setting("arrowhead") != "none"
+        at_tail = direction in ("back", "both") and setting("arrowtail") != "none"
+        if at_head:
+            self.edge(tail, head, line, attributes, both=at_tail)
+        elif at_tail:
+            self.edge(head, tail, line, attributes)
+        return at_head or at_tail
+
+    def _refuse_maybe(self, attributes: Attributes) -> None:
+        if (maybe := attributes.get("maybe")) and maybe.value.lower() not in _NO:
+            raise self.error(
+                f"maybe={maybe.value} is not supported: an audit needs one DAG. "
+                "Decide the edge and delete the mark, or audit a DAG for each possibility.",
+                maybe.line,
+            )
+
     def undirected(self, first: str, second: str, line: int | None, arrow: str, both: str) -> AuditError:
+        """The error for an edge with no direction. `arrow` and `both` show the format's own ways to give one."""
         return self.error(
             f"the edge between '{first}' and '{second}' has no direction. "
             f"Say which causes which ({arrow}), or mark a hidden common cause ({both}).",
@@ -118,6 +161,7 @@ class DagBuilder:
         )
 
     def finish(self) -> DagFile:
+        """The DAG with its marks. Raises for a cycle, or for a role that means nothing."""
         if not self._nodes:
             raise self.error("the DAG is empty. Write its arrows, as in: digraph { age -> spend }")
         marked: dict[str, list[str]] = {role: [] for role in ROLES.values()}
@@ -157,6 +201,7 @@ class DagBuilder:
 
     def _roles(self, name: str, attributes: Attributes) -> dict[str, int | None]:
         """The node's roles, each with the line that gives it."""
+        self._refuse_maybe(attributes)
         roles: dict[str, int | None] = {}
         for key, (value, line) in attributes.items():
             if key == "role":

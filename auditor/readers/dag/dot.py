@@ -26,7 +26,10 @@ _HEADER = re.compile(
     rf'(?:[\w.]++|-[\d.]++|"(?:[^"\\]|\\.)*")?{_SPACE})\{{',
     re.IGNORECASE,
 )
+# The grammar would take the circle for a node named o.
+_CIRCLE = re.compile(r'[\w"][ \t]+(?:o->[ \t]|<-o[ \t]+[\w"])')
 _PARTIAL_GRAPHS = {"pdag", "mag", "pag", "cpdag"}
+_DIRECTIONS = {"->": "forward", "<-": "back", "<->": "both"}
 _DAGITTY_SHORT_ROLES = {
     "e": "exposure",
     "source": "exposure",
@@ -40,8 +43,10 @@ _DAGITTY_SHORT_ROLES = {
 
 
 def read_dot(text: str, builder: DagBuilder) -> None:
+    """Add the text's nodes and edges to the builder."""
     header = _HEADER.match(text)
     if header is None or header["kind"].lower() == "subgraph":
+        _require_an_arrow(text, builder)
         _Parser(Tokens(text, builder), builder, "dag", strict=False).read(in_braces=False)
         return
 
@@ -102,6 +107,9 @@ class _Parser:
             pass
         if tokens.next != END:
             raise self.builder.error("text follows the graph's closing brace. Keep one graph in a file.", tokens.line)
+        if "o" in self.nodes and (circle := _CIRCLE.search(tokens.text)):
+            message = "a circle, as in o->, leaves an edge's direction open. Say which causes which: a -> b, or a <-> b"
+            raise self.builder.error(message, tokens.text.count("\n", 0, circle.start()) + 1)
         edges = [edge for edge in self.edges.values() if not _is_invisible(edge.attributes)]
         joined = {end for edge in edges for end in (edge.tail, edge.head)}
         for name, (attributes, line) in self.nodes.items():
@@ -221,24 +229,25 @@ class _Parser:
         if arrow == "->" and not attributes:
             self.builder.edge(tail, head, line, attributes)
             return
-
-        def setting(key: str) -> str:
-            return attributes[key].value.lower() if key in attributes else ""
-
-        usual = {"->": "forward", "<-": "back", "<->": "both"}.get(arrow, "none")
-        direction = setting("dir") if arrow in ("->", "--") and setting("dir") else usual
-        if direction not in ("forward", "back", "both", "none"):
-            message = f"dir={direction} is not a direction. Use forward, back or both."
-            raise self.builder.error(message, attributes["dir"].line)
-        at_head = direction in ("forward", "both") and setting("arrowhead") != "none"
-        at_tail = direction in ("back", "both") and setting("arrowtail") != "none"
-        if not at_head and not at_tail:
+        if arrow not in ("->", "--"):
+            attributes = {key: value for key, value in attributes.items() if key != "dir"}
+        if not self.builder.drawn_edge(tail, head, line, attributes, _DIRECTIONS.get(arrow, "none")):
             both = "a <-> b" if self.kind == "dag" else "a -> b [dir=both]"
             one_way = "digraph { a -> b }" if self.kind == "graph" else "a -> b"
             raise self.builder.undirected(tail, head, line, one_way, both)
-        if not at_head:
-            tail, head = head, tail
-        self.builder.edge(tail, head, line, attributes, both=at_head and at_tail)
+
+
+def _require_an_arrow(text: str, builder: DagBuilder) -> None:
+    """An edge list or a table would otherwise be a graph of loose nodes, in which every model passes."""
+    tokens = Tokens(text, builder)
+    line = tokens.line
+    while tokens.next not in ARROWS:
+        if tokens.take() == END:
+            raise builder.error(
+                "this has names, and neither a header nor an arrow. An edge list or a table is not read as a DAG. "
+                "Write each pair as an arrow, as in: digraph { age -> spend }",
+                line,
+            )
 
 
 def _is_invisible(attributes: Attributes) -> bool:

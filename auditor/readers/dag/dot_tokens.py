@@ -29,12 +29,13 @@ class Tokens:
     """`next` is the token that has not been taken yet, and `line` is its line."""
 
     def __init__(self, text: str, builder: DagBuilder) -> None:
-        self._text, self._draft = text, builder
+        self.text, self._builder = text, builder
         self._matches = _TOKEN.finditer(text.replace("\ufeff", " ").rstrip())
         self.next, self.line = END, 1
         self.take()
 
     def take(self) -> str:
+        """The next token, which is then passed."""
         taken = self.next
         if "\n" in taken:
             self.line += taken.count("\n")
@@ -51,14 +52,17 @@ class Tokens:
         return taken
 
     def accept(self, token: str) -> bool:
+        """Take the next token if it is this one."""
         return self.next == token and self.take() == token
 
     def expect(self, token: str) -> None:
+        """Take this token, or raise."""
         if not self.accept(token):
             raise self.error()
 
     def error(self) -> AuditError:
-        return self._draft.syntax_error(self._text, self.line, self.next or None, _ADVICE)
+        """A syntax error at the next token."""
+        return self._builder.syntax_error(self.text, self.line, self.next or None, _ADVICE)
 
     def identifier(self) -> tuple[str, str]:
         """Its text, and how it was written: bare, quoted or html."""

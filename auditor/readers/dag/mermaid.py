@@ -5,9 +5,8 @@ import re
 from functools import cache
 from itertools import product
 from pathlib import Path
-from typing import Any
 
-from lark import Lark, UnexpectedInput, UnexpectedToken
+from lark import Lark, ParseTree, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from auditor.names import did_you_mean
 from auditor.readers.dag.builder import ROLES, Attribute, DagBuilder
@@ -21,15 +20,16 @@ _ADVICE = 'An arrow is written a --> b, and a label with brackets needs quotes: 
 
 
 def read_mermaid(text: str, builder: DagBuilder) -> None:
+    """Add the text's nodes and edges to the builder."""
     header = _HEADER.match(text)
     assert header is not None
     tree = _parse(re.sub(r".", " ", header[0]) + text[header.end() :] + "\n", builder)
     statements = list(tree.iter_subtrees_topdown())
-    boxes = {_box_name(part.children[0]) for part in statements if part.data == "subgraph"}
+    boxes = {_box_name(_tokens(part)[0]) for part in statements if part.data == "subgraph"}
     names: set[str] = set()
     for chain in (part for part in statements if part.data == "chain"):
-        names |= _read_chain(chain.children, boxes, builder)
-    for classes in (part.children[0] for part in statements if part.data == "classes"):
+        names |= _read_chain(chain, boxes, builder)
+    for classes in (_tokens(part)[0] for part in statements if part.data == "classes"):
         _read_class_statement(classes, names, builder)
 
 
@@ -38,7 +38,7 @@ def _parser() -> Lark:
     return Lark(Path(__file__).with_suffix(".lark").read_text(encoding="utf-8"), parser="lalr")
 
 
-def _parse(text: str, builder: DagBuilder) -> Any:
+def _parse(text: str, builder: DagBuilder) -> ParseTree:
     try:
         return _parser().parse(text)
     except UnexpectedInput as error:
@@ -47,13 +47,21 @@ def _parse(text: str, builder: DagBuilder) -> Any:
         raise builder.syntax_error(text, max(error.line, 1), found, _ADVICE) from None
 
 
+def _tokens(tree: ParseTree) -> list[Token]:
+    return [child for child in tree.children if isinstance(child, Token)]
+
+
+def _branches(tree: ParseTree) -> list[ParseTree]:
+    return [child for child in tree.children if isinstance(child, Tree)]
+
+
 def _box_name(opening: str) -> str:
     return opening.removeprefix("subgraph").split("[")[0].strip()
 
 
-def _read_chain(parts: list[Any], boxes: set[str], builder: DagBuilder) -> set[str]:
-    groups = [[node.children for node in group.children] for group in parts[::2]]
-    for tails, link, heads in zip(groups, parts[1::2], groups[1:], strict=False):
+def _read_chain(chain: ParseTree, boxes: set[str], builder: DagBuilder) -> set[str]:
+    groups = [[_tokens(node) for node in _branches(group)] for group in _branches(chain)]
+    for tails, link, heads in zip(groups, _tokens(chain), groups[1:], strict=False):
         builder.require_room_for(len(tails) * len(heads), link.line)
         for (tail, *_), (head, *_) in product(tails, heads):
             if not link.endswith("~"):
@@ -68,7 +76,7 @@ def _read_chain(parts: list[Any], boxes: set[str], builder: DagBuilder) -> set[s
     return names
 
 
-def _read_link(tail: str, link: Any, head: str, boxes: set[str], builder: DagBuilder) -> None:
+def _read_link(tail: str, link: Token, head: str, boxes: set[str], builder: DagBuilder) -> None:
     for box in {tail, head} & boxes:
         raise builder.error(f"'{box}' is a subgraph, not a variable. Draw arrows to its members.", link.line)
     start = re.sub(r"^\w+@", "", link)[0]
@@ -77,7 +85,7 @@ def _read_link(tail: str, link: Any, head: str, boxes: set[str], builder: DagBui
     builder.edge(tail, head, link.line, {}, both=start == "<")
 
 
-def _read_node(name: Any, details: list[Any], builder: DagBuilder) -> None:
+def _read_node(name: Token, details: list[Token], builder: DagBuilder) -> None:
     builder.node(str(name), name.line)
     for detail in details:
         label = None
@@ -92,7 +100,7 @@ def _read_node(name: Any, details: list[Any], builder: DagBuilder) -> None:
             builder.node(str(name), name.line, {"label": Attribute(_plain_label(label), detail.line)})
 
 
-def _read_class_statement(statement: Any, names: set[str], builder: DagBuilder) -> None:
+def _read_class_statement(statement: Token, names: set[str], builder: DagBuilder) -> None:
     _, *words = re.sub(r"\s*,\s*", ",", statement.split("%%")[0]).split()
     if len(words) != 2:
         raise builder.error("syntax error: write a class statement as: class a,b latent", statement.line)
@@ -103,7 +111,7 @@ def _read_class_statement(statement: Any, names: set[str], builder: DagBuilder) 
             raise builder.error(f"'{name}' is not in the DAG.{did_you_mean(name, names)}", statement.line)
 
 
-def _give_class(name: str, style: str, line: int, builder: DagBuilder) -> None:
+def _give_class(name: str, style: str, line: int | None, builder: DagBuilder) -> None:
     if style.lower() in ROLES:
         builder.node(name, line, {style.lower(): Attribute("true", line)})
     else:

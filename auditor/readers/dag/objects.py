@@ -1,8 +1,7 @@
 """Graphs that come by way of networkx: its own objects, GML, and DoWhy's models."""
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
 
 import networkx as nx
 
@@ -13,14 +12,16 @@ from auditor.readers.dag.builder import Attribute, Attributes, DagBuilder
 _LINE = "auditorline"
 
 
-def read_object(source: Any) -> DagFile:
+def read_object(source: object) -> DagFile:
+    """The DAG in a networkx graph or a DoWhy model."""
     builder = DagBuilder(None)
     if isinstance(source, nx.Graph):
         _read_graph(source, {node: str(node) for node in source}, builder)
     elif any(kind.__name__ == "CausalModel" for kind in type(source).__mro__):
-        graph = source._graph._graph
+        model = vars(source)
+        graph = model["_graph"]._graph
         _read_graph(graph, {node: str(node) for node in graph}, builder)
-        for role, names in (("exposure", source._treatment), ("outcome", source._outcome)):
+        for role, names in (("exposure", model["_treatment"]), ("outcome", model["_outcome"])):
             for name in names:
                 builder.node(str(name), None, {role: Attribute("true", None)})
     else:
@@ -31,6 +32,7 @@ def read_object(source: Any) -> DagFile:
 
 
 def read_gml(text: str, builder: DagBuilder) -> None:
+    """Add the text's nodes and edges to the builder."""
     try:
         graph = nx.parse_gml(_with_line_numbers(text), label="id")
     except (nx.NetworkXError, ValueError, TypeError, AttributeError, LookupError, RecursionError) as error:
@@ -57,29 +59,26 @@ def _with_line_numbers(text: str) -> str:
     return re.sub(r'"[^"]*"|#.*|(?<![A-Za-z_])(graph|node|edge)\s*\[', annotate, text)
 
 
-def _read_graph(graph: "nx.Graph[Any]", names: Mapping[Any, str], builder: DagBuilder) -> None:
+def _read_graph(graph: "nx.Graph[Hashable]", names: Mapping[Hashable, str], builder: DagBuilder) -> None:
     seen: set[str] = set()
     for node, data in graph.nodes(data=True):
         if names[node] in seen:
             raise builder.error(f"two nodes are named '{names[node]}'. Rename one.", data.get(_LINE))
-        seen.add(builder.node(names[node], data.get(_LINE), _attributes(data)))
+        seen.add(builder.node(names[node], data.get(_LINE), _attributes(data, data.get(_LINE))))
     for tail, head, data in graph.edges(data=True):
-        line, direction = data.get(_LINE), str(data.get("dir", "")).strip('"')
-        if not graph.is_directed() or direction == "none":
+        ends, line = (names[tail], names[head]), data.get(_LINE)
+        if not (graph.is_directed() and builder.drawn_edge(*ends, line, _attributes(data, line), "forward")):
             how = "'directed 1' in GML, or a DiGraph"
-            raise builder.undirected(names[tail], names[head], line, how, 'an edge with dir "both"')
-        if direction == "back":
-            tail, head = head, tail
-        builder.edge(names[tail], names[head], line, _attributes(data), both=direction == "both")
+            raise builder.undirected(*ends, line, how, 'an edge with dir "both"')
 
 
-def _attributes(data: Mapping[Any, Any]) -> Attributes:
+def _attributes(data: Mapping[str, object], line: int | None) -> Attributes:
     def text(value: object) -> str:
         parts = value if isinstance(value, list | tuple | set) else [value]
         return ",".join(str(part).strip('"') for part in parts)
 
     return {
-        str(key).lower(): Attribute(text(value), data.get(_LINE))
+        str(key).lower(): Attribute(text(value), line)
         for key, value in data.items()
         if key != _LINE and value is not None
     }
