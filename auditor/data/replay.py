@@ -22,6 +22,7 @@ from auditor.model.recipe import (
     REDUCTIONS,
     SUMMARY_FUNCTIONS,
     Step,
+    step,
 )
 
 _WAY_OUT = "Use --run, or save the prepared table and audit it with --data and --formula."
@@ -103,7 +104,7 @@ class Replay:
             if current in self._values or current in self._affected:
                 pending.pop()
                 continue
-            source = self._changes.get(current, current)
+            source = self._in_place_of(current)
             is_held = self._hold_facts and current.factual
             needed = [] if is_held else list(steps_in((source.args, source.kwargs)))
             if waiting := [part for part in needed if part not in self._values and part not in self._affected]:
@@ -113,6 +114,9 @@ class Replay:
             else:
                 self._values[current] = self._perform(source, current)
         return self._lookup(recipe)
+
+    def _in_place_of(self, recipe: Step) -> Step:
+        return self._changes.get(recipe, recipe)
 
     def _lookup(self, recipe: Step) -> Any:
         return self._values[recipe] if recipe in self._values or not self._base else self._base.value(recipe)
@@ -136,7 +140,7 @@ class Replay:
         what = f"`{site.brief}`" if site and site.text else "a step"
         if action is None:
             what = args[0] if source.operation == "blocked" and args[0] else what
-            raise CannotFit(f"{what} cannot be replayed. {_WAY_OUT}", *place)
+            raise NotReplayable(f"{what} cannot be replayed. {_WAY_OUT}", *place)
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
                 self._allowance.before(source.operation, args, kwargs)
@@ -148,6 +152,40 @@ class Replay:
         except Exception as error:
             problem = f"{what} fails on this data ({type(error).__name__})"
             raise CannotFit(f"{problem}. {_WAY_OUT}", *place, excerpt=str(error)) from None
+
+
+class ApproximateReplay(Replay):
+    """For checks on the data, which need neither the exact rows nor every column.
+
+    It prefers a step's stand-in, keeps all the rows where their choice cannot be replayed, as after a split with no
+    seed, and leaves out a column that cannot be made.
+    """
+
+    def _in_place_of(self, recipe: Step) -> Step:
+        if recipe.stand_in:
+            return step("value", recipe.stand_in)
+        return super()._in_place_of(recipe)
+
+    def value(self, recipe: Step) -> Any:
+        if isinstance(value := super().value(recipe), CannotFit):
+            raise value
+        return value
+
+    def _perform(self, source: Step, current: Step) -> Any:
+        failures = (self._lookup(part) for part in steps_in((source.args, source.kwargs)))
+        if failure := next((each for each in failures if isinstance(each, CannotFit)), None):
+            table = self._resolved(source.args[0]) if source.operation in ("take", "assign") else failure
+            if source.operation == "assign" and isinstance(table, pd.DataFrame):
+                return table.drop(columns=[source.args[1]], errors="ignore")
+            return table if isinstance(failure, NotReplayable) else failure
+        try:
+            return super()._perform(source, current)
+        except CannotFit as problem:
+            return problem
+
+
+class NotReplayable(CannotFit):
+    """A step that only running the script can make."""
 
 
 def steps_in(value: Any) -> Iterator[Step]:

@@ -142,10 +142,15 @@ def pick(numbers: Any, indexer: str, key: Any) -> Any:
 
 @_step
 def take(data: Any, positions: Any) -> Any:
+    """The rows at these positions. A position of -1 gives a row of gaps."""
     if isinstance(data, dict):
         return {name: take(block, positions) for name, block in data.items()}
     positions = np.asarray(positions)
-    return data.iloc[positions] if isinstance(data, pd.DataFrame | pd.Series) else data[positions]
+    if not isinstance(data, pd.DataFrame | pd.Series):
+        return data[positions]
+    if positions.dtype.kind == "i" and positions.min(initial=0) < 0:
+        return data.reset_index(drop=True).reindex(positions).reset_index(drop=True)
+    return data.iloc[positions]
 
 
 @_step
@@ -154,22 +159,39 @@ def by_label(earlier: Any, later: Any) -> Any:
     before, after = row_numbers(earlier), row_numbers(later)
     if before.index.equals(after.index) or (len(before) == len(after) and not hasattr(later, "index")):
         return before.to_numpy()
-    return before.reindex(after.index).astype(int).to_numpy()
+    return before.reindex(after.index, fill_value=-1).to_numpy()
 
 
 @_step
-def with_row_numbers(data: Any) -> Any:
-    return assign(pd.DataFrame(data), _ROW, np.arange(len(data)))
+def with_row_numbers(data: Any, side: str) -> Any:
+    """One side of a merge, with a column that shows where each row went."""
+    return assign(pd.DataFrame(data), _ROW + side, np.arange(len(data)))
 
 
 @_step
 def without_row_numbers(data: pd.DataFrame) -> Any:
-    return data.drop(columns=_ROW)
+    return data.drop(columns=[_ROW + "left", _ROW + "right"])
 
 
 @_step
-def kept_row_numbers(data: pd.DataFrame) -> Any:
-    return data[_ROW].astype(int).to_numpy()
+def kept_row_numbers(data: pd.DataFrame, side: str) -> Any:
+    return data[_ROW + side].fillna(-1).astype(int).to_numpy()
+
+
+@_step
+def group_positions(groups: Any, last: bool) -> Any:
+    """The position of each group's first or last row, in the order of an aggregate's rows."""
+    numbers = pd.Series(groups.ngroup().to_numpy()).dropna()
+    return numbers.drop_duplicates(keep="last" if last else "first").sort_values().index.to_numpy()
+
+
+@_step
+def with_source(source: Any, fitted: list[Any]) -> tuple["pd.Series[Any]", pd.DataFrame]:
+    """A column, and what was made from it, lined up by position."""
+    blocks = [pd.DataFrame(block).reset_index(drop=True) for block in fitted]
+    if any(len(block) != len(source) for block in blocks):
+        raise ValueError("the columns have different rows")
+    return pd.Series(source), pd.concat(blocks, axis=1, ignore_index=True)
 
 
 @_step
@@ -199,33 +221,9 @@ def makes_gaps(before: Any, after: Any) -> bool:
 
 
 @_step
-def is_wiped(before: Any, after: Any) -> bool:
-    """Whether most of the values that a column had are gone."""
-    return bool(2 * np.sum(pd.notna(after)) < np.sum(pd.notna(before)))
-
-
-@_step
-def is_flattened(before: Any, after: Any) -> bool:
-    """Whether two words became one, or the commonest value has gained more than half of the rows."""
-    old, new = pd.Series(np.asarray(before)), pd.DataFrame(np.asarray(after))
-    if pd.api.types.infer_dtype(old) == "string" and pd.to_numeric(old, errors="coerce").isna().all():
-        pairs = new.assign(word=old.str.strip().str.lower()).dropna().drop_duplicates()
-        return bool(pairs.duplicated(list(new.columns)).any())
-    old_share, new_share = (each.value_counts(normalize=True, dropna=False).max() for each in (old, new))
-    return bool(new_share - old_share > 0.5)
-
-
-@_step
 def has_levels(values: Any) -> bool:
     """As a formula sees it, for which True and False are levels too."""
     return pd.Series(values).dtype.kind not in "iuf"
-
-
-@_step
-def is_a_scale(values: Any) -> bool:
-    """One column of numbers, with more values than a slope can tell apart."""
-    table = pd.DataFrame(values)
-    return table.shape[1] == 1 and table.dtypes.iloc[0].kind in "iuf" and table.iloc[:, 0].nunique() > 2
 
 
 @_step

@@ -1,10 +1,14 @@
 """Replaying a large table a chunk at a time, where every step of the recipe looks at one row only."""
 
+import operator
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
-from auditor.data.chunks import Chunks
+import numpy as np
+import pandas as pd
+
+from auditor.data.chunks import MAX_CELLS_AT_ONCE, Chunks
 from auditor.data.replay import Replay, steps_in
 from auditor.data.sources import chunks_of
 from auditor.errors import CannotFit
@@ -20,10 +24,11 @@ _ROW_BY_ROW = {
     *(f"operator.{name}" for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "neg", "abs")),
     *(f"operator.{name}" for name in ("invert", "and_", "or_", "eq", "ne", "lt", "le", "gt", "ge")),
     *("column", "columns", "assign", "assign_rows", "add_constant", "product", "constant", "with_dates", "take"),
-    *("makes_gaps", "is_wiped", "has_levels"),
+    *("makes_gaps", "has_levels"),
     *("row_numbers", "@index", "@values", "@dt", "@year", "@month", "numpy.where", "numpy.asarray"),
     *(".dropna", ".rename", ".copy", ".clip", ".between", ".abs", ".round", ".isna", ".notna", ".isnull", ".notnull"),
 }
+_SAMPLED_ROWS = 50_000
 _READS_BY_NAME = {"column", "columns", "row_numbers"}
 
 
@@ -96,6 +101,19 @@ def stream_for(recipes: Iterable[Step], origin: DataSource | None) -> Stream | N
         if recipe not in copies:
             copies[recipe] = replace(recipe, args=_copied(recipe.args, copies), kwargs=_copied(recipe.kwargs, copies))
     return Stream(chunks, _columns_read(users[origin.recipe], chunks), copies[origin.recipe], copies.__getitem__)
+
+
+def random_rows(recipes: Iterable[Step], origin: DataSource) -> pd.DataFrame:
+    """A seeded sample of a large table's rows, from all its chunks, with the columns that the recipes read."""
+    chunks = chunks_of(origin)
+    assert chunks is not None
+    columns = _columns_read(_users(recipes, origin.recipe).get(origin.recipe, []), chunks) or chunks.stored_names
+    share = min(_SAMPLED_ROWS, MAX_CELLS_AT_ONCE / len(columns)) / max(chunks.rows, 1)
+
+    def sample(chunk: pd.DataFrame, number: int) -> list[pd.DataFrame]:
+        return [chunk[np.random.default_rng(number).random(len(chunk)) < share]]
+
+    return pd.concat(chunks.total(sample, operator.add, columns), ignore_index=True)
 
 
 def _users(recipes: Iterable[Step], loader: Step) -> dict[Step, list[Step]]:

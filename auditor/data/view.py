@@ -1,18 +1,20 @@
 """The data behind one script. pandas is imported only when a question needs it."""
 
 import csv
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from auditor.data.sources import chunks_of, table_of
 from auditor.errors import CannotFit
-from auditor.model.recipe import Step
+from auditor.model.recipe import Step, step
 from auditor.model.sources import DataSource
 
 if TYPE_CHECKING:
     from auditor.data.replay import Replay
+
+_FEWEST_SAMPLED = 500
 
 
 class ReplayView:
@@ -23,6 +25,12 @@ class ReplayView:
         from auditor.data.replay import Replay
 
         return Replay()
+
+    @cached_property
+    def _approximate(self) -> "Replay":
+        from auditor.data.replay import ApproximateReplay
+
+        return ApproximateReplay()
 
     def peek(self, recipe: Step) -> Any:
         """The real value, or None when it cannot be replayed."""
@@ -54,6 +62,30 @@ class ReplayView:
                 return stream.is_true_of_some_row(evidence)
         answer = self.peek(evidence)
         return None if answer is None else bool(answer)
+
+    def retains(
+        self, source: Step, fitted: Sequence[Step], origin: DataSource, *, linear: bool, exactly: bool
+    ) -> bool | None:
+        from auditor.data.retention import retains
+
+        for replay, fewest_rows in self._replays_for([source, *fitted], origin):
+            try:
+                values, columns = replay.value(step("with_source", source, list(fitted)))
+            except CannotFit:
+                continue
+            if len(values) >= fewest_rows:
+                return retains(values, columns, linear=linear, exactly=exactly)
+        return None
+
+    def _replays_for(self, recipes: list[Step], origin: DataSource) -> Iterator[tuple["Replay", int]]:
+        """Ways to the values, cheapest first, each with the fewest rows on which it may decide."""
+        if self.is_large(origin):
+            from auditor.data.replay import ApproximateReplay
+            from auditor.data.streaming import random_rows
+
+            yield ApproximateReplay({origin.recipe: step("value", random_rows(recipes, origin))}), _FEWEST_SAMPLED
+        yield self.replay, 0
+        yield self._approximate, 0
 
 
 def _first_line(path: Path, separator: str) -> list[str] | None:

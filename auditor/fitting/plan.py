@@ -105,13 +105,9 @@ def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
     plan = Plan(fit, fit.response, binding.exposures, resolver, available, list(fit.terms), None)
     if not fit.traits.linear:
         # The learner can tell numbered levels apart, so the regression that stands in for it must too.
-        numbered = [resolver.of_factor(each).node for each in fit.factors if resolver.puts_words_on_a_line(each)]
-        levels = [
-            (factor,)
-            for node in numbered
-            if node and node not in binding.exposures
-            for factor in available.factors(node)
-        ]
+        on_a_line = Binder(replace(fit, traits=Traits(linear=True)), binding.exposures, resolver).bind("").proposal
+        numbered = [node for node, shortfall in on_a_line.partial.items() if shortfall == "numbered"]
+        levels = [(factor,) for node in numbered for factor in available.factors(node)]
         plan = replace(plan, proposed=[*fit.terms, *levels])
     pinned = judgement.case.proposal.pinned & judgement.case.criterion.usable
     try:

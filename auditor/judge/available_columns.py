@@ -7,6 +7,7 @@ from functools import cached_property
 from auditor.errors import AuditError
 from auditor.graph.dag import Nodes
 from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.retention import retained
 from auditor.model.lineage import ColumnState, Raw
 from auditor.model.recipe import Step, step
 from auditor.model.snapshot import Snapshot
@@ -92,13 +93,13 @@ class AvailableColumns:
 
     def _has_lost_its_form(self, factor: Column) -> bool:
         """Whether an earlier version of the column would serve a recommended model better."""
-        if self.resolver.of_factor(factor).is_numbered:
-            return True
         origin, gaps = factor.origin, factor.missing_when
         if not (self._may_load and origin):
             return False
         tests = [gap.evidence for gap in gaps if gap.evidence and gap.evidence.operation == "makes_gaps"]
-        return any(map(origin.shows, tests)) or self.resolver.is_flattened(factor)
+        if any(map(origin.shows, tests)):
+            return True
+        return bool(self.resolver.of_factor(factor).check) and not retained([factor], self.resolver, linear=True)
 
     def _holders(self, table: Snapshot, found: dict[str, list[Column]]) -> dict[str, list[str]]:
         holders: dict[str, list[str]] = {}

@@ -2,14 +2,23 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from auditor.graph.dag import Nodes
-from auditor.judge.column_mapping import ColumnMapping, ColumnResolver, separates_all_levels
+from auditor.judge.column_mapping import ColumnMapping, ColumnResolver, has_all_dummies
 from auditor.judge.question import NodeRef
+from auditor.judge.retention import has_table, retained
 from auditor.model.lineage import Filter, Unknown
-from auditor.model.places import Place
+from auditor.model.places import Place, Site
 from auditor.model.spec import Column, ModelSpec, Role, Term
 from auditor.rules.context import Proposal, RowFilter, Shortfall
+
+
+class Unchecked(NamedTuple):
+    """A step that is taken to keep a node."""
+
+    site: Site
+    has_table: bool
 
 
 @dataclass(frozen=True)
@@ -26,6 +35,8 @@ class Binding:
     reweighted: Nodes = frozenset()
     undeclared: dict[str, tuple[str, Place]] = field(default_factory=dict)
     unknown: Unknown | None = None
+    unchecked: dict[str, Unchecked] = field(default_factory=dict)
+    """The adjusted nodes that a step may have lost, where the data cannot say."""
 
 
 def exposures_in(fit: ModelSpec, resolver: ColumnResolver) -> tuple[str, ...]:
@@ -39,7 +50,8 @@ class Binder:
         self.fit, self.exposures, self.resolver = fit, frozenset(exposures), resolver
         self.dag = resolver.dag
         self.full: set[NodeRef] = set()
-        self.coarse: dict[NodeRef, list[ColumnMapping]] = defaultdict(list)
+        self.recoded: dict[NodeRef, list[Column]] = defaultdict(list)
+        self.unchecked: dict[str, Unchecked] = {}
         self.partial: dict[str, Shortfall] = {}
         self.mixtures: dict[Nodes, str] = {}
         self.places: dict[str, Place] = {}
@@ -69,6 +81,7 @@ class Binder:
         propensity, reweighted = None, frozenset[str]()
         for helper in helpers:
             self.undeclared |= helper.undeclared
+            self.unchecked |= helper.unchecked
             self.unknown = self.unknown or helper.unknown
             if helper.fit.response and self.resolver.of_factor(helper.fit.response).node in self.dag.selection:
                 reweighted |= helper.proposal.adjusted & adjusted
@@ -98,6 +111,7 @@ class Binder:
             reweighted,
             self.undeclared,
             self.unknown,
+            self.unchecked,
         )
 
     def _unused_name(self, label: str) -> str:
@@ -138,22 +152,30 @@ class Binder:
                 self.partial.setdefault(base.name, "droppable")
             elif not stands_alone:
                 self.partial.setdefault(base.name, "interaction")
-            elif mapping.loss:
-                self.coarse[base].append(mapping)
-            elif self.resolver.is_flattened(factor):
-                self.partial.setdefault(base.name, "coarse")
-            elif self.fit.traits.linear and self.resolver.puts_words_on_a_line(factor):
-                self.partial.setdefault(base.name, "numbered")
+            elif mapping.loss or mapping.check:
+                self.recoded[base].append(factor)
             else:
                 self.full.add(base)
 
+    def _shortfall(self, node: str, columns: list[Column]) -> Shortfall | None:
+        """Why these versions of a node cannot stand for it, if they cannot."""
+        mappings = [self.resolver.of_factor(column) for column in columns]
+        if has_all_dummies(mappings):
+            return None
+        is_retained = retained(columns, self.resolver, linear=self.fit.traits.linear)
+        check = next((mapping.check for mapping in mappings if mapping.check and not mapping.loss), None)
+        if is_retained is None and check:
+            self.unchecked[node] = Unchecked(check.site or self.fit.site, has_table(columns, self.resolver))
+        elif not is_retained:
+            return "numbered" if check and retained(columns, self.resolver, linear=False) else "coarse"
+        return None
+
     def _adjusted(self) -> Nodes:
-        tests = [(self.resolver.of(each.test), each.holds) for each in self.fit.filters] if self.coarse else []
-        for source, mappings in self.coarse.items():
-            if source in self.full or separates_all_levels(mappings, tests):
-                self.full.add(source)
+        for source, columns in self.recoded.items():
+            if source not in self.full and (shortfall := self._shortfall(source.name, columns)):
+                self.partial[source.name] = shortfall
             else:
-                self.partial[source.name] = "coarse"
+                self.full.add(source)
         adjusted = set()
         for source in self.full:
             parts = self.dag.variables[source.name].columns if source.part else ()

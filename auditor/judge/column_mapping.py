@@ -1,14 +1,16 @@
 """What a column's past means in the DAG: which node it stands for, and whose harm it does."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
 from auditor.graph.dag import Nodes
 from auditor.judge.question import ColumnMatcher, NodeRef
 from auditor.model.lineage import Derived, Dummy, Kind, Lineage, Named, Raw, Unknown
-from auditor.model.recipe import step
 from auditor.model.spec import Column, ModelSpec, Score
+
+Loss = Literal["coarse", "droppable"]
 
 
 @dataclass(frozen=True)
@@ -16,10 +18,8 @@ class ColumnMapping:
     sources: frozenset[NodeRef] = frozenset()
     base: NodeRef | None = None
     """The one source that the column is a version of, if there is one."""
-    loss: Literal["coarse", "droppable"] | None = None
+    loss: Loss | None = None
     raws: frozenset[Raw] = frozenset()
-    key: Callable[[Any], Any] | None = None
-    """The column's value for each raw value of `base`, where that is known."""
     dummy: Dummy | None = None
     pins_when: bool | None = None
     """For a mask, the truth value that leaves a single value of `base`."""
@@ -30,9 +30,10 @@ class ColumnMapping:
     unknown: Unknown | None = None
     is_as_measured: bool = False
     """Whether it is `base` in that column's own unit."""
-    is_numbered: bool = False
-    """Whether it is made from numbers that an encoder gave to the levels of `base`."""
-    is_capped: bool = False
+    is_indicator: bool = False
+    """Whether it holds only yes and no, which survive any change of type."""
+    check: Derived | None = None
+    """The first step on the way that may have lost `base`, as only the data can show."""
 
     @property
     def nodes(self) -> Nodes:
@@ -41,10 +42,6 @@ class ColumnMapping:
     @property
     def node(self) -> str | None:
         return self.base.name if self.base and self.base.declared else None
-
-
-def _identity(value: Any) -> Any:
-    return value
 
 
 def _mixture(parts: Sequence[ColumnMapping]) -> ColumnMapping:
@@ -63,29 +60,11 @@ class ColumnResolver:
         self.dag = columns.dag
         self.exposures = frozenset(exposures)
         self._known: dict[Lineage, ColumnMapping] = {}
+        self.retention: dict[Hashable, bool | None] = {}
+        """The checks on the data that have been made."""
 
     def of_factor(self, factor: Column) -> ColumnMapping:
         return self.of(factor.lineage)
-
-    def puts_words_on_a_line(self, factor: Column) -> bool:
-        """Whether the data shows three or more words, numbered, and still a single column of numbers when fitted."""
-        mapping = self.of_factor(factor)
-        for raw in mapping.raws if mapping.is_numbered and not factor.categorical else ():
-            levels = raw.origin.levels(raw.name) or []
-            if len(levels) > 2 and isinstance(levels[0], str):
-                return bool(raw.origin.view.peek(step("is_a_scale", factor.recipe)))
-        return False
-
-    def is_flattened(self, factor: Column) -> bool:
-        """Whether the data shows that replacing values lost too much. A streamed table is not loaded to see."""
-        mapping, values = self.of_factor(factor), factor
-        if not mapping.is_capped or len(mapping.raws) != 1:
-            return False
-        (raw,), first = mapping.raws, list(values.history(False))[-1]
-        if first.origin is not raw.origin or raw.origin.view.is_large(raw.origin):
-            return False
-        before = step("take", step("column", raw.origin.recipe, raw.name, None), first.places)
-        return bool(raw.origin.view.peek(step("is_flattened", before, values.recipe)))
 
     def of(self, lineage: Lineage) -> ColumnMapping:
         # A column may have thousands of steps behind it, so this does not recurse.
@@ -108,7 +87,6 @@ class ColumnResolver:
                     frozenset({source}),
                     source,
                     raws=frozenset({lineage}),
-                    key=_identity,
                     pins_when=True,
                     is_as_measured=True,
                 )
@@ -121,9 +99,8 @@ class ColumnResolver:
                 return replace(
                     parts[0],
                     loss=loss,
-                    key=None,
                     is_as_measured=False,
-                    is_numbered=False,
+                    is_indicator=True,
                     dummy=dummy,
                     pins_when=True if dummy else None,
                 )
@@ -166,59 +143,47 @@ def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:
     mixed, kind = _mixture(parts), lineage.kind
     if kind is Kind.THRESHOLD:
         mixed = replace(mixed, whole_scores=frozenset())
-    if kind in (Kind.FILLED, Kind.DROPPABLE):
+    if kind is Kind.DROPPABLE:
+        return replace(mixed, base=parts[0].base, loss="droppable", is_as_measured=parts[0].is_as_measured)
+    if kind is Kind.FILLED:
         main = parts[0]
-        loss = "droppable" if kind is Kind.DROPPABLE else main.loss
         return replace(
             mixed,
             base=main.base,
-            loss=loss,
-            key=main.key,
-            dummy=main.dummy if kind is Kind.FILLED else None,
+            loss=main.loss,
+            dummy=main.dummy,
             is_as_measured=main.is_as_measured,
-            is_numbered=main.is_numbered,
-            is_capped=main.is_capped,
+            check=main.check,
         )
     carriers = [part for part in parts if part.sources or part.scores or part.unknown]
     bases = {part.base for part in carriers}
     if len(bases) != 1 or None in bases:
         return mixed
+    first = carriers[0]
+    if lineage.keeps_unit and first.is_indicator:
+        return first
     losses = {part.loss for part in carriers}
-    is_lossless = kind in (Kind.TRANSFORM, Kind.NUMBERED, Kind.CAPPED)
-    loss = "droppable" if "droppable" in losses else None if is_lossless and losses == {None} else "coarse"
-    keys, compute = [part.key for part in parts], lineage.compute
-    key = (lambda value: compute(*(each(value) for each in keys if each))) if compute and all(keys) else None
-    only = carriers[0]
-    pins_when = {Kind.EQUALS: True, Kind.DIFFERS: False}.get(kind) if not only.loss else None
-    dummy = only.dummy if is_lossless and len(parts) == 1 else None
-    is_numbered = kind is Kind.NUMBERED or (is_lossless and only.is_numbered)
+    may_keep_all = kind in (Kind.ONE_TO_ONE, Kind.CHECK)
+    loss: Loss | None = None if may_keep_all and losses == {None} else "coarse"
+    checks = [*(part.check for part in carriers), lineage if kind is Kind.CHECK else None]
+    pins_when = first.pins_when if lineage.keeps_unit else {Kind.EQUALS: True, Kind.DIFFERS: False}.get(kind)
     return replace(
         mixed,
-        base=only.base,
-        loss=loss,
-        key=key,
-        dummy=dummy,
-        pins_when=pins_when,
-        is_numbered=is_numbered,
-        is_capped=kind is Kind.CAPPED or only.is_capped,
+        base=first.base,
+        loss="droppable" if "droppable" in losses else loss,
+        dummy=first.dummy if may_keep_all and len(parts) == 1 else None,
+        pins_when=None if first.loss else pins_when,
+        is_as_measured=lineage.keeps_unit and first.is_as_measured,
+        is_indicator=kind in (Kind.THRESHOLD, Kind.EQUALS, Kind.DIFFERS),
+        check=next(filter(None, checks), None),
     )
 
 
-def separates_all_levels(parts: Sequence[ColumnMapping], filters: Sequence[tuple[ColumnMapping, bool]]) -> bool:
-    """Whether some coarse versions of one column tell, together, all its levels apart."""
-    dummies = [part.dummy for part in parts if part.dummy and part.dummy.levels]
-    for dummy in dummies:
-        if len({other.level for other in dummies if other.inner is dummy.inner}) >= (dummy.levels or 0) - 1:
+def has_all_dummies(parts: Sequence[ColumnMapping]) -> bool:
+    """Whether these include the indicators of all but one of a column's levels."""
+    levels: dict[Lineage, set[str | None]] = defaultdict(set)
+    for dummy in (part.dummy for part in parts if part.dummy and not part.check):
+        levels[dummy.inner].add(dummy.level)
+        if dummy.levels and len(levels[dummy.inner]) >= dummy.levels - 1:
             return True
-    keyed = [part for part in parts if part.key and part.loss == "coarse"]
-    raw = next((raw for part in keyed for raw in part.raws if len(part.sources) == 1), None)
-    raw = raw or next((raw for part in keyed for raw in part.raws if part.base and raw.name == part.base.name), None)
-    levels = raw.origin.levels(raw.name) if raw else None
-    if not levels:
-        return False
-    tests = [(test.key, holds) for test, holds in filters if test.key and test.base == parts[0].base]
-    try:
-        kept = [level for level in levels if all(bool(key(level)) == holds for key, holds in tests)]
-        return len({tuple(part.key(level) for part in keyed if part.key) for level in kept}) == len(kept)
-    except (TypeError, ValueError, ArithmeticError, RecursionError):
-        return False
+    return False

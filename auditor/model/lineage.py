@@ -1,6 +1,6 @@
 """What a column was made from, and why rows were left out. The judge reads these against the DAG."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, NamedTuple
@@ -52,13 +52,14 @@ class Named(Lineage):
 
 
 class Kind(Enum):
-    TRANSFORM = auto()
-    """Keeps all the information of a single input."""
-    NUMBERED = auto()
-    """A transform that numbers the levels, in an order that need mean nothing."""
-    CAPPED = auto()
-    """A transform that replaces some values, which is harmless while they are few."""
+    """How much of its input a derived column keeps."""
+
+    ONE_TO_ONE = auto()
+    """All of it, whatever its values."""
+    CHECK = auto()
+    """All, some or none: only the data can show."""
     COARSE = auto()
+    """Some, as bins do. It still counts in full where the data shows that no two values were merged."""
     THRESHOLD = auto()
     """Coarse, down to a yes or a no."""
     EQUALS = auto()
@@ -74,8 +75,10 @@ class Kind(Enum):
 class Derived(Lineage):
     kind: Kind
     inputs: tuple[Lineage, ...] = ()
-    compute: Callable[..., Any] | None = None
-    """The function on single values, where it is known: it shows whether any levels were merged."""
+    site: Site | None = None
+    """The code that made it."""
+    keeps_unit: bool = False
+    """Set for a change of type, after which a value still means what it did."""
     alias: Raw | None = None
     """Set once a simulated array becomes a column of a frame."""
     has_sources: bool = field(init=False)

@@ -18,6 +18,8 @@ class Step:
     site: Site | None = None
     factual: bool = False
     """A summary of the data as observed, such as a mean, which setting the exposure must not move."""
+    stand_in: "Step | None" = None
+    """Values that are close enough for a check on the data, where the real ones cannot all be replayed."""
 
 
 def step(operation: str, *args: Any, site: Site | None = None) -> Step:
@@ -29,9 +31,9 @@ def overruled(mask: Step, value: bool) -> dict[Step, Step]:
     return {mask: step("like", replace(mask), value)}
 
 
-def blocked(site: Site, what: str | None = None) -> Step:
+def blocked(site: Site, what: str | None = None, stand_in: Step | None = None) -> Step:
     """A step that only running the file can make."""
-    return Step("blocked", (what,), site=site)
+    return Step("blocked", (what,), site=site, stand_in=stand_in)
 
 
 # The only names that replay lets pandas look up from a string, as in `transform("mean")`.

@@ -1,6 +1,6 @@
 """A table at one moment of its preparation, seen from a column that later came out of it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 
@@ -19,6 +19,10 @@ class Snapshot:
     """False when the origin may have further columns, which the script has not touched."""
     positions: tuple[Step, ...]
     """The choices of rows that lead from this table to the later column."""
+    joined: "tuple[tuple[History, Step], ...]" = ()
+    """Other tables that gave it columns, each with the position there of each of these rows."""
+    stacked: "tuple[History, ...]" = ()
+    """The tables whose rows it has, one below the other."""
 
     def narrowed(self, values: Step) -> Step:
         """Values that stand beside this table's rows, on the later column's rows."""
@@ -28,3 +32,7 @@ class Snapshot:
     def places(self) -> Step:
         """The position here of each of the later column's rows."""
         return self.narrowed(step("row_numbers", self.recipe))
+
+
+History = Callable[[bool], Iterable[Snapshot]]
+"""Gives the tables that a value came through, latest first. If told so, it may load one to list its columns."""

@@ -19,9 +19,10 @@ class DataView(Protocol):
     def shows(self, evidence: Step, source: "DataSource") -> bool | None:
         """Whether a test is true of some row, or None when the data cannot say."""
 
-    def peek(self, recipe: Step) -> object: ...
-
-    def is_large(self, source: "DataSource") -> bool: ...
+    def retains(
+        self, source: Step, fitted: Sequence[Step], origin: "DataSource", *, linear: bool, exactly: bool
+    ) -> bool | None:
+        """Whether the fitted columns hold what the source did (see `data.retention`), or None if they cannot be had."""
 
 
 @dataclass(eq=False)
@@ -46,9 +47,3 @@ class DataSource:
 
     def shows(self, evidence: Step) -> bool | None:
         return self.view.shows(evidence, self)
-
-    def levels(self, column: str) -> list[object] | None:
-        frame = self.view.peek(self.recipe)
-        if frame is None or column not in frame:  # type: ignore[operator]
-            return None
-        return list(frame[column].dropna().unique().tolist())  # type: ignore[index]

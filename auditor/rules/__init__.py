@@ -33,6 +33,7 @@ _ORDER = (
     "reverse-causation",
     "unmeasured-confounding",
     "instrument",
+    "unchecked",
     "no-causal-path",
     "dag-contradicted",
     "poor-overlap",

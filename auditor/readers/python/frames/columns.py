@@ -217,12 +217,7 @@ def _accessor_item(accessor: Accessor, key: Any, at: Call) -> Any:
 
 
 def _part(accessor: Accessor, name: str, recipe: Step, call: Call) -> Frame:
-    kind = Kind.TRANSFORM if f"{accessor.name}.{name}" in _LOSSLESS_PARTS else Kind.COARSE
-    kind = Kind.NUMBERED if name == "codes" else kind
-    on_text = accessor.name == "str" and name in ("lower", "upper", "strip", "startswith", "endswith")
+    kind = Kind.ONE_TO_ONE if f"{accessor.name}.{name}" in _LOSSLESS_PARTS else Kind.COARSE
     operands = [Frame(accessor.state), *call.args, *call.kwargs.values()]
-    if accessor.name == "str" and name == "replace":
-        # Taking signs out of text loses nothing. Putting letters in may merge two levels.
-        kind = Kind.COARSE if any(map(str.isalpha, str(call.raw(1, "repl")))) else Kind.TRANSFORM
-        on_text = True
-    return Frame(derive(kind, recipe, operands, call, getattr(str, name) if on_text and not call.kwargs else None))
+    kind = Kind.CHECK if name in ("codes", "replace") else kind
+    return Frame(derive(kind, recipe, operands, call))

@@ -4,7 +4,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Named, Raw, Unreadable, coarse, has_sources
+from auditor.model.lineage import (
+    ColumnState,
+    Derived,
+    Filter,
+    Kind,
+    Lineage,
+    Named,
+    Raw,
+    Unreadable,
+    coarse,
+    has_sources,
+)
 from auditor.model.recipe import Step, blocked, step
 from auditor.model.sources import DataSource
 from auditor.readers.python.frames.alignment import misplaced, placed
@@ -155,7 +166,10 @@ def side_by_side(states: list[FrameState], recipe: Step, call: Call, inner: bool
             columns[len(columns) if is_taken else name] = trace._replace(missing_when=trace.missing_when + extra)
     positions = step("by_label", model.recipe, recipe, site=call.site)
     ragged = any(state.ragged for state in states)
-    return model.then(recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, ragged=ragged)
+    joined = tuple((state, step("by_label", state.recipe, recipe)) for state in states if state is not model)
+    return model.then(
+        recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, ragged=ragged, joined=joined
+    )
 
 
 def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
@@ -174,12 +188,20 @@ def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
     columns = {}
     for name in dict.fromkeys(name for state in states for name in state.columns):
         traces = [state.columns[name] for state in states if name in state.columns]
-        lineage = Derived(Kind.TRANSFORM, tuple(trace.lineage for trace in traces))
+        lineage = _stacked_lineage([trace.lineage for trace in traces], call)
         partial = (replace(either, explicit=False),) if own and len(traces) < len(states) else ()
         columns[name] = ColumnState(lineage, (*(gap for trace in traces for gap in trace.missing_when), *partial))
     if first.series and len(columns) > 1:
         raise call.not_understood()
-    return FrameState(columns, recipe, rows, first.origin, series=first.series)
+    return FrameState(columns, recipe, rows, first.origin, series=first.series, stacked=tuple(states))
+
+
+def _stacked_lineage(parts: list[Lineage], call: Call) -> Lineage:
+    """Parts that were each transformed apart, as by scaling within each arm, may no longer share a scale."""
+    if all(part is parts[0] for part in parts):
+        return parts[0]
+    is_as_loaded = all(isinstance(part, Raw) for part in parts)
+    return Derived(Kind.ONE_TO_ONE if is_as_loaded else Kind.CHECK, tuple(parts), call.site)
 
 
 @function("numpy.column_stack", "numpy.hstack")
@@ -225,8 +247,11 @@ def merge(left: FrameState, call: Call) -> FrameState:
     how = call.get(2 if is_join else 1, "how", default="left" if is_join else "inner")
     if how not in ("left", "inner", "right", "outer", "full") or call.get(None, "indicator"):
         raise call.not_understood()
-    numbered = same_call(f".{call.name}", call, step("with_row_numbers", left.recipe))
-    recipe, positions = (step("without_row_numbers", numbered, site=call.site), step("kept_row_numbers", numbered))
+    options = {name: value for name, value in call.kwargs.items() if name not in ("right", "other")}
+    sides = step("with_row_numbers", left.recipe, "left"), step("with_row_numbers", right.recipe, "right")
+    numbered = same_call(f".{call.name}", call.given(*call.args[1:], **options), *sides)
+    recipe = step("without_row_numbers", numbered, site=call.site)
+    positions, right_positions = (step("kept_row_numbers", numbered, side) for side in ("left", "right"))
 
     right_filters, left_filters = right.rows.beyond(left.rows), left.rows.beyond(right.rows)
     keeps_left, keeps_right = how in ("left", "outer", "full"), how in ("right", "outer", "full")
@@ -256,7 +281,8 @@ def merge(left: FrameState, call: Call) -> FrameState:
         for name, trace in side.columns.items():
             label = f"{name}{suffix or ''}" if name in clashes - keys else name
             columns.setdefault(label, trace._replace(missing_when=trace.missing_when + gaps))
-    return left.then(recipe, columns=columns, rows=rows, positions=positions, series=False)
+    joined = ((right, right_positions),)
+    return left.then(recipe, columns=columns, rows=rows, positions=positions, series=False, joined=joined)
 
 
 def _merged_blindly(left: FrameState, right: FrameState, recipe: Step, rows: RowState, call: Call) -> FrameState:

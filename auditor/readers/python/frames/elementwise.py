@@ -1,7 +1,6 @@
 """Row-by-row computation: operators, tests and conversions."""
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,16 +13,18 @@ from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place
 from auditor.readers.python.interpreter.values import MISSING, Library, is_plain
 
-_KEEPS_INFORMATION = {"add", "sub", "mul", "truediv", "pow", "neg", "pos", "abs", "invert", "float", "str", "round"}
-_OPERATORS = _KEEPS_INFORMATION | {"floordiv", "mod", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge"}
-_BIN_WIDTHS = [(width,) for width in (2, 3, 4, 5, 10, 15, 20, 25, 50)]
+_KEEPS_INFORMATION = {"add", "sub", "mul", "truediv", "neg", "pos", "invert", "float", "str"}
+_MAY_KEEP_INFORMATION = {"pow", "abs", "round"}
+_OPERATORS = (
+    _KEEPS_INFORMATION
+    | _MAY_KEEP_INFORMATION
+    | {"floordiv", "mod", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge"}
+)
 _TESTS = {"eq": Kind.EQUALS, "ne": Kind.DIFFERS}
 
 
-def derive(
-    kind: Kind, recipe: Step, operands: Sequence[Any], at: Call, compute: Callable[..., Any] | None = None
-) -> FrameState:
-    """The result of a row-by-row operation. `compute` is the same operation on plain values."""
+def derive(kind: Kind, recipe: Step, operands: Sequence[Any], at: Call, *, keeps_unit: bool = False) -> FrameState:
+    """The result of a row-by-row operation."""
     states = [operand.state for operand in operands if isinstance(operand, Frame)]
     model = next((state for state in states if not state.series), states[0])
     if not model.series:
@@ -35,11 +36,8 @@ def derive(
             positions = step("by_label", model.recipe, recipe, site=at.site)
         rows = replace(rows, unknown=rows.unknown or other.rows.unknown)
     varying = [index for index, operand in enumerate(operands) if not _is_constant(operand)]
-    known = compute and all(isinstance(operand, Frame) or is_plain(operand) for operand in operands)
-
-    def on_values(*values: Any) -> Any:
-        given = dict(zip(varying, values, strict=True))
-        return compute(*(given.get(index, part) for index, part in enumerate(operands)))  # type: ignore[misc]
+    if kind is Kind.ONE_TO_ONE and len(varying) > 1:
+        kind = Kind.CHECK
 
     def part_for(operand: Any, name: Any, position: int) -> ColumnState:
         if isinstance(operand, Frame) and not operand.state.series:
@@ -55,7 +53,7 @@ def derive(
     columns = {}
     for position, name in enumerate(model.columns):
         parts = [part_for(operands[index], name, position) for index in varying]
-        lineage = Derived(kind, tuple(part.lineage for part in parts), on_values if known else None)
+        lineage = Derived(kind, tuple(part.lineage for part in parts), at.site, keeps_unit)
         # An array made from a named one is another variable.
         columns[None if model.array and model.series else name] = ColumnState(
             lineage, tuple(gap for part in parts for gap in part.missing_when)
@@ -101,25 +99,30 @@ def operator_result(name: str, operands: Sequence[Any], at: Call) -> FrameState:
     recipe = (
         blocked(at.site) if is_builtin else step(f"operator.{name}", *for_replay(tuple(operands), at), site=at.site)
     )
-    kind = Kind.TRANSFORM if name in _KEEPS_INFORMATION else Kind.COARSE
+    kind = Kind.ONE_TO_ONE if name in _KEEPS_INFORMATION else Kind.COARSE
     if name in _TESTS and sum(not _is_constant(operand) for operand in operands) == 1:
         kind = _TESTS[name]
     elif name in ("lt", "le", "gt", "ge"):
         kind = Kind.THRESHOLD
-    elif name == "mul" and any(isinstance(operand, int | float) and operand == 0 for operand in operands):
-        kind = Kind.COARSE
-    compute = operator.not_ if name == "invert" else None if name in ("pow", "mul") else getattr(operator, name, None)
-    result = derive(kind, recipe, operands, at, compute)
+    elif name in _MAY_KEEP_INFORMATION or (name in ("mul", "truediv") and _may_be_zero(name, operands)):
+        kind = Kind.CHECK
+    result = derive(kind, recipe, operands, at)
     if name in ("and_", "or_", "invert") and all(isinstance(operand, Frame) for operand in operands):
         return replace(result, logic=(name, tuple(operand.state for operand in operands)))
     return result
 
 
-@method("add", "sub", "subtract", "mul", "multiply", "div", "divide", "truediv", "pow", "abs", "clip", "rank")
+def _may_be_zero(name: str, operands: Sequence[Any]) -> bool:
+    return any(
+        (isinstance(operand, int | float) and operand == 0) or (name == "mul" and isinstance(operand, Statistic))
+        for operand in operands
+    )
+
+
+@method("round", "add", "sub", "subtract", "mul", "multiply", "div", "divide", "truediv", "pow", "abs", "clip", "rank")
 @method("radd", "rsub", "rmul", "rdiv", "rtruediv")
 def _transform(state: FrameState, call: Call) -> Any:
-    kind = Kind.CAPPED if call.name == "clip" else Kind.TRANSFORM
-    return derive(kind, same_method(state, call), _operands(state, call), call)
+    return derive(Kind.CHECK, same_method(state, call), _operands(state, call), call)
 
 
 @method("floordiv", "mod", "shift", "diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod", "duplicated")
@@ -139,19 +142,6 @@ def names_in(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple | set) else [value]
 
 
-@method("round")
-def _round(state: FrameState, call: Call) -> Any:
-    return (_coarsen if makes_bins(state, call.get(0, "decimals", default=0)) else _transform)(state, call)
-
-
-def makes_bins(state: FrameState, decimals: Any) -> bool:
-    """Rounding mostly tidies. To tens, or just after scaling or dividing by a round number, it makes bins."""
-    recipe = state.recipe
-    is_divided = recipe.operation in ("operator.truediv", ".div") and recipe.args[-1:] in _BIN_WIDTHS
-    is_scaled = recipe.operation == "transformer" and recipe.args[0].endswith("Scaler")
-    return isinstance(decimals, int) and (decimals < 0 or (decimals == 0 and (is_divided or is_scaled)))
-
-
 @method("eq", "ne", "lt", "le", "gt", "ge")
 def _compare(state: FrameState, call: Call) -> Any:
     return replace(
@@ -162,9 +152,7 @@ def _compare(state: FrameState, call: Call) -> Any:
 @method("between")
 def _between(state: FrameState, call: Call) -> Any:
     operands = [Frame(state), call.raw(0, "left"), call.raw(1, "right")]
-    inclusive = call.get(2, "inclusive", default="both") == "both"
-    compute = (lambda value, low, high: low <= value <= high) if inclusive else None
-    return derive(Kind.COARSE, same_method(state, call), operands, call, compute)
+    return derive(Kind.COARSE, same_method(state, call), operands, call)
 
 
 @method("isin")
@@ -177,7 +165,7 @@ def is_in(state: FrameState, call: Call) -> FrameState:
         tests += [values.state.rows.unknown] if values.state.rows.unknown else []
         return state.then(recipe, columns={state.name: ColumnState(coarse(tests or [state.only.lineage]))})
     kind = Kind.EQUALS if isinstance(values, list | tuple | set) and len(values) == 1 else Kind.COARSE
-    return derive(kind, recipe, [Frame(state), values], call, lambda value, allowed: value in allowed)
+    return derive(kind, recipe, [Frame(state), values], call)
 
 
 @method("isna", "isnull", "notna", "notnull")
@@ -199,10 +187,10 @@ def _unchanged(state: FrameState, call: Call) -> Any:
 @method("astype")
 def _convert(state: FrameState, call: Call) -> Any:
     dtype = str(getattr(call.raw(0, "dtype"), "name", call.raw(0, "dtype")))
-    if "int" in dtype.lower() and makes_bins(state, 0):
-        return derive(Kind.COARSE, same_method(state, call), [Frame(state)], call)
     if dtype.endswith("bool") and state.series and not state.logic:
-        return derive(Kind.COARSE, same_method(state, call), [Frame(state)], call, bool)
+        return derive(Kind.COARSE, same_method(state, call), [Frame(state)], call)
+    if ("int" in dtype.lower() or "bool" in dtype.lower()) and not state.logic:
+        return derive(Kind.CHECK, same_method(state, call), [Frame(state)], call, keeps_unit=True)
     return _unchanged(state, call)
 
 

@@ -87,7 +87,7 @@ def as_state(value: Any, at: Call) -> FrameState:
 def sourceless(recipe: Step, name: Any = None) -> FrameState:
     """An array that owes nothing to any table: random draws, a range, constants."""
     return FrameState(
-        {name: ColumnState(Derived(Kind.TRANSFORM))}, recipe, series=True, array=True, made_at=recipe.site
+        {name: ColumnState(Derived(Kind.ONE_TO_ONE))}, recipe, series=True, array=True, made_at=recipe.site
     )
 
 

@@ -13,10 +13,9 @@ from auditor.model.recipe import (
     SUMMARY_FUNCTIONS,
     Step,
     blocked,
-    step,
 )
-from auditor.readers.python.frames.elementwise import derive, makes_bins, missing_test
-from auditor.readers.python.frames.frame import Frame, Statistic, as_state, for_replay, lineages, same_call, sourceless
+from auditor.readers.python.frames.elementwise import derive, missing_test
+from auditor.readers.python.frames.frame import Frame, Statistic, as_state, lineages, same_call, sourceless
 from auditor.readers.python.frames.missing import possible_gaps, where
 from auditor.readers.python.frames.summaries import combined
 from auditor.readers.python.interpreter import operations as ops
@@ -47,23 +46,12 @@ def _row_by_row(call: Call) -> Any:
     recipe, operands = same_call(call.name, call), _operands(call)
     if not any(isinstance(operand, Frame) for operand in operands):
         return combined(recipe, call.known(operands))
-    is_lossless = call.name in LOSSLESS_FUNCTIONS and not _merges_levels(operands[0], recipe, call)
-    kind = Kind.COARSE if not is_lossless else Kind.CAPPED if call.last_name == "clip" else Kind.TRANSFORM
+    kind = Kind.ONE_TO_ONE if call.last_name in ("log", "log1p", "log2", "log10", "sqrt") else Kind.CHECK
+    kind = kind if call.name in LOSSLESS_FUNCTIONS else Kind.COARSE
     result = derive(kind, recipe, operands, call)
     if call.last_name in _PARTLY_DEFINED and isinstance(operands[0], Frame):
         result = possible_gaps(operands[0].state, result, call)
     return Frame(result)
-
-
-def _merges_levels(first: Any, recipe: Step, call: Call) -> bool:
-    if call.last_name == "round" and isinstance(first, Frame):
-        return makes_bins(first.state, call.get(1, "decimals", default=0))
-    if call.last_name == "to_numeric" and isinstance(first, Frame) and first.state.origin:
-        return call.raw(1, "errors") == "coerce" and bool(
-            first.state.origin.shows(step("is_wiped", first.state.recipe, recipe))
-        )
-    lists_levels = call.last_name == "Categorical" and call.raw(1, "categories") is not None
-    return lists_levels and bool(call.context.view.peek(step("makes_gaps", for_replay(first, call), recipe)))
 
 
 @function("math.log", "math.log1p", "math.log10", "math.exp", "math.sqrt", "math.floor", "math.ceil")

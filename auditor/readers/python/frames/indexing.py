@@ -60,7 +60,7 @@ def _frame_attribute(frame: Frame, name: str, at: Call) -> Any:
         if name in ("str", "dt", "cat"):
             return Accessor(state, name)
         if name == "codes":
-            return Frame(as_array(derive(Kind.NUMBERED, step("@codes", state.recipe, site=at.site), [frame], at), at))
+            return Frame(as_array(derive(Kind.CHECK, step("@codes", state.recipe, site=at.site), [frame], at), at))
         return state.name if name == "name" else ops.bound_method(frame, name)
     return ops.bound_method(frame, name) if name in METHODS else _frame_item(frame, name, at)
 
@@ -150,7 +150,7 @@ def _indexer_item(indexer: Indexer, key: Any, at: Call) -> Any:
         if not (isinstance(rows, slice) and rows == _EVERYTHING):
             raise at.not_understood()
         recipe = step("operator.getitem", state.recipe, for_replay(key, at), site=at.site)
-        return Frame(derive(Kind.TRANSFORM, recipe, [indexer.frame], at))
+        return Frame(derive(Kind.ONE_TO_ONE, recipe, [indexer.frame], at))
     if isinstance(rows, int | str):
         return Statistic(blocked(at.site), scalar=False, sources=(at.unknown("takes a single row"),))
 
@@ -169,7 +169,7 @@ def assigned(state: FrameState, name: Any, value: Any, at: Call) -> FrameState:
     recipe = step("assign", state.recipe, name, for_replay(value, at), site=at.site)
     is_simulated = state.origin is not None and state.origin.simulated
     if is_simulated and isinstance(value, Opaque | list):
-        return state.with_columns({name: ColumnState(Derived(Kind.TRANSFORM))}, recipe)
+        return state.with_columns({name: ColumnState(Derived(Kind.ONE_TO_ONE))}, recipe)
     trace = ColumnState(EMPTY) if is_nan(value) else stored(value, state.rows, at)
     return state.with_columns(
         {name: placed(trace, value.state, state, at) if isinstance(value, Frame) else trace}, recipe

@@ -25,8 +25,15 @@ def _map(state: FrameState, call: Call) -> Any:
         return state.then(recipe, columns={state.name: stored(lookup, state.rows, call)})
     if not isinstance(lookup, dict) or not is_plain(lookup):
         return derive(Kind.COARSE, recipe, [Frame(state), lookup], call)
-    kind = Kind.TRANSFORM if len(set(lookup.values())) == len(lookup) else Kind.COARSE
-    return possible_gaps(state, derive(kind, recipe, [Frame(state)], call, lookup.get), call)
+    return possible_gaps(state, derive(_kind_of_lookup(lookup), recipe, [Frame(state)], call), call)
+
+
+def _kind_of_lookup(lookup: dict[Any, Any]) -> Kind:
+    """Three or more levels as numbers share one slope in a linear model, so those need a check."""
+    if len(set(lookup.values())) < len(lookup):
+        return Kind.COARSE
+    is_safe = len(lookup) <= 2 or all(isinstance(value, str) for value in lookup.values())
+    return Kind.ONE_TO_ONE if is_safe else Kind.CHECK
 
 
 def apply_function(state: FrameState, function: Any, call: Call) -> FrameState:

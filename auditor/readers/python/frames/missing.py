@@ -26,23 +26,18 @@ def fill_missing(state: FrameState, call: Call) -> FrameState:
             part = Frame(part.state.column(name, call.site))
         is_summary = isinstance(part, Statistic) and not state.series
         if whole.has(name) is not False:
-            trace = with_rest_merged(whole.column_state(name), part, state)
-            columns[name] = filled(trace, stored(None if is_summary else part, state.rows, call))
+            columns[name] = filled(whole.column_state(name), stored(None if is_summary else part, state.rows, call))
     return whole.then(same_method(state, call), columns=columns)
 
 
-def with_rest_merged(trace: ColumnState, filling: Any, state: FrameState) -> ColumnState:
-    """Filling what a lookup left out gives all those levels one value."""
-    tests = [gap.evidence for gap in trace.missing_when if gap.evidence and gap.evidence.args[-1].operation == "lookup"]
-    if not (state.origin and any(map(state.origin.shows, tests))):
-        return trace
-    compute = (lambda value: filling if is_nan(value) else value) if is_plain(filling) else None
-    return trace._replace(lineage=Derived(Kind.COARSE, (trace.lineage,), compute))
-
-
-def filled(trace: ColumnState, *filling: ColumnState) -> ColumnState:
-    sources = (*(part.lineage for part in filling), *(gap.test for gap in trace.missing_when))
-    return ColumnState(Derived(Kind.FILLED, (trace.lineage, *sources)))
+def filled(column: ColumnState, *filling: ColumnState) -> ColumnState:
+    """The column with its gaps filled. Values that the script had turned into gaps may all have become one."""
+    lineage, gaps = column
+    if gaps:
+        lineage = Derived(Kind.CHECK, (lineage,), gaps[0].site, keeps_unit=True)
+    return ColumnState(
+        Derived(Kind.FILLED, (lineage, *(part.lineage for part in filling), *(gap.test for gap in gaps)))
+    )
 
 
 def is_nan(value: Any) -> bool:
@@ -51,7 +46,7 @@ def is_nan(value: Any) -> bool:
 
 def where(test: Any, if_true: Any, if_false: Any, recipe: Step, at: Call) -> FrameState:
     """One of two values in each row."""
-    result = derive(Kind.COARSE, recipe, [test, if_true, if_false], at, lambda test, yes, no: yes if test else no)
+    result = derive(Kind.COARSE, recipe, [test, if_true, if_false], at)
     if not isinstance(test, Frame) or not result.series:
         return result
     mask = test.state
@@ -68,7 +63,7 @@ def where(test: Any, if_true: Any, if_false: Any, recipe: Step, at: Call) -> Fra
             )
             return replace(result, columns={result.name: trace._replace(missing_when=(*trace.missing_when, gap))})
         if isinstance(kept, Frame) and _tests_only(mask, trace):
-            capped = trace._replace(lineage=Derived(Kind.CAPPED, (trace.lineage,)))
+            capped = trace._replace(lineage=Derived(Kind.CHECK, (trace.lineage,), at.site))
             return replace(result, columns={result.name: filled(capped, stored(other, result.rows, at))})
     return result
 
@@ -122,12 +117,8 @@ def _recoded(state: FrameState, name: Any, table: dict[Any, Any], recipe: Step, 
     if not is_plain(table) or call.kwargs.get("regex"):
         return trace._replace(lineage=coarse([trace.lineage]))
     kept = {old: new for old, new in table.items() if not is_nan(new)}
-    # Turning words into distinct numbers loses nothing. Anything else might merge two levels.
-    lossless = len(set(kept.values())) == len(kept) and all(
-        isinstance(old, str) != isinstance(new, str) for old, new in kept.items()
-    )
-    kind = Kind.TRANSFORM if lossless else Kind.COARSE
-    trace = trace._replace(lineage=Derived(kind, (trace.lineage,), lambda value: table.get(value, value)))
+    kind = Kind.CHECK if len(set(kept.values())) == len(kept) else Kind.COARSE
+    trace = trace._replace(lineage=Derived(kind, (trace.lineage,), call.site))
     if len(kept) == len(table):
         return trace
     bypass = {recipe: state.recipe}

@@ -48,6 +48,10 @@ class FrameState:
     made_at: Site | None = None
     logic: "tuple[str, tuple[FrameState, ...]] | None" = None
     """For a mask, the operator that made it and that operator's operands."""
+    joined: "tuple[tuple[FrameState, Step], ...]" = ()
+    """Other frames that gave it columns in this step, each with the position there of each of these rows."""
+    stacked: "tuple[FrameState, ...]" = ()
+    """The frames that this step put one below the other."""
 
     @property
     def only(self) -> ColumnState:
@@ -62,6 +66,7 @@ class FrameState:
     def then(self, recipe: Step, **changes: Any) -> "FrameState":
         """A later state, which remembers this one."""
         usual: dict[str, Any] = {"earlier": self, "positions": None, "logic": None, "made_at": recipe.site}
+        usual |= {"joined": (), "stacked": ()}
         return replace(self, recipe=recipe, **usual | changes)
 
     def invalidated(self, unknown: Unknown) -> "FrameState":
@@ -184,13 +189,17 @@ class FrameState:
     def snapshots(self, may_load: bool) -> Iterator[Snapshot]:
         """The history, in the terms that the judge knows."""
         for state, positions in self.history():
-            origin = state.origin
-            if state.series or state.array or state.ragged or state.rows.unknown:
-                yield Snapshot(state.recipe, origin, None, False, tuple(positions))
-                continue
-            if state.unlisted is not None and origin and (may_load or origin.separator) and origin.header is not None:
-                state = state.listed()
-            yield Snapshot(state.recipe, origin, state.columns, state.unlisted is None or not origin, tuple(positions))
+            yield replace(state._snapshot(may_load), positions=tuple(positions))
+
+    def _snapshot(self, may_load: bool) -> Snapshot:
+        joined = tuple((other.snapshots, positions) for other, positions in self.joined)
+        stacked = tuple(part.snapshots for part in self.stacked)
+        origin, state = self.origin, self
+        if self.series or self.array or self.ragged or self.rows.unknown:
+            return Snapshot(self.recipe, origin, None, False, (), joined, stacked)
+        if self.unlisted is not None and origin and (may_load or origin.separator) and origin.header is not None:
+            state = self.listed()
+        return Snapshot(self.recipe, origin, state.columns, state.unlisted is None or not origin, (), joined, stacked)
 
 
 def starting_frame(origin: DataSource) -> FrameState:

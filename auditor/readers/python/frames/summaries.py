@@ -243,7 +243,8 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
             raise call.not_understood()
         lineage = source.column_state(column).lineage
         if reduction in ("first", "last"):
-            return ColumnState(Derived(Kind.FILLED, (lineage, *state.rows.sort_keys)))
+            chosen = Derived(Kind.CHECK, (lineage,), call.site, keeps_unit=True)
+            return ColumnState(Derived(Kind.FILLED, (chosen, *state.rows.sort_keys)))
         return ColumnState(coarse(groups.key_lineages if reduction == "size" else [lineage]))
 
     series = False
@@ -264,4 +265,5 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
     )
     if not groups.as_index:
         columns, series = groups.keys | columns, False
-    return FrameState(columns, recipe, rows, state.origin, series=series)
+    positions = step("group_positions", groups.recipe, how == "last")
+    return FrameState(columns, recipe, rows, state.origin, series=series, joined=((state, positions),))

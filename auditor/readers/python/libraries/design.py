@@ -180,7 +180,7 @@ def _stateful(name: str) -> Native:
         column = call.get(0)
         learned = same_call("learn_basis", call, name, factual=True)
         recipe = Step("apply_basis", (learned, as_state(column, call).recipe), site=call.site)
-        return Frame(derive(Kind.TRANSFORM, recipe, [column], call))
+        return Frame(derive(Kind.ONE_TO_ONE, recipe, [column], call))
 
     return Native(handler)
 

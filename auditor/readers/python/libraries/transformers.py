@@ -10,7 +10,7 @@ from auditor.model.recipe import TRANSFORMERS, Step, blocked, step
 from auditor.readers.formula import MAX_TERMS
 from auditor.readers.python.frames.elementwise import names_in
 from auditor.readers.python.frames.frame import Frame, as_state, for_replay, lineages
-from auditor.readers.python.frames.missing import filled, with_rest_merged
+from auditor.readers.python.frames.missing import filled
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
@@ -81,12 +81,12 @@ def _each_alone(transformer: Estimator, state: FrameState, training: FrameState,
     merges_levels = name in _COARSENS or options.keys() & {"max_categories", "min_frequency"}
     merges_levels = merges_levels or (options.get("categories", "auto") != "auto" and "handle_unknown" in options)
 
-    kind = Kind.NUMBERED if name in ("LabelEncoder", "OrdinalEncoder") else Kind.TRANSFORM
+    kind = Kind.CHECK if name in ("LabelEncoder", "OrdinalEncoder") else Kind.ONE_TO_ONE
 
     def changed(trace: ColumnState) -> ColumnState:
         if name == "SimpleImputer" or (name == "OneHotEncoder" and trace.missing_when):
-            return filled(with_rest_merged(trace, None, state))
-        return trace._replace(lineage=Derived(Kind.COARSE if merges_levels else kind, (trace.lineage,)))
+            return filled(trace)
+        return trace._replace(lineage=Derived(Kind.COARSE if merges_levels else kind, (trace.lineage,), call.site))
 
     def recipe(learned: FrameState, applied: FrameState) -> Step:
         arguments = (name, for_replay(transformer.args, call), for_replay(options, call))
@@ -135,7 +135,7 @@ def _polynomial(transformer: Estimator, state: FrameState, call: Call) -> FrameS
     columns, blocks = dict(state.columns), {key: part.recipe for key, part in parts.items()}
     for keys in products:
         label = " ".join(map(str, keys))
-        columns[label] = ColumnState(Derived(Kind.TRANSFORM, tuple(parts[key].only.lineage for key in keys)))
+        columns[label] = ColumnState(Derived(Kind.ONE_TO_ONE, tuple(parts[key].only.lineage for key in keys)))
         blocks[label] = step("product", *(parts[key].recipe for key in keys), site=call.site)
     return _from_blocks(state, columns, blocks, call)
 
