@@ -15,7 +15,7 @@ MIN_EXPLAINED = 0.99
 _BINS = 50
 _LEADING_NUMBER = r"^\W{0,3}?(-?\d[\d.,]*)"
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 
 def retains(source: pd.Series[Any], fitted: pd.DataFrame, *, linear: bool, exactly: bool = False) -> bool:

@@ -113,7 +113,8 @@ def random_rows(recipes: Iterable[Step], origin: DataSource) -> pd.DataFrame:
     def sample(chunk: pd.DataFrame, number: int) -> list[pd.DataFrame]:
         return [chunk[np.random.default_rng(number).random(len(chunk)) < share]]
 
-    return pd.concat(chunks.total(sample, operator.add, columns), ignore_index=True)
+    samples: list[pd.DataFrame] = chunks.total(sample, operator.add, columns)
+    return pd.concat(samples, ignore_index=True)
 
 
 def _users(recipes: Iterable[Step], loader: Step) -> dict[Step, list[Step]]:

@@ -16,6 +16,7 @@ from auditor.judge.binding import Binding, joined
 from auditor.judge.graph_analysis import GraphAnalysis
 from auditor.results import ModelResult, Repair, Verdict
 from auditor.rules import advice, undeclared_feature, unreadable
+from auditor.rules import unchecked as unchecked_rule
 from auditor.rules.context import Proposal, RuleContext
 
 
@@ -106,12 +107,20 @@ def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns
     if verdict == "unidentified":
         add = {*fix.add, *(node for node in recommended - whole.adjusted if "proxy" in analysis.roles[node])}
         fix = replace(fix, add=tuple(sorted(add)), remove=tuple(sorted({*fix.remove, *case.amplifiers})))
+    needed = _needed(binding, question, frozenset(binding.unchecked)) if is_valid else recommended
+    unchecked = {node: step for node, step in binding.unchecked.items() if node in needed}
+    assumed = [
+        unchecked_rule.finding(node, step.site.brief, step.site.place)
+        for node, step in unchecked.items()
+        if not step.has_table
+    ]
     result = ModelResult(
         *binding.fit.site.place,
         binding.exposures,
         binding.outcome,
         verdict,
-        rules.in_order(rules.findings(case)),
+        rules.in_order([*rules.findings(case), *assumed]),
+        assumptions=tuple(map(unchecked_rule.assumption, assumed)),
         features=tuple(sorted(binding.proposal.features)),
         filters=_filter_columns(binding.proposal),
         propensity_features=tuple(sorted(binding.propensity.features)) if binding.propensity else (),
@@ -126,6 +135,20 @@ def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns
         roles=analysis.roles,
     )
     return Judgement(binding, question, case, available, result)
+
+
+def _needed(binding: Binding, question: Question, nodes: Nodes) -> Nodes:
+    """Those of a valid model's nodes that it cannot do without: each alone or, failing that, all together."""
+
+    def passes_without(lost: Nodes) -> bool:
+        own, propensity = (
+            each and replace(each, adjusted=each.adjusted - lost) for each in (binding.proposal, binding.propensity)
+        )
+        return passes(replace(binding, proposal=own or binding.proposal, propensity=propensity), question)
+
+    if not nodes or passes_without(nodes):
+        return frozenset()
+    return frozenset(node for node in nodes if not passes_without(frozenset({node}))) or nodes
 
 
 def _filter_columns(proposal: Proposal) -> tuple[str, ...]:

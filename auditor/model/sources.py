@@ -19,6 +19,9 @@ class DataView(Protocol):
     def shows(self, evidence: Step, source: "DataSource") -> bool | None:
         """Whether a test is true of some row, or None when the data cannot say."""
 
+    def is_large(self, source: "DataSource") -> bool:
+        """Whether a table is read a chunk at a time."""
+
     def retains(
         self, source: Step, fitted: Sequence[Step], origin: "DataSource", *, linear: bool, exactly: bool
     ) -> bool | None:

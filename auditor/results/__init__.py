@@ -104,6 +104,8 @@ class ModelResult:
     filters: Names = ()
     propensity_features: Names = ()
     instruments: Names = ()
+    assumptions: tuple[str, ...] = ()
+    """What the verdict rests on besides the DAG."""
     repair: Repair | None = None
     fix: Repair | None = None
     """The repair or, where no set is valid, the edits that remove what harm can be removed."""

@@ -22,4 +22,9 @@ def finding(node: str, code: str, place: Place) -> Finding:
     return RULE.finding_at(place, (node,), message, "give the table with --data")
 
 
+def assumption(found: Finding) -> str:
+    """The finding as a sentence that names its line."""
+    return f"On line {found.line}, {found.message}." if found.line else f"{found.message}."
+
+
 RULE = Rule(code="unchecked", severity="warning", stage="read", documentation=_DOCUMENTATION)

@@ -23,7 +23,7 @@ def test_linear_fits(exposure, options):
     df = table(exposure=exposure)
     fit = fit_of("y ~ x + z + m + I(a**2)", df, **options)
     errors = {"cov_type": "cluster", "cov_kwds": {"groups": df.site}} if "cluster" in options else {"cov_type": "HC1"}
-    for mine, formula in ((fit.proposed, "y ~ x + z + m + I(a**2)"), (fit.recommended, "y ~ x + I(a**2) + b + g")):
+    for mine, formula in ((fit.proposed, "y ~ x + z + m + I(a**2)"), (fit.recommended, "y ~ x + I(a**2) + a + b + g")):
         theirs = smf.wls(formula, df, weights=df.w if "weights" in options else 1).fit(use_t=True, **errors)
         assert (mine.estimate, mine.se, mine.r2, mine.bic) == approx(
             (theirs.params.x, theirs.bse.x, theirs.rsquared, theirs.bic)

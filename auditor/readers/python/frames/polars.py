@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from auditor.model.lineage import ColumnState, Unknown, coarse
-from auditor.model.recipe import REDUCTIONS, blocked
-from auditor.readers.python.frames.frame import Frame, Statistic, as_state, stored
+from auditor.model.recipe import REDUCTIONS, blocked, step
+from auditor.readers.python.frames.frame import Frame, Statistic, as_state, for_replay, stored
 from auditor.readers.python.frames.loading import load
 from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.frames.state import FrameState
@@ -52,7 +52,7 @@ class Expression:
 
 
 def _polars(state: FrameState, call: Call) -> PolarsFrame:
-    return PolarsFrame(replace(state, recipe=blocked(call.site, "polars")))
+    return PolarsFrame(replace(state, recipe=blocked(call.site, "polars", stand_in=state.recipe)))
 
 
 @function("polars.read_csv", "polars.scan_csv", "polars.read_parquet", "polars.scan_parquet")
@@ -218,7 +218,10 @@ def _translated(state: FrameState, name: str, call: Call) -> Any:
         made = dict(_columns(call.args, state, call))
         made |= {key: _columns(value, state, call)[0][1] for key, value in call.kwargs.items()}
         traces = {key: stored(value, state.rows, call) for key, value in made.items()}
-        wider = state.with_columns(traces, state.recipe)
+        recipe = state.recipe
+        for key, value in made.items():
+            recipe = step("assign", recipe, key, for_replay(value, call), site=call.site)
+        wider = state.with_columns(traces, recipe)
         unchanged = {key: trace for key, trace in traces.items() if getattr(trace.lineage, "name", None) == key}
         wider = replace(wider, columns={**wider.columns, **unchanged})
         return wider if name == "with_columns" else wider.select(made, call.site)
