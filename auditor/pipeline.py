@@ -241,7 +241,7 @@ class _Run:
         if request.fit or result.verdict != "valid":
             result = replace(result, implied_bias=implied_bias(judgement))
         if not request.fit:
-            return replace(result, fit_skipped="no fit was asked for (--no-fit)")
+            return replace(result, fit_skipped="no fit was asked for (--no-fit)", fit_wanted=False)
         if not may_fit:
             return replace(result, fit_skipped=f"only the first {_MAX_REFITS} models of a file are refitted.")
         try:

@@ -76,7 +76,7 @@ def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
     table = pd.DataFrame({graph.exposure: data.exposure, graph.criterion.outcome: data.outcome})
     for term in data.terms:
         if term.variables:
-            values = data.part.values[term.factors[0].key].ravel()
+            values = data.part.values[term.factors[0].key]
             table[min(term.variables)] = pd.Categorical(values) if term.factors[0].has_levels else values
     return _ask_dowhy(replace(data, family="gaussian"), table, graph, context.tuning)
 

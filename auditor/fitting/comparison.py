@@ -100,7 +100,7 @@ class Fits:
         design, rank = self.sample.design, self.union.rank
         if self.recommended is None or self.on_same_rows is None:
             (alone,) = average_effects([self.proposed.model], contrast)
-            return Comparison(contrast.exposure, contrast.label, estimate_of(alone), None, None)
+            return Comparison(contrast.exposure, contrast.label, estimate_of(alone), None, None, contrast.kind)
         proposed, recommended = average_effects([self.proposed.model, self.on_same_rows.model], contrast)
         parts = split_bias(proposed, recommended, self.union, contrast)
 
@@ -117,7 +117,9 @@ class Fits:
         self.recommended_effects.append(chosen)
         difference = proposed.estimate - chosen.estimate
         bias = Bias(difference, error, self.recommended.sample.sampling.interval(difference, error, rank), parts)
-        return Comparison(contrast.exposure, contrast.label, estimate_of(proposed, proposed_error), summary, bias)
+        return Comparison(
+            contrast.exposure, contrast.label, estimate_of(proposed, proposed_error), summary, bias, contrast.kind
+        )
 
     def _without_filters(self, wider: Fitted, position: int, proposed: EffectEstimate) -> tuple[EffectEstimate, float]:
         """The effect on the wider rows, and the standard error of its difference from the proposed one."""

@@ -24,11 +24,15 @@ class Scale:
 
     @classmethod
     def of(cls, model: ModelResult, dag: DagResult) -> "Scale":
+        """The scale of a model's fits."""
         fit, unit = model.fit, dag.units.get(model.outcome, "")
         if fit is None:
             return cls(1, unit, 3)
         factor = 100 if fit.is_probability else 1
-        unit = "percentage points" if fit.is_probability else unit if fit.is_outcome_as_measured else f"in {fit.scale}"
+        if fit.is_probability:
+            unit = "percentage points"
+        elif not fit.is_outcome_as_measured:
+            unit = f"in {fit.scale}"
         error = max(each.se for each in (fit.proposed, fit.recommended) if each)
         # Two digits of the interval's width.
         return cls(factor, unit, decimals_for(4 * error * factor))
@@ -37,18 +41,23 @@ class Scale:
         return figure(value * self.factor, self.decimals).replace("-", "−")
 
     def signed(self, value: float) -> str:
+        """With a plus sign, unless it rounds to zero."""
         shown = self(value)
         return f"+{shown}" if value > 0 and shown.strip("0.") else shown
 
     def with_unit(self, value: float) -> str:
+        """Followed by the unit, if there is one."""
         return f"{self(value)} {self.unit}".strip()
 
     def span(self, ends: tuple[float, float]) -> str:
+        """An interval."""
         return f"{self(ends[0])} to {self(ends[1])}"
 
 
 @dataclass(frozen=True)
 class Card:
+    """One estimate, shown large."""
+
     title: str
     value: str
     certainty: str
@@ -57,6 +66,8 @@ class Card:
 
 
 class Summary:
+    """The sentences about one model."""
+
     def __init__(self, model: ModelResult, dag: DagResult) -> None:
         self.model, self.dag, self.scale = model, dag, Scale.of(model, dag)
         self.exposure, self.outcome = self.names(model.exposure), self.name(model.outcome)
@@ -64,19 +75,23 @@ class Summary:
         self.is_corrected = bool(fit and fit.bias and fit.bias.by_variable)
 
     def name(self, node: str) -> str:
+        """A node's label, or else its name."""
         return self.dag.labels.get(node, node)
 
     def names(self, nodes: Iterable[str]) -> str:
+        """The nodes' labels, quoted, as a list in words."""
         return listed((f"“{self.name(node)}”" for node in nodes), most=5)
 
     @property
     def question(self) -> str:
+        """The effect that is asked about."""
         how = "directly " if self.dag.effect == "direct" else ""
         verb = "does" if len(self.model.exposure) == 1 else "do"
         return f"How much {verb} {self.exposure} {how}change “{self.outcome}”?"
 
     @property
     def badge(self) -> str:
+        """The verdict in a word or two."""
         badges = {
             "valid": "✓ Passed",
             "invalid": "✗ Failed",
@@ -94,6 +109,7 @@ class Summary:
 
     @property
     def headline(self) -> str:
+        """The verdict in a sentence."""
         return {
             "valid": "The model takes the right things into account.",
             "invalid": "Do not decide from this model: its answer is biased.",
@@ -108,11 +124,16 @@ class Summary:
             return ""
         first = self.model.fit.contrasts[0]
         name = self.names([first.exposure])
-        change = {"1 against 0": f"with {name}, against without", "per unit": f"for one unit more of {name}"}
-        return f"Change in “{self.outcome}” {change.get(first.contrast, f'for {name}, {first.contrast}')}."
+        change = {
+            "indicator": f"with {name}, against without",
+            "unit": f"for one unit more of {name}",
+            "other": f"for {name}, {first.contrast}",
+        }[first.kind]
+        return f"Change in “{self.outcome}” {change}."
 
     @property
     def cards(self) -> list[Card]:
+        """The model's own estimate, and the better ones."""
         fit, verdict = self.model.fit, self.model.verdict
         if fit is None:
             return []
@@ -181,6 +202,7 @@ class Summary:
 
     @property
     def action(self) -> str:
+        """What the reader should do next."""
         model, fit = self.model, self.model.fit
         if model.verdict == "unknown":
             return "Ask the analyst to clear up the points above and audit the model again."
@@ -195,14 +217,10 @@ class Summary:
         first = f"Have the model changed ({changes}), and treat" if changes else "Treat"
         hidden = [name for name in model.to_measure if name in self.dag.latent]
         ways = [f"measure {self.names(hidden)}"] if hidden else []
-        ways += (
-            ["use one of the other methods listed below"]
-            if any(route.method != "design" for route in model.routes)
-            else []
-        )
-        return (
-            f"{first} the result as a hint only. For a firm answer, {listed([*ways, 'run an experiment'], last='or')}."
-        )
+        if any(route.method != "design" for route in model.routes):
+            ways.append("use one of the other methods listed below")
+        ways.append("run an experiment")
+        return f"{first} the result as a hint only. For a firm answer, {listed(ways, last='or')}."
 
     def _changes(self) -> str:
         fix = self.model.fix

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import re
 import textwrap
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from auditor.errors import place
 from auditor.figures import decimals_for, figure
 from auditor.names import listed
 from auditor.render.changes import change_sentences
 from auditor.render.wording import (
+    Status,
     edits_text,
     fits_better_answers_worse,
     method_rows,
@@ -21,21 +21,38 @@ from auditor.render.wording import (
     status,
     tally,
 )
-from auditor.results import Audit, DagResult, Finding, ModelResult, Route
+from auditor.results import Audit, DagResult, Finding, ModelResult, Severity
 
 if TYPE_CHECKING:
     from auditor.results.numbers import Comparison, FitResult
 
 _MAX_LINES = 20
 _WIDTH = 78
-_COLOURS = {"error": 31, "FAIL": 31, "warning": 33, "UNKNOWN": 33, "note": 36, "PASS": 32, "fix": 1}
-_COLOURS |= dict.fromkeys(("accepted", "ACCEPTED", "NOT NEW"), 35)
-_COLOURED = re.compile(
-    r"^  (error|accepted|warning|note|fix)(?:\[[a-z-]+\]|:)|^\S.*  (FAIL|PASS|UNKNOWN|ACCEPTED|NOT NEW)$"
-)
+_BOLD, _RED, _GREEN, _YELLOW, _MAGENTA, _CYAN = 1, 31, 32, 33, 35, 36
+_SEVERITY_COLOURS: dict[Severity, int] = {"error": _RED, "accepted": _MAGENTA, "warning": _YELLOW, "note": _CYAN}
+_STATUS_COLOURS: dict[Status, int] = {
+    "PASS": _GREEN,
+    "FAIL": _RED,
+    "UNKNOWN": _YELLOW,
+    "ACCEPTED": _MAGENTA,
+    "NOT NEW": _MAGENTA,
+}
 
 
-def as_text(audit: Audit, colour: bool = False) -> str:
+class _Highlighted(NamedTuple):
+    """A line with one part in colour."""
+
+    before: str
+    part: str
+    after: str
+    colour: int
+
+
+_Line = str | _Highlighted
+
+
+def as_text(audit: Audit, *, colour: bool = False) -> str:
+    """Each model's verdict, findings and numbers or, with no model, what to adjust for."""
     blocks = [list(_model(model, audit.dag_of(model))) for model in audit.models]
     if not audit.models and not audit.skipped:
         blocks.append(list(_advice(audit.dag)))
@@ -47,35 +64,37 @@ def as_text(audit: Audit, colour: bool = False) -> str:
         blocks.append([f"Since {audit.changes.base}:", *(lines or ["  no model, DAG or acceptance has changed"])])
     if len(audit.models) + len(audit.errors) > 1:
         blocks.append([tally(audit)])
-    style = _coloured if colour else str
-    return "\n\n".join("\n".join(style(printable(line)) for line in block) for block in blocks if block)
+    return "\n\n".join("\n".join(_shown(line, colour=colour) for line in block) for block in blocks if block)
 
 
 def printable(line: str) -> str:
     """A name must not be able to move the cursor, to start a line of its own, or to command a CI runner."""
-    line = line if line.isprintable() else "".join(char if char.isprintable() else " " for char in line)
-    return (line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line).replace("##[", "## [")
+    if not line.isprintable():
+        line = "".join(char if char.isprintable() else " " for char in line)
+    if line.lstrip().startswith("::"):
+        line = line.replace("::", ": :", 1)
+    return line.replace("##[", "## [")
 
 
-def _coloured(line: str) -> str:
-    match = _COLOURED.match(line)
-    if match is None:
-        return line
-    start, end = (2, match.end()) if match[1] else match.span(2)
-    return f"{line[:start]}\x1b[1;{_COLOURS[match[1] or match[2]]}m{line[start:end]}\x1b[0m{line[end:]}"
+def _shown(line: _Line, *, colour: bool) -> str:
+    if isinstance(line, str):
+        return printable(line)
+    part = f"\x1b[1;{line.colour}m{line.part}\x1b[0m" if colour else line.part
+    return printable(line.before) + part + printable(line.after)
 
 
-def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
+def _model(model: ModelResult, dag: DagResult) -> Iterator[_Line]:
     title = "  ".join(filter(None, (place(model.file, model.line), question_text(model))))
-    yield f"{title:<{_WIDTH - len(status(model)) - 2}}  {status(model)}"
+    word = status(model)
+    yield _Highlighted(f"{title:<{_WIDTH - len(word) - 2}}  ", word, "", _STATUS_COLOURS[word])
     yield from _findings(model.findings, dag, model)
-    if status(model) != "ACCEPTED" and (edits := edits_text(model.fix, set(model.features))):
-        yield f"  fix: {edits}"
+    if word != "ACCEPTED" and (edits := edits_text(model.fix, set(model.features))):
+        yield _Highlighted("  ", "fix:", f" {edits}", _BOLD)
     if model.verdict == "unidentified":
         yield from _what_remains(model)
     if model.fit:
         yield from _numbers(model, model.fit)
-    elif model.verdict != "unknown" and "--no-fit" not in (model.fit_skipped or ""):
+    elif model.verdict != "unknown" and model.fit_wanted:
         yield f"  no numbers: {model.fit_skipped}"
     if implied := model.implied_bias:
         true, proposed, recommended = (
@@ -103,44 +122,44 @@ def _methods(model: ModelResult) -> Iterator[str]:
         yield f"  not run: {', '.join(name for name, why in model.methods_skipped.items() if why == reason)}. {reason}"
 
 
-def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult | None) -> Iterator[str]:
+def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult | None) -> Iterator[_Line]:
     latent = set(dag.latent)
     for finding in findings[:_MAX_LINES]:
-        is_elsewhere = (
-            model and finding.severity == "error" and (finding.file, finding.line) != (model.file, model.line)
-        )
-        where = f"line {finding.line}" if model and finding.file == model.file else place(finding.file, finding.line)
-        remarks = [where] * bool(is_elsewhere) + ["not new"] * (finding.severity == "error" and not finding.fails)
-        yield f"  {finding.severity}[{finding.code}]  {finding.message}" + (
-            f"  ({', '.join(remarks)})" if remarks else ""
-        )
+        is_model_error = model is not None and finding.severity == "error"
+        asides = ", ".join(_asides(finding, model)) if model and is_model_error else ""
+        message = f"  {finding.message}  ({asides})" if asides else f"  {finding.message}"
+        yield _Highlighted("  ", f"{finding.severity}[{finding.code}]", message, _SEVERITY_COLOURS[finding.severity])
         if finding.path:
             yield f"      {path_text(finding, latent)}"
-        is_in_summary = model and model.fix and finding.in_repair
+        is_in_repair = model and model.fix and finding.in_repair
         if finding.reason:
             yield f"      reason: {finding.reason}"
-        elif finding.severity == "error" and model and not is_in_summary:
+        elif is_model_error and not is_in_repair:
             yield f"      {finding.fix}"
     if len(findings) > _MAX_LINES:
         yield f"  ... and {len(findings) - _MAX_LINES} more findings; --format json has them all"
+
+
+def _asides(error: Finding, model: ModelResult) -> Iterator[str]:
+    if error.file != model.file:
+        yield place(error.file, error.line)
+    elif error.line != model.line:
+        yield f"line {error.line}"
+    if not error.fails:
+        yield "not new"
 
 
 def _what_remains(model: ModelResult) -> Iterator[str]:
     source = f" from {listed(model.to_measure)}" if model.to_measure else ""
     best = listed(model.recommended) or "no features"
     yield f"  no set of features is valid: even with the best ({best}), bias{source} remains"
-    yield from _routes(model.routes)
-
-
-def _routes(routes: tuple[Route, ...]) -> Iterator[str]:
-    for route in routes:
-        yield f"      {route.message}"
+    yield from (f"      {route.message}" for route in model.routes)
 
 
 def _numbers(model: ModelResult, fit: FitResult) -> Iterator[str]:
     for comparison in fit.contrasts:
         yield ""
-        if len(fit.contrasts) > 1 or comparison.contrast not in ("1 against 0", "per unit"):
+        if len(fit.contrasts) > 1 or comparison.kind == "other":
             yield f"  {comparison.exposure}: {comparison.contrast}"
         yield from _table(model, comparison)
     scale = {"binomial": "as a difference in probability", "poisson": "as a difference in counts"}.get(fit.family, "")
@@ -184,7 +203,7 @@ def _table(model: ModelResult, comparison: Comparison) -> Iterator[str]:
         yield f"  of which {listed((f'{name} {figure(part, decimals)}' for name, part in parts), most=6)}"
 
 
-def _advice(dag: DagResult) -> Iterator[str]:
+def _advice(dag: DagResult) -> Iterator[_Line]:
     yield f"{dag.effect.capitalize()} effect of {listed(dag.exposure)} on {dag.outcome}"
     yield from _findings(dag.obstacles, dag, None)
     yield ""

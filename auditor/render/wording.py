@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from auditor.names import listed
 from auditor.results import Audit, Finding, ModelResult, Repair
 
 if TYPE_CHECKING:
     from auditor.results.numbers import Comparison, MethodResult
+
+Status = Literal["PASS", "FAIL", "UNKNOWN", "ACCEPTED", "NOT NEW"]
 
 _ARROWS = {"->": "→", "<-": "←", "<->": "↔"}
 _LONGEST_PATH = 14
@@ -55,7 +57,7 @@ def fits_better_answers_worse(model: ModelResult, comparison: Comparison) -> boo
     return is_at_fault and proposed.bic < recommended.bic
 
 
-def status(model: ModelResult) -> str:
+def status(model: ModelResult) -> Status:
     """A model can pass without being valid: its faults were accepted, or are not new."""
     if not model.passed:
         return "UNKNOWN" if model.verdict == "unknown" else "FAIL"

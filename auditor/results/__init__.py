@@ -116,6 +116,8 @@ class ModelResult:
     routes: tuple[Route, ...] = ()
     fit: FitResult | None = None
     fit_skipped: str | None = None
+    fit_wanted: bool = field(default=True, metadata=NOT_IN_JSON)
+    """False under `--no-fit`."""
     implied_bias: ImpliedBias | None = None
     methods: Mapping[str, MethodResult] = field(default_factory=dict)
     methods_skipped: Mapping[str, str] = field(default_factory=dict)

@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from auditor.results import NOT_IN_JSON, Names
+
+ContrastKind = Literal["unit", "indicator", "other"]
+"""One unit more of the exposure itself, 1 against 0, or something that only its label can say."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,7 @@ class Comparison:
     proposed: Estimate
     recommended: Estimate | None
     bias: Bias | None
+    kind: ContrastKind = field(metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True)

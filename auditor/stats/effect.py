@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from auditor.errors import CannotFit
+from auditor.results.numbers import ContrastKind
 from auditor.stats.design import Block
 from auditor.stats.regression import Regression, mean_of, slope_of
 from auditor.stats.rows import Floats
@@ -20,6 +21,7 @@ class Contrast:
     label: str
     treated: str
     baseline: str
+    kind: ContrastKind = "other"
 
 
 @dataclass(frozen=True, eq=False)
