@@ -24,7 +24,7 @@ def read_mermaid(text: str, builder: DagBuilder) -> None:
     header = _HEADER.match(text)
     assert header is not None
     tree = _parse(re.sub(r".", " ", header[0]) + text[header.end() :] + "\n", builder)
-    statements = list(tree.iter_subtrees_topdown())
+    statements: list[ParseTree] = list(tree.iter_subtrees_topdown())  # type: ignore[no-untyped-call]
     boxes = {_box_name(_tokens(part)[0]) for part in statements if part.data == "subgraph"}
     names: set[str] = set()
     for chain in (part for part in statements if part.data == "chain"):
