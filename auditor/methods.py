@@ -4,9 +4,9 @@
 Every function also takes `cluster=`, `family=` and `seed=`, and raises `AuditError` where it cannot be fitted.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from auditor import estimators
 from auditor.data.table import Table
@@ -28,119 +28,155 @@ from auditor.stats.families import Family
 Names = str | Sequence[str]
 
 
-def bma(data: Any, outcome: str, exposure: str, candidates: Names, **options: Any) -> MethodResult:
+class _TuningOptions(TypedDict, total=False):
+    seed: int
+    learner: object
+    folds: int | Sequence[Hashable]
+    repeats: int
+    bootstrap: int | None
+    progress: Callable[[float], None]
+
+
+class Options(_TuningOptions, total=False):
+    """The keywords that the functions share."""
+
+    cluster: str | None
+    family: Family | None
+    population_data: object
+    selected_share: float | None
+
+
+def bma(data: object, outcome: str, exposure: str, candidates: Names, **options: Unpack[Options]) -> MethodResult:
     """Bayesian model averaging over linear models of the outcome."""
     return _run("bma", data, outcome, exposure, candidates, {}, **options)
 
 
-def bac(data: Any, outcome: str, exposure: str, candidates: Names, **options: Any) -> MethodResult:
+def bac(data: object, outcome: str, exposure: str, candidates: Names, **options: Unpack[Options]) -> MethodResult:
     """Bayesian adjustment for confounding. The estimate is at ω = ∞, and `details["by_omega"]` has the others."""
     return _run("bac", data, outcome, exposure, candidates, {}, **options)
 
 
-def pds(data: Any, outcome: str, exposure: str, candidates: Names, **options: Any) -> MethodResult:
+def pds(data: object, outcome: str, exposure: str, candidates: Names, **options: Unpack[Options]) -> MethodResult:
     """Post-double-selection."""
     return _run("pds", data, outcome, exposure, candidates, {}, **options)
 
 
-def oal(data: Any, outcome: str, exposure: str, candidates: Names, **options: Any) -> MethodResult:
+def oal(data: object, outcome: str, exposure: str, candidates: Names, **options: Unpack[Options]) -> MethodResult:
     """The outcome-adaptive lasso. With `bootstrap=`, the error allows for the selection."""
     return _run("oal", data, outcome, exposure, candidates, {}, **options)
 
 
-def dml(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+def dml(data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]) -> MethodResult:
     """Double machine learning in the partially linear model. Takes `learner=`, `folds=` and `repeats=`."""
     return _run("dml", data, outcome, exposure, covariates, {}, **options)
 
 
-def aipw(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+def aipw(data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]) -> MethodResult:
     """Cross-fitted augmented weighting. Takes `learner=`, `folds=` and `repeats=`."""
     return _run("aipw", data, outcome, exposure, covariates, {}, **options)
 
 
-def ipw(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+def ipw(data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]) -> MethodResult:
     """Inverse probability weighting."""
     return _run("ipw", data, outcome, exposure, covariates, {}, **options)
 
 
-def matching(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+def matching(data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]) -> MethodResult:
     """Nearest-neighbour matching on the propensity."""
     return _run("matching", data, outcome, exposure, covariates, {}, **options)
 
 
-def subclassification(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+def subclassification(
+    data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]
+) -> MethodResult:
     """Ten strata of the propensity."""
     return _run("subclassification", data, outcome, exposure, covariates, {}, **options)
 
 
-def sensitivity(data: Any, outcome: str, exposure: str, covariates: Names, **options: Any) -> MethodResult:
+def sensitivity(
+    data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]
+) -> MethodResult:
     """The adjusted effect with its robustness value and E-value."""
     return _run("sensitivity", data, outcome, exposure, covariates, {}, **options)
 
 
 def heckman(
-    data: Any, outcome: str, exposure: str, covariates: Names, *, selection: str, causes: Names, **options: Any
+    data: object,
+    outcome: str,
+    exposure: str,
+    covariates: Names,
+    *,
+    selection: str,
+    causes: Names,
+    **options: Unpack[Options],
 ) -> MethodResult:
     """Heckman's two steps. `selection` is a 0/1 column, and `causes` are all the columns that predict it."""
-    return _run(
-        "heckman", data, outcome, exposure, covariates, {"selection": selection, "selection_causes": causes}, **options
-    )
+    roles = {"selection": selection, "selection_causes": causes}
+    return _run("heckman", data, outcome, exposure, covariates, roles, **options)
 
 
 def ipsw(
-    data: Any, outcome: str, exposure: str, covariates: Names, *, selection: str, causes: Names, **options: Any
+    data: object,
+    outcome: str,
+    exposure: str,
+    covariates: Names,
+    *,
+    selection: str,
+    causes: Names,
+    **options: Unpack[Options],
 ) -> MethodResult:
     """Weighting by the inverse probability of selection."""
-    return _run(
-        "ipsw", data, outcome, exposure, covariates, {"selection": selection, "selection_causes": causes}, **options
-    )
+    roles = {"selection": selection, "selection_causes": causes}
+    return _run("ipsw", data, outcome, exposure, covariates, roles, **options)
 
 
 def control_function(
-    data: Any, outcome: str, exposure: str, covariates: Names, *, selection: str, causes: Names, **options: Any
+    data: object,
+    outcome: str,
+    exposure: str,
+    covariates: Names,
+    *,
+    selection: str,
+    causes: Names,
+    **options: Unpack[Options],
 ) -> MethodResult:
     """A cubic in the chance of selection, as a control. Takes `learner=` and `bootstrap=`."""
     if set(_listed(causes)) <= {exposure, *_listed(covariates)}:
         raise AuditError("a control function needs a cause of selection that is not among the covariates.")
-    return _run(
-        "control-function",
-        data,
-        outcome,
-        exposure,
-        covariates,
-        {"selection": selection, "selection_causes": causes},
-        **options,
-    )
+    roles = {"selection": selection, "selection_causes": causes}
+    return _run("control-function", data, outcome, exposure, covariates, roles, **options)
 
 
 def iv(
-    data: Any, outcome: str, exposure: str, covariates: Names = (), *, instruments: Names, **options: Any
+    data: object, outcome: str, exposure: str, covariates: Names = (), *, instruments: Names, **options: Unpack[Options]
 ) -> MethodResult:
     """Two-stage least squares, with the first-stage F and the Anderson-Rubin interval."""
     return _run("iv", data, outcome, exposure, covariates, {"instruments": instruments}, **options)
 
 
-def frontdoor(data: Any, outcome: str, exposure: str, *, mediators: Names, **options: Any) -> MethodResult:
+def frontdoor(
+    data: object, outcome: str, exposure: str, *, mediators: Names, **options: Unpack[Options]
+) -> MethodResult:
     """The linear front-door formula."""
     return _run("frontdoor", data, outcome, exposure, (), {"mediators": mediators}, **options)
 
 
 def proximal(
-    data: Any,
+    data: object,
     outcome: str,
     exposure: str,
     covariates: Names = (),
     *,
     exposure_proxies: Names,
     outcome_proxies: Names,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> MethodResult:
     """Two-stage least squares with two kinds of proxy of a hidden confounder."""
     roles = {"exposure_proxies": exposure_proxies, "outcome_proxies": outcome_proxies}
     return _run("proximal", data, outcome, exposure, covariates, roles, **options)
 
 
-def dowhy(data: Any, outcome: str, exposure: str, *, dag: Any, **options: Any) -> MethodResult:
+def dowhy(data: object, outcome: str, exposure: str, *, dag: object, **options: Any) -> MethodResult:
     """DoWhy's identification, estimate and refuters. This one needs a DAG."""
     from auditor.api import audit
 
@@ -157,7 +193,7 @@ def _listed(names: Names) -> list[str]:
 
 def _run(
     name: str,
-    data: Any,
+    data: object,
     outcome: str,
     exposure: str,
     covariates: Names,
@@ -165,9 +201,9 @@ def _run(
     *,
     cluster: str | None = None,
     family: Family | None = None,
-    population_data: Any = None,
+    population_data: object = None,
     selected_share: float | None = None,
-    **tuning: Any,
+    **tuning: Unpack[_TuningOptions],
 ) -> MethodResult:
     settings = Tuning(**tuning)
     require_tuning(settings.bootstrap, population_data, selected_share, settings.folds, settings.repeats)

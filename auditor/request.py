@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
 from auditor.errors import AuditError
 from auditor.graph.dag import Effect, Population
@@ -24,25 +24,29 @@ CHOICES: dict[str, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Request:
-    dag: Any
+    """One call of the audit. The fields mirror the flags, and are checked when it is made."""
+
+    dag: object
+    """A path, the text of a DAG, or a graph object."""
     paths: Sequence[str | os.PathLike[str]] = ()
     features: Sequence[str] | None = None
     formula: str | None = None
-    fitted: Any = None
+    fitted: object = None
     exposure: str | Sequence[str] | None = None
     outcome: str | None = None
     effect: Effect = "total"
     population: Population = "target"
-    data: Any = None
+    data: object = None
+    """A path or a frame: whatever `Table` takes."""
     scheduler: str | None = None
     fit: bool = True
     family: Family | None = None
     cluster: str | None = None
     weights: str | None = None
     methods: Sequence[str] = ()
-    learner: Any = None
+    learner: object = None
     bootstrap: int | None = None
-    population_data: Any = None
+    population_data: object = None
     selected_share: float | None = None
     run: bool = False
     python: str | None = None
@@ -71,8 +75,9 @@ class Request:
 
 
 def require_tuning(
-    bootstrap: int | None, population: Any, share: float | None, folds: Any = 5, repeats: int = 1
+    bootstrap: int | None, population: object, share: float | None, folds: object = 5, repeats: int = 1
 ) -> None:
+    """Raises `AuditError` unless the methods' options are in range and go together."""
     if (population is None) != (share is None) or not (share is None or 0 < share < 1):
         raise AuditError(
             "--population-data and --selected-share go together. The share is the part of the whole population "
@@ -84,4 +89,5 @@ def require_tuning(
 
 
 def names_in(given: str | Sequence[str]) -> list[str]:
+    """The names in a list or in a text with commas, without blanks."""
     return [name for each in (given.split(",") if isinstance(given, str) else given) if (name := str(each).strip())]

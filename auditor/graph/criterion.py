@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from auditor.graph.dag import Digraph, Effect, Nodes, Question
+from auditor.graph.separation import Separation
 from auditor.graph.walk import Path, open_path
 
 
@@ -36,6 +37,7 @@ class Criterion:
 
     @classmethod
     def of(cls, question: Question) -> "Criterion":
+        """The criterion for a question's effect and population."""
         dag, outcome = question.dag, question.outcome
         graph, exposures = dag.arrows, frozenset(question.exposures)
         causal = graph.descendants(exposures) & graph.ancestors([outcome], avoiding=exposures)
@@ -60,9 +62,20 @@ class Criterion:
         return frozenset(self.graph.parents) - self.forbidden - self.unmeasured - self.given
 
     @cached_property
+    def separation(self) -> Separation:
+        """What a valid set has to separate."""
+        return Separation(
+            graph=self.backdoor_graph,
+            sources=self.exposures,
+            targets=frozenset({self.outcome}),
+            given=self.given,
+            unusable=self.forbidden | self.unmeasured,
+        )
+
+    @property
     def ancestors(self) -> Nodes:
         """The ancestors of the question. If any set separates, the usable ones among these do."""
-        return self.backdoor_graph.ancestors({*self.exposures, self.outcome, *self.given})
+        return self.separation.ancestors
 
     @cached_property
     def selection_link(self) -> Path | None:
@@ -73,12 +86,15 @@ class Criterion:
 
     @cached_property
     def identifiable(self) -> bool:
+        """Whether any set of measured nodes is valid."""
         return self.holds(self.ancestors & self.usable)
 
     def with_given(self, given: Nodes) -> "Criterion":
+        """The same question, with other nodes conditioned on from the start."""
         return replace(self, given=given)
 
     def biasing_path(self, features: Collection[str]) -> Path | None:
+        """A shortest path that `features` leave open and that does not carry the wanted effect."""
         return open_path(self.backdoor_graph, self.exposures, {self.outcome}, self.given.union(features))
 
     def holds(self, features: Collection[str]) -> bool:

@@ -21,6 +21,7 @@ def hidden_cause(pair: Edge) -> str:
 
 
 def is_hidden_cause(node: str) -> bool:
+    """Whether the node stands for a bidirected edge, and is none of the user's own."""
     return node.startswith(_HIDDEN)
 
 
@@ -41,6 +42,7 @@ class Digraph:
 
     @classmethod
     def of(cls, nodes: Iterable[str], edges: Iterable[Edge]) -> "Digraph":
+        """The graph of these nodes and (tail, head) pairs."""
         parents: dict[str, list[str]] = {node: [] for node in nodes}
         children: dict[str, list[str]] = {node: [] for node in parents}
         for tail, head in sorted(edges):
@@ -53,6 +55,7 @@ class Digraph:
 
     @cached_property
     def size(self) -> int:
+        """The number of nodes and edges."""
         return len(self.parents) + sum(map(len, self.parents.values()))
 
     def walks_within(self, steps: int) -> int:
@@ -60,6 +63,7 @@ class Digraph:
         return max(2, steps // self.size)
 
     def without(self, edges: Iterable[Edge]) -> "Digraph":
+        """A copy that lacks these edges."""
         gone = set(edges)
         parents, children = dict(self.parents), dict(self.children)
         for head in {head for _, head in gone}:
@@ -69,6 +73,7 @@ class Digraph:
         return Digraph(parents, children)
 
     def without_arrows_from(self, tails: Iterable[str]) -> "Digraph":
+        """A copy in which these nodes have no children."""
         return self.without((tail, head) for tail in tails for head in self.children[tail])
 
     def ancestors(self, nodes: Iterable[str], avoiding: Collection[str] = ()) -> Nodes:
@@ -121,6 +126,8 @@ class Variable(NamedTuple):
 
 @dataclass(frozen=True)
 class Dag:
+    """A causal diagram, with the marks and the numbers that the user put on it."""
+
     variables: Mapping[str, Variable]
     edges: frozenset[Edge]
     bidirected: frozenset[Edge] = frozenset()
@@ -132,6 +139,7 @@ class Dag:
 
     @cached_property
     def unmeasured(self) -> Nodes:
+        """The latent nodes, and the hidden cause behind each bidirected edge."""
         return self.latent | {hidden_cause(pair) for pair in self.bidirected}
 
     @cached_property

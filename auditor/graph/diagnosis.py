@@ -33,6 +33,8 @@ class Cause(Enum):
 
 @dataclass(frozen=True)
 class Fault:
+    """One way in which the criterion fails, with a path that shows it."""
+
     cause: Cause
     path: Path
     culprits: Nodes = frozenset()
@@ -45,6 +47,8 @@ class Fault:
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """All the faults of a set of features, and the edits that mend them."""
+
     relaxation: Relaxation
     edits: Edits
     """The repair or, when no set is valid, the edits that would be the repair for the relaxed question."""
@@ -59,6 +63,7 @@ class CausalPaths:
 
     @cached_property
     def from_exposure(self) -> DirectedPaths:
+        """Shortest directed paths from the exposures."""
         criterion = self._criterion
         return DirectedPaths(criterion.graph.children, criterion.exposures)
 
@@ -81,6 +86,7 @@ class CausalPaths:
         return DirectedPaths(self._criterion.graph.children, self._criterion.causal)
 
     def fault(self, node: str) -> Fault:
+        """Why a forbidden node is forbidden: it follows from the outcome, or from a mediator, or is one."""
         if node in self._from_outcome:
             return Fault(Cause.EFFECT_OF_OUTCOME, self._through_outcome(node), frozenset({node}))
         if node in self._criterion.causal:

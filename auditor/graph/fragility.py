@@ -13,12 +13,15 @@ _SEARCH_BUDGET = 400_000
 
 
 class Change(NamedTuple):
+    """One edge added to a DAG, or one arrow turned round."""
+
     kind: Literal["hidden-cause", "reversed", "added"]
     tail: str
     head: str
     """For an arrow, `tail → head` is how it would point after the change."""
 
     def applied_to(self, dag: Dag) -> Dag:
+        """The changed DAG, which may have a cycle."""
         if self.kind == "hidden-cause":
             return replace(dag, bidirected=dag.bidirected | {(min(self[1:]), max(self[1:]))})
         return replace(dag, edges=dag.edges - {(self.head, self.tail)} | {(self.tail, self.head)})
@@ -41,10 +44,12 @@ def overturning_changes(
 
 
 def search_budget(dag: Dag) -> int:
+    """How many changes a search may try on this DAG."""
     return dag.arrows.walks_within(_SEARCH_BUDGET)
 
 
 def changes_between(dag: Dag, first: str, second: str) -> Iterator[Change]:
+    """Each single change that joins two nodes in a way that the DAG does not."""
     if (min(first, second), max(first, second)) not in dag.bidirected:
         yield Change("hidden-cause", first, second)
     for tail, head in ((second, first), (first, second)):

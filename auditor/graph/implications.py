@@ -1,14 +1,16 @@
 """The independencies that a DAG implies and that data could contradict (Textor et al. 2016)."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes
-from auditor.graph.separators import nearest_to_outcome
+from auditor.graph.separation import Separation
+from auditor.graph.separators import nearest_separator
 
 
 class Independence(NamedTuple):
+    """The claim that two nodes are independent given some others."""
+
     earlier: str
     later: str
     given: Nodes
@@ -24,13 +26,12 @@ def implied_independence(criterion: Criterion, first: str, second: str, absent: 
         return None
     if second in graph.ancestors([first]) or (first == criterion.outcome and first not in graph.ancestors([second])):
         first, second = second, first
-    pair = replace(
-        criterion,
-        backdoor_graph=graph,
-        exposures=frozenset({first}),
-        outcome=second,
-        forbidden=frozenset({first, second}),
-        unmeasured=criterion.unmeasured | absent,
+    pair = Separation(
+        graph=graph,
+        sources=frozenset({first}),
+        targets=frozenset({second}),
+        given=criterion.given,
+        unusable=criterion.unmeasured | absent,
     )
-    given = nearest_to_outcome(pair)
+    given = nearest_separator(pair)
     return None if given is None else Independence(first, second, given)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes
-from auditor.graph.separators import nearest_to_outcome
+from auditor.graph.separators import nearest_separator
 from auditor.graph.walk import connected, open_path
 
 
@@ -34,8 +34,8 @@ def conditional_instruments(criterion: Criterion) -> Iterator[tuple[str, Nodes] 
     parents = {parent for node in criterion.exposures for parent in graph.parents[node]}
     candidates = (graph.descendants(causes) & criterion.usable) - instruments(criterion)
     candidates -= graph.descendants(criterion.exposures) | set(graph.parents[criterion.outcome])
-    exclusion = exclusion_criterion(criterion, frozenset())
+    exclusion = exclusion_criterion(criterion, frozenset()).separation
     for node in sorted(candidates, key=lambda node: (node not in parents, node not in causes, node)):
-        controls = nearest_to_outcome(replace(exclusion, exposures=frozenset({node})))
+        controls = nearest_separator(replace(exclusion, sources=frozenset({node})))
         is_relevant = controls and open_path(graph, criterion.exposures, {node}, controls | criterion.given)
         yield (node, controls) if controls and is_relevant else None

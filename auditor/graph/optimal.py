@@ -9,7 +9,7 @@ from math import lcm
 
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes
-from auditor.graph.separators import cheapest_separator, nearest_to_outcome
+from auditor.graph.separators import cheapest_separator, nearest_separator
 from auditor.graph.walk import connected, open_path
 
 # Runge's conditions range over collider paths. Past this many steps, optimality is "not known".
@@ -25,17 +25,21 @@ class Projection:
         self._visible = frozenset(self._graph.parents) - self._hidden
 
     def hidden_causes(self, nodes: Nodes) -> Nodes:
+        """The unmeasured nodes that reach `nodes` through unmeasured ones alone."""
         return self._graph.ancestors(nodes, avoiding=self._visible) & self._hidden
 
     def parents(self, nodes: Nodes) -> Nodes:
+        """The measured nodes that reach `nodes` directly, or through unmeasured ones alone."""
         heads = nodes | self.hidden_causes(nodes)
         return frozenset(parent for head in heads for parent in self._graph.parents[head]) - self._hidden
 
     def children(self, hidden: Nodes) -> Nodes:
+        """The measured nodes that `hidden` reach directly, or through unmeasured ones alone."""
         tails = self._graph.descendants(hidden, avoiding=self._visible)
         return frozenset(child for tail in tails for child in self._graph.children[tail]) - self._hidden
 
     def spouses(self, nodes: Nodes) -> Nodes:
+        """The measured nodes that share a hidden cause with one of `nodes`."""
         return self.children(self.hidden_causes(nodes))
 
     def district(self, start: Nodes, within: Nodes) -> Nodes:
@@ -130,7 +134,7 @@ def precise_set(criterion: Criterion) -> Nodes:
     if criterion.holds(members):
         return members
     ancestral = members & criterion.ancestors
-    return ancestral | (nearest_to_outcome(criterion, ancestral) or frozenset())
+    return ancestral | (nearest_separator(criterion.separation, ancestral) or frozenset())
 
 
 def cheapest_set(criterion: Criterion, costs: Mapping[str, Fraction]) -> Nodes | None:
@@ -138,7 +142,7 @@ def cheapest_set(criterion: Criterion, costs: Mapping[str, Fraction]) -> Nodes |
     if not criterion.identifiable:
         return None
     scale = _common_denominator(costs.values()) * (len(criterion.ancestors) + 1)
-    return cheapest_separator(criterion, lambda node: int(costs.get(node, 1) * scale) + 1)
+    return cheapest_separator(criterion.separation, lambda node: int(costs.get(node, 1) * scale) + 1)
 
 
 def _common_denominator(fractions: Iterable[Fraction]) -> int:

@@ -24,6 +24,7 @@ class Relaxation:
 
 @lru_cache(maxsize=2)
 def relax(criterion: Criterion) -> Relaxation:
+    """Drops the selection that is forbidden, cuts the unblockable paths, and measures the fewest latent nodes."""
     if criterion.identifiable:
         return Relaxation(criterion)
     forbidden_selection = criterion.given & criterion.forbidden
@@ -41,7 +42,7 @@ def relax(criterion: Criterion) -> Relaxation:
     # Among equally few nodes, prefer those that the user has named.
     unit = len(unmeasured) + 1
     observed = (all_measured.ancestors & all_measured.usable) - unmeasured
-    to_measure = cheapest_separator(all_measured, lambda node: unit + is_hidden_cause(node), observed)
+    to_measure = cheapest_separator(all_measured.separation, lambda node: unit + is_hidden_cause(node), observed)
     assert to_measure is not None
     relaxed = replace(all_measured, unmeasured=unmeasured, given=all_measured.given | to_measure)
     return Relaxation(relaxed, forbidden_selection, tuple(unblockable), to_measure)

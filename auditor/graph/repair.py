@@ -16,6 +16,8 @@ _SEARCH_BUDGET = 4_000_000
 
 
 class Edits(NamedTuple):
+    """What to add to a set of features, and what to take out of it."""
+
     add: Nodes
     remove: Nodes
     smallest: bool = True
@@ -46,12 +48,12 @@ def _search(criterion: Criterion, kept: Nodes, cost: Callable[[str], int]) -> tu
         return sum(map(cost, candidate ^ kept))
 
     ancestral = kept & criterion.ancestors
-    unavoidable = cheapest_separator(criterion, cost, ancestral)
+    unavoidable = cheapest_separator(criterion.separation, cost, ancestral)
     assert unavoidable is not None
     best = _without_openers(criterion, ancestral | unavoidable, kept - ancestral)
     if kept <= best:
         return best, True
-    additions_only = cheapest_separator(criterion, cost, kept)
+    additions_only = cheapest_separator(criterion.separation, cost, kept)
     if additions_only is not None:
         best = min(best, kept | additions_only, key=price)
     # Any repair not yet tried removes something, on top of the unavoidable additions.

@@ -10,7 +10,7 @@ from auditor.graph.dag import Nodes
 from auditor.graph.instruments import conditional_instruments, instruments
 from auditor.graph.optimal import precise_set
 from auditor.graph.relax import best_available, hidden_confounders, proxies_of, relax
-from auditor.graph.separators import nearest_to_outcome
+from auditor.graph.separators import nearest_separator
 from auditor.graph.walk import connected, open_path
 
 MAX_OF_A_KIND = 5
@@ -19,6 +19,8 @@ _SEARCH_BUDGET = 400_000
 
 
 class IdentificationRoute(NamedTuple):
+    """A method that identifies the effect, with the nodes that it needs."""
+
     method: Literal["iv", "frontdoor", "proximal", "ipsw", "heckman"]
     variables: Nodes
     """Instruments, mediators, exposure-side proxies, weighting variables or excluded variables."""
@@ -27,14 +29,17 @@ class IdentificationRoute(NamedTuple):
 
 
 def candidate_budget(criterion: Criterion) -> int:
+    """How many candidates a search may try on this graph."""
     return criterion.graph.walks_within(_SEARCH_BUDGET)
 
 
 def instruments_with_controls(criterion: Criterion) -> dict[str, Nodes]:
+    """The conditional instruments found within the budget, each with its controls."""
     return dict(filter(None, islice(conditional_instruments(criterion), candidate_budget(criterion))))
 
 
 def routes(criterion: Criterion) -> list[IdentificationRoute]:
+    """The corrections for selection, instruments, front door and pairs of proxies that the DAG offers."""
     found: list[IdentificationRoute] = []
     if criterion.given:
         found += _selection_routes(criterion)
@@ -56,6 +61,7 @@ def _instrument_routes(criterion: Criterion) -> Iterator[IdentificationRoute]:
 
 
 def is_front_door(criterion: Criterion, members: Nodes) -> bool:
+    """Whether `members` intercept every causal path, with no open back door into them or on to the outcome."""
     unconfounded = members.isdisjoint(
         connected(criterion.graph.without_arrows_from(criterion.exposures), criterion.exposures)
     )
@@ -130,18 +136,20 @@ def reweighting(criterion: Criterion) -> IdentificationRoute | None:
     within_sample = replace(criterion, must_not_matter=frozenset())
     if criterion.selection_link is None or not within_sample.identifiable:
         return None
-    from_selection = replace(within_sample, exposures=criterion.must_not_matter, given=frozenset())
-    weights = nearest_to_outcome(from_selection)
+    from_selection = replace(within_sample.separation, sources=criterion.must_not_matter, given=frozenset())
+    weights = nearest_separator(from_selection)
     if weights is None or not within_sample.can_extend(weights):
         return None
-    return IdentificationRoute("ipsw", weights, weights | (nearest_to_outcome(within_sample, weights) or frozenset()))
+    further = nearest_separator(within_sample.separation, weights) or frozenset()
+    return IdentificationRoute("ipsw", weights, weights | further)
 
 
 def _selection_routes(criterion: Criterion) -> Iterator[IdentificationRoute]:
     if route := reweighting(criterion):
         yield route
-    unselected = replace(criterion, given=frozenset(), must_not_matter=frozenset())
-    unselected = replace(unselected, unmeasured=criterion.unmeasured | criterion.given)
+    unselected = replace(
+        criterion, given=frozenset(), must_not_matter=frozenset(), unmeasured=criterion.unmeasured | criterion.given
+    )
     if len(criterion.given) > 1 or not unselected.identifiable:
         return
     (selection,) = criterion.given

@@ -1,4 +1,4 @@
-"""Sets that separate exposure from outcome: the nearest, every minimal one, and the cheapest.
+"""Sets that separate: the nearest, every minimal one, and the cheapest.
 
 d-separation by ancestors of the question is plain separation in their moral graph (Lauritzen et al. 1990).
 """
@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Set
 
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes
+from auditor.graph.separation import Separation
 
 # A larger family is joined through one uncuttable hub, which keeps the graph linear in size.
 _LARGEST_CLIQUE = 4
@@ -18,16 +19,16 @@ _HUB = "\0\0"
 class MoralGraph:
     """The moral graph of the ancestors of the question and of `also_given`, less what is conditioned on."""
 
-    def __init__(self, criterion: Criterion, also_given: Collection[str] = ()) -> None:
-        ancestors = criterion.ancestors | criterion.backdoor_graph.ancestors(also_given)
-        removed = criterion.given.union(also_given)
+    def __init__(self, separation: Separation, also_given: Collection[str] = ()) -> None:
+        ancestors = separation.ancestors | separation.graph.ancestors(also_given)
+        removed = separation.given.union(also_given)
         self.steps = 0
-        self.sources = criterion.exposures
-        self.targets = frozenset({criterion.outcome})
-        self.cuttable = ancestors - criterion.forbidden - criterion.unmeasured - removed - self.sources
+        self.sources = separation.sources
+        self.targets = separation.targets
+        self.cuttable = ancestors - separation.unusable - removed - self.sources - self.targets
         self.neighbours: dict[str, set[str]] = {node: set() for node in ancestors - removed}
         for node in ancestors:
-            family = {node, *criterion.backdoor_graph.parents[node]} - removed
+            family = {node, *separation.graph.parents[node]} - removed
             if len(family) > _LARGEST_CLIQUE:
                 self.neighbours[_HUB + node] = family
                 joined = {_HUB + node}
@@ -56,9 +57,9 @@ class MoralGraph:
         return wall & self.flood(end, wall)
 
 
-def nearest_to_outcome(criterion: Criterion, also_given: Collection[str] = ()) -> Nodes | None:
-    """A minimal set that separates when added to `also_given`, as close to the outcome as can be."""
-    moral = MoralGraph(criterion, also_given)
+def nearest_separator(separation: Separation, also_given: Collection[str] = ()) -> Nodes | None:
+    """A minimal set that separates when added to `also_given`, as close to the targets as can be."""
+    moral = MoralGraph(separation, also_given)
     return moral.nearest(moral.targets, moral.sources)
 
 
@@ -69,7 +70,7 @@ def minimal_sets(criterion: Criterion, most: int) -> tuple[list[Nodes], bool]:
     """
     if not criterion.identifiable:
         return [], True
-    moral = MoralGraph(criterion)
+    moral = MoralGraph(criterion.separation)
     first = moral.nearest(moral.sources, moral.targets)
     assert first is not None
     at_outcome = moral.flood(moral.targets, moral.cuttable)
@@ -88,10 +89,10 @@ def minimal_sets(criterion: Criterion, most: int) -> tuple[list[Nodes], bool]:
 
 
 def cheapest_separator(
-    criterion: Criterion, cost: Callable[[str], int], also_given: Collection[str] = ()
+    separation: Separation, cost: Callable[[str], int], also_given: Collection[str] = ()
 ) -> Nodes | None:
-    """The set of least total cost that separates when added to `also_given`; ties go to the outcome's side."""
-    moral = MoralGraph(criterion, also_given)
+    """The set of least total cost that separates when added to `also_given`; ties go to the targets' side."""
+    moral = MoralGraph(separation, also_given)
     nearest = moral.nearest(moral.targets, moral.sources)
     if not nearest or sum(map(cost, nearest)) <= min(map(cost, moral.cuttable)):
         return nearest
@@ -103,7 +104,7 @@ def cheapest_separator(
     def entry(node: str) -> tuple[str, bool]:
         return node, node in moral.cuttable
 
-    # The nearest separator's side of the outcome holds no minimal cut, and can be left out.
+    # The nearest separator's side of the targets holds no minimal cut, and can be left out.
     relevant = moral.flood(moral.sources, nearest)
     network: nx.DiGraph[object] = nx.DiGraph()
     network.add_edges_from(("source", entry(node)) for node in moral.sources)

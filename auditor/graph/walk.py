@@ -12,21 +12,26 @@ WalkState = tuple[str, bool]
 
 
 class Path(NamedTuple):
+    """A sequence of nodes, each joined to the next by an arrow in either direction."""
+
     nodes: tuple[str, ...]
     forward: tuple[bool, ...]
     """For each step, whether its arrow points along the path."""
 
     @property
     def colliders(self) -> list[str]:
+        """The inner nodes at which two arrowheads meet."""
         turns = zip(self.nodes[1:], pairwise(self.forward), strict=False)
         return [node for node, (arrives, leaves) in turns if arrives and not leaves]
 
     @property
     def non_colliders(self) -> list[str]:
+        """The other inner nodes, any one of which blocks the path when it is given."""
         colliders = set(self.colliders)
         return [node for node in self.nodes[1:-1] if node not in colliders]
 
     def reversed(self) -> "Path":
+        """The same path from its other end."""
         return Path(self.nodes[::-1], tuple(not step for step in self.forward[::-1]))
 
     def then(self, rest: "Path") -> "Path":
@@ -34,6 +39,7 @@ class Path(NamedTuple):
         return Path(self.nodes + rest.nodes[1:], self.forward + rest.forward)
 
     def is_open(self, graph: Digraph, given: Nodes) -> bool:
+        """Whether no non-collider is in `given`, and each collider is in it or has a descendant in it."""
         return given.isdisjoint(self.non_colliders) and graph.ancestors(given).issuperset(self.colliders)
 
 
@@ -53,8 +59,10 @@ def _walk(
     for state in queue:
         node, at_arrowhead = state
         passes = node not in given or node in sources
-        upwards = graph.parents[node] if (node in open_colliders if at_arrowhead else passes) else ()
-        for neighbours, is_down in ((upwards, False), (graph.children[node] if passes else (), True)):
+        turns_up = node in open_colliders if at_arrowhead else passes
+        upwards = graph.parents[node] if turns_up else ()
+        downwards = graph.children[node] if passes else ()
+        for neighbours, is_down in ((upwards, False), (downwards, True)):
             for neighbour in neighbours:
                 if (step := (neighbour, is_down)) not in came_from and neighbour in useful and neighbour not in sources:
                     came_from[step] = state

@@ -73,6 +73,7 @@ def leave_out(criterion: Criterion, roles: Roles, recommended: Nodes) -> dict[st
 
 
 def routes(criterion: Criterion) -> tuple[Route, ...]:
+    """The ways to the effect other than adjustment or, if the DAG has none, the designs to consider."""
     return tuple(map(_route, graph_routes.routes(criterion))) or (_NO_OTHER_WAY,)
 
 
@@ -91,6 +92,7 @@ def _route(route: graph_routes.IdentificationRoute) -> Route:
 
 
 def assumption(change: Change, labels: Mapping[str, str]) -> Assumption:
+    """What has to be true for a change to the DAG not to be needed."""
     tail, head = (labels.get(node, node) for node in (change.tail, change.head))
     message = {
         "hidden-cause": f"Nothing outside the diagram affects both {tail} and {head}.",
