@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 from auditor import pipeline
 from auditor.audit_run import AuditRun
+from auditor.config import Options, acceptances_from
 from auditor.errors import AuditFailed
 from auditor.estimators import method_names
 from auditor.graph.dag import Effect, Population
+from auditor.outputs import REPORT, named_inputs
 from auditor.readers.dag import read_dag
 from auditor.request import Request
 from auditor.results import DagResult, Finding, ModelResult, Problem, Skipped
@@ -21,6 +24,7 @@ from auditor.stats.families import Family
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
+    from dowhy import CausalModel
 
     from auditor.results.changes import Changes
 
@@ -28,8 +32,9 @@ if TYPE_CHECKING:
 class Result:
     """An audit's findings. Nothing is written unless a method is given a path."""
 
-    def __init__(self, outcome: AuditRun, command: str | None = None) -> None:
-        self._outcome, self._command, audit = outcome, command, outcome.audit
+    def __init__(self, run: AuditRun, named: Iterable[Path] = ()) -> None:
+        self._run, audit = run, run.audit
+        self._inputs = [path.absolute() for path in (*run.files, *named)]
         self.dag: DagResult = audit.dag
         self.models: tuple[ModelResult, ...] = audit.models
         self.skipped: tuple[Skipped, ...] = audit.skipped
@@ -39,14 +44,15 @@ class Result:
         self.passed: bool = audit.passed
 
     def to_dict(self) -> dict[str, Any]:
+        """What `--format json` prints."""
         from auditor.render.data import as_data
 
-        return as_data(self._outcome.audit)
+        return as_data(self._run.audit)
 
     def __str__(self) -> str:
         from auditor.render.text import as_text
 
-        return as_text(self._outcome.audit)
+        return as_text(self._run.audit)
 
     def __repr__(self) -> str:
         return str(self)
@@ -59,23 +65,13 @@ class Result:
 
     def assumptions(self, model: int = 0) -> Assumptions | None:
         """The single changes to the DAG that would overturn a model's pass, or its recommended set's."""
-        return self._outcome.models[model].evidence().assumptions
+        return self._run.models[model].evidence().assumptions
 
     def to_html(self, path: str | os.PathLike[str] | None = None) -> str:
-        """The report. With a path, it is also written there, whole or not at all."""
-        from concurrent.futures import ThreadPoolExecutor
-
-        from auditor.render.report import as_html
-        from auditor.writing import write_whole
-
-        outcome = self._outcome
-        # Hashing a large table takes as long as drawing the report.
-        with ThreadPoolExecutor(1) as pool:
-            provenance = pool.submit(outcome.provenance, self._command)
-            page = as_html(outcome.audit, lambda index: outcome.models[index].evidence(), provenance.result)
+        """The report. With a path, it is also written there, whole or not at all, and never over an input."""
+        page = self._run.report()
         if path is not None:
-            way_out = "Choose another place with --report, or use --no-report."
-            write_whole(Path(path), page.encode(errors="replace"), "the report", way_out)
+            replace(REPORT, option="to_html()").write(Path(path), page, self._inputs)
         return page
 
     def _repr_html_(self) -> str:
@@ -87,20 +83,20 @@ class Result:
         """The DAG, with each bidirected edge as a latent node. `audit(dag=...)` reads it back."""
         from auditor.render.graphs import as_networkx
 
-        return as_networkx(self._outcome.question)
+        return as_networkx(self._run.question)
 
-    def to_dowhy(self, data: Any) -> Any:
+    def to_dowhy(self, data: pd.DataFrame) -> CausalModel:
         """A `dowhy.CausalModel` of the DAG and the question, on `data`."""
         from auditor.render.graphs import as_dowhy
 
-        return as_dowhy(self._outcome.question, data)
+        return as_dowhy(self._run.question, data)
 
 
 def audit(
-    model: Any = None,
+    model: object = None,
     *,
-    dag: Any,
-    data: Any = None,
+    dag: object,
+    data: object = None,
     exposure: str | Sequence[str] | None = None,
     outcome: str | None = None,
     effect: Effect = "total",
@@ -110,16 +106,16 @@ def audit(
     cluster: str | None = None,
     weights: str | None = None,
     methods: str | Sequence[str] | None = None,
-    learner: Any = None,
+    learner: object = None,
     bootstrap: int | None = None,
-    population_data: Any = None,
+    population_data: object = None,
     selected_share: float | None = None,
     scheduler: str | None = None,
     run: bool = False,
     python: str | os.PathLike[str] | None = None,
     timeout: float = 600,
     seed: int = 0,
-    accept: Sequence[Mapping[str, Any]] = (),
+    accept: Sequence[Mapping[str, str | list[str]]] = (),
     base: str | None = None,
     fix: bool = False,
 ) -> Result:
@@ -129,12 +125,10 @@ def audit(
     model. Without one, the result only says what to adjust for. `dag` is a path, DAG text, a
     `networkx.DiGraph` or a `dowhy.CausalModel`. Raises `AuditError` for bad input.
     """
-    from auditor.config import acceptances_from
-
     request = Request(
         dag,
         **_proposal(model),
-        exposure=exposure if exposure is None or _is_collection(exposure) else str(exposure),
+        exposure=_exposure(exposure),
         outcome=None if outcome is None else str(outcome),
         effect=effect,
         population=population,
@@ -165,10 +159,10 @@ def audit(
         from auditor.review.base import with_base
 
         found = with_base(found, [request], base)
-    return Result(found)
+    return Result(found, named_inputs([request]))
 
 
-def simulate(dag: Any, n: int, seed: int = 0) -> pd.DataFrame:
+def simulate(dag: object, n: int, seed: int = 0) -> pd.DataFrame:
     """Draw `n` rows from the DAG as a linear model with standard normal errors.
 
     An edge without `coef=` gets a drawn coefficient. Latent nodes are left out of the table. A selection node
@@ -179,15 +173,21 @@ def simulate(dag: Any, n: int, seed: int = 0) -> pd.DataFrame:
     return simulated_table(read_dag(dag), n, seed)
 
 
-def _is_collection(value: Any) -> bool:
+def _is_collection(value: object) -> TypeGuard[Iterable[object]]:
     return not isinstance(value, str) and hasattr(value, "__iter__") and not hasattr(value, "get_params")
 
 
-def _is_path(value: Any) -> bool:
+def _exposure(given: object) -> str | list[str] | None:
+    if _is_collection(given):
+        return list(map(str, given))
+    return None if given is None else str(given)
+
+
+def _is_path(value: object) -> bool:
     return isinstance(value, os.PathLike) or (isinstance(value, str) and value.endswith((".py", ".ipynb")))
 
 
-def _proposal(model: Any) -> dict[str, Any]:
+def _proposal(model: object) -> Options:
     if isinstance(model, str) and "~" in model and not _is_path(model) and not os.path.exists(model):
         return {"formula": model}
     if isinstance(model, str | os.PathLike):

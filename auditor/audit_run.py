@@ -1,5 +1,9 @@
 """A finished audit, with what a report, a comparison or a fix needs to look further."""
 
+import os
+import re
+import time
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -31,6 +35,7 @@ class Audited:
     """For a model that is `unknown` only for its undeclared columns: the errors that it has without them."""
 
     def evidence(self) -> Evidence:
+        """What only a report shows of this model."""
         if self.judgement is None:
             return Evidence()
         result = self.result
@@ -41,6 +46,8 @@ class Audited:
 
 @dataclass(frozen=True)
 class AuditRun:
+    """An audit's result, with its first question and the models behind it."""
+
     audit: Audit
     question: Question
     models: tuple[Audited, ...]
@@ -48,14 +55,34 @@ class AuditRun:
     """Every file that was read."""
     seed: int
 
-    def provenance(self, command: str | None) -> Provenance:
-        import hashlib
+    def report(self, command: str | None = None) -> str:
+        """The HTML report. `command` is the command line that asked for the audit."""
+        from concurrent.futures import ThreadPoolExecutor
 
-        hashes = {}
-        for path in filter(Path.is_file, self.files):
-            with path.open("rb") as file:
-                hashes[shown(path)] = hashlib.file_digest(file, "sha256").hexdigest()
-        return redacted_record(Provenance(__version__, command, self.seed, hashes))
+        from auditor.render.report import as_html
+
+        # Hashing a large table takes as long as drawing the report.
+        with ThreadPoolExecutor(1) as pool:
+            hashed = pool.submit(provenance, command, self.seed, self.files)
+            return as_html(self.audit, lambda index: self.models[index].evidence(), hashed.result)
+
+
+def provenance(command: str | None, seed: int = 0, files: Iterable[Path] = ()) -> Provenance:
+    """Where a report that is made now comes from."""
+    import hashlib
+
+    hashes = {}
+    for path in filter(Path.is_file, files):
+        with path.open("rb") as file:
+            hashes[shown(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return redacted_record(Provenance(__version__, _date(), command, seed, hashes))
+
+
+def _date() -> str:
+    """Now or, for a reproducible build, the moment in SOURCE_DATE_EPOCH."""
+    seconds = os.environ.get("SOURCE_DATE_EPOCH", "")
+    moment = int(seconds) if re.fullmatch(r"[0-9]{1,11}", seconds) else None
+    return time.strftime("%Y-%m-%d at %H:%M UTC", time.gmtime(moment))
 
 
 def without_secrets(audit: Audit) -> Audit:

@@ -4,48 +4,125 @@ import os
 import shlex
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from auditor import pipeline, rules
-from auditor.api import Result
-from auditor.audit_run import AuditRun
-from auditor.config import find_configuration
-from auditor.errors import AuditError, place
+from auditor.audit_run import AuditRun, provenance
+from auditor.config import Options, configured_output, find_configuration
+from auditor.errors import AuditError
 from auditor.estimators import method_names
-from auditor.flags import parser
+from auditor.flags import read_flags, salvage_flags
+from auditor.outputs import REPORT, SUMMARY, named_inputs
 from auditor.render.progress import progress_on
 from auditor.render.terminal import tell, wants_colour, write
 from auditor.render.text import as_text
 from auditor.request import Request, names_in
 from auditor.results import Audit
 
-Flags = dict[str, Any]
-
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    flags = {name: value for name, value in vars(parser().parse_intermixed_args(arguments)).items() if value != []}
+    """Run the command, and return its exit status."""
+    command = _Command(sys.argv[1:] if arguments is None else arguments)
     try:
-        if "explain" in flags:
-            write(rules.explain(flags["explain"]).rstrip())
-            return 0
-        return _start_dag(flags) if "init_dag" in flags else _audit(flags, shlex.join(["audit", *arguments]))
+        return command.run()
     except AuditError as error:
-        tell(f"error: {error} {error.excerpt}".rstrip())
+        failure = error
     except KeyboardInterrupt:
         return 130
     except MemoryError:
-        tell("error: the audit ran out of memory. Give a large table as Parquet, or use --no-fit.")
+        failure = AuditError("the audit ran out of memory. Give a large table as Parquet, or use --no-fit.")
     except Exception as error:
         # Python's own status for a crash is 1, which would read as a finding.
-        tell(f"error: the audit failed unexpectedly ({type(error).__name__}: {error}). Please report this.")
+        message = f"the audit failed unexpectedly ({type(error).__name__}). Please report this."
+        failure = AuditError(message, excerpt=str(error))
+    _tell_failure(failure)
+    command.report_failure(failure)
     return 2
 
 
-def _start_dag(flags: Flags) -> int:
+class _Command:
+    def __init__(self, arguments: Sequence[str]) -> None:
+        self.arguments = arguments
+        self.line = shlex.join(["audit", *arguments])
+        self.inputs: list[Path] = []
+        """Those that are known so far."""
+
+    def run(self) -> int:
+        flags = read_flags(self.arguments)
+        if "explain" in flags:
+            write(rules.explain(flags["explain"]).rstrip())
+            return 0
+        return _start_dag(flags) if "init_dag" in flags else self._audit(flags)
+
+    def _audit(self, flags: Options) -> int:
+        configuration, asked = find_configuration(), _asked(flags)
+        output = _output(configuration.output, flags)
+        with progress_on(sys.stderr) as progress:
+            requests = [replace(request, progress=progress) for request in configuration.requests(asked)]
+            if not requests:
+                raise AuditError("[tool.auditor] pairs none of these files with a DAG. Name one with --dag.")
+            self.inputs += [*named_inputs(requests), *filter(None, [configuration.file])]
+            self._require_free_outputs(output)
+            run = pipeline.run(requests)
+            self.inputs += run.files
+            self._require_free_outputs(output)
+            run, diff = _fixed(run, requests, flags)
+            if "base" in flags:
+                from auditor.review.base import with_base
+
+                progress(f"auditing {flags['base']}", None)
+                run = with_base(run, requests, flags["base"], lambda: find_configuration().requests(asked))
+        if "diff" in flags:
+            write(diff, end="")
+        else:
+            self._show(run, output)
+        if run.audit.exit_code == 2:
+            _tell_failure(_why_not_audited(run.audit))
+        return run.audit.exit_code
+
+    def _require_free_outputs(self, output: Options) -> None:
+        """Before any work is done, and again before any file is changed."""
+        if "summary" in output:
+            SUMMARY.require_free(output["summary"], self.inputs)
+        if "report" in output and not output.get("no_report"):
+            REPORT.require_free(output["report"], self.inputs)
+
+    def _show(self, run: AuditRun, output: Options) -> None:
+        audit, is_text = run.audit, output.get("format", "text") == "text"
+        shown = as_text(audit, colour=wants_colour()) if is_text else _rendered(audit, output["format"])
+        write(shown, is_for_people=is_text)
+        if "summary" in output:
+            SUMMARY.write(output["summary"], _rendered(audit, "markdown") + "\n", self.inputs)
+        path = _report_path(output)
+        if path and (audit.models or "report" in output or (audit.skipped and path.exists())):
+            with progress_on(sys.stderr) as progress:
+                progress("writing the report", None)
+                REPORT.write(path, run.report(self.line), self.inputs)
+            (write if is_text else tell)(f"Report: {path}")
+
+    def report_failure(self, failure: AuditError) -> None:
+        """An earlier run's report must not be taken for this one's."""
+        flags = salvage_flags(self.arguments)
+        if flags.keys() & {"explain", "init_dag", "diff"}:
+            return
+        output = _output(configured_output(), flags)
+        path = _report_path(output)
+        only_advises = "dag" in flags and not flags.keys() & {"paths", "features", "formula"}
+        if path is None or not ("report" in output or (os.path.exists(path) and not only_advises)):
+            return
+        from auditor.render.report import failure_as_html
+
+        # Until the inputs are known, any file but an earlier report may be one.
+        report = REPORT if self.inputs else replace(REPORT, replaces=())
+        # The one message that the user gets is about the audit.
+        with suppress(AuditError):
+            report.write(path, failure_as_html(failure, provenance(self.line)), self.inputs)
+
+
+def _start_dag(flags: Options) -> int:
     from auditor.review.starter import write_starter
 
     if len(flags.get("paths", ())) != 1:
@@ -56,29 +133,7 @@ def _start_dag(flags: Flags) -> int:
     return 0
 
 
-def _audit(flags: Flags, command: str) -> int:
-    configuration, asked = find_configuration(), _asked(flags)
-    output = {**configuration.output, **({"no_report": False} if "report" in flags else {}), **flags}
-    with progress_on(sys.stderr) as progress:
-        requests = [replace(request, progress=progress) for request in configuration.requests(asked)]
-        if not requests:
-            raise AuditError("[tool.auditor] pairs none of these files with a DAG. Name one with --dag.")
-        outcome, diff = _fixed(pipeline.run(requests), requests, flags)
-        if "base" in output:
-            from auditor.review.base import with_base
-
-            progress(f"auditing {output['base']}", None)
-            outcome = with_base(outcome, requests, output["base"], lambda: find_configuration().requests(asked))
-    if "diff" in flags:
-        write(diff, end="")
-    else:
-        _show(outcome, output, command)
-    if outcome.audit.exit_code == 2:
-        tell(_why_not_audited(outcome.audit))
-    return outcome.audit.exit_code
-
-
-def _asked(flags: Flags) -> Flags:
+def _asked(flags: Options) -> Options:
     """The flags that belong to a request."""
     if "python" in flags and "run" not in flags:
         raise AuditError("--python chooses the interpreter for --run. Add --run to execute the file.")
@@ -92,58 +147,46 @@ def _asked(flags: Flags) -> Flags:
     return asked
 
 
-def _fixed(outcome: AuditRun, requests: Sequence[Request], flags: Flags) -> tuple[AuditRun, str]:
+def _output(configured: Options, flags: Options) -> Options:
+    return {**configured, **({"no_report": False} if "report" in flags else {}), **flags}
+
+
+def _report_path(output: Options) -> Path | None:
+    if output.get("no_report"):
+        return None
+    paths = output.get("paths", ())
+    is_one_file = len(paths) == 1 and not os.path.isdir(paths[0])
+    return Path(output.get("report") or Path("reports", f"{Path(paths[0]).stem if is_one_file else 'audit'}.html"))
+
+
+def _fixed(run: AuditRun, requests: Sequence[Request], flags: Options) -> tuple[AuditRun, str]:
+    """The audit after `--fix`, and the patch for `--diff`."""
     if not flags.keys() & {"fix", "diff"}:
-        return outcome, ""
+        return run, ""
     from auditor.review.fixing import fixes_for
 
-    fixes = fixes_for(outcome)
+    fixes = fixes_for(run)
     for line in fixes.left:
         tell(f"not fixed: {line}")
     if "diff" in flags or not fixes.contents:
-        return outcome, fixes.diff
+        return run, fixes.diff
     fixes.write()
     for line in fixes.made:
         tell(f"fixed: {line}")
     return pipeline.run(requests), ""
 
 
-def _show(outcome: AuditRun, output: Flags, command: str) -> None:
-    audit, kind = outcome.audit, output.get("format", "text")
-    write(
-        as_text(audit, colour=wants_colour()) if kind == "text" else _rendered(audit, kind),
-        is_for_people=kind == "text",
-    )
-    if "summary" in output:
-        try:
-            with output["summary"].open("a", encoding="utf-8", errors="replace") as file:
-                file.write(_rendered(audit, "markdown") + "\n")
-        except OSError as error:
-            raise AuditError(f"cannot write the summary: {error.strerror}.", str(output["summary"])) from None
-    if not output.get("no_report") and (audit.models or "report" in output):
-        path = _report_path(output, outcome)
-        with progress_on(sys.stderr) as progress:
-            progress("writing the report", None)
-            Result(outcome, command).to_html(path)
-        (write if kind == "text" else tell)(f"Report: {path}")
-
-
 def _rendered(audit: Audit, kind: str) -> str:
     return str(import_module(f"auditor.render.{'data' if kind == 'json' else kind}").render(audit))
 
 
-def _report_path(output: Flags, outcome: AuditRun) -> Path:
-    paths = output.get("paths", ())
-    is_one_file = len(paths) == 1 and os.path.isfile(paths[0])
-    path: Path = output.get("report", Path("reports", f"{Path(paths[0]).stem if is_one_file else 'audit'}.html"))
-    if path.exists() and any(file.exists() and path.samefile(file) for file in outcome.files):
-        raise AuditError("the report would overwrite an input of the audit. Choose another --report.", str(path))
-    return path
-
-
-def _why_not_audited(audit: Audit) -> str:
-    causes = [(each.file, each.line, each.message) for each in audit.errors]
-    causes += [(each.file, each.line, f"{each.message}. To go on, {each.fix}.") for each in audit.obstacles]
-    file, line, message = causes[0]
+def _why_not_audited(audit: Audit) -> AuditError:
+    causes = [(each.file, each.line, each.message, each.excerpt) for each in audit.errors]
+    causes += [(each.file, each.line, f"{each.message}. To go on, {each.fix}.", "") for each in audit.obstacles]
+    file, line, message, excerpt = causes[0]
     more = f" ({len(causes) - 1} more like it)" if len(causes) > 1 else ""
-    return f"error: {place(file, line)}{': ' * bool(place(file, line))}{message}{more}"
+    return AuditError(message + more, file, line, excerpt=excerpt)
+
+
+def _tell_failure(failure: AuditError) -> None:
+    tell(f"error: {failure} [{failure.excerpt}]" if failure.excerpt else f"error: {failure}")

@@ -4,6 +4,7 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -62,18 +63,21 @@ _OF_AN_ACCEPTANCE: dict[str, tuple[type, ...]] = {
 _ONLY_AS_FLAGS = ("run", "python", "base", "fix", "diff", "scheduler", "summary", "init-dag")
 
 Options = dict[str, Any]
+"""Settings by name, from the flags or from TOML."""
 
 
 @dataclass(frozen=True)
 class Configuration:
+    """What `[tool.auditor]` says."""
+
     file: Path | None = None
     defaults: Options = field(default_factory=dict)
     models: Sequence[Options] = ()
     accept: Sequence[Acceptance] = ()
     output: Options = field(default_factory=dict)
 
-    def requests(self, flags: Mapping[str, Any]) -> list[Request]:
-        """A flag outranks a model's own entry, which outranks the defaults."""
+    def requests(self, flags: Options) -> list[Request]:
+        """What to audit. A flag outranks a model's own entry, which outranks the defaults."""
         is_bare = not flags.keys() & {"paths", "features", "formula", "dag"}
         entries = self.models if is_bare and self.models else list(self._entries_for(flags))
         merged: dict[str, Options] = {}
@@ -88,7 +92,7 @@ class Configuration:
         accept = [replace(each, must_match=is_bare) for each in self.accept]
         return [Request(**options, accept=accept) for options in merged.values()]
 
-    def _entries_for(self, flags: Mapping[str, Any]) -> Iterator[Options]:
+    def _entries_for(self, flags: Options) -> Iterator[Options]:
         if not flags.keys() & {"paths", "features", "formula", "dag"}:
             # A configuration that names no model is for all that lies beside it.
             is_stated = self.defaults.keys() & {"paths", "features", "formula"}
@@ -98,9 +102,9 @@ class Configuration:
         else:
             for path, is_named in model_files(map(Path, flags["paths"])):
                 own = [entry for entry in self.models if any(_holds(each, path) for each in entry.get("paths", ()))]
-                for entry in (own[:1] if "dag" in flags else own) or (
-                    [{}] if is_named or "dag" in {**self.defaults, **flags} else []
-                ):
+                if not own and (is_named or "dag" in {**self.defaults, **flags}):
+                    own = [{}]
+                for entry in own[:1] if "dag" in flags else own:
                     yield {**entry, "paths": [path], "found": frozenset(() if is_named else [path])}
 
 
@@ -117,7 +121,21 @@ def _no_dag(paths: Sequence[Path], file: Path | None) -> AuditError:
 
 
 def find_configuration() -> Configuration:
-    """The nearest pyproject.toml that has the table, up to the repository's root."""
+    """That of the nearest pyproject.toml that has the table, up to the repository's root."""
+    found = _find_table()
+    return found[0].configuration(found[1]) if found else Configuration()
+
+
+def configured_output() -> Options:
+    """Where the report goes, even by a configuration that is wrong in other ways."""
+    with suppress(AuditError):
+        if (found := _find_table()) and isinstance(table := found[1], dict):
+            settings = {key: value for key, value in table.items() if key.replace("_", "-") in ("report", "no-report")}
+            return found[0].configuration(settings).output
+    return {}
+
+
+def _find_table() -> "tuple[_Reader, object] | None":
     here = Path.cwd()
     root = repository_of(here)
     for folder in (here, *here.parents):
@@ -130,13 +148,13 @@ def find_configuration() -> Configuration:
             except tomllib.TOMLDecodeError as error:
                 raise AuditError(f"this is not valid TOML: {error}.", str(file)) from None
             if isinstance(tools, dict) and "auditor" in tools:
-                return _Reader(file, text, root or folder).configuration(tools["auditor"])
+                return _Reader(file, text, root or folder), tools["auditor"]
         if folder == root:
             break
-    return Configuration()
+    return None
 
 
-def acceptances_from(entries: Sequence[Mapping[str, Any]]) -> list[Acceptance]:
+def acceptances_from(entries: Sequence[object]) -> list[Acceptance]:
     """For `audit(accept=...)`, which takes what the configuration does."""
     reader = _Reader(None, "", Path.cwd())
     return [reader.acceptance(entry, None) for entry in entries]
@@ -157,7 +175,7 @@ class _Reader:
     def _error(self, message: str, key: str, start: int | None) -> AuditError:
         return AuditError(message, self.name, self._line(rf"\b{re.escape(key)}\b[\"']?\s*[=\]]", start))
 
-    def configuration(self, table: Any) -> Configuration:
+    def configuration(self, table: object) -> Configuration:
         start = self._line(r"\bauditor\b\s*[\].=]")
         lists: dict[str, tuple[type, ...]] = {"models": (list,), "accept": (list,)}
         options = self._checked(table, _OF_A_MODEL | _OF_THE_RUN | lists, start)
@@ -174,13 +192,13 @@ class _Reader:
             entries.append({key: defaults.pop(key) for key in ("paths", "found")})
         return Configuration(self.file, defaults, entries, [self.acceptance(*each) for each in accept], output)
 
-    def _located(self, name: str, entries: list[Any], start: int | None) -> Iterator[tuple[Any, int | None]]:
+    def _located(self, name: str, entries: list[object], start: int | None) -> Iterator[tuple[object, int | None]]:
         headers = [
             number for number, line in enumerate(self.lines, 1) if re.match(rf"\s*\[\[\s*tool\.auditor\.{name}\b", line)
         ]
         return zip(entries, headers if len(headers) == len(entries) else [start] * len(entries), strict=True)
 
-    def _checked(self, table: Any, known: Mapping[str, tuple[type, ...]], start: int | None) -> Options:
+    def _checked(self, table: object, known: Mapping[str, tuple[type, ...]], start: int | None) -> Options:
         if not isinstance(table, dict):
             raise self._error(f"a table of settings is expected here, and not {table!r}.", "auditor", start)
         options = {}
@@ -251,7 +269,7 @@ class _Reader:
             raise self._error("the report's name must end in .html.", key, start)
         return path
 
-    def acceptance(self, entry: Any, line: int | None) -> Acceptance:
+    def acceptance(self, entry: object, line: int | None) -> Acceptance:
         options = self._checked(entry, _OF_AN_ACCEPTANCE, line)
         place = Place(self.name, line)
         checked = acceptance(

@@ -14,6 +14,7 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 def require_file(path: Path, kind: str) -> None:
+    """Raise, with the nearest name, unless the path is a file."""
     if path.is_file():
         return
     if path.is_dir():
@@ -44,10 +45,12 @@ def read_as_saved(path: Path, kind: str, largest: int | None = LARGEST_SOURCE) -
 
 
 def with_unix_line_ends(text: str) -> str:
+    """The text with a plain line feed at each line's end."""
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def repository_of(folder: Path) -> Path | None:
+    """The root of the git repository that the folder is in."""
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
 
 

@@ -1,16 +1,72 @@
 """The command's flags. One that is not given is left out, so that the configuration can supply it."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
+from typing import NoReturn
 
-from auditor.config import FORMATS
+from auditor.config import FORMATS, Options
+from auditor.errors import AuditError
 from auditor.estimators import METHODS
 from auditor.request import CHOICES
 from auditor.version import __version__
 
+_INSTEAD_OF_TWO = {
+    "dag": "Audit against one DAG at a time, or pair each model with its own under [[tool.auditor.models]].",
+    **dict.fromkeys(("features", "exposure", "methods"), "Give it once, with commas between the names."),
+}
 
-def parser() -> argparse.ArgumentParser:
-    found = argparse.ArgumentParser(
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise AuditError(f"{message}. See audit --help.")
+
+
+class _Once(argparse.Action):
+    """A second value would silently take the first one's place."""
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, flags: argparse.Namespace, value: object, option: str | None = None
+    ) -> None:
+        first = getattr(flags, self.dest, value)
+        if self.option_strings and first != value:
+            way_out = _INSTEAD_OF_TWO.get(self.dest, "Give it once.")
+            raise AuditError(f"{self.option_strings[0]} is given twice, as '{first}' and as '{value}'. {way_out}")
+        setattr(flags, self.dest, value)
+
+
+class _Unchecked(argparse.Action):
+    """Takes any value, or none."""
+
+    def __init__(self, option_strings: list[str], dest: str, default: object, **checks: object) -> None:
+        super().__init__(option_strings, dest, nargs="?" if option_strings else "*", default=default)
+
+    def __call__(
+        self, parser: argparse.ArgumentParser, flags: argparse.Namespace, value: object, option: str | None = None
+    ) -> None:
+        setattr(flags, self.dest, value)
+
+
+def read_flags(arguments: Sequence[str]) -> Options:
+    """The flags that are given. Raises `AuditError` for a wrong one."""
+    return _given(parser().parse_intermixed_args(arguments))
+
+
+def salvage_flags(arguments: Sequence[str]) -> Options:
+    """What can be made of a command line that may be wrong, with every value as text."""
+    try:
+        return _given(parser(_Unchecked).parse_known_intermixed_args(arguments)[0])
+    except AuditError:
+        return {"no_report": True}
+
+
+def _given(flags: argparse.Namespace) -> Options:
+    return {name: value for name, value in vars(flags).items() if value not in ([], None)}
+
+
+def parser(store: type[argparse.Action] = _Once) -> argparse.ArgumentParser:
+    """The command's parser. `store` is the action of each option that takes a value."""
+    found = _Parser(
         prog="audit",
         usage="audit [MODEL ...] --dag DAG [options]",
         description="Hold a model's features to its causal DAG. With no model, say what to adjust for. "
@@ -18,6 +74,7 @@ def parser() -> argparse.ArgumentParser:
         epilog="Exit status: 0 passed, 1 an error was found, 2 could not audit.",
         argument_default=argparse.SUPPRESS,
     )
+    found.register("action", None, store)
     add = found.add_argument
     add("paths", nargs="*", default=[], metavar="MODEL", help=".py or .ipynb files, or folders; they are read, not run")
     add("--dag", type=Path, help="the causal graph, in DOT, dagitty, GML or Mermaid")

@@ -1,24 +1,45 @@
-"""Writing a file whole or not at all."""
+"""Three ways to put bytes in a file. Each raises OSError."""
 
+import errno
 import os
 import shutil
 import tempfile
 from pathlib import Path
 
-from auditor.errors import AuditError
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Put a new file at the path in one step. If it replaces one, it gets that one's permissions."""
+    if path.exists() and not path.is_file():
+        raise OSError(errno.EINVAL, "this is not a regular file")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".audit-") as folder:
+        draft = Path(folder, "draft")
+        draft.write_bytes(content)
+        if path.exists():
+            shutil.copymode(path, draft)
+        os.replace(draft, path)
 
 
-def write_whole(path: Path, content: bytes, what: str, way_out: str = "") -> None:
-    """A file that exists keeps its permissions."""
-    try:
-        if path.exists() and not path.is_file():
-            raise AuditError(f"cannot write {what}: this is not a regular file. {way_out}".strip(), str(path))
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".audit-") as folder:
-            draft = Path(folder, "draft")
-            draft.write_bytes(content)
-            if path.exists():
-                shutil.copymode(path, draft)
-            os.replace(draft, path)
-    except OSError as error:
-        raise AuditError(f"cannot write {what}: {error.strerror}. {way_out}".strip(), str(path)) from None
+def write_in_place(path: Path, content: bytes) -> None:
+    """Change a file's content and nothing else: its links, owner and mode stay. On failure, its content does too."""
+    with path.open("r+b", buffering=0) as file:
+
+        def put(data: bytes) -> None:
+            file.seek(0)
+            while data:
+                data = data[file.write(data) :]
+            file.truncate()
+
+        before = file.read()
+        try:
+            put(content)
+            os.fsync(file.fileno())
+        except BaseException:
+            put(before)
+            raise
+
+
+def append(path: Path, content: bytes) -> None:
+    """Add to the end of a file, which is made if need be."""
+    with path.open("ab") as file:
+        file.write(content)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from auditor.errors import place
+from auditor.errors import AuditError, place
 from auditor.figures import figure
 from auditor.names import listed
 from auditor.render import charts, wording
@@ -59,6 +59,11 @@ def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Calla
     return page.render(
         audit=audit, summaries=summaries, sections=dict(sorted(sections.items())), provenance=provenance()
     )
+
+
+def failure_as_html(failure: AuditError, provenance: Provenance) -> str:
+    """The report of an audit that stopped before it had a result."""
+    return _templates().get_template("failure.html").render(failure=failure, provenance=provenance)
 
 
 def _without_model(dag: DagResult) -> ModelResult:

@@ -11,15 +11,17 @@ _IN_ASCII = str.maketrans({"→": "->", "←": "<-", "↔": "<->", "²": "2", "�
 
 
 def wants_colour() -> bool:
+    """Whether standard output should be coloured."""
     return not os.environ.get("NO_COLOR") and (bool(os.environ.get("FORCE_COLOR")) or sys.stdout.isatty())
 
 
-def write(text: str, end: str = "\n", is_for_people: bool = True) -> None:
+def write(text: str, end: str = "\n", *, is_for_people: bool = True) -> None:
     """To standard output. What a program will read is UTF-8, whatever the console is."""
     _send(text + end, sys.stdout, None if is_for_people else "utf-8")
 
 
 def tell(text: str) -> None:
+    """To standard error."""
     _send("".join(f"{printable(line)}\n" for line in redacted(text).split("\n")), sys.stderr, None)
 
 

@@ -37,6 +37,7 @@ class Evidence:
 @dataclass(frozen=True)
 class Provenance:
     version: str
+    date: str
     command: str | None
     seed: int
     hashes: Mapping[str, str]

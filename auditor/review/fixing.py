@@ -16,7 +16,7 @@ from auditor.render.wording import edits_text
 from auditor.results import ModelResult, Repair
 from auditor.review.literals import Code
 from auditor.review.saving import edited_file
-from auditor.writing import write_whole
+from auditor.writing import write_in_place
 
 _MAX_ATTEMPTS = 30
 
@@ -31,7 +31,10 @@ class Fixes:
 
     def write(self) -> None:
         for path, content in self.contents.items():
-            write_whole(path.resolve(), content, "the fix")
+            try:
+                write_in_place(path, content)
+            except OSError as error:
+                raise AuditError(f"cannot write the fix: {error.strerror}. See it with --diff.", str(path)) from None
 
 
 class _Declined(Exception):

@@ -1,5 +1,6 @@
 """`--init-dag`: a first DAG from a model's variables, which cannot pass until each of them has been decided."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -11,6 +12,7 @@ from auditor.judge.question import ColumnMatcher
 from auditor.judge.select_fits import no_fit
 from auditor.model.lineage import Lineage
 from auditor.names import did_you_mean, listed
+from auditor.outputs import STARTER_DAG
 from auditor.readers.dag.builder import UNDECIDED
 from auditor.readers.python.reading import read_model, read_source
 
@@ -21,6 +23,7 @@ _INTRODUCTION = """\
 // For each variable below, take the // off the line that is true of it, or write its arrows yourself.
 // Then delete its [role=undecided]. The audit refuses this file until none is left.
 digraph {{"""
+_DOT_KEYWORDS = ("node", "edge", "graph", "digraph", "subgraph", "strict")
 _CHOICES = (
     ("{node} -> {{{exposure} {outcome}}}", "it affects both"),
     ("{node} -> {outcome}", "it affects only the outcome"),
@@ -31,6 +34,9 @@ _CHOICES = (
 
 
 def write_starter(model: Path, path: Path, exposure: str | None, outcome: str | None) -> None:
+    """Write a DAG with the model's variables to a new file."""
+    if os.path.lexists(path):
+        raise AuditError("this file exists, and --init-dag never overwrites one. Choose another name.", str(path))
     outcomes, others = _variables(model)
     for role, name, known in (("exposure", exposure, others), ("outcome", outcome, outcomes)):
         if name and name not in known:
@@ -38,14 +44,7 @@ def write_starter(model: Path, path: Path, exposure: str | None, outcome: str | 
             raise AuditError(f"the model has no {role} '{name}'.{hint}", str(model))
     outcome = outcome or next((name for name in outcomes if name != exposure), outcomes[0])
     rest = [name for name in dict.fromkeys([*others, *outcomes]) if name not in (exposure, outcome)]
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("x", encoding="utf-8") as file:
-            file.write("\n".join(_lines(model, exposure, outcome, rest)) + "\n")
-    except FileExistsError:
-        raise AuditError("this file exists, and a DAG is never overwritten. Choose another name.", str(path)) from None
-    except OSError as error:
-        raise AuditError(f"cannot write the DAG: {error.strerror}.", str(path)) from None
+    STARTER_DAG.write(path, "\n".join(_lines(model, exposure, outcome, rest)) + "\n", [model])
 
 
 def _variables(model: Path) -> tuple[list[str], list[str]]:
@@ -69,14 +68,7 @@ def _variables(model: Path) -> tuple[list[str], list[str]]:
 
 
 def _quoted(name: str) -> str:
-    is_plain = re.fullmatch(r"[A-Za-z_]\w*", name) and name.lower() not in (
-        "node",
-        "edge",
-        "graph",
-        "digraph",
-        "subgraph",
-        "strict",
-    )
+    is_plain = re.fullmatch(r"[A-Za-z_]\w*", name) and name.lower() not in _DOT_KEYWORDS
     return name if is_plain else '"' + " ".join(name.splitlines()).replace('"', '\\"').removesuffix("\\") + '"'
 
 
