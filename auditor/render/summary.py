@@ -73,6 +73,9 @@ class Summary:
         self.exposure, self.outcome = self.names(model.exposure), self.name(model.outcome)
         fit = model.fit
         self.is_corrected = bool(fit and fit.bias and fit.bias.by_variable)
+        # A rule may raise an error although the criterion holds, and the page must not then say that all is well.
+        self.has_other_error = model.verdict == "valid" and any(each.severity == "error" for each in model.findings)
+        self.tone = "invalid" if self.has_other_error else model.verdict
 
     def name(self, node: str) -> str:
         """A node's label, or else its name."""
@@ -99,7 +102,7 @@ class Summary:
             "unknown": "? Not checked",
         }
         excuses = {"ACCEPTED": ", accepted", "NOT NEW": ", as before"}
-        return badges[self.model.verdict] + excuses.get(status(self.model), "")
+        return badges[self.tone] + excuses.get(status(self.model), "")
 
     @property
     def caution(self) -> str:
@@ -110,6 +113,8 @@ class Summary:
     @property
     def headline(self) -> str:
         """The verdict in a sentence."""
+        if self.has_other_error:
+            return "The model takes the right things into account, but fails another check."
         return {
             "valid": "The model takes the right things into account.",
             "invalid": "Do not decide from this model: its answer is biased.",
@@ -204,8 +209,8 @@ class Summary:
     def action(self) -> str:
         """What the reader should do next."""
         model, fit = self.model, self.model.fit
-        if model.verdict == "unknown":
-            return "Ask the analyst to clear up the points above and audit the model again."
+        if model.verdict == "unknown" or self.has_other_error:
+            return "Ask the analyst to clear up the points below and audit the model again."
         if model.verdict == "valid":
             return "Have an expert confirm the assumptions below. If they hold, use the model's answer."
         changes = self._changes()
