@@ -12,6 +12,7 @@ from auditor.model.lineage import Filter, Unknown
 from auditor.model.places import Place, Site
 from auditor.model.spec import Column, ModelSpec, Role, Term
 from auditor.rules.context import Proposal, RowFilter, Shortfall
+from auditor.rules.undeclared_feature import AS_FEATURE
 
 
 class Unchecked(NamedTuple):
@@ -123,7 +124,7 @@ class Binder:
             if not source.declared:
                 self.undeclared.setdefault(source.name, (use, place))
 
-    def _use(self, factor: Column, use: str = "a feature") -> ColumnMapping:
+    def _use(self, factor: Column, use: str = AS_FEATURE) -> ColumnMapping:
         mapping = self.resolver.of_factor(factor)
         self._note(mapping, use, factor.place)
         self.scores |= mapping.scores

@@ -44,7 +44,7 @@ def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult 
         ]
     if not found:
         return None
-    undeclared = {name for name, (use, _) in binding.undeclared.items() if use == "a feature"}
+    undeclared = {name for name, (use, _) in binding.undeclared.items() if use == undeclared_feature.AS_FEATURE}
     features = () if binding.unknown else tuple(sorted(binding.proposal.features | undeclared))
     return ModelResult(
         *binding.fit.site.place,

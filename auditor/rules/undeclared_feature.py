@@ -5,6 +5,8 @@ from auditor.names import nearest
 from auditor.results import Finding
 from auditor.rules.rule import Labels, Rule
 
+AS_FEATURE = "a feature"
+
 _DOCUMENTATION = """
 **Error; the verdict is `unknown`.** The model uses a column that the DAG does not declare: as a feature, as
 its outcome, or in a row filter.
@@ -17,7 +19,7 @@ it by another name, tie the two together: `income [column="hh_income"]`.
 
 
 def finding(column: str, use: str, place: Place, nodes: Iterable[str]) -> Finding:
-    """For a column that is none of the DAG's `nodes`. `use` says what it is to the model, such as "a feature"."""
+    """For a column that is none of the DAG's `nodes`. `use` says what it is to the model, such as `AS_FEATURE`."""
     quoted = column if column.isidentifier() else '"' + column.replace('"', '\\"') + '"'
     fix = f"add the line `{quoted};` to the DAG, with any arrows into and out of it"
     message = f"{column}, {use}, is not in the DAG"
