@@ -1,21 +1,21 @@
 """`--fix`: each edit is tried on the file's literals, and kept only if auditing the edited code bears it out."""
 
 import keyword
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
 from auditor import pipeline
 from auditor.audit_run import Audited, AuditRun
 from auditor.errors import AuditError, place
-from auditor.model.spec import ModelSpec
 from auditor.render.wording import edits_text
 from auditor.results import ModelResult, Repair
 from auditor.review.literals import Code
 from auditor.review.saving import edited_file
+from auditor.review.side_effects import columns_of, side_effect
 from auditor.writing import write_in_place
 
 _MAX_ATTEMPTS = 30
@@ -23,6 +23,8 @@ _MAX_ATTEMPTS = 30
 
 @dataclass(frozen=True)
 class Fixes:
+    """The edits for an audit's failing models. No file changes until `write`."""
+
     contents: dict[Path, bytes]
     diff: str
     made: list[str]
@@ -30,6 +32,7 @@ class Fixes:
     """The edits that have to be made by hand, each with the reason."""
 
     def write(self) -> None:
+        """Save the edited files."""
         for path, content in self.contents.items():
             try:
                 write_in_place(path, content)
@@ -41,16 +44,15 @@ class _Declined(Exception):
     pass
 
 
-def fixes_for(outcome: AuditRun) -> Fixes:
+def fixes_for(run: AuditRun) -> Fixes:
+    """Each edit that mends a model and is safe to make, and the reason for each that is not."""
     contents, diffs, made, left = {}, [], [], []
-    scripts = (
-        model.reading.source.path for model in outcome.models if not model.result.passed and _wanted(model.result)
-    )
+    scripts = (model.reading.source.path for model in run.models if not model.result.passed and _wanted(model.result))
     for path in dict.fromkeys(scripts):
         if path is None:
             left.append("only a model in a file can be fixed.")
             continue
-        script = _Script(path, outcome)
+        script = _Script(path, run)
         try:
             script.fix_all()
             if script.code != script.original:
@@ -77,18 +79,14 @@ def _faults(model: ModelResult) -> set[tuple[str, tuple[str, ...]]]:
     return {(each.code, each.variables) for each in model.findings if each.severity == "error"}
 
 
-def _columns(fit: ModelSpec) -> set[str]:
-    return {str(column.name) for factor in fit.factors for column in factor.reads}
-
-
 class _Script:
-    def __init__(self, path: Path, outcome: AuditRun) -> None:
+    def __init__(self, path: Path, run: AuditRun) -> None:
         self.path = path
-        self._first = [model for model in outcome.models if model.reading.source.path == path]
+        self._first = [model for model in run.models if model.reading.source.path == path]
         self._requests = list({id(model.request): model.request for model in self._first}.values())
         self._is_imported = any(
             module.path and module.path.resolve() == path.resolve()
-            for model in outcome.models
+            for model in run.models
             for module in model.reading.modules
             if model.reading.source.path != path
         )
@@ -97,8 +95,11 @@ class _Script:
         self.left: list[str] = []
 
     def _audit(self, code: str) -> tuple[Audited, ...]:
-        changes = {"paths": [self.path], "texts": {self.path: code}, "fit": False, "methods": (), "run": False}
-        return pipeline.run([replace(request, **changes) for request in self._requests]).models  # type: ignore[arg-type]
+        requests = [
+            replace(request, paths=[self.path], texts={self.path: code}, fit=False, methods=(), run=False)
+            for request in self._requests
+        ]
+        return pipeline.run(requests).models
 
     def fix_all(self) -> None:
         models = self._audit(self.code)
@@ -113,7 +114,7 @@ class _Script:
                     raise _Declined("its features are known only from running the file")
                 if fix and (fix.add or fix.remove):
                     self.code, models = self._fixed(models, position, fix)
-                    self.made.append(f"{where}: {edits_text(replace(fix, drop_filters=()))}{_caution(first, fix)}")
+                    self.made.append(f"{where}: {edits_text(replace(fix, drop_filters=()))}")
                 if fix and fix.drop_filters:
                     filters = edits_text(Repair(drop_filters=fix.drop_filters))
                     self.left.append(f"{where}: {filters}, by hand: a filter is never edited.")
@@ -126,9 +127,7 @@ class _Script:
         code, models = self.code, before
         for node in fix.add:
             for name in self._columns_to_add(position, node):
-                code, models = self._first_that_works(
-                    code, models, position, _adding(name), lambda old, new, name=name: new == old | {name}
-                )
+                code, models = self._first_that_works(code, models, position, _adding(name), partial(_gains, name))
         while harmful := _harmful_columns(models[position], fix.remove):
             code, models = self._first_that_works(
                 code,
@@ -146,10 +145,6 @@ class _Script:
         factors = judgement.available.factors(node)
         if judgement.available.absent(frozenset({node})):
             raise _Declined(f"the table has no column for {node}")
-        for factor in () if judgement.binding.fit.has_formula else factors:
-            values = self._first[position].reading.data.peek(factor.recipe)
-            if values is not None and values.dtype.kind not in "biuf":
-                raise _Declined(f"{factor.name} does not hold numbers, so it has to be encoded first")
         yield from [factor.name for factor in factors] or judgement.question.dag.variables[node].columns or [node]
 
     def _first_that_works(
@@ -158,7 +153,7 @@ class _Script:
         models: tuple[Audited, ...],
         position: int,
         edits: Callable[[Code], Iterable[str]],
-        is_right: Callable[..., bool],
+        is_right: Callable[[frozenset[str], frozenset[str]], bool],
     ) -> tuple[str, tuple[Audited, ...]]:
         model = models[position]
         assert model.judgement is not None
@@ -166,17 +161,21 @@ class _Script:
         named_at = {factor.place for factor in fit.factors}
         near = [line for line in range(1, len(source.lines) + 1) if (source.name, source.file_line(line)) in named_at]
         outcomes = [str(column.name) for column in (fit.response.reads if fit.response else ())]
-        for edited in islice(edits(Code(code, near, _columns(fit), outcomes)), _MAX_ATTEMPTS):
+        reasons = []
+        for edited in islice(edits(Code(code, near, columns_of(fit), outcomes)), _MAX_ATTEMPTS):
             with suppress(AuditError):
                 after = self._audit(edited)
                 judgement = after[position].judgement if len(after) == len(models) else None
                 if (
                     judgement
                     and judgement.result.exposure == model.result.exposure
-                    and is_right(_columns(fit), _columns(judgement.binding.fit))
+                    and is_right(columns_of(fit), columns_of(judgement.binding.fit))
                 ):
-                    return edited, after
-        raise _Declined("its features are computed, or are in no list or formula here that can be edited")
+                    if (reason := side_effect(model.reading, after[position].reading)) is None:
+                        return edited, after
+                    reasons.append(reason)
+        reasons.append("its features are computed, or are in no list or formula here that can be edited")
+        raise _Declined(reasons[0])
 
     def _require_no_harm(self, before: tuple[Audited, ...], after: tuple[Audited, ...], position: int) -> None:
         remaining = _wanted(after[position].result)
@@ -191,7 +190,7 @@ class _Script:
             raise _Declined(f"the fit on line {unclear.site.place.line} cannot be read, and may share the list")
         audited = {model.judgement.binding.fit for model in before if model.judgement}
         for old_fit, new_fit in zip(before[position].reading.models, after[position].reading.models, strict=False):
-            if old_fit not in audited and _columns(old_fit) != _columns(new_fit):
+            if old_fit not in audited and columns_of(old_fit) != columns_of(new_fit):
                 raise _Declined(
                     f"the list is shared with the fit on line {old_fit.site.place.line}, which is not audited"
                 )
@@ -203,15 +202,8 @@ def _is_harmed(old: ModelResult, new: ModelResult) -> bool:
     return bool(_faults(new) - _faults(old) or accepted & (set(old.features) ^ set(new.features)))
 
 
-def _caution(model: Audited, fix: Repair) -> str:
-    """Later code may read a coefficient by its place, or by a name that is gone."""
-    assert model.judgement is not None
-    source, site = model.reading.source, model.judgement.binding.fit.site
-    names = "|".join(map(re.escape, _harmful_columns(model, fix.remove))) or "(?!)"
-    pattern = re.compile(rf"""(coef_|params|bse|values|iloc)\[\d|(params|bse|values|_test)\W+({names})\b""")
-    later = (line for line in range(site.end_line, len(source.lines) + 1) if pattern.search(source.lines[line - 1]))
-    line = next(later, None) if fix.remove and site.source is source else None
-    return f"; check line {source.file_line(line)}, which reads a coefficient" if line else ""
+def _gains(name: str, old: frozenset[str], new: frozenset[str]) -> bool:
+    return new == old | {name}
 
 
 def _adding(name: str) -> Callable[[Code], Iterable[str]]:

@@ -6,67 +6,70 @@ import re
 import tokenize
 from collections.abc import Collection, Iterator
 from itertools import accumulate
-from typing import Any
 
 from auditor.readers.formula import PIECES
 
 Span = tuple[int, int]
+_List = ast.List | ast.Tuple | ast.Set
 
 
 class Code:
+    """A script's text, with the lists and formulas that may hold a model's features."""
+
     def __init__(self, text: str, near: Collection[int], columns: Collection[str], outcomes: Collection[str]) -> None:
         """Only literals that name one of the model's `columns` are edited; those on the `near` lines first."""
         self.text, self._lines = text, text.split("\n")
         self._starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
         nodes = sorted(
             _literals(ast.parse(text)),
-            key=lambda node: not any(node.lineno <= line <= node.end_lineno for line in near),
+            key=lambda node: not any(node.lineno <= line <= (node.end_lineno or 0) for line in near),
         )
-        self._lists: list[Any] = []
-        self._formulas: list[Any] = []
+        self._lists: list[_List] = []
+        self._formulas: list[tuple[ast.Constant, str]] = []
         for node in nodes:
-            if hasattr(node, "elts"):
-                names = [part.value for part in _strings(node)]
+            if isinstance(node, _List):
+                names = list(_strings(node).values())
                 # A list with the outcome in it chooses the frame's columns, which other code may need.
                 if not node.elts or (
                     any(_mentions(name, columns) for name in names) and set(outcomes).isdisjoint(names)
                 ):
                     self._lists.append(node)
-            elif re.search("[~+]", node.value) and _mentions(node.value, columns):
-                self._formulas.append(node)
+            elif isinstance(node.value, str) and re.search("[~+]", node.value) and _mentions(node.value, columns):
+                self._formulas.append((node, node.value))
 
     def without(self, names: Collection[str]) -> Iterator[str]:
         """The text as each literal, edited alone, would leave it."""
-        for node in self._formulas:
+        for node, formula in self._formulas:
             if (places := self._places(node)) and (
-                spans := _terms_to_delete(node.value, *_right_side(node.value), names)
+                spans := _terms_to_delete(formula, *_right_side(formula), names)
             ) is not None:
                 gone = {places[index] for start, end in spans for index in range(start, end)}
                 yield "".join(letter for place, letter in enumerate(self.text) if place not in gone)
-        for node in self._lists:
-            for part in _strings(node):
-                if _mentions(part.value, names) and "~" not in part.value:
-                    yield self._without_element(node, part)
+        for members in self._lists:
+            for part, text in _strings(members).items():
+                if _mentions(text, names) and "~" not in text:
+                    yield self._without_element(members, part)
 
     def with_name(self, name: str, as_term: str) -> Iterator[str]:
-        for node in sorted(self._formulas, key=lambda node: "~" not in node.value):
+        """The text as each literal would leave it, if it alone gained the name."""
+        for node, formula in sorted(self._formulas, key=lambda each: "~" not in each[1]):
             if places := self._places(node):
-                start, end = _right_side(node.value)
-                last = places[max(start + len(node.value[start:end].rstrip()), 1) - 1] + 1
-                plus = "+" if re.search(r"\S\+\S", node.value) else " + "
+                start, end = _right_side(formula)
+                last = places[max(start + len(formula[start:end].rstrip()), 1) - 1] + 1
+                plus = "+" if re.search(r"\S\+\S", formula) else " + "
                 for term in dict.fromkeys([as_term, as_term.replace('"', "'")]):
                     yield f"{self.text[:last]}{plus}{term}{self.text[last:]}"
-        for node in self._lists:
-            yield from (self._with_element(node, element) for element in dict.fromkeys([name, as_term]))
+        for members in self._lists:
+            yield from (self._with_element(members, element) for element in dict.fromkeys([name, as_term]))
 
-    def _span(self, node: Any) -> Span:
-        ends = ((node.lineno, node.col_offset), (node.end_lineno, node.end_col_offset))
+    def _span(self, node: ast.expr) -> Span:
+        ends = ((node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset))
         start, end = (
             self._starts[line - 1] + len(self._lines[line - 1].encode()[:offset].decode()) for line, offset in ends
         )
         return start, end
 
-    def _places(self, node: Any) -> list[int] | None:
+    def _places(self, node: ast.Constant) -> list[int] | None:
         """Where each letter of a string is in the text. None for one with escapes."""
         start, end = self._span(node)
         wrapped = f"({self.text[start:end]})"
@@ -78,7 +81,7 @@ class Code:
                 places += range(first + opening.end(), first + len(token.string) - len(opening[2]))
         return places if "".join(self.text[place] for place in places) == node.value else None
 
-    def _without_element(self, parent: Any, element: Any) -> str:
+    def _without_element(self, parent: _List, element: ast.expr) -> str:
         text, (start, end) = self.text, self._span(element)
         comma = re.compile(r"[ \t]*,[ \t]*").match(text, end)
         before, after = text[:start], text[comma.end() if comma else end :]
@@ -92,12 +95,12 @@ class Code:
             before = before.rstrip(" ")
         return before + after
 
-    def _with_element(self, parent: Any, name: str) -> str:
+    def _with_element(self, parent: _List, name: str) -> str:
         text = self.text
         if not parent.elts:
             inside = self._span(parent)[0] + 1
             return f'{text[:inside]}"{name}"{"," * isinstance(parent, ast.Tuple)}{text[inside:]}'
-        quote = text[self._span(_strings(parent)[-1])[1] - 1]
+        quote = text[self._span(list(_strings(parent))[-1])[1] - 1]
         element = quote + name.replace("\\", "\\\\").replace(quote, "\\" + quote) + quote
         start, end = self._span(parent.elts[-1])
         indent = text[text.rfind("\n", 0, start) + 1 : start]
@@ -108,14 +111,12 @@ class Code:
         return f"{text[:end]}{comma_before}{rest[0]}{indent}{element}{comma_after}\n{text[rest.end() :]}"
 
 
-def _literals(tree: ast.AST) -> Iterator[Any]:
+def _literals(tree: ast.AST) -> Iterator[_List | ast.Constant]:
     """Lists and strings that are written out, and not a part of something computed."""
     pending = [tree]
     while pending:
         node = pending.pop()
-        if isinstance(node, ast.List | ast.Tuple | ast.Set) or (
-            isinstance(node, ast.Constant) and isinstance(node.value, str)
-        ):
+        if isinstance(node, _List | ast.Constant):
             yield node
         if not isinstance(
             node, ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp | ast.JoinedStr | ast.Compare
@@ -123,8 +124,8 @@ def _literals(tree: ast.AST) -> Iterator[Any]:
             pending += reversed(list(ast.iter_child_nodes(node)))
 
 
-def _strings(node: Any) -> list[Any]:
-    return [part for part in node.elts if isinstance(part, ast.Constant) and isinstance(part.value, str)]
+def _strings(node: _List) -> dict[ast.expr, str]:
+    return {part: part.value for part in node.elts if isinstance(part, ast.Constant) and isinstance(part.value, str)}
 
 
 def _mentions(text: str, names: Collection[str]) -> bool:

@@ -4,11 +4,13 @@ import difflib
 import json
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from auditor.errors import AuditError
 from auditor.files import read_as_saved, repository_of
 from auditor.readers.python.notebook import as_python
+from auditor.redaction import redacted
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _STRING = r'"(?:[^"\\]|\\.)*+"'
@@ -29,19 +31,23 @@ def edited_file(path: Path, old_code: str, new_code: str) -> tuple[bytes, str]:
     # Whatever comes before the text is a byte order mark.
     for spelling in (encoding, f"{encoding}_le", f"{encoding}_be") if encoding in ("utf_16", "utf_32") else (encoding,):
         if content.endswith(body := text.encode(spelling)):
-            root = repository_of(Path.cwd()) or Path.cwd()
-            name = Path(os.path.relpath(path.resolve(), root.resolve())).as_posix()
-            lines = difflib.unified_diff(_LINE.findall(text), _LINE.findall(edited), f"a/{name}", f"b/{name}")
-            diff = "".join(
-                line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n" for line in lines
-            )
-            try:
-                return content[: len(content) - len(body)] + edited.encode(
-                    spelling
-                ), f"diff --git a/{name} b/{name}\n{diff}"
-            except UnicodeError:
-                break
+            with suppress(UnicodeError):
+                return content[: len(content) - len(body)] + edited.encode(spelling), _diff(path, text, edited)
     raise AuditError("the edit cannot be saved in this file's encoding", str(path))
+
+
+def _diff(path: Path, old: str, new: str) -> str:
+    """With less context where that leaves a secret out. One that is masked keeps the patch from applying."""
+    root = repository_of(Path.cwd()) or Path.cwd()
+    name = Path(os.path.relpath(path.resolve(), root.resolve())).as_posix()
+    for context in (3, 2, 1):
+        lines = difflib.unified_diff(_LINE.findall(old), _LINE.findall(new), f"a/{name}", f"b/{name}", n=context)
+        diff = "".join(
+            line if line.endswith(("\n", "\r")) else f"{line}\n\\ No newline at end of file\n" for line in lines
+        )
+        if redacted(diff) == diff:
+            break
+    return f"diff --git a/{name} b/{name}\n{redacted(diff)}"
 
 
 Replacements = dict[int, tuple[str, list[str]]]

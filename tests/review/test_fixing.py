@@ -1,6 +1,7 @@
 """--fix changes the literal and nothing else, or leaves the file alone."""
 
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -21,8 +22,8 @@ FIXED = {
     ),
     "an empty list": ('F = []\nsmf.ols(" + ".join(["wage ~ training", *F]), df)', None),
     "a matrix": (
-        'sm.OLS(df.wage, df[["training", "skill", "age", "region", "sex"]])',
-        'sm.OLS(df.wage, df[["training", "age", "region", "sex", "tenure"]])',
+        'sm.OLS(df.wage, df[["training", "skill", "age", "region", "sex"]], missing="drop")',
+        'sm.OLS(df.wage, df[["training", "age", "region", "sex", "tenure"]], missing="drop")',
     ),
     "a formula": (
         "smf.ols('wage ~ skill + training + age + region + sex', df)",
@@ -127,6 +128,31 @@ def test_diff_changes_nothing_and_git_can_apply_it(study, command):
     assert Path("model.py").read_text() == HEADER + after
 
 
-def test_a_coefficient_read_by_position_is_pointed_out(study, command):
-    study.write(f'fit = sm.OLS(df.wage, df[["skill", "training", {ALL}]]).fit()\nprint(fit.params.iloc[1])')
-    assert "check line 9" in command("model.py", *FIX).err
+def test_a_diff_leaves_out_a_secret_near_the_edit(study, command):
+    before, after = FIXED["last in a list"]
+    secret = 'URL = "mysql://ana:Zq7xKv@db.example/x"\n\n'
+    study.write(secret + before + "\n")
+    done = command("model.py", "--dag", "dag.dot", "--diff")
+    subprocess.run(["git", "apply"], input=done.out, text=True, check=True)
+    assert "Zq7xKv" not in done.out and Path("model.py").read_text() == HEADER + secret + after + "\n"
+    study.write(secret.strip() + "; " + before)
+    assert "ana:***@" in command("model.py", "--dag", "dag.dot", "--diff").out
+
+
+def test_the_file_stays_the_same_file(study, command):
+    before, after = FIXED["last in a list"]
+    os.link(study.write(before), "twin.py")
+    if os.geteuid() == 0:
+        os.chown("model.py", 1234, 1234)
+    old = os.stat("model.py")
+    assert command("model.py", *FIX).status == 0 and Path("twin.py").read_text() == HEADER + after
+    assert os.stat("model.py")[:6] == old[:6]
+
+
+def test_a_failed_write_leaves_the_script_as_it_was(study, command, monkeypatch):
+    def full(descriptor):
+        raise OSError(28, "No space left on device")
+
+    before, _ = FIXED["last in a list"]
+    monkeypatch.setattr(os, "fsync", full)
+    assert "No space" in command(study.write(before), *FIX).err and Path("model.py").read_text() == HEADER + before
