@@ -54,6 +54,13 @@ runs:
             git fetch --quiet --no-tags --depth=1 --end-of-options origin "${BASE#origin/}"
             BASE=$(git rev-parse FETCH_HEAD)
           fi
+          # The audit compares with the merge base, which a shallow checkout may lack.
+          for depth in --depth=100 --unshallow; do
+            if [ "$(git rev-parse --is-shallow-repository)" = true ] && ! git merge-base -- "$BASE" HEAD >/dev/null; then
+              git fetch --quiet --no-tags "$depth" origin "$(git rev-parse "$BASE^{commit}")" "$(git rev-parse HEAD)" || break
+            fi
+          done
+          git submodule --quiet foreach --recursive 'git fetch --quiet --no-tags --unshallow 2>/dev/null || true'
           arguments+=("--base=$BASE")
         fi
         while IFS= read -r model; do

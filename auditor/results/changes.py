@@ -8,6 +8,8 @@ from auditor.results import NOT_IN_JSON, Acceptance, Names, Verdict
 
 @dataclass(frozen=True)
 class ModelChange:
+    """How one model differs from its earlier self."""
+
     file: str | None
     line: int | None
     outcome: str
@@ -24,6 +26,8 @@ class ModelChange:
 
 @dataclass(frozen=True)
 class DagChange:
+    """How one DAG, with its question, differs."""
+
     file: str | None
     is_new: bool
     added: Names
@@ -33,6 +37,8 @@ class DagChange:
 
 @dataclass(frozen=True)
 class Changes:
+    """All that differs from `commit`, the merge base of HEAD and `base`."""
+
     base: str
     commit: str
     models: tuple[ModelChange, ...]

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from contextlib import chdir, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from auditor import pipeline
 from auditor.audit_run import AuditRun
@@ -13,6 +12,7 @@ from auditor.errors import AuditError
 from auditor.readers.python.discovery import model_files
 from auditor.request import Request
 from auditor.review.changes import Earlier, compared, statements
+from auditor.review.identity import identified
 from auditor.review.revision import Revision, revision
 
 _QUESTION = ("dag", "exposure", "outcome", "effect", "population")
@@ -21,7 +21,10 @@ _QUESTION = ("dag", "exposure", "outcome", "effect", "population")
 def with_base(
     now: AuditRun, requests: Sequence[Request], base: str, configured: Callable[[], Sequence[Request]] = list
 ) -> AuditRun:
-    """`configured` gives the requests that the configuration makes, when it is called in the earlier revision."""
+    """The run, compared with the commit at which it parted from `base`.
+
+    `configured` gives the requests that the configuration makes, when it is called in the earlier revision.
+    """
     origins = (origin for model in now.models for origin in model.reading.origins)
     tables = {origin.path for origin in origins if origin.path and origin.path.exists()}
     with revision(base, now.files, tables, may_be_written=any(request.run for request in requests)) as earlier:
@@ -33,18 +36,19 @@ def with_base(
             with suppress(AuditError):
                 own = [_moved(request, earlier, here) for request in configured()]
             own = _existing(own, set())
-            before = _attempt(
-                [*own, *_existing(fallback, {Path(path).resolve() for each in own for path in each.paths}, bool(own))]
-            )
+            paired = {Path(path).resolve() for each in own for path in each.paths}
+            before = _attempt([*own, *_existing(fallback, paired, files_only=bool(own))])
+            old_models = identified(before) if before else []
         under_old_dags = _attempt(_with_old_questions(now, before, earlier) if before else [])
         spelling = {str(earlier.folder): str(earlier.repository)}
         known = Earlier(
             before.audit if before else None,
+            old_models,
             under_old_dags.audit if under_old_dags else None,
             frozenset(new_dags),
             spelling,
         )
-    audit = compared(now.audit, known, base, earlier.commit)
+    audit = compared(now.audit, identified(now), known, base, earlier.commit)
     models = tuple(replace(model, result=result) for model, result in zip(now.models, audit.models, strict=True))
     return replace(now, audit=audit, models=models)
 
@@ -52,21 +56,17 @@ def with_base(
 def _moved(request: Request, earlier: Revision, here: Path | None = None) -> Request:
     """The request as it reads in the earlier revision. A DAG or a table that was not there yet is today's."""
 
-    def path_of(value: Any) -> Path | None:
-        is_path = isinstance(value, os.PathLike) or (
-            isinstance(value, str) and "\n" not in value and os.path.exists(value)
-        )
-        return (here or Path.cwd()) / value if is_path else None
-
-    def moved(value: Any) -> Any:
-        path = path_of(value)
-        return value if path is None else earlier.counterpart(path) if earlier.counterpart(path).exists() else path
+    def moved(value: object) -> object:
+        if not (isinstance(value, os.PathLike) or (isinstance(value, str) and os.path.exists(value))):
+            return value
+        path = (here or Path.cwd()) / value
+        return earlier.counterpart(path) if earlier.counterpart(path).exists() else path
 
     paths = [earlier.counterpart(Path(path)) if os.path.isabs(path) else Path(path) for path in request.paths]
     return replace(request, dag=moved(request.dag), data=moved(request.data), paths=paths, methods=())
 
 
-def _existing(requests: Sequence[Request], paired: set[Path], files_only: bool = False) -> list[Request]:
+def _existing(requests: Sequence[Request], paired: set[Path], *, files_only: bool = False) -> list[Request]:
     """A file keeps the pairings that it had. One that had none gets today's, so that adopting it fails nothing."""
     kept = []
     for request in requests:

@@ -1,18 +1,26 @@
 """What differs between two audits, and which findings are new."""
 
 import os
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import starmap
+from operator import and_
 from typing import Literal
 
+from auditor import rules
 from auditor.results import Acceptance, Audit, DagResult, Finding, ModelResult
 from auditor.results.changes import Changes, DagChange, ModelChange
+from auditor.review.identity import Identified
 
 
 @dataclass(frozen=True)
 class Earlier:
+    """What is known of the base revision."""
+
     audit: Audit | None
+    models: Sequence[Identified]
     under_old_dags: Audit | None
     """Today's models, held to the DAGs and the questions of then."""
     new_dags: frozenset[str | None]
@@ -20,53 +28,41 @@ class Earlier:
     """The earlier revision's folder, and the one that it stands for."""
 
     def file(self, name: str | None) -> str | None:
+        """One spelling for a file of either revision."""
         for folder, repository in self.spelling.items():
             name = name and name.replace(folder, repository)
         return name and os.path.relpath(name)
 
-    def key(self, model: ModelResult, finding: Finding) -> tuple[object, ...]:
-        return self.file(model.file), model.outcome, finding.code, finding.variables
 
-
-def compared(now: Audit, earlier: Earlier, base: str, commit: str) -> Audit:
-    old_models = earlier.audit.models if earlier.audit else ()
-    models = _with_news_marked(now.models, old_models, earlier)
-    pairs = list(_paired(old_models, models, earlier))
+def compared(now: Audit, models: Sequence[Identified], earlier: Earlier, base: str, commit: str) -> Audit:
+    """The audit with each finding marked as new or not, and with its changes."""
+    matches = _matched(earlier.models, models, earlier)
+    marked = tuple(_with_news_marked(model, matches.get(model, [])) for model in models)
+    partners = [matches[model][0].result if model in matches else None for model in models]
+    kept = set(map(id, partners))
+    pairs: list[Pair] = [*zip(partners, marked, strict=True)]
+    pairs += [(old.result, None) for old in earlier.models if id(old.result) not in kept]
     changed = filter(None, (_model_change(before, after, earlier) for before, after in pairs))
     dags = tuple(dict.fromkeys(_dag_changes(now, pairs, earlier)))
     old = [replace(each, file=earlier.file(each.file)) for each in (earlier.audit.acceptances if earlier.audit else ())]
     acceptances = _lacking(now.acceptances, old, earlier), _lacking(old, now.acceptances, earlier)
-    return replace(now, models=models, changes=Changes(base, commit, tuple(changed), dags, *acceptances))
+    return replace(now, models=marked, changes=Changes(base, commit, tuple(changed), dags, *acceptances))
 
 
-def _with_news_marked(
-    now: Sequence[ModelResult], then: Sequence[ModelResult], earlier: Earlier
-) -> tuple[ModelResult, ...]:
-    """An old finding excuses one of its kind: in the same model if that still has it, and otherwise in another."""
-    spare = Counter(earlier.key(model, finding) for model in then for finding in model.findings)
-    partner = {id(after): before for before, after in _paired(then, now, earlier)}
-    places = [(index, number) for index, model in enumerate(now) for number in range(len(model.findings))]
+def _with_news_marked(model: Identified, candidates: Sequence[Identified]) -> ModelResult:
+    """A finding is old if each fit that this one may have been had it. An old one excuses only one."""
+    had = [Counter(key for _, key in (*each.findings, *each.provisional)) for each in candidates]
+    spare = reduce(and_, had) if had else Counter()
 
-    def key_at(index: int, number: int) -> tuple[object, ...]:
-        return earlier.key(now[index], now[index].findings[number])
+    def marked(finding: Finding, key: Hashable) -> Finding:
+        spare[key] -= 1
+        return replace(finding, new=spare[key] < 0)
 
-    def had_it(place: tuple[int, int]) -> bool:
-        before, finding = partner[id(now[place[0]])], now[place[0]].findings[place[1]]
-        return bool(
-            before and any((each.code, each.variables) == (finding.code, finding.variables) for each in before.findings)
-        )
-
-    is_new = {}
-    for place in sorted(places, key=had_it, reverse=True):
-        is_new[place] = spare[key_at(*place)] <= 0
-        spare[key_at(*place)] -= 1
-    return tuple(
-        replace(
-            model,
-            findings=tuple(replace(each, new=is_new[index, number]) for number, each in enumerate(model.findings)),
-        )
-        for index, model in enumerate(now)
-    )
+    findings = list(starmap(marked, model.findings))
+    if not any(each.fails for each in findings):
+        # Being unknown is excused, and must not hide what has gone wrong since.
+        findings += [each for each in starmap(marked, model.provisional) if each.fails]
+    return replace(model.result, findings=rules.in_order(findings))
 
 
 def _lacking(
@@ -86,24 +82,47 @@ def _lacking(
 Pair = tuple[ModelResult | None, ModelResult | None]
 
 
-def _paired(before: Sequence[ModelResult], after: Sequence[ModelResult], earlier: Earlier) -> Iterator[Pair]:
-    """Within one file and outcome, the most alike first."""
-    groups: dict[tuple[str | None, str], tuple[list[ModelResult], list[ModelResult]]] = {}
-    for side, models in ((1, after), (0, before)):
-        for model in models:
-            groups.setdefault((earlier.file(model.file), model.outcome), ([], []))[side].append(model)
-    for old, new in groups.values():
-        gaps = sorted(
-            (len(set(one.features) ^ set(other.features)), abs(i - j), i, j)
-            for i, one in enumerate(old)
-            for j, other in enumerate(new)
-        )
-        partner: dict[int, int] = {}
-        for *_, i, j in gaps:
-            if j not in partner and i not in partner.values():
-                partner[j] = i
-        yield from ((old[partner[j]] if j in partner else None, model) for j, model in enumerate(new))
-        yield from ((model, None) for i, model in enumerate(old) if i not in partner.values())
+Matches = dict[Identified, list[Identified]]
+"""For a fit, the earlier ones that it may be, the likeliest first."""
+
+_LIKENESSES: tuple[Callable[[Identified], Hashable], ...] = (
+    lambda model: (model.context, model.code, model.result.features, tuple(key for _, key in model.findings)),
+    lambda model: (model.name, model.context) if model.name else None,
+    lambda model: model.name or None,
+    lambda model: model.context,
+    lambda model: True,
+)
+"""What two fits may have in common, from the strongest evidence to the weakest."""
+
+
+def _matched(before: Sequence[Identified], after: Sequence[Identified], earlier: Earlier) -> Matches:
+    matches: Matches = {}
+    for likeness in _LIKENESSES:
+        taken = {candidates[0] for candidates in matches.values()}
+        groups: dict[Hashable, tuple[list[Identified], list[Identified]]] = defaultdict(lambda: ([], []))
+        for side, models in enumerate((before, after)):
+            for model in models:
+                if model not in taken and model not in matches and (shared := likeness(model)) is not None:
+                    groups[earlier.file(model.result.file), model.result.outcome, shared][side].append(model)
+        for old, new in groups.values():
+            matches |= _most_alike(old, new)
+    return matches
+
+
+def _most_alike(old: list[Identified], new: list[Identified]) -> Matches:
+    gaps = sorted(
+        (len(set(one.result.features) ^ set(other.result.features)), abs(i - j), i, j)
+        for i, one in enumerate(old)
+        for j, other in enumerate(new)
+    )
+    partners: dict[Identified, Identified] = {}
+    for gap, _, i, j in gaps:
+        is_another = gap and old[i].name and new[j].name and old[i].name != new[j].name
+        if not (is_another or new[j] in partners or old[i] in partners.values()):
+            partners[new[j]] = old[i]
+    # Where a fit was deleted, nothing says which: the one that is left may be any of them, edited.
+    deleted = [each for each in old if each not in partners.values()]
+    return {model: [partner, *deleted] for model, partner in partners.items()}
 
 
 def _model_change(before: ModelResult | None, after: ModelResult | None, earlier: Earlier) -> ModelChange | None:
@@ -133,7 +152,7 @@ def _improved_only_by(
     before: ModelResult, after: ModelResult, earlier: Earlier
 ) -> Iterator[Literal["dag", "acceptance"]]:
     def faults(model: ModelResult, *severities: str) -> set[tuple[object, ...]]:
-        return {earlier.key(model, each) for each in model.findings if each.severity in severities}
+        return {(each.code, each.variables) for each in model.findings if each.severity in severities}
 
     errors, remaining = faults(before, "error"), faults(after, "error", "accepted")
     unedited = earlier.under_old_dags.models if earlier.under_old_dags else ()
@@ -149,7 +168,9 @@ def _improved_only_by(
 
 
 def _dag_changes(now: Audit, pairs: Sequence[Pair], earlier: Earlier) -> Iterator[DagChange]:
-    yield from (DagChange(dag.file, True, (), ()) for dag in now.dags if dag.file in earlier.new_dags)
+    yield from (
+        DagChange(dag.file, is_new=True, added=(), removed=()) for dag in now.dags if dag.file in earlier.new_dags
+    )
     if earlier.audit is None:
         return
     same_file = [
@@ -161,7 +182,9 @@ def _dag_changes(now: Audit, pairs: Sequence[Pair], earlier: Earlier) -> Iterato
     for old, new in {(id(old), id(new)): (old, new) for old, new in candidates}.values():
         before, after = statements(old), statements(new)
         if before != after:
-            yield DagChange(new.file, False, tuple(sorted(after - before)), tuple(sorted(before - after)))
+            yield DagChange(
+                new.file, is_new=False, added=tuple(sorted(after - before)), removed=tuple(sorted(before - after))
+            )
 
 
 def statements(dag: DagResult) -> set[str]:

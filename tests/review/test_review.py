@@ -252,6 +252,7 @@ def test_the_actions_audit_step_in_a_shallow_clone(repository, tmp_path):
     import yaml
 
     base = git("rev-parse", "HEAD").strip()
+    commit()
     edit("model.py", '"sex",', '"sex", "skill",')
     commit()
     git("clone", "-q", "--depth=1", repository.folder.as_uri(), str(tmp_path / "checkout"))
