@@ -60,3 +60,8 @@ def shown(path: Path) -> str:
         return min(os.path.relpath(path), str(path), key=len)
     except ValueError:
         return str(path)
+
+
+def is_parquet(path: Path) -> bool:
+    """Whether a table's path is a Parquet file, or a folder of them."""
+    return path.is_dir() or path.suffix.lower() in (".parquet", ".pq")

@@ -3,11 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from auditor.errors import AuditError
 
@@ -21,7 +22,7 @@ _CLEAR_DATE = (
     r"|(?:\w+, )?(?:\d{1,2}[ .-]+[A-Za-z]{3,9}|[A-Za-z]{3,9}\.? \d{1,2})[ ,.-]+\d{2,4}.*"
 )
 
-Refusal = Callable[[Any, str], AuditError]
+Refusal = Callable[[int, str], AuditError]
 
 
 def _number_pattern(decimal: str) -> str:
@@ -35,7 +36,7 @@ _PATTERNS = {decimal: _number_pattern(decimal) for decimal in ".,"}
 
 
 def typed(
-    cells: pd.DataFrame, file: str, prefers_point: bool, native: frozenset[Any] = frozenset()
+    cells: pd.DataFrame, file: str, prefers_point: bool, native: frozenset[str] = frozenset()
 ) -> tuple[pd.DataFrame, dict[str, AuditError]]:
     """`cells` is indexed by line. `native` columns were stored as numbers, so their point is a decimal one."""
     columns = {name: _stripped(cells[name]) for name in cells.columns}
@@ -49,8 +50,8 @@ def typed(
     problems: dict[str, AuditError] = {}
     for name, column in columns.items():
 
-        def refusal(line: Any, cause: str, name: str = name, column: Any = column) -> AuditError:
-            return AuditError(f"the cell of {name} {cause}", file, int(line), excerpt=f"The cell: {column[line]!r}")
+        def refusal(line: int, cause: str, name: str = name, column: pd.Series = column) -> AuditError:
+            return AuditError(f"the cell of {name} {cause}", file, line, excerpt=f"The cell: {column[line]!r}")
 
         try:
             if marks[name]:
@@ -63,12 +64,12 @@ def typed(
     return pd.DataFrame(columns).dropna(how="all").reset_index(drop=True), problems
 
 
-def _stripped(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _stripped(column: pd.Series) -> pd.Series:
     column = column.str.strip()
     return column.mask(column.isin(_MISSING))
 
 
-def _bare(column: "pd.Series[Any]") -> "pd.Series[Any]":
+def _bare(column: pd.Series) -> pd.Series:
     """Without currency signs, and with each way of writing a negative number as a plain minus."""
     if _as_floats(column) is not None:
         return column
@@ -76,14 +77,14 @@ def _bare(column: "pd.Series[Any]") -> "pd.Series[Any]":
     return column.str.replace(r"^\((.*)\)$|^(.*\d)-$", r"-\1\2", regex=True).str.replace(r"^-\s+", "-", regex=True)
 
 
-def _as_floats(column: "pd.Series[Any]") -> Any:
+def _as_floats(column: pd.Series) -> NDArray[np.float64] | None:
     try:
-        return pc.cast(pa.array(column), pa.float64()).to_numpy(zero_copy_only=False)
+        return np.asarray(pc.cast(pa.array(column), pa.float64()).to_numpy(zero_copy_only=False))
     except pa.ArrowInvalid:
         return None
 
 
-def _possible_marks(column: "pd.Series[Any]") -> set[str]:
+def _possible_marks(column: pd.Series) -> set[str]:
     """The decimal marks under which every cell is a number."""
     present = column.dropna()
 
@@ -93,15 +94,13 @@ def _possible_marks(column: "pd.Series[Any]") -> set[str]:
     return {mark for mark in ".," if (mark == "." and _as_floats(present) is not None) or fits(mark)}
 
 
-def _numbers(
-    column: "pd.Series[Any]", marks: set[str], evidence: set[str], prefers_point: bool, refuse: Refusal
-) -> Any:
+def _numbers(column: pd.Series, marks: set[str], evidence: set[str], prefers_point: bool, refuse: Refusal) -> pd.Series:
     marked = column.str.contains("[.,]", na=False) if len(marks) > 1 else None
     if marked is not None and marked.any():
         marks = evidence or ({"."} if prefers_point and not column.str.contains(",").any() else marks)
         if len(marks) > 1:
             cause = "could have a decimal mark or a thousands separator. Save the column without thousands separators, "
-            raise refuse(marked.idxmax(), cause + "or with another number of decimals than three.")
+            raise refuse(_first(marked), cause + "or with another number of decimals than three.")
     values = _as_floats(column) if "." in marks else None
     if values is None:
         thousands = "," if "." in marks else r"\."
@@ -111,24 +110,22 @@ def _numbers(
     return numbers.astype("int64") if is_whole else numbers
 
 
-def _dates_or_words(column: "pd.Series[Any]", refuse: Refusal) -> Any:
+def _dates_or_words(column: pd.Series, refuse: Refusal) -> pd.Series:
     present = column.dropna()
     if present.str.fullmatch(_CLEAR_DATE).mean() > 0.5:
-        return _dates(column, refuse, format="mixed")
+        return _dates(column, refuse)
     if present.str.fullmatch(_NUMERIC_DATE).mean() > 0.5:
         first, second = (present.str.extract(r"^(\d+)\D(\d+)")[part].astype(float) for part in (0, 1))
         day_first, month_first = (first > 12).any(), (second > 12).any()
         if day_first == month_first and (first != second).any():
-            raise refuse(
-                (first != second).idxmax(), "could have the day or the month first. Write dates as 2024-03-01."
-            )
-        return _dates(column, refuse, format="mixed", dayfirst=bool(day_first))
+            raise refuse(_first(first != second), "could have the day or the month first. Write dates as 2024-03-01.")
+        return _dates(column, refuse, day_first=bool(day_first))
     if (line := stray_word(column)) is not None:
         raise refuse(line, "is not a number like the others. Correct it or empty the cell; for categories, use C().")
     return column
 
 
-def _one_spelling(column: "pd.Series[Any]", refuse: Refusal) -> "pd.Series[Any]":
+def _one_spelling(column: pd.Series, refuse: Refusal) -> pd.Series:
     """Words that differ only in case, spacing or a final stop are one level, under their commonest spelling."""
     spellings: dict[str, str] = {}
     usual: dict[str, str] = {}
@@ -138,12 +135,12 @@ def _one_spelling(column: "pd.Series[Any]", refuse: Refusal) -> "pd.Series[Any]"
         if not any(map(str.isdigit, plain)) and usual.setdefault(plain, word) != word:
             if len(plain) < 3 and plain not in ("y", "n", "no"):
                 cause = "differs from another only in case or a stop. Spell them alike; to keep them apart, use C()."
-                raise refuse((column == word).idxmax(), cause)
+                raise refuse(_first(column == word), cause)
             spellings[word] = usual[plain]
     return column.replace(spellings) if spellings else column
 
 
-def as_dates(column: "pd.Series[Any]") -> Any:
+def as_dates(column: pd.Series) -> pd.Series:
     """The column as dates if that is what it plainly holds, and otherwise as it is."""
     try:
         return _dates_or_words(column, lambda *_: AuditError(""))
@@ -151,14 +148,14 @@ def as_dates(column: "pd.Series[Any]") -> Any:
         return column
 
 
-def _dates(column: "pd.Series[Any]", refuse: Refusal, **options: Any) -> Any:
-    dates = pd.to_datetime(column, errors="coerce", utc=True, **options).dt.tz_localize(None)
+def _dates(column: pd.Series, refuse: Refusal, *, day_first: bool = False) -> pd.Series:
+    dates = pd.to_datetime(column, errors="coerce", utc=True, format="mixed", dayfirst=day_first).dt.tz_localize(None)
     if (unread := dates.isna() & column.notna()).any():
-        raise refuse(unread.idxmax(), "is not a date like the others. Correct it or empty the cell.")
+        raise refuse(_first(unread), "is not a date like the others. Correct it or empty the cell.")
     return dates
 
 
-def stray_word(column: "pd.Series[Any]") -> Any:
+def stray_word(column: pd.Series) -> int | None:
     """The label of the first cell that keeps a column of numbers from being read as one, or None."""
     present = _bare(column.dropna().astype(str).str.strip())
     is_percent = present.str.endswith("%")
@@ -167,4 +164,8 @@ def stray_word(column: "pd.Series[Any]") -> Any:
     if is_number.mean() <= 0.5 and present[is_number].nunique() <= 20:
         return None
     odd = ~is_number | is_percent
-    return odd.idxmax() if odd.any() else None
+    return _first(odd) if odd.any() else None
+
+
+def _first(flags: pd.Series) -> int:
+    return int(flags.index[int(flags.argmax())])

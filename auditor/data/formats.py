@@ -13,9 +13,8 @@ from typing import Any
 import pandas as pd
 
 from auditor.data.cells import typed
-from auditor.data.table import is_parquet
 from auditor.errors import AuditError
-from auditor.files import read_text
+from auditor.files import is_parquet, read_text
 from auditor.names import folded, listed
 
 _SEPARATORS = ",;\t|"
@@ -26,6 +25,7 @@ Loaded = tuple[pd.DataFrame, dict[str, AuditError]]
 
 
 def load(source: Any, expected: set[str]) -> Loaded:
+    """A file or another library's frame as a pandas frame, and why some columns are not numbers."""
     if not isinstance(source, Path):
         frame = source if isinstance(source, pd.DataFrame) else source.to_pandas()
         _require_distinct(list(frame.columns), None)
@@ -45,6 +45,7 @@ def load(source: Any, expected: set[str]) -> Loaded:
 
 @contextmanager
 def reading(source: Path) -> Iterator[None]:
+    """Turn any failure to read the table into an `AuditError`."""
     try:
         yield
     except AuditError:
@@ -56,11 +57,12 @@ def reading(source: Path) -> Iterator[None]:
 
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """The frame with its named index levels as columns."""
     unlisted = [name for name in frame.index.names if name is not None and name not in frame.columns]
     return frame.reset_index(unlisted) if unlisted else frame
 
 
-def _header_row(rows: Iterable[Sequence[Any]], expected: set[str]) -> tuple[tuple[int, int], int]:
+def _header_row(rows: Iterable[Sequence[object]], expected: set[str]) -> tuple[tuple[int, int], int]:
     """The row with the most expected names, or failing that the first of the widest; and its score."""
     wanted = set(map(folded, expected))
     best = (0, 0), 0
@@ -79,7 +81,7 @@ def _names(cells: Sequence[Any], path: Path, line: int) -> list[str]:
     return names
 
 
-def _require_distinct(names: list[Any], path: Path | None, line: int | None = None) -> None:
+def _require_distinct(names: Sequence[object], path: Path | None, line: int | None = None) -> None:
     if repeated := [str(name) for name, count in Counter(map(str, names)).items() if count > 1]:
         raise AuditError(
             f"the table has two columns named {listed(repeated)}. Rename one.", str(path) if path else None, line
@@ -104,7 +106,7 @@ def _delimited(path: Path, expected: set[str]) -> Loaded:
     body = "".join(text.split("\n", above + 1)[above + 1 :])
     skipped: list[int] = []
 
-    def on_odd_row(row: Any) -> str:
+    def on_odd_row(row: arrow_csv.InvalidRow) -> str:
         skipped.append(row.number)
         return "skip" if row.actual_columns == 1 and not re.match(r"\s*-?\d", row.text) else "error"
 

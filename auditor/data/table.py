@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from auditor.errors import AuditError, CannotFit
-from auditor.files import require_file
+from auditor.files import is_parquet, require_file
 from auditor.names import folded
 
 if TYPE_CHECKING:
@@ -21,7 +21,9 @@ TABLE_FILE = re.compile(r"(?i)\.(csv|tsv|parquet|pq|feather|arrow|xlsx|dta)(\.(g
 
 
 class Table:
-    def __init__(self, source: Any, expected: Iterable[str], name: str | None = None) -> None:
+    """A file or a frame, with its columns spelled as the model spells them."""
+
+    def __init__(self, source: object, expected: Iterable[str], name: str | None = None) -> None:
         """`expected` are names that the table may have. They settle its separator and its header row."""
         self.path = Path(source) if isinstance(source, str | os.PathLike) else None
         self.name = name or (str(self.path) if self.path else "the data")
@@ -38,6 +40,7 @@ class Table:
         """Why a column cannot be read as numbers. That matters only if a fit uses it so."""
 
     def chunks(self, requested: Iterable[str] = ()) -> "Chunks | None":
+        """The rows a chunk at a time, or None for a format that cannot be read so."""
         if self._chunks is None and (self.is_distributed or (self.path and is_parquet(self.path))):
             from auditor.data.chunks import DaskChunks, ParquetChunks
 
@@ -46,10 +49,12 @@ class Table:
         return self._chunks
 
     def header(self, requested: Iterable[str] = ()) -> list[str]:
+        """The columns' names. `requested` are further names that the table may have."""
         chunks = self.chunks(requested)
         return list(chunks.spelling.values() if chunks else self.frame(requested).columns)
 
     def frame(self, requested: Iterable[str] = ()) -> "pd.DataFrame":
+        """All the rows, in memory."""
         if self.is_distributed:
             raise CannotFit("this needs all the rows in memory. Give the table as a file, or as a pandas frame.")
         if self._frame is None:
@@ -62,10 +67,6 @@ class Table:
             self._frame = frame.set_axis([spelling.get(name, name) for name in names], axis=1)
             self.problems = {spelling[name]: problem for name, problem in problems.items()}
         return self._frame
-
-
-def is_parquet(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in (".parquet", ".pq")
 
 
 def _as_expected(header: list[str], expected: set[str]) -> dict[str, str]:

@@ -17,29 +17,36 @@ _NUMERIC_OBJECTS = ("boolean", "integer", "floating", "mixed-integer-float", "de
 
 @dataclass(frozen=True, eq=False)
 class Values:
+    """One column of a fit, as numbers or as the levels of a category."""
+
     array: NDArray[Any]
     """Floats in one or more columns or, with `levels`, each row's level, and -1 where it is missing."""
     levels: tuple[str, ...] = ()
 
     @property
     def missing(self) -> NDArray[np.bool_]:
+        """Whether each row has a gap."""
         if self.levels:
             return np.asarray(self.array < 0)
         return np.asarray(np.isnan(self.array) if self.array.ndim == 1 else np.isnan(self.array).any(axis=1))
 
     @property
     def width(self) -> int:
+        """How many levels or columns there are."""
         return len(self.levels) or (1 if self.array.ndim == 1 else self.array.shape[1])
 
     @property
     def is_discrete(self) -> bool:
+        """Whether it has levels, or two values at most."""
         array = self.array
         return bool(self.levels) or bool(((array == array.min()) | (array == array.max())).all())
 
-    def take(self, rows: Any) -> "Values":
+    def take(self, rows: NDArray[np.intp] | NDArray[np.bool_] | slice) -> "Values":
+        """Only these rows."""
         return Values(self.array[rows], self.levels)
 
     def recoded(self, levels: tuple[str, ...]) -> "Values":
+        """With these levels, in this order. Any other becomes a gap."""
         if levels == self.levels:
             return self
         codes = np.append(pd.Index(levels).get_indexer(pd.Index(self.levels)), -1)
@@ -47,6 +54,7 @@ class Values:
 
     @property
     def present_levels(self) -> tuple[str, ...]:
+        """The levels that some row has."""
         return tuple(self.levels[code] for code in np.unique(self.array[self.array >= 0])) if self.levels else ()
 
     def settled(self, levels: tuple[str, ...] | None = None) -> "Values":
@@ -89,6 +97,7 @@ def _in_order(labels: set[str]) -> tuple[str, ...]:
 
 
 def as_values(real: Any, name: str, categorical: bool = False) -> Values:
+    """A real series or array as `Values`. Raises `CannotFit` for one that no fit could take."""
     if np.ndim(real) == 2 and np.shape(real)[1] > 1:
         try:
             return _numbers(np.asarray(real, dtype=np.float64), name)
@@ -118,7 +127,7 @@ def _numbers(array: NDArray[np.float64], name: str) -> Values:
     return Values(array)
 
 
-def _levels(series: "pd.Series[Any]") -> Values:
+def _levels(series: pd.Series) -> Values:
     categories = pd.Categorical(series)
     labels = [
         str(level).removesuffix(".0") if isinstance(level, float) else str(level) for level in categories.categories
@@ -130,7 +139,7 @@ def _levels(series: "pd.Series[Any]") -> Values:
     return Values(np.append(merged, -1)[categories.codes], tuple(distinct))
 
 
-def _require_no_stray_word(series: "pd.Series[Any]", name: str) -> None:
+def _require_no_stray_word(series: pd.Series, name: str) -> None:
     if (row := stray_word(series.reset_index(drop=True))) is not None:
         raise CannotFit(
             f"{name} holds numbers and, in row {row + 1:,} of the fitted frame, text. "

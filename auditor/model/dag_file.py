@@ -8,6 +8,8 @@ from auditor.graph.dag import Dag
 
 @dataclass(frozen=True)
 class DagFile:
+    """A DAG, and the nodes that its file marks as exposures, as outcomes and as adjusted for."""
+
     dag: Dag
     file: str | None
     exposures: tuple[str, ...]

@@ -15,6 +15,8 @@ _MAX_SITES = 2000
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """The text of a script, or of a notebook's code cells. Without a path, it is a bare formula."""
+
     path: Path | None
     text: str
     file_lines: Sequence[int] = ()
@@ -22,37 +24,47 @@ class Source:
 
     @cached_property
     def lines(self) -> list[str]:
+        """The text's lines."""
         return self.text.split("\n")
 
     @property
     def name(self) -> str | None:
+        """The path as messages show it."""
         return str(self.path) if self.path else None
 
     def file_line(self, line: int) -> int | None:
+        """The line of the file that a line of the text came from."""
         if self.path is None:
             return None
         return self.file_lines[min(line, len(self.file_lines)) - 1] if self.file_lines else line
 
 
 class Place(NamedTuple):
+    """A line of a file, as results show it."""
+
     file: str | None
     line: int | None
 
 
 class Site(NamedTuple):
+    """A node of a source's syntax tree, or without one the whole source."""
+
     source: Source
     node: Any = None
 
     @property
     def line(self) -> int:
+        """The first line, in the source's text."""
         return getattr(self.node, "lineno", 1)
 
     @property
     def end_line(self) -> int:
+        """The last line, in the source's text."""
         return getattr(self.node, "end_lineno", len(self.source.lines))
 
     @property
     def place(self) -> Place:
+        """Where it starts in the file."""
         return Place(self.source.name, self.source.file_line(self.line))
 
     @property
@@ -87,16 +99,19 @@ class Text(str):
 
 
 def located(text: str, pieces: Iterable[tuple[str, Site]]) -> Text:
+    """The text, remembering the literals that it was made of."""
     result = Text(text)
     result.pieces = tuple(pieces)[:_MAX_SITES]
     return result
 
 
 def built_from(text: str, parts: Iterable[object]) -> Text:
+    """The text, remembering the literals behind these parts."""
     return located(text, (piece for part in parts if isinstance(part, Text) for piece in part.pieces))
 
 
 def where_named(word: str, text: object) -> Place | None:
+    """The line of the literal that gave the text this word, if that is known."""
     for literal, site in text.pieces if isinstance(text, Text) else ():
         if word in literal and (found := site.mention(word)):
             return found

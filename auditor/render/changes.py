@@ -42,6 +42,7 @@ def callouts(changes: Changes, quote: Quote = str) -> Iterator[Sentence]:
 
 
 def change_sentences(changes: Changes, quote: Quote = str) -> Iterator[Sentence]:
+    """Every change, with the callouts first."""
     yield from callouts(changes, quote)
     for each in changes.removed_acceptances:
         yield (

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 from auditor.results.numbers import Bias, Covariate, Estimate, Robustness
 
@@ -12,28 +12,36 @@ PLOT_HEIGHT = 260
 # Labels must not collide even at this width.
 _NARROWEST_PLOT = 270
 
+_Row = TypeVar("_Row")
+
 
 @dataclass(frozen=True)
 class Axis:
+    """A range of values, drawn on a power scale."""
+
     low: float
     high: float
     power: float = 1
 
     @classmethod
     def around(cls, values: Iterable[float]) -> "Axis":
+        """An axis that holds zero and these values, with a margin."""
         ends = [0.0, *filter(math.isfinite, values)]
         margin = 0.06 * (max(ends) - min(ends)) or 1
         return cls(min(ends) - margin, max(ends) + margin)
 
     def __call__(self, value: float) -> float:
+        """The value's position, in percent of the axis."""
         share = max(value - self.low, 0) / (self.high - self.low)
         return round(100 * math.pow(share, self.power), 2)
 
     def down(self, value: float) -> float:
+        """The value's distance from the top of a plot, in pixels."""
         return round(PLOT_HEIGHT * (1 - self(value) / 100), 1)
 
     @property
     def ticks(self) -> list[float]:
+        """Round values to mark."""
         if self.power != 1:
             steps = [base * 10.0**exponent for exponent in range(7) for base in (2, 5, 10)]
             ticks = [0.0]
@@ -47,7 +55,8 @@ class Axis:
         return [count * step for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
 
 
-def largest(rows: Mapping[str, Any], field: str) -> list[tuple[str, Any]]:
+def largest(rows: Mapping[str, _Row], field: str) -> list[tuple[str, _Row]]:
+    """The rows in which this field is largest in size, as many as a chart has room for."""
     return sorted(rows.items(), key=lambda row: -abs(getattr(row[1], field)))[:MAX_ROWS]
 
 
@@ -61,6 +70,7 @@ class Stride:
 
 
 def strides(proposed: Estimate, bias: Bias) -> list[Stride]:
+    """The bias as a step for each variable, the largest first."""
     parts = sorted(bias.by_variable.items(), key=lambda part: -abs(part[1]))
     if len(parts) > MAX_ROWS:
         rest = parts[MAX_ROWS - 1 :]
@@ -74,6 +84,8 @@ def strides(proposed: Estimate, bias: Bias) -> list[Stride]:
 
 @dataclass(frozen=True)
 class Point:
+    """One point of a scatter plot, at `x` percent across and `y` pixels down."""
+
     name: str
     x: float
     y: float
@@ -118,12 +130,15 @@ def _overlap(first: tuple[float, ...], second: tuple[float, ...]) -> bool:
 
 @dataclass(frozen=True)
 class Scatter:
+    """Points on two axes."""
+
     across: Axis
     up: Axis
     points: list[Point]
 
 
 def t_scatter(covariates: Mapping[str, Covariate], labels: Mapping[str, str], first: Sequence[str]) -> Scatter | None:
+    """Each covariate's t for the exposure against its t for the outcome. `first` are labelled first."""
     sizes = {
         name: (abs(each.t_exposure), abs(each.t_outcome))
         for name, each in covariates.items()
@@ -140,6 +155,7 @@ def t_scatter(covariates: Mapping[str, Covariate], labels: Mapping[str, str], fi
 
 
 def sensitivity_scatter(robustness: Robustness, labels: Mapping[str, str]) -> Scatter:
+    """How strong a hidden cause would have to be, beside the measured ones."""
     axis = Axis(0, robustness.reach)
     points = []
     for each in sorted(robustness.benchmarks, key=lambda each: each.times):
@@ -150,5 +166,6 @@ def sensitivity_scatter(robustness: Robustness, labels: Mapping[str, str]) -> Sc
 
 
 def rho_curve(by_rho: Mapping[str, float], rho: float, estimate: float) -> Scatter:
+    """The estimate at each assumed correlation of the errors."""
     across, up = Axis(-1.05, 1.05), Axis.around([estimate, *by_rho.values()])
     return Scatter(across, up, labelled([("as estimated", "as estimated", across(rho), up.down(estimate))]))

@@ -12,15 +12,17 @@ _MAX_KEYS_SPREAD = 100
 
 
 def as_data(audit: Audit) -> dict[str, Any]:
+    """The audit as dictionaries, lists, strings and numbers."""
     first, *others = _plain(audit.dags)
     return {"schema": SCHEMA, "passed": audit.passed, "dag": first, "other_dags": others, **_plain(audit)}
 
 
 def render(audit: Audit) -> str:
+    """The audit as JSON."""
     return _laid_out(as_data(audit), "\n")
 
 
-def _laid_out(value: Any, margin: str) -> str:
+def _laid_out(value: object, margin: str) -> str:
     """Records are spread over lines, and a list of names or numbers stays on one."""
     inner = margin + "  "
     if isinstance(value, dict) and 0 < len(value) <= _MAX_KEYS_SPREAD:
@@ -31,7 +33,7 @@ def _laid_out(value: Any, margin: str) -> str:
     return json.dumps(value)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> Any:
     if isinstance(value, str):
         return str(value)
     if isinstance(value, tuple | list):

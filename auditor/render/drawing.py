@@ -24,6 +24,8 @@ Link = tuple[str, str, bool]
 
 @dataclass(frozen=True)
 class Box:
+    """A node as it is drawn."""
+
     name: str
     lines: list[str]
     caption: str
@@ -34,6 +36,8 @@ class Box:
 
 @dataclass(frozen=True)
 class Curve:
+    """An edge as it is drawn: an SVG path and its arrowheads."""
+
     path: str
     heads: list[str]
     classes: str
@@ -41,6 +45,8 @@ class Curve:
 
 @dataclass(frozen=True)
 class Layout:
+    """The boxes, each with its position, and the curves between them."""
+
     width: float
     height: float
     boxes: list[tuple[Box, float, float]]
@@ -49,6 +55,8 @@ class Layout:
 
 @dataclass(frozen=True)
 class Drawing:
+    """A DAG laid out for a wide screen and for a narrow one, and how many nodes it leaves out."""
+
     wide: Layout
     narrow: Layout
     left_out: int

@@ -9,6 +9,7 @@ _LONGEST_MESSAGE = 2000
 
 
 def render(audit: Audit) -> str:
+    """An annotation for each finding, and then the tally."""
     lines = []
     for note in notes(audit):
         place = f"file={_property(note.path)},line={note.line},col={note.columns[0]},endColumn={note.columns[1]}"

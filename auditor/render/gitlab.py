@@ -9,6 +9,7 @@ _SEVERITIES = {"error": "major", "warning": "minor", "note": "info"}
 
 
 def render(audit: Audit) -> str:
+    """The findings as a Code Quality report."""
     items = [
         {
             "description": note.text,

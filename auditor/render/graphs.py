@@ -1,14 +1,19 @@
 """The DAG as other libraries' objects."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import networkx as nx
 
 from auditor.errors import AuditError
 from auditor.graph.dag import Question, spoken
 
+if TYPE_CHECKING:
+    import pandas as pd
+    from dowhy import CausalModel
+
 
 def as_networkx(question: Question) -> "nx.DiGraph[str]":
+    """The DAG with its roles as attributes, and each bidirected edge as a latent node."""
     dag = question.dag
     roles = dict.fromkeys(dag.unmeasured, "latent") | dict.fromkeys(dag.selection, "selection")
     roles |= dict.fromkeys(question.exposures, "exposure") | {question.outcome: "outcome"}
@@ -26,7 +31,8 @@ def as_networkx(question: Question) -> "nx.DiGraph[str]":
     return graph
 
 
-def as_dowhy(question: Question, data: Any) -> Any:
+def as_dowhy(question: Question, data: "pd.DataFrame") -> "CausalModel":
+    """The question as DoWhy's model of this data."""
     try:
         from dowhy import CausalModel
     except ImportError:

@@ -30,6 +30,7 @@ def render(audit: Audit) -> str:
 
 
 def code(text: str) -> str:
+    """The text as a code span on one line."""
     text = " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
     text = text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"
     fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

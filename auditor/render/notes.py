@@ -19,6 +19,8 @@ CHANGED = "changed-assumptions"
 
 @dataclass(frozen=True)
 class Note:
+    """A finding, with its place in the repository and its whole text."""
+
     finding: Finding
     level: str
     """error, warning or note. Only what fails the audit is an error."""

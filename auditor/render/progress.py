@@ -12,6 +12,7 @@ _PATIENCE = 1.5
 
 @contextmanager
 def progress_on(stream: TextIO) -> Iterator[Callable[[str, float | None], None]]:
+    """Gives the function that reports progress. It is shown only if the stream is a terminal."""
     state: list[tuple[str, float | None]] = [("auditing", None)]
     finished = threading.Event()
 

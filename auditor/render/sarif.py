@@ -2,7 +2,6 @@
 
 import json
 import re
-from typing import Any
 from urllib.parse import quote
 
 from auditor import rules
@@ -15,6 +14,7 @@ _MAX_RESULTS = 5000
 
 
 def render(audit: Audit) -> str:
+    """The findings as one SARIF run."""
     driver = {"name": "dag-auditor", "version": __version__, "rules": list(map(_rule, rules.CODES))}
     run = {
         "tool": {"driver": driver},
@@ -25,7 +25,7 @@ def render(audit: Audit) -> str:
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2)
 
 
-def _rule(code: str) -> dict[str, Any]:
+def _rule(code: str) -> dict[str, object]:
     text = rules.named(code).documentation.strip()
     first = " ".join(re.sub(r"^\*\*.*?\*\*", "", text.split("\n\n")[0]).split())
     return {
@@ -36,7 +36,7 @@ def _rule(code: str) -> dict[str, Any]:
     }
 
 
-def _result(note: Note) -> dict[str, Any]:
+def _result(note: Note) -> dict[str, object]:
     finding = note.finding
     region = {
         "startLine": note.line,
@@ -46,7 +46,7 @@ def _result(note: Note) -> dict[str, Any]:
     }
     # In a message, braces are placeholders and square brackets make links.
     text = re.sub(r"[\\\[\]]", r"\\\g<0>", note.text).replace("{", "{{").replace("}", "}}")
-    result: dict[str, Any] = {
+    result: dict[str, object] = {
         "ruleId": finding.code,
         "level": note.level,
         "message": {"text": text},

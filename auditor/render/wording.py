@@ -46,10 +46,12 @@ def edits_text(fix: Repair | None, features: Collection[str] = (), most: int = 1
 
 
 def question_text(model: ModelResult) -> str:
+    """The model's question as a formula."""
     return f"{model.outcome} ~ {' + '.join(model.exposure)}"
 
 
 def fits_better_answers_worse(model: ModelResult, comparison: Comparison) -> bool:
+    """Whether a model with faulty features has a lower BIC than the recommended one, on the same rows."""
     proposed, recommended, bias = comparison.proposed, comparison.recommended, comparison.bias
     if model.verdict == "valid" or not recommended or not bias or proposed.n != recommended.n:
         return False
@@ -67,6 +69,7 @@ def status(model: ModelResult) -> Status:
 
 
 def tally(audit: Audit) -> str:
+    """How many models passed, in a sentence."""
     passed = [model for model in audit.models if model.passed]
     excused = sum(model.verdict != "valid" for model in passed)
     text = f"{len(passed)} of {len(audit.models)} {'model' if len(audit.models) == 1 else 'models'} passed"

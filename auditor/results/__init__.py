@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
+
+from auditor.results.common import NOT_IN_JSON as NOT_IN_JSON
+from auditor.results.common import Acceptance as Acceptance
+from auditor.results.common import Names as Names
+from auditor.results.common import Verdict as Verdict
 
 if TYPE_CHECKING:
     from auditor.results.changes import Changes
@@ -14,11 +19,7 @@ SCHEMA = 1
 SKIP = "skip"
 OF_UNKNOWN_MODELS = ("unreadable", "undeclared-feature")
 
-Names = tuple[str, ...]
 Severity = Literal["error", "accepted", "warning", "note"]
-Verdict = Literal["valid", "invalid", "unidentified", "unknown"]
-
-NOT_IN_JSON: Mapping[str, Any] = {"json": False}
 
 
 @dataclass(frozen=True)
@@ -45,22 +46,6 @@ class Finding:
     @property
     def fails(self) -> bool:
         return self.severity == "error" and self.new is not False
-
-
-@dataclass(frozen=True)
-class Acceptance:
-    code: str
-    """A finding's code, or SKIP for a fit that is left out."""
-    variables: Names
-    reason: str
-    file: str | None
-    line: int | None
-    outcome: str | None = None
-    path: Names = ()
-    """For one in the configuration, the files that it is limited to, as written."""
-    paths: Names | None = field(default=None, metadata=NOT_IN_JSON, compare=False)
-    must_match: bool = field(default=True, metadata=NOT_IN_JSON, compare=False)
-    """False when some of its files are not being audited."""
 
 
 @dataclass(frozen=True)

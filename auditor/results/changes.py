@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from auditor.results import NOT_IN_JSON, Acceptance, Names, Verdict
+from auditor.results.common import NOT_IN_JSON, Acceptance, Names, Verdict
 
 
 @dataclass(frozen=True)

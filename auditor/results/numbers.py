@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from auditor.results import NOT_IN_JSON, Names
+from auditor.results.common import NOT_IN_JSON, Names
 
 ContrastKind = Literal["unit", "indicator", "other"]
 """One unit more of the exposure itself, 1 against 0, or something that only its label can say."""

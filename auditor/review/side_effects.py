@@ -91,7 +91,7 @@ def _unfit(factor: Column, fit: ModelSpec, reading: Reading, calls: list[ast.exp
     missing = [ast.unparse(each.value) for call in made_by for each in call.keywords if each.arg == "missing"]
     drops_gaps = missing == ["'drop'"] or (fit.has_formula and not missing)
     if values is None:
-        return None if drops_gaps else f"there is no table to show that {factor.name} holds numbers and has no gaps"
+        return None if drops_gaps else f"no data at hand shows that {factor.name} holds numbers and has no gaps"
     # scikit-learn converts a column of True and False, and some releases of statsmodels do not.
     converts = any(called(call) == "fit" and call.args for call in made_by)
     if not fit.has_formula and not _holds(values, "biuf" if converts else "iuf"):
