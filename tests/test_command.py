@@ -6,7 +6,6 @@ import pty
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -149,10 +148,9 @@ def test_slow_work_shows_progress_and_ctrl_c_ends_it(study):
     arguments = [*AUDIT, "model.py", "--dag", "dag.dot", "--run"]
     process = subprocess.Popen(arguments, stderr=theirs, env=os.environ | {"TERM": "xterm"})
     shown = b""
-    while b"model.py" not in shown:
-        shown += os.read(ours, 4096)
-    while not (Path("started").exists() and Path("started").read_text()):
-        time.sleep(0.05)
+    # A terminal that nobody reads fills up, and blocks the command.
+    while not (b"model.py" in shown and Path("started").exists() and Path("started").read_text()):
+        shown += os.read(ours, 65536)
     process.send_signal(signal.SIGINT)
     assert process.wait(20) == 130 and b"Traceback" not in os.read(ours, 65536)
     with pytest.raises(ProcessLookupError):
