@@ -20,7 +20,7 @@ from auditor.judge.directives import Directive, directives
 from auditor.judge.graph_analysis import GraphAnalysis
 from auditor.judge.question import ColumnMatcher, exposures_of, no_outcome, outcome_of
 from auditor.judge.select_fits import no_fit, select_fits
-from auditor.judge.verdict import Judgement, judge, unknown
+from auditor.judge.verdict import Judgement, in_doubt, judge, unknown
 from auditor.model.dag_file import DagFile
 from auditor.model.spec import ModelSpec, Role
 from auditor.names import listed
@@ -31,6 +31,7 @@ from auditor.readers.python.reading import read_model, read_source
 from auditor.readers.reading import Reading, unread
 from auditor.request import Request
 from auditor.results import Audit, DagResult, Finding, ModelResult, Problem, Skipped
+from auditor.rules import unchecked
 
 _MAX_REFITS = 100
 # Whatever an undeclared column turns out to be, these stay faults.
@@ -123,6 +124,7 @@ class _Run:
         found.dags.append((analysis.question, analysis.result(self.file.file)))
 
     def _models(self, reading: Reading, must_have_fit: bool) -> list[Audited]:
+        reading = self._strictest(reading)
         reading = replace(reading, models=tuple(map(self._with_options, reading.models)))
         asked = directives(reading.comments, reading.models, reading.source) if reading.models else []
         only_outcome = self.request.outcome is not None
@@ -137,6 +139,24 @@ class _Run:
             self.found.skipped += skipped
             self.found.files += reading.files
         return models
+
+    def _strictest(self, reading: Reading) -> Reading:
+        """Of the readings for several releases of a library, the first with the most errors."""
+        if not reading.alternatives:
+            return reading
+        errors = {id(each): self._count_errors(each) for each in (reading, *reading.alternatives)}
+        strictest = max((reading, *reading.alternatives), key=lambda each: errors[id(each)])
+        return strictest if len(set(errors.values())) > 1 else replace(strictest, assumes=None)
+
+    def _count_errors(self, reading: Reading) -> int:
+        count = 0
+        for entry in select_fits(reading.models, [], self.resolver, self.wanted_outcome, only_outcome=False):
+            if isinstance(entry, Binding) and (entry.unknown or entry.undeclared):
+                count += 1
+            elif isinstance(entry, Binding):
+                judgement = self._judge(entry)
+                count += len(judgement.doubts) + sum(each.fails for each in judgement.result.findings)
+        return count
 
     def _question(self, exposures: tuple[str, ...], outcome: str) -> Question:
         return Question(self.file.dag, exposures, outcome, self.request.effect, self.request.population)
@@ -199,7 +219,7 @@ class _Run:
         return proposals.from_columns(self._outcome_column(), list(predictors), self.table)
 
     def _with_options(self, model: ModelSpec) -> ModelSpec:
-        if model.response is None or model.first_unknown:
+        if model.response is None or model.unknown:
             return model
         available = AvailableColumns(model, self.resolver, self.request.fit)
         if self.request.weights:
@@ -215,11 +235,18 @@ class _Run:
 
     def _audit(self, binding: Binding, reading: Reading, asked: Sequence[Directive], may_fit: bool) -> Audited:
         def accepted(result: ModelResult) -> ModelResult:
+            if reading.assumes and reading.assumed_at and not result.passed:
+                note = unchecked.release_finding(reading.assumes, reading.assumed_at.brief, reading.assumed_at.place)
+                assumptions = (*result.assumptions, unchecked.assumption(note))
+                result = replace(result, findings=(*result.findings, note), assumptions=assumptions)
             return self.found.ledger.applied(result, binding.fit, asked, self.request.accept)
 
         result = unknown(binding, self._question(binding.exposures, binding.outcome), self.request.run)
         if result is None:
             judgement = self._judge(binding)
+            if judgement.doubts:
+                result = in_doubt(judgement, is_passing=accepted(judgement.result).passed, was_run=self.request.run)
+                return Audited(accepted(result), self.request, reading, binding.fit)
             return Audited(
                 accepted(self._with_numbers(judgement, reading, may_fit)), self.request, reading, binding.fit, judgement
             )

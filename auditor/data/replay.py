@@ -1,6 +1,5 @@
-"""Following a recipe in real pandas and numpy. Only what is listed here can be called, and all of it only computes."""
+"""Following a recipe in real pandas and numpy. Only what the table of operations lists can be called."""
 
-import builtins
 import copy
 import importlib
 import operator
@@ -14,66 +13,23 @@ import pandas as pd
 from auditor.data import replay_steps
 from auditor.data.replay_limits import Allowance
 from auditor.errors import AuditError, CannotFit
-from auditor.model.recipe import (
-    ARRAY_MAKERS,
-    COARSE_FUNCTIONS,
-    LOADERS,
-    LOSSLESS_FUNCTIONS,
-    REDUCTIONS,
-    SUMMARY_FUNCTIONS,
-    Step,
-    step,
-)
+from auditor.model.operations import Shape, replayed
+from auditor.model.recipe import REDUCTIONS, Step, step
 
 _WAY_OUT = "Use --run, or save the prepared table and audit it with --data and --formula."
-_FUNCTIONS = {
-    *LOADERS,
-    *LOSSLESS_FUNCTIONS,
-    *COARSE_FUNCTIONS,
-    *SUMMARY_FUNCTIONS,
-    *(
-        f"pandas.{name}"
-        for name in ("DataFrame", "Series", "concat", "get_dummies", "isna", "isnull", "notna", "notnull")
-    ),
-    *(f"numpy.{name}" for name in ("where", "asarray", "column_stack", "isnan", "isfinite")),
-}
-_OPERATORS = {
-    *("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul", "neg", "pos", "abs", "invert"),
-    *("and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge", "getitem"),
-}
-_BUILTINS = {"int", "float", "round", "min", "max", "len", "list"}
-_METHODS = {
-    *REDUCTIONS,
-    *("add", "sub", "subtract", "mul", "multiply", "div", "divide", "truediv", "floordiv", "mod", "pow", "abs"),
-    *("radd", "rsub", "rmul", "rdiv", "rtruediv", "eq", "ne", "lt", "le", "gt", "ge", "between", "isin"),
-    *("clip", "rank", "round", "shift", "diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod", "argsort"),
-    *("isna", "isnull", "notna", "notnull", "fillna", "combine_first", "ffill", "bfill", "interpolate"),
-    *("where", "mask", "replace", "astype", "copy", "infer_objects", "convert_dtypes", "to_frame", "tolist"),
-    *("ravel", "flatten", "squeeze", "reshape", "drop", "rename", "set_index", "reset_index", "select_dtypes"),
-    *("dropna", "drop_duplicates", "duplicated", "sort_values", "sort_index", "nlargest", "nsmallest"),
-    *("head", "tail", "nth", "sample", "merge", "join", "groupby", "get_group", "cumcount", "ngroup"),
-    *("unique", "mode", "value_counts", "describe", "idxmax", "idxmin", "argmax", "argmin", "item", "to_dict"),
-    *("lower", "upper", "strip", "title", "casefold", "startswith", "endswith", "contains", "len", "slice", "get"),
-    *("split", "total_seconds", "normalize", "tz_localize", "tz_convert", "to_period", "strftime"),
-    *("remove_unused_categories", "reorder_categories", "rename_categories"),
-}
 # pandas looks these methods' string arguments up as method names.
 _DISPATCHING_METHODS = {"agg", "aggregate", "transform"}
-_ATTRIBUTES = {
-    *("index", "values", "iloc", "loc", "shape", "size", "str", "dt", "cat", "codes", "days", "date"),
-    *("year", "month", "day", "quarter", "dayofweek", "weekday", "day_of_week", "dayofyear", "hour"),
-}
 _TYPES: dict[str, Any] = {
     **{f"builtins.{kind.__name__}": kind for kind in (int, float, str, bool, object)},
     **{f"numpy.{kind}{bits}": getattr(np, f"{kind}{bits}") for kind in ("int", "uint") for bits in (8, 16, 32, 64)},
-    **{f"numpy.{kind}": getattr(np, kind) for kind in ("float32", "float64", "number", "integer", "floating", "bool_")},
+    **{
+        f"numpy.{kind}": getattr(np, kind)
+        for kind in ("float16", "float32", "float64", "number", "integer", "floating", "bool_")
+    },
+    **{f"numpy.{kind.__name__}": kind for kind in (int, float, str, bool, object)},
 }
-_LOADER_OPTIONS = {
-    *("sep", "delimiter", "header", "names", "dtype", "parse_dates", "dayfirst", "date_format", "na_values"),
-    *("keep_default_na", "true_values", "false_values", "skiprows", "skipfooter", "nrows", "encoding", "comment"),
-    *("decimal", "thousands", "quotechar", "skipinitialspace", "low_memory", "sheet_name", "convert_categoricals"),
-    *("engine", "on_bad_lines", "compression"),
-}
+# Options that could reach the network, or write into a value that other steps share.
+_NEVER_REPLAYED = {"storage_options", "inplace", "out"}
 
 
 class Replay:
@@ -188,7 +144,8 @@ class NotReplayable(CannotFit):
     """A step that only running the script can make."""
 
 
-def steps_in(value: Any) -> Iterator[Step]:
+def steps_in(value: object) -> Iterator[Step]:
+    """The steps among a step's arguments."""
     if isinstance(value, Step):
         yield value
     elif isinstance(value, list | tuple | dict):
@@ -197,27 +154,25 @@ def steps_in(value: Any) -> Iterator[Step]:
 
 
 def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:
+    """What performs a step, if anything may."""
     package, _, name = operation.rpartition(".")
-    if operation.startswith("@"):
-        return operator.attrgetter(operation[1:]) if operation[1:] in _ATTRIBUTES else None
-    if operation.startswith("."):
-        is_reduction = name in _DISPATCHING_METHODS and _names_only_reductions(args[1:], kwargs)
-        if "inplace" in kwargs or "out" in kwargs or not (name in _METHODS or is_reduction):
-            return None
-        return lambda owner, *rest, **options: getattr(owner, name)(*rest, **options)
+    if operation in replay_steps.STEPS:
+        return replay_steps.STEPS[operation].perform
     if operation == "constant":
         return _TYPES.__getitem__ if args[0] in _TYPES else None
-    if operation in ARRAY_MAKERS:
-        return replay_steps.within_size(getattr(np, name))
-    if operation in LOADERS and not kwargs.keys() <= _LOADER_OPTIONS:
+    row = replayed(operation)
+    if row is None or kwargs.keys() & _NEVER_REPLAYED:
         return None
-    if operation in _FUNCTIONS:
-        return getattr(pd if package == "pandas" else importlib.import_module(package), name)  # type: ignore[no-any-return]
-    if package == "operator" and name in _OPERATORS:
-        return replay_steps.widened(name, getattr(operator, name))
-    if package == "builtins" and name in _BUILTINS:
-        return getattr(builtins, name)  # type: ignore[no-any-return]
-    return replay_steps.STEPS.get(operation)
+    if operation.startswith("@"):
+        return operator.attrgetter(operation[1:])
+    if not package:
+        if name in _DISPATCHING_METHODS and not _names_only_reductions(args[1:], kwargs):
+            return None
+        return lambda owner, *rest, **options: getattr(owner, name)(*rest, **options)
+    function: Callable[..., Any] = getattr(importlib.import_module(package), name)
+    if package == "operator":
+        return replay_steps.widened(name, function)
+    return replay_steps.within_size(function) if package == "numpy" and row.shape is Shape.SOURCE else function
 
 
 def _names_only_reductions(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

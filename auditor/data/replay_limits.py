@@ -6,15 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.model.recipe import LOADERS
+from auditor.data.replay_steps import facts_of
 
 _CELLS_REGARDLESS = 100_000_000
 _TIMES_THE_TABLES = 100
-# These give a view of their first argument.
-_FREE = {
-    *("column", "columns", "assign", "relabel", "add_constant", "value", "with_row_numbers", "without_row_numbers"),
-    *(".rename", ".drop", ".reset_index", ".set_index"),
-}
 
 
 class Allowance:
@@ -42,9 +37,9 @@ class Allowance:
             )
 
     def after(self, operation: str, result: Any) -> None:
-        if operation in LOADERS or operation in ("table", "value"):
+        if operation.startswith("pandas.read_") or operation in ("table", "value"):
             self._cells += _TIMES_THE_TABLES * _size(result)
-        elif operation not in _FREE:
+        elif not ((facts := facts_of(operation)) and facts.is_view):
             self._require(_size(result))
             self._cells -= _size(result)
 

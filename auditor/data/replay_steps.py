@@ -3,26 +3,47 @@
 import copy
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from auditor.data.cells import as_dates
+from auditor.model.operations import Operation, replayed
 from auditor.model.recipe import DISTRIBUTIONS, TRANSFORMERS
 
 LARGEST_MADE_ARRAY = 50_000_000
 _ROW = "\0row"
 
-STEPS: dict[str, Callable[..., Any]] = {"len": len, "slice": slice, "value": lambda value: value, "blocks": dict}
+
+class OwnStep(NamedTuple):
+    """What performs a step, with the same facts about it as the table of operations has."""
+
+    perform: Callable[..., Any]
+    row_wise: bool = False
+    is_view: bool = False
 
 
-def _step(function: Callable[..., Any]) -> Callable[..., Any]:
-    STEPS[function.__name__] = function
-    return function
+STEPS = {
+    "len": OwnStep(len),
+    "slice": OwnStep(slice),
+    "blocks": OwnStep(dict),
+    "value": OwnStep(lambda value: value, is_view=True),
+}
+_Perform = TypeVar("_Perform", bound=Callable[..., Any])
+
+
+def _step(*, row_wise: bool = False, is_view: bool = False) -> Callable[[_Perform], _Perform]:
+    def register(perform: _Perform) -> _Perform:
+        STEPS[perform.__name__] = OwnStep(perform, row_wise, is_view)
+        return perform
+
+    return register
 
 
 def within_size(make: Callable[..., Any]) -> Callable[..., Any]:
+    """A maker of arrays that refuses to make a huge one."""
+
     def checked(*args: Any, **kwargs: Any) -> Any:
         sizes = [
             np.prod(part, dtype=float) for part in (*args, *kwargs.values()) if isinstance(part, int | tuple | list)
@@ -62,50 +83,50 @@ def widened(name: str, operate: Callable[..., Any]) -> Callable[..., Any]:
     return apply if name in ("add", "sub", "mul", "pow") else operate
 
 
-@_step
+@_step()
 def table(source: Any, origin: Any) -> pd.DataFrame:
     frame: pd.DataFrame = source.frame(origin.requested)
     return frame
 
 
-@_step
+@_step(row_wise=True, is_view=True)
 def column(data: Any, name: Any, position: int | None) -> Any:
     if isinstance(data, np.ndarray):
         return data if data.ndim == 1 else data[:, position]
     return data if isinstance(data, pd.Series) else data[name]
 
 
-@_step
+@_step(row_wise=True, is_view=True)
 def columns(data: Any, keys: list[Any]) -> Any:
     if isinstance(data, dict):
         return {key: data[key] for key in keys}
     return data[:, keys] if isinstance(data, np.ndarray) else data[keys]
 
 
-@_step
+@_step(row_wise=True)
 def with_dates(values: Any) -> Any:
     """Dates that were left as text would otherwise be fitted as so many categories."""
     return as_dates(values) if isinstance(values.dtype, pd.StringDtype) else values
 
 
-@_step
+@_step()
 def frame(parts: dict[Any, Any]) -> pd.DataFrame:
     return pd.DataFrame(parts)
 
 
-@_step
+@_step(is_view=True)
 def relabel(data: Any, names: list[Any]) -> pd.DataFrame:
     return pd.DataFrame(data).set_axis(names, axis=1)
 
 
-@_step
+@_step(row_wise=True, is_view=True)
 def assign(data: pd.DataFrame, name: Any, value: Any) -> pd.DataFrame:
     result = data.copy(deep=False)
     result[name] = value
     return result
 
 
-@_step
+@_step(row_wise=True)
 def assign_rows(values: Any, mask: Any, new: Any) -> Any:
     if isinstance(values, np.ndarray):
         values = values.astype(float)
@@ -117,7 +138,7 @@ def assign_rows(values: Any, mask: Any, new: Any) -> Any:
     return result.infer_objects()
 
 
-@_step
+@_step(row_wise=True, is_view=True)
 def add_constant(data: Any, first: bool) -> Any:
     if isinstance(data, dict):
         ones = {"const": np.ones(len(row_numbers(data)))}
@@ -127,20 +148,20 @@ def add_constant(data: Any, first: bool) -> Any:
     return result.to_numpy() if isinstance(data, np.ndarray) else result
 
 
-@_step
+@_step(row_wise=True)
 def row_numbers(data: Any) -> "pd.Series[Any]":
     data = next(iter(data.values())) if isinstance(data, dict) else data
     return pd.Series(np.arange(len(data)), index=data.index if isinstance(data, pd.DataFrame | pd.Series) else None)
 
 
-@_step
+@_step()
 def pick(numbers: Any, indexer: str, key: Any) -> Any:
     if indexer == "iloc":
         return numbers.iloc[key if isinstance(key, slice) else np.asarray(key)]
     return numbers.loc[key] if indexer == "loc" else numbers[key]
 
 
-@_step
+@_step(row_wise=True)
 def take(data: Any, positions: Any) -> Any:
     """The rows at these positions. A position of -1 gives a row of gaps."""
     if isinstance(data, dict):
@@ -153,7 +174,7 @@ def take(data: Any, positions: Any) -> Any:
     return data.iloc[positions]
 
 
-@_step
+@_step()
 def by_label(earlier: Any, later: Any) -> Any:
     """Where the later rows are among the earlier ones."""
     before, after = row_numbers(earlier), row_numbers(later)
@@ -162,30 +183,30 @@ def by_label(earlier: Any, later: Any) -> Any:
     return before.reindex(after.index, fill_value=-1).to_numpy()
 
 
-@_step
+@_step(is_view=True)
 def with_row_numbers(data: Any, side: str) -> Any:
     """One side of a merge, with a column that shows where each row went."""
     return assign(pd.DataFrame(data), _ROW + side, np.arange(len(data)))
 
 
-@_step
+@_step(is_view=True)
 def without_row_numbers(data: pd.DataFrame) -> Any:
     return data.drop(columns=[_ROW + "left", _ROW + "right"])
 
 
-@_step
+@_step()
 def kept_row_numbers(data: pd.DataFrame, side: str) -> Any:
     return data[_ROW + side].fillna(-1).astype(int).to_numpy()
 
 
-@_step
+@_step()
 def group_positions(groups: Any, last: bool) -> Any:
     """The position of each group's first or last row, in the order of an aggregate's rows."""
     numbers = pd.Series(groups.ngroup().to_numpy()).dropna()
     return numbers.drop_duplicates(keep="last" if last else "first").sort_values().index.to_numpy()
 
 
-@_step
+@_step()
 def with_source(source: Any, fitted: list[Any]) -> tuple["pd.Series[Any]", pd.DataFrame]:
     """A column, and what was made from it, lined up by position."""
     blocks = [pd.DataFrame(block).reset_index(drop=True) for block in fitted]
@@ -194,24 +215,29 @@ def with_source(source: Any, fitted: list[Any]) -> tuple["pd.Series[Any]", pd.Da
     return pd.Series(source), pd.concat(blocks, axis=1, ignore_index=True)
 
 
-@_step
+@_step()
 def index(data: Any, level: Any = None) -> Any:
     return like(data, data.index if level is None else data.index.get_level_values(level))
 
 
-@_step
+@_step()
 def like(model: Any, values: Any) -> Any:
     return pd.Series(values, index=row_numbers(model).index)
 
 
-@_step
+@_step()
 def lookup(values: Any, mapping: Any) -> Any:
     if not isinstance(mapping, dict | pd.Series):
         raise TypeError("the lookup is not a table")
     return values.map(mapping)
 
 
-@_step
+@_step()
+def lookup_positions(keys: Any, table: Any) -> Any:
+    return table.index.get_indexer(keys)
+
+
+@_step(row_wise=True)
 def makes_gaps(before: Any, after: Any) -> bool:
     """An infinity counts, since no fit can keep its row."""
     is_gone = np.asarray(pd.isna(after))
@@ -220,13 +246,13 @@ def makes_gaps(before: Any, after: Any) -> bool:
     return bool(np.any(np.asarray(pd.notna(before)) & is_gone))
 
 
-@_step
+@_step(row_wise=True)
 def has_levels(values: Any) -> bool:
     """As a formula sees it, for which True and False are levels too."""
     return pd.Series(values).dtype.kind not in "iuf"
 
 
-@_step
+@_step()
 def is_misplaced(values: Any, onto: Any, own_places: Any, other_places: Any, by_position: bool) -> bool:
     own, others = np.asarray(own_places), np.asarray(other_places)
     if not by_position:
@@ -234,17 +260,32 @@ def is_misplaced(values: Any, onto: Any, own_places: Any, other_places: Any, by_
     return len(own) == len(others) and bool(np.any((own != others) & pd.notna(own)))
 
 
-@_step
+@_step()
+def as_text(values: Any) -> Any:
+    """`astype(str)` before pandas 3, where a gap becomes a word."""
+    return values.astype(str).fillna("nan")
+
+
+@_step()
+def if_possible(name: str, values: Any, **options: Any) -> Any:
+    """A conversion with `errors="ignore"`, which pandas had before release 3."""
+    try:
+        return {"to_numeric": pd.to_numeric, "to_datetime": pd.to_datetime}[name](values, **options)  # type: ignore[operator]
+    except (ValueError, TypeError):
+        return values
+
+
+@_step()
 def has_gaps(values: Any) -> bool:
     return bool(np.any(pd.isna(values)))
 
 
-@_step
+@_step()
 def is_numeric(values: Any) -> bool:
     return bool(pd.api.types.is_numeric_dtype(values))
 
 
-@_step
+@_step(row_wise=True)
 def product(*blocks: Any) -> Any:
     def crossed(left: Any, right: Any) -> Any:
         return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
@@ -252,7 +293,7 @@ def product(*blocks: Any) -> Any:
     return reduce(crossed, (np.asarray(block, dtype=float).reshape(len(block), -1) for block in blocks))
 
 
-@_step
+@_step()
 def categorical(values: Any, reference: Any, levels: Any) -> Any:
     """The values as categories, with the reference level first."""
     result = pd.Categorical(values, categories=levels)
@@ -262,7 +303,7 @@ def categorical(values: Any, reference: Any, levels: Any) -> Any:
     return like(values, result.reorder_categories(order))
 
 
-@_step
+@_step()
 def learn_basis(name: str, values: Any, *args: Any, **options: Any) -> Callable[[Any], Any]:
     from formulaic.transforms import TRANSFORMS
 
@@ -287,17 +328,17 @@ def learn_basis(name: str, values: Any, *args: Any, **options: Any) -> Callable[
     return basis
 
 
-@_step
+@_step()
 def apply_basis(basis: Callable[[Any], Any], values: Any) -> Any:
     return basis(values)
 
 
-@_step
+@_step()
 def generator(kind: str, seed: int) -> tuple[Any, None]:
     return (np.random.default_rng(seed) if kind == "default_rng" else np.random.RandomState(seed)), None
 
 
-@_step
+@_step()
 def draw(previous: tuple[Any, Any], name: str, *args: Any, **kwargs: Any) -> tuple[Any, Any]:
     if name not in DISTRIBUTIONS:
         raise TypeError(f"{name} is not a distribution")
@@ -307,19 +348,19 @@ def draw(previous: tuple[Any, Any], name: str, *args: Any, **kwargs: Any) -> tup
     return source, getattr(source, name)(*args, **kwargs)
 
 
-@_step
+@_step()
 def drawn(result: tuple[Any, Any]) -> Any:
     return result[1]
 
 
-@_step
+@_step()
 def train_test_split(data: Any, **options: Any) -> Any:
     from sklearn.model_selection import train_test_split as split
 
     return split(row_numbers(data).to_numpy(), **options)
 
 
-@_step
+@_step()
 def transformer(name: str, args: tuple[Any, ...], options: dict[str, Any], training: Any, data: Any) -> Any:
     from sklearn import impute, preprocessing
 
@@ -332,3 +373,8 @@ def transformer(name: str, args: tuple[Any, ...], options: dict[str, Any], train
 
     result = learner.fit(shaped(training)).transform(shaped(data))
     return result.toarray() if hasattr(result, "toarray") else np.asarray(result)
+
+
+def facts_of(operation: str) -> OwnStep | Operation | None:
+    """What is known of a step's operation, whether it is the reader's own or the script's."""
+    return STEPS.get(operation) or replayed(operation)

@@ -10,24 +10,12 @@ import pandas as pd
 
 from auditor.data.chunks import MAX_CELLS_AT_ONCE, Chunks
 from auditor.data.replay import Replay, steps_in
+from auditor.data.replay_steps import facts_of
 from auditor.data.sources import chunks_of
 from auditor.errors import CannotFit
-from auditor.model.recipe import COARSE_FUNCTIONS, LOSSLESS_FUNCTIONS, Step, step
+from auditor.model.recipe import Step, step
 from auditor.model.sources import DataSource
 
-_ACROSS_ROWS = {
-    *("pandas.to_datetime", "pandas.Categorical", "pandas.cut", "pandas.qcut", "scipy.stats.zscore"),
-    *("numpy.argsort", "numpy.flatnonzero", "numpy.cumsum", "numpy.isin", "numpy.digitize"),
-}
-_ROW_BY_ROW = {
-    *((LOSSLESS_FUNCTIONS | COARSE_FUNCTIONS) - _ACROSS_ROWS),
-    *(f"operator.{name}" for name in ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "neg", "abs")),
-    *(f"operator.{name}" for name in ("invert", "and_", "or_", "eq", "ne", "lt", "le", "gt", "ge")),
-    *("column", "columns", "assign", "assign_rows", "add_constant", "product", "constant", "with_dates", "take"),
-    *("makes_gaps", "has_levels"),
-    *("row_numbers", "@index", "@values", "@dt", "@year", "@month", "numpy.where", "numpy.asarray"),
-    *(".dropna", ".rename", ".copy", ".clip", ".between", ".abs", ".round", ".isna", ".notna", ".isnull", ".notnull"),
-}
 _SAMPLED_ROWS = 50_000
 _READS_BY_NAME = {"column", "columns", "row_numbers"}
 
@@ -53,7 +41,8 @@ def _is_row_by_row(recipe: Step, users: list[Step]) -> bool:
         case ".astype":
             # As text, a whole number reads "1.0" in a chunk that has gaps.
             return all(map(_is_numeric_type, options))
-    return operation in _ROW_BY_ROW
+    facts = facts_of(operation)
+    return operation == "constant" or bool(facts and facts.row_wise)
 
 
 def _is_numeric_type(option: Any) -> bool:

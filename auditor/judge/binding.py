@@ -19,7 +19,8 @@ class Unchecked(NamedTuple):
     """A step that is taken to keep a node."""
 
     site: Site
-    has_table: bool
+    unknown: Unknown | None
+    """Why it cannot be taken on trust, as it can be where there is merely no table."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class Binding:
     reweighted: Nodes = frozenset()
     undeclared: dict[str, tuple[str, Place]] = field(default_factory=dict)
     unknown: Unknown | None = None
+    """Why the terms cannot be told."""
+    doubts: tuple[Unknown, ...] = ()
+    """Steps that may have changed the rows or the columns, which leave the terms to be judged by name."""
     unchecked: dict[str, Unchecked] = field(default_factory=dict)
     """The adjusted nodes that a step may have lost, where the data cannot say."""
 
@@ -58,7 +62,8 @@ class Binder:
         self.places: dict[str, Place] = {}
         self.columns: dict[str, str] = {}
         self.undeclared: dict[str, tuple[str, Place]] = {}
-        self.unknown = fit.first_unknown
+        self.unknown = fit.unknown
+        self.doubts = [column.unknown for column in fit.used if column.unknown]
         self.scores: set[ModelSpec] = set()
         self.balancing: set[ModelSpec] = set()
         self.row_filters: dict[str, RowFilter] = {}
@@ -70,6 +75,8 @@ class Binder:
         for term in fit.terms:
             self._term(term)
         adjusted = self._adjusted()
+        if fit.response:
+            self._require_intact(fit.response)
         weights_filter = self._weights(fit.weights) if fit.weights else None
         helpers = [
             Binder(helper, tuple(self.exposures), self.resolver).bind(outcome)
@@ -83,6 +90,7 @@ class Binder:
         for helper in helpers:
             self.undeclared |= helper.undeclared
             self.unchecked |= helper.unchecked
+            self.doubts += helper.doubts
             self.unknown = self.unknown or helper.unknown
             if helper.fit.response and self.resolver.of_factor(helper.fit.response).node in self.dag.selection:
                 reweighted |= helper.proposal.adjusted & adjusted
@@ -106,20 +114,28 @@ class Binder:
             exposures,
             outcome,
             proposal,
-            self.filters,
-            weights_filter,
-            propensity,
-            reweighted,
-            self.undeclared,
-            self.unknown,
-            self.unchecked,
+            filters=self.filters,
+            weights_filter=weights_filter,
+            propensity=propensity,
+            reweighted=reweighted,
+            undeclared=self.undeclared,
+            unknown=self.unknown,
+            doubts=tuple(dict.fromkeys(self.doubts)),
+            unchecked=self.unchecked,
         )
+
+    def _require_intact(self, column: Column) -> None:
+        """A step that was not understood may have done anything to the exposure or the outcome."""
+        mapping = self.resolver.of_factor(column)
+        self.doubts += mapping.unknowns
+        if mapping.unread and not retained([column], self.resolver, linear=False):
+            self.doubts += mapping.unread
 
     def _unused_name(self, label: str) -> str:
         return f"{label} (as used)" if label in self.dag.variables else label
 
     def _note(self, mapping: ColumnMapping, use: str, place: Place) -> None:
-        self.unknown = self.unknown or mapping.unknown
+        self.doubts += mapping.unknowns
         for source in sorted(mapping.sources):
             if not source.declared:
                 self.undeclared.setdefault(source.name, (use, place))
@@ -127,6 +143,10 @@ class Binder:
     def _use(self, factor: Column, use: str = AS_FEATURE) -> ColumnMapping:
         mapping = self.resolver.of_factor(factor)
         self._note(mapping, use, factor.place)
+        if mapping.base is None:
+            self.unknown = self.unknown or mapping.unknown
+        elif mapping.node in self.exposures:
+            self._require_intact(factor)
         self.scores |= mapping.scores
         self.balancing |= mapping.whole_scores
         for node in mapping.nodes - self.places.keys():
@@ -153,7 +173,7 @@ class Binder:
                 self.partial.setdefault(base.name, "droppable")
             elif not stands_alone:
                 self.partial.setdefault(base.name, "interaction")
-            elif mapping.loss or mapping.check:
+            elif mapping.loss or (mapping.check and not mapping.unknown):
                 self.recoded[base].append(factor)
             else:
                 self.full.add(base)
@@ -166,7 +186,13 @@ class Binder:
         is_retained = retained(columns, self.resolver, linear=self.fit.traits.linear)
         check = next((mapping.check for mapping in mappings if mapping.check and not mapping.loss), None)
         if is_retained is None and check:
-            self.unchecked[node] = Unchecked(check.site or self.fit.site, has_table(columns, self.resolver))
+            site, unknown = (
+                check.site or self.fit.site,
+                next((each.unread[0] for each in mappings if each.unread), None),
+            )
+            if not unknown and has_table(columns, self.resolver):
+                unknown = Unknown(f"`{site.brief}` may lose {node}, and its result cannot be replayed to see", site)
+            self.unchecked[node] = Unchecked(site, unknown)
         elif not is_retained:
             return "numbered" if check and retained(columns, self.resolver, linear=False) else "coarse"
         return None
@@ -204,6 +230,10 @@ class Binder:
         mapping = self.resolver.of(condition.test)
         is_declared = all(source.declared for source in mapping.sources)
         if condition.only_if_declared and not is_declared:
+            return
+        if condition.unknown:
+            # Dropping rows by what the model holds fixed anyway would do no further harm.
+            self.doubts += [] if is_declared and mapping.nodes <= self.places.keys() else [condition.unknown]
             return
         if condition.evidence and (
             (is_declared and mapping.nodes <= adjusted) or not self._happens(condition, mapping)

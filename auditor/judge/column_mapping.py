@@ -27,13 +27,20 @@ class ColumnMapping:
     """The models of the exposure, or of selection, whose predictions it is made of."""
     whole_scores: frozenset[ModelSpec] = frozenset()
     """Those that reach it other than through a threshold."""
-    unknown: Unknown | None = None
+    unknowns: tuple[Unknown, ...] = ()
+    """What went into it that could not be read."""
+    unread: tuple[Unknown, ...] = ()
+    """Steps on the way that were not understood, beyond having no other sources."""
     is_as_measured: bool = False
     """Whether it is `base` in that column's own unit."""
     is_indicator: bool = False
     """Whether it holds only yes and no, which survive any change of type."""
     check: Derived | None = None
     """The first step on the way that may have lost `base`, as only the data can show."""
+
+    @property
+    def unknown(self) -> Unknown | None:
+        return self.unknowns[0] if self.unknowns else None
 
     @property
     def nodes(self) -> Nodes:
@@ -50,7 +57,8 @@ def _mixture(parts: Sequence[ColumnMapping]) -> ColumnMapping:
         raws=frozenset[Raw]().union(*(part.raws for part in parts)),
         scores=frozenset[ModelSpec]().union(*(part.scores for part in parts)),
         whole_scores=frozenset[ModelSpec]().union(*(part.whole_scores for part in parts)),
-        unknown=next(filter(None, (part.unknown for part in parts)), None),
+        unknowns=tuple(dict.fromkeys(each for part in parts for each in part.unknowns)),
+        unread=tuple(dict.fromkeys(each for part in parts for each in part.unread)),
     )
 
 
@@ -80,7 +88,7 @@ class ColumnResolver:
     def _mapping(self, lineage: Lineage, parts: list[ColumnMapping]) -> ColumnMapping:
         match lineage:
             case Unknown():
-                return ColumnMapping(unknown=lineage)
+                return ColumnMapping(unknowns=(lineage,))
             case Raw():
                 source = self._source(lineage)
                 return ColumnMapping(
@@ -108,7 +116,7 @@ class ColumnResolver:
                 target = self.of_factor(lineage.model.response).node if lineage.model.response else None
                 if target in self.exposures or target in self.dag.selection:
                     fits = frozenset({lineage.model})
-                    return ColumnMapping(scores=fits, whole_scores=fits, unknown=_mixture(parts).unknown)
+                    return ColumnMapping(scores=fits, whole_scores=fits, unknowns=_mixture(parts).unknowns)
                 return _mixture(parts)
         assert isinstance(lineage, Derived)
         return parts[0] if lineage.alias else _derived(lineage, parts)
@@ -125,6 +133,9 @@ class ColumnResolver:
     def _named(self, named: Named, inner: ColumnMapping) -> ColumnMapping:
         """A new column under a declared name is that node, if nothing but its ancestors went into it."""
         source = self.columns.source(named.name)
+        if source.declared and inner.unknown and not inner.sources:
+            # What could not be read is taken by its name, and stays in doubt.
+            return ColumnMapping(frozenset({source}), source, unknowns=inner.unknowns)
         if not source.declared or not inner.sources or inner.base == source:
             return inner
         if not inner.nodes <= self.dag.arrows.ancestors([source.name]):
@@ -135,12 +146,14 @@ class ColumnResolver:
             return inner
         loss = inner.loss if inner.loss == "droppable" else None
         return ColumnMapping(
-            frozenset({source}), source, loss, pins_when=True, unknown=inner.unknown, is_as_measured=True
+            frozenset({source}), source, loss, pins_when=True, unknowns=inner.unknowns, is_as_measured=True
         )
 
 
 def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:
     mixed, kind = _mixture(parts), lineage.kind
+    if lineage.unknown:
+        mixed = replace(mixed, unread=(*mixed.unread, lineage.unknown))
     if kind is Kind.THRESHOLD:
         mixed = replace(mixed, whole_scores=frozenset())
     if kind is Kind.DROPPABLE:
@@ -155,7 +168,7 @@ def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:
             is_as_measured=main.is_as_measured,
             check=main.check,
         )
-    carriers = [part for part in parts if part.sources or part.scores or part.unknown]
+    carriers = [part for part in parts if part.sources or part.scores]
     bases = {part.base for part in carriers}
     if len(bases) != 1 or None in bases:
         return mixed

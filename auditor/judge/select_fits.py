@@ -46,15 +46,19 @@ def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_ou
     dag, every_exposure = resolver.dag, tuple(sorted(resolver.exposures))
     target = resolver.of_factor(fit.response) if fit.response else ColumnMapping()
     exposures = exposures_in(fit, resolver)
-    is_unclear = fit.unknown or any(resolver.of_factor(factor).unknown for factor in fit.factors)
+    mappings = [resolver.of_factor(factor) for factor in fit.factors]
+    # After a step that was not understood, a column that the DAG lacks may be the exposure.
+    may_hide_exposure = fit.first_unknown and target.node in (outcome, None) and not all(each.node for each in mappings)
+    unclear = fit.unknown or next((each.unknown for each in mappings if each.unknown and not each.base), None)
+    unclear = unclear or (fit.first_unknown if may_hide_exposure and not exposures else None)
     if target.node in resolver.exposures and target.node not in exposures and not (exposures and outcome is None):
         if outcome is None:
             raise AuditError("this is a model of the exposure. Name the outcome with --outcome NAME.", *fit.site.place)
         return Binder(fit, (str(target.node),), resolver).bind(outcome)
-    if not exposures and not is_unclear and not (fit.first_unknown and target.node in (outcome, None)):
+    if not exposures and not unclear:
         return skip(f"{listed(every_exposure, last='or')} is not among its predictors")
     exposures = exposures or every_exposure
-    if target.node and not target.unknown:
+    if target.node:
         if target.node in dag.selection:
             return skip(f"it models selection ({target.node})")
         if target.node != outcome and target.node in dag.arrows.ancestors(exposures):
@@ -64,12 +68,12 @@ def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_ou
     binding = Binder(fit, exposures, resolver).bind(
         target.node or (target.base.name if target.base else outcome or "?")
     )
-    return _with_target_checked(binding, target, resolver)
+    return _with_target_checked(replace(binding, unknown=binding.unknown or unclear), target, resolver)
 
 
 def _with_target_checked(binding: Binding, target: ColumnMapping, resolver: ColumnResolver) -> Binding:
     fit = binding.fit
-    if fit.response is None or target.unknown:
+    if fit.response is None or (target.unknown and not target.node):
         return replace(binding, unknown=binding.unknown or target.unknown)
     undeclared = {source.name: ("the outcome", fit.response.place) for source in target.sources if not source.declared}
     if not undeclared and (target.node is None or len(target.nodes) > 1):

@@ -14,6 +14,7 @@ from auditor.graph.walk import connected
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binding, joined
 from auditor.judge.graph_analysis import GraphAnalysis
+from auditor.model.lineage import Unknown
 from auditor.results import ModelResult, Repair, Verdict
 from auditor.rules import advice, undeclared_feature, unreadable
 from auditor.rules import unchecked as unchecked_rule
@@ -27,6 +28,8 @@ class Judgement:
     case: RuleContext
     available: AvailableColumns
     result: ModelResult
+    doubts: tuple[Unknown, ...] = ()
+    """The steps that the result had to take on trust, and that keep it from passing."""
 
     @property
     def within_rows(self) -> Criterion:
@@ -44,6 +47,8 @@ def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult 
         ]
     if not found:
         return None
+    if not binding.unknown:
+        found += unreadable.unchecked_steps(binding.doubts, was_run=was_run, are_terms_valid=False)
     undeclared = {name for name, (use, _) in binding.undeclared.items() if use == undeclared_feature.AS_FEATURE}
     features = () if binding.unknown else tuple(sorted(binding.proposal.features | undeclared))
     return ModelResult(
@@ -56,6 +61,16 @@ def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult 
         _filter_columns(binding.proposal),
         fit_skipped="the model could not be judged",
     )
+
+
+def in_doubt(judgement: Judgement, *, is_passing: bool, was_run: bool) -> ModelResult:
+    """The result for a model with steps that were not understood. An error among its terms stands all the same."""
+    result = judgement.result
+    steps = unreadable.unchecked_steps(judgement.doubts, was_run=was_run, are_terms_valid=result.verdict == "valid")
+    result = replace(result, fit_skipped=f"a step was not understood: {judgement.doubts[0].reason}.")
+    if not is_passing:
+        return replace(result, findings=(*result.findings, *(replace(each, severity="warning") for each in steps)))
+    return replace(result, verdict="unknown", repair=None, fix=None, findings=(*steps, *result.findings))
 
 
 def _whole(binding: Binding) -> Proposal:
@@ -112,7 +127,7 @@ def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns
     assumed = [
         unchecked_rule.finding(node, step.site.brief, step.site.place)
         for node, step in unchecked.items()
-        if not step.has_table
+        if not step.unknown
     ]
     result = ModelResult(
         *binding.fit.site.place,
@@ -134,7 +149,8 @@ def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns
         routes=analysis.routes if verdict == "unidentified" else (),
         roles=analysis.roles,
     )
-    return Judgement(binding, question, case, available, result)
+    doubts = (*binding.doubts, *(step.unknown for step in unchecked.values() if step.unknown))
+    return Judgement(binding, question, case, available, result, doubts)
 
 
 def _needed(binding: Binding, question: Question, nodes: Nodes) -> Nodes:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from auditor.model.places import Site
 from auditor.model.recipe import Step
@@ -25,8 +25,10 @@ class Unknown(Lineage):
 
     reason: str
     site: Site
-    may_be: tuple[Any, ...] = ()
+    may_be: tuple[object, ...] = ()
     """Values that it might be, and that a change to it would therefore change."""
+    root: "Unknown | None" = None
+    """An earlier step that was not understood, without which this one would have been."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,8 @@ class Derived(Lineage):
     """The code that made it."""
     keeps_unit: bool = False
     """Set for a change of type, after which a value still means what it did."""
+    unknown: Unknown | None = None
+    """Set if the step was not understood, beyond having no other inputs than these."""
     alias: Raw | None = None
     """Set once a simulated array becomes a column of a frame."""
     has_sources: bool = field(init=False)
@@ -108,10 +112,12 @@ class Dummy(Lineage):
 
 
 def has_sources(lineage: Lineage) -> bool:
+    """False for constants and random draws, which owe nothing to any table."""
     return not isinstance(lineage, Derived) or lineage.has_sources
 
 
 def coarse(inputs: Iterable[Lineage]) -> Derived:
+    """A column that does the harm of these inputs, and need not keep any."""
     return Derived(Kind.COARSE, tuple(inputs))
 
 
@@ -131,6 +137,8 @@ class Filter:
     """Replacements that replay the frame without this filter."""
     evidence: Step | None = None
     """Where given, the filter counts only if this replays as true."""
+    unknown: Unknown | None = None
+    """Set for a step that was not understood, and may or may not drop rows by the sources of `test`."""
 
 
 class ColumnState(NamedTuple):
@@ -139,8 +147,26 @@ class ColumnState(NamedTuple):
     """The conditions under which the file left this column's values in place. Dropping its gaps applies them."""
 
 
+def filled(column: ColumnState, *filling: ColumnState) -> ColumnState:
+    """The column with its gaps filled. Values that the script had turned into gaps may all have become one."""
+    lineage, gaps = column
+    if gaps:
+        lineage = Derived(Kind.CHECK, (lineage,), gaps[0].site, keeps_unit=True)
+    sources = (*(part.lineage for part in filling), *(gap.test for gap in (*gaps, *_unread(filling))))
+    return ColumnState(Derived(Kind.FILLED, (lineage, *sources)))
+
+
+def _unread(columns: Iterable[ColumnState]) -> list[Filter]:
+    return [gap for column in columns for gap in column.missing_when if isinstance(gap.test, Unknown)]
+
+
+def unread_step(unknown: Unknown) -> Filter:
+    """A step that was not understood may have dropped rows, or left gaps, on any condition."""
+    return Filter(unknown, unknown.site.brief, unknown.site, explicit=False)
+
+
 class Unreadable(Exception):
     """A reader turns this into an Unknown at the expression that it is reading."""
 
-    def __init__(self, cause: str | Unknown) -> None:
-        self.cause = cause
+    def __init__(self, cause: str | Unknown, root: Unknown | None = None) -> None:
+        self.cause, self.root = cause, root

@@ -10,7 +10,8 @@ from auditor.model.places import Site
 @dataclass(frozen=True, eq=False, repr=False)
 class Step:
     """One call. `.name` is a method of the first argument, `@name` its attribute, and any other
-    operation is a name in replay's allow-list. Arguments are plain values or further steps."""
+    operation is a function in the table of operations, or one of replay's own steps.
+    Arguments are plain values or further steps."""
 
     operation: str
     args: tuple[Any, ...] = ()
@@ -41,27 +42,6 @@ REDUCTIONS = frozenset(
     {"mean", "median", "sum", "prod", "min", "max", "std", "var", "sem", "quantile", "skew", "count"}
     | {"nunique", "any", "all", "first", "last", "size"}
 )
-LOADERS = frozenset(f"pandas.read_{kind}" for kind in ("csv", "table", "parquet", "feather", "excel", "stata"))
-LOSSLESS_FUNCTIONS = frozenset(
-    {f"numpy.{name}" for name in ("log", "log1p", "log2", "log10", "exp", "expm1", "sqrt", "cbrt", "square")}
-    | {f"numpy.{name}" for name in ("power", "abs", "absolute", "tanh", "arcsinh", "clip", "round", "float64")}
-    | {f"numpy.{name}" for name in ("add", "subtract", "multiply", "divide", "nan_to_num")}
-    | {"pandas.to_numeric", "pandas.to_datetime", "pandas.to_timedelta", "pandas.Categorical"}
-    | {"scipy.special.expit", "scipy.special.logit", "scipy.stats.zscore"}
-)
-COARSE_FUNCTIONS = frozenset(
-    {f"numpy.{name}" for name in ("floor", "ceil", "sign", "sin", "cos", "digitize", "select", "isin")}
-    | {f"numpy.{name}" for name in ("maximum", "minimum", "logical_and", "logical_or", "logical_not")}
-    | {f"numpy.{name}" for name in ("argsort", "flatnonzero", "cumsum")}
-    | {"pandas.cut", "pandas.qcut"}
-)
-SUMMARY_FUNCTIONS = frozenset(
-    {f"numpy.{name}" for name in ("mean", "median", "std", "var", "sum", "min", "max", "percentile", "quantile")}
-    | {f"numpy.nan{name}" for name in ("mean", "median", "std", "percentile", "quantile")}
-    | {"numpy.average", "pandas.Timestamp", "pandas.Timedelta", "pandas.DateOffset", "pandas.CategoricalDtype"}
-    | {"datetime.datetime", "datetime.date", "datetime.timedelta"}
-)
-ARRAY_MAKERS = frozenset(f"numpy.{name}" for name in ("ones", "zeros", "full", "arange", "linspace"))
 DISTRIBUTIONS = frozenset(
     {"normal", "standard_normal", "randn", "uniform", "random", "rand", "binomial", "poisson", "exponential"}
     | {"gamma", "beta", "lognormal", "logistic", "integers", "randint", "choice", "permutation", "standard_t"}

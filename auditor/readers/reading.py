@@ -24,6 +24,11 @@ class Reading:
     settings: tuple[Path, ...] = ()
     working_folder: Path | None = None
     """Where the script must be run from, if not from its own folder."""
+    assumes: str | None = None
+    """The release of a library that it was read for, where the script's own is not known and could matter."""
+    assumed_at: Site | None = None
+    alternatives: "tuple[Reading, ...]" = ()
+    """The readings for the other releases."""
 
     @property
     def files(self) -> list[Path]:

@@ -8,13 +8,14 @@ from pathlib import Path
 
 from auditor.audit_run import Audited, AuditRun
 from auditor.model.lineage import Filter
+from auditor.model.operations import Shape, names_of
 from auditor.model.places import Site
-from auditor.model.recipe import LOADERS, Step
+from auditor.model.recipe import Step
 from auditor.readers.reading import Reading
 from auditor.results import DagResult, Finding, ModelResult
 from auditor.review.syntax import Program, called, targets_of
 
-_WHOLE_TABLES = {*LOADERS, "table", "absent", "assign", "take", "row_numbers"}
+_WHOLE_TABLES = {*names_of(Shape.SOURCE, r"pandas\..*"), "table", "absent", "assign", "take", "row_numbers"}
 _SHOWS = {"print", "display"}
 _MUTATES = {"pop", "remove", "append", "extend", "insert", "update", "setdefault", "clear"}
 

@@ -3,16 +3,18 @@ from auditor.results import Finding
 from auditor.rules.rule import Rule
 
 _DOCUMENTATION = """
-**Warning.** A variable that has to be adjusted for passes through a step that may lose it, and no table is at hand to
-show whether it does.
+**Warning.** The verdict rests on something that could not be checked, and lists it among its `assumptions`.
 
-`astype(int)` leaves whole years of age as they are, and turns every share between 0 and 1 into 0. Rounding, caps and
-lookups are alike. The verdict takes the variable to be intact, and lists that among its `assumptions`.
+Either a variable that has to be adjusted for passes through a step that may lose it, and no table is at hand to show
+whether it does. `astype(int)` leaves whole years of age as they are, and turns every share between 0 and 1 into 0.
+Rounding, caps and lookups are alike. The verdict takes the variable to be intact.
 
     df = pd.read_sql(query, connection)
     df["share"] = df.share.astype(int)
 
-**Fix.** Give the table with `--data`, or leave the variable as it was.
+Or the project pins no release of pandas, and the verdict differs between releases. The stricter one is given.
+
+**Fix.** Give the table with `--data`, or pin pandas in `requirements.txt` or `pyproject.toml`.
 """
 
 
@@ -20,6 +22,12 @@ def finding(node: str, code: str, place: Place) -> Finding:
     """For a needed node, at the step that may have lost it."""
     message = f"`{code}` is taken to keep all of {node}, since there is no table to check it on"
     return RULE.finding_at(place, (node,), message, "give the table with --data")
+
+
+def release_finding(release: str, code: str, place: Place) -> Finding:
+    """For a step whose meaning depends on a release that is not known."""
+    message = f"`{code}` is read as {release} runs it, which gives the stricter verdict, since no release is pinned"
+    return RULE.finding_at(place, (), message, "pin the release in requirements.txt or pyproject.toml")
 
 
 def assumption(found: Finding) -> str:

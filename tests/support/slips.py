@@ -43,6 +43,7 @@ HIDDEN_MEDIATORS = {
     "swapped in pairs": "df[['age', 'skill']] = df[['skill', 'age']]",
     "filled": "df['tenure'] = df.tenure.fillna(df.skill)",
     "filled by group": "df['tenure'] = df.tenure.fillna(df.groupby(df.skill.round()).tenure.transform('mean'))",
+    "chained assignment": "df['age'][df.skill > 5] = 0",
     "mixed in": "df['age'] += df.skill / 100",
     "eval": "df.eval('age = age + skill', inplace=True)",
     "row by row": "df['age'] = df.apply(lambda row: row['age'] if row.skill > 5 else 0, axis=1)",
@@ -57,6 +58,7 @@ HIDDEN_MEDIATORS = {
 }
 OUTCOME_FILTERS = {
     "mask": "df = df[df.wage > 25]",
+    "on the environment": "if os.getenv('TRIM'):\n    df = df[df.wage > 25]",
     "negated or": "df = df[~((df.age < 20) | (df.wage < 25))]",
     "query": "df.query('wage > 25', inplace=True)",
     "callable": "df = df.loc[lambda d: d.wage > 25]",
@@ -95,12 +97,10 @@ UNCLEAR_FRAMES = {
     "a library's result": "import helpers\ndf = helpers.clean(df)",
     "a library's side effect": "import helpers\nhelpers.clean(df)",
     "through its values": "df.values[:, 1] = df.skill",
-    "chained assignment": "df['age'][df.skill > 5] = 0",
     "update": "df.update(df[['skill']].set_axis(['age'], axis=1))",
     "cell by cell": "for i, row in df.iterrows():\n    df.at[i, 'age'] = row.skill",
     "a list of values": "df['age'] = [value for value in df.skill]",
     "a list of flags": "df = df[[value > 25 for value in df.wage]]",
-    "filter on the environment": "if os.getenv('TRIM'):\n    df = df[df.wage > 25]",
     "either frame": "(df if os.getenv('A') else df.copy()).query('wage > 25', inplace=True)",
     "filtered while loading": "df = pd.read_parquet('workers.parquet', filters=[('wage', '>', 25)])",
     "a patched library": "real = smf.ols\nsmf.ols = lambda formula, data: real(formula + ' + skill', data)",

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from auditor.readers.python.interpreter.evaluator import Evaluator
 from auditor.readers.python.interpreter.modules import LARGEST_MODULE, run_module
 from auditor.readers.python.interpreter.values import Halt, Instance, OutOfBudget
 from auditor.readers.python.libraries.fit import Fit
+from auditor.readers.python.pandas_version import PandasVersion
 from auditor.readers.reading import Reading
 
 if TYPE_CHECKING:
@@ -23,7 +25,18 @@ if TYPE_CHECKING:
 # Importing these fills the evaluator's tables.
 _VOCABULARY = {
     "interpreter": ("objects", "builtin_functions", "settings"),
-    "frames": ("columns", "combining", "functions", "loading", "mapping", "opaque", "polars", "snippets", "summaries"),
+    "frames": (
+        "columns",
+        "combining",
+        "functions",
+        "loading",
+        "mapping",
+        "opaque",
+        "polars",
+        "simulated",
+        "snippets",
+        "summaries",
+    ),
     "libraries": ("causal", "learners", "regressions"),
 }
 for _package, _modules in _VOCABULARY.items():
@@ -59,9 +72,37 @@ def read_source(path: Path) -> Source:
 
 
 def read_model(
-    source: Source, data: "Table | None" = None, prepare: Callable[[Evaluator], None] | None = None
+    source: Source,
+    data: "Table | None" = None,
+    prepare: Callable[[Evaluator], None] | None = None,
+    pandas: int | None = None,
 ) -> Reading:
-    reading = _read(source, data, 0, prepare)
+    """Read a script as its own pandas means it. `pandas` is that major release, if it is known from a run."""
+    assert source.path is not None
+    version = PandasVersion(source.path.absolute().parent, pandas)
+    first = _with_data(source, data, prepare, version)
+    if version.assumed is None:
+        return first
+
+    def read_for(release: int) -> Reading:
+        if release == version.assumed:
+            return first
+        return _with_data(source, data, prepare, PandasVersion(known=release))
+
+    newest, *older = version.possible
+    if not (older and version.matters_at):
+        return read_for(newest)
+    readings = [
+        replace(read_for(release), assumes=f"pandas {release}", assumed_at=version.matters_at)
+        for release in version.possible
+    ]
+    return replace(readings[0], alternatives=tuple(readings[1:]))
+
+
+def _with_data(
+    source: Source, data: "Table | None", prepare: Callable[[Evaluator], None] | None, pandas: PandasVersion
+) -> Reading:
+    reading = _read(source, data, 0, prepare, pandas)
     if data is not None:
         # The table stands in for the one that the outcome comes from, which only reading can show.
         targets = [model.response.origin for model in reading.models if model.response]
@@ -70,17 +111,21 @@ def read_model(
             # After a merge with a table that could not be listed, that one is the table to replace.
             targets = [origin for origin in origins if origin.header is None]
         if targets and targets[0] in origins[1:] and origins[0] not in targets:
-            return _read(source, data, origins.index(targets[0]), prepare)
+            return _read(source, data, origins.index(targets[0]), prepare, pandas)
     return reading
 
 
 def _read(
-    source: Source, data: "Table | None", stands_in_for: int, prepare: Callable[[Evaluator], None] | None
+    source: Source,
+    data: "Table | None",
+    stands_in_for: int,
+    prepare: Callable[[Evaluator], None] | None,
+    pandas: PandasVersion,
 ) -> Reading:
     assert source.path is not None
     own_folder = source.path.absolute().parent
     folders = [own_folder] if source.file_lines else list(dict.fromkeys([own_folder, Path.cwd()]))
-    evaluator = Evaluator(ReadContext(folders, data, stands_in_for))
+    evaluator = Evaluator(ReadContext(folders, data, stands_in_for, pandas=pandas))
     if prepare:
         prepare(evaluator)
     limit = sys.getrecursionlimit()

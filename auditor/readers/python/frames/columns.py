@@ -3,24 +3,16 @@
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import ColumnState, Dummy, Kind, Unreadable, coarse
-from auditor.model.recipe import Step, step
-from auditor.readers.python.frames.elementwise import derive, names_in
+from auditor.model.lineage import ColumnState, Dummy, Unreadable, coarse, filled
+from auditor.model.recipe import Step
+from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.frame import Frame, as_state, method, same_call, same_method
-from auditor.readers.python.frames.indexing import Accessor, assigned, relabelled
-from auditor.readers.python.frames.missing import filled
+from auditor.readers.python.frames.indexing import assigned, relabelled
 from auditor.readers.python.frames.rows import choose_rows, drop_rows
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Function, Library
-
-_LOSSLESS_PARTS = {
-    *("str.lower", "str.upper", "str.strip", "str.title", "str.casefold", "str.zfill"),
-    *("dt.days", "dt.total_seconds", "dt.date", "dt.normalize", "dt.tz_localize", "dt.tz_convert"),
-    *("cat.codes", "cat.remove_unused_categories", "cat.reorder_categories", "cat.rename_categories"),
-}
-_DATE_PARTS = {"year", "month", "day", "quarter", "dayofweek", "weekday", "day_of_week", "dayofyear", "hour"}
+from auditor.readers.python.interpreter.values import Function, Library, names_in
 
 
 def _on_columns(call: Call, position: int | None = None) -> bool:
@@ -29,8 +21,6 @@ def _on_columns(call: Call, position: int | None = None) -> bool:
 
 @method("assign")
 def _assign(state: FrameState, call: Call) -> Any:
-    if "**" in call.kwargs:
-        raise call.not_understood()
     for name, value in call.kwargs.items():
         state = assigned(state, name, call.run(value, Frame(state)) if isinstance(value, Function) else value, call)
     return state
@@ -38,9 +28,11 @@ def _assign(state: FrameState, call: Call) -> Any:
 
 @method("insert")
 def _insert(state: FrameState, call: Call) -> Any:
-    position, name = call.get(0, "loc"), call.get(1, "column")
+    position, name = call.get(0, "loc"), call.text(1, "column")
     whole = assigned(state.listed(), name, call.raw(2, "value"), call)
     order = [other for other in whole.columns if other != name]
+    if not isinstance(position, int):
+        raise call.not_understood()
     order.insert(position, name)
     return whole.select(order, call.site)
 
@@ -63,13 +55,15 @@ def _drop(state: FrameState, call: Call) -> Any:
 @method("rename")
 def _rename(state: FrameState, call: Call) -> Any:
     if state.series:
-        return state.renamed({state.name: call.get(0)}, same_method(state, call))
+        return state.renamed({state.name: call.text(0)}, same_method(state, call))
     new_names = call.get(0, "mapper") if _on_columns(call) else call.get(None, "columns")
     if new_names is None:
         raise call.not_understood()
     if not isinstance(new_names, dict):
         new_names = {name: call.known(call.run(new_names, name)) for name in state.listed().columns}
-    return state.renamed(new_names, Step(".rename", (state.recipe,), {"columns": dict(new_names)}, call.site))
+    return state.renamed(
+        call.plain(new_names), Step(".rename", (state.recipe,), {"columns": dict(new_names)}, call.site)
+    )
 
 
 @method("set_axis")
@@ -81,7 +75,7 @@ def _set_axis(state: FrameState, call: Call) -> Any:
 
 @method("add_prefix", "add_suffix")
 def _add_affix(state: FrameState, call: Call) -> Any:
-    affix = call.get(0, "prefix", "suffix")
+    affix = call.text(0, "prefix", "suffix")
     template = f"{affix}{{}}" if call.name == "add_prefix" else f"{{}}{affix}"
     return relabelled(state, [template.replace("{}", str(name)) for name in state.listed().columns], call)
 
@@ -93,24 +87,24 @@ def _get(state: FrameState, call: Call) -> Any:
 
 @method("filter")
 def _filter(state: FrameState, call: Call) -> Any:
-    if call.get(None, "axis") in (0, "index") or state.series:
+    if call.get(None, "axis") in (0, "index") or state.series or len(call.args) > 1:
         raise call.not_understood()
     if (items := call.get(0, "items")) is not None:
-        return state.select([name for name in ops.elements(items, call) if state.has(name) is not False], call.site)
+        return state.select(
+            [name for name in call.plain(ops.elements(items, call)) if state.has(name) is not False], call.site
+        )
     names, like = state.listed().columns, call.get(None, "like")
     if like is not None:
-        return state.select([name for name in names if like in name], call.site)
+        return state.select([name for name in names if call.text(None, "like") in str(name)], call.site)
     matches = call.known([call.run(Library("re.search"), call.get(None, "regex"), name) for name in names])
     return state.select([name for name, match in zip(names, matches, strict=True) if match], call.site)
 
 
 @method("reindex")
 def _reindex(state: FrameState, call: Call) -> Any:
-    if "columns" in call.kwargs and len(call.kwargs) == 1:
-        return state.select(call.get(None, "columns"), call.site)
-    if call.kwargs:
-        raise call.not_understood()
-    return choose_rows(state, call.raw(0), "loc", call)
+    if "columns" in call.kwargs:
+        state = state.select(call.names(None, "columns"), call.site)
+    return state if (labels := call.raw(0, "labels")) is None else choose_rows(state, labels, "loc", call)
 
 
 @method("select_dtypes")
@@ -129,7 +123,7 @@ def _is_numeric(call: Call) -> Any:
 
 @method("set_index")
 def _set_index(state: FrameState, call: Call) -> Any:
-    return indexed(state, names_in(call.get(0, "keys")), same_method(state, call), call)
+    return indexed(state, call.names(0, "keys"), same_method(state, call), call)
 
 
 def indexed(state: FrameState, names: list[Any], recipe: Step, call: Call) -> FrameState:
@@ -143,7 +137,7 @@ def indexed(state: FrameState, names: list[Any], recipe: Step, call: Call) -> Fr
 @method("reset_index")
 def _reset_index(state: FrameState, call: Call) -> Any:
     rows = replace(state.rows, index={}, labels=object())
-    if call.get(1, "drop"):
+    if call.get(None, "drop"):
         return state.then(same_method(state, call), rows=rows)
     whole = state.listed() if state.rows.index or state.series else state
     index = dict(state.rows.index) or {"index": ColumnState(coarse(state.rows.sort_keys))}
@@ -152,17 +146,17 @@ def _reset_index(state: FrameState, call: Call) -> Any:
     return whole.then(same_method(state, call), columns=index | dict(whole.columns), rows=rows, series=False)
 
 
-@function("pandas.get_dummies")
+@listed_function("pandas.get_dummies")
 def _get_dummies(call: Call) -> Any:
     state = as_state(call.raw(0, "data"), call).listed()
     recipe = same_call("pandas.get_dummies", call)
-    expanded = [state.name] if state.series else call.get(None, "columns")
+    expanded = [state.name] if state.series else call.names(None, "columns") or None
     real = call.context.view.peek(recipe)
     if real is not None and expanded is None:
         expanded = [name for name in state.columns if name not in real.columns]
     prefixes = _dummy_prefixes(state, expanded or [], call)
     columns = {name: trace for name, trace in state.columns.items() if name not in prefixes}
-    dropped = int(bool(call.get(None, "drop_first")))
+    dropped = int(bool(call.plain(call.raw(None, "drop_first"))))
     if real is None:
         for name, prefix in prefixes.items():
             columns[f"{prefix}*"] = ColumnState(Dummy(_with_gaps_shown(state, name), None, None, spare=1 - dropped))
@@ -187,37 +181,9 @@ def _with_gaps_shown(state: FrameState, name: Any) -> Any:
 
 
 def _dummy_prefixes(state: FrameState, names: list[Any], call: Call) -> dict[Any, str]:
-    prefix, separator = call.get(1, "prefix"), call.get(2, "prefix_sep", default="_")
+    prefix, separator = call.plain(call.raw(1, "prefix")), call.text(2, "prefix_sep", default="_")
     if isinstance(prefix, list):
         prefix = dict(zip(names, prefix, strict=True))
     if prefix is None and state.series:
         return {state.name: ""}
     return {name: f"{prefix.get(name) if isinstance(prefix, dict) else prefix or name}{separator}" for name in names}
-
-
-@ops.attribute.register
-def _accessor_attribute(accessor: Accessor, name: str, at: Call) -> Any:
-    if name not in _DATE_PARTS and f"{accessor.name}.{name}" not in _LOSSLESS_PARTS:
-        raise at.not_understood()
-    recipe = step(f"@{name}", step(f"@{accessor.name}", accessor.state.recipe), site=at.site)
-    return _part(accessor, name, recipe, at)
-
-
-@ops.call_method.register
-def _accessor_method(accessor: Accessor, name: str, call: Call) -> Any:
-    if call.kwargs.get("expand") or name in ("get_dummies", "extractall", "isocalendar"):
-        raise call.not_understood()
-    return _part(accessor, name, same_call(f".{name}", call, step(f"@{accessor.name}", accessor.state.recipe)), call)
-
-
-@ops.item.register
-def _accessor_item(accessor: Accessor, key: Any, at: Call) -> Any:
-    parts = (key.start, key.stop, key.step) if isinstance(key, slice) else (key,)
-    return _accessor_method(accessor, "slice" if isinstance(key, slice) else "get", at.given(*parts))
-
-
-def _part(accessor: Accessor, name: str, recipe: Step, call: Call) -> Frame:
-    kind = Kind.ONE_TO_ONE if f"{accessor.name}.{name}" in _LOSSLESS_PARTS else Kind.COARSE
-    operands = [Frame(accessor.state), *call.args, *call.kwargs.values()]
-    kind = Kind.CHECK if name in ("codes", "replace") else kind
-    return Frame(derive(kind, recipe, operands, call))

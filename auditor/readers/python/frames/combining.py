@@ -15,17 +15,19 @@ from auditor.model.lineage import (
     Unreadable,
     coarse,
     has_sources,
+    unread_step,
 )
 from auditor.model.recipe import Step, blocked, step
 from auditor.model.sources import DataSource
 from auditor.readers.python.frames.alignment import misplaced, placed
-from auditor.readers.python.frames.elementwise import as_array, names_in
-from auditor.readers.python.frames.frame import Frame, as_state, method, same_call, sourceless, stored
+from auditor.readers.python.frames.arguments import listed_function
+from auditor.readers.python.frames.elementwise import as_array, converted
+from auditor.readers.python.frames.frame import Frame, as_state, implicit, method, same_call, sourceless, stored
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.operations import Call, function
+from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Opaque, contents, is_plain
 
 
@@ -40,39 +42,45 @@ def _is_simulated(value: Any) -> bool:
     return True
 
 
-@function("pandas.DataFrame", "pandas.DataFrame.from_dict", "pandas.DataFrame.from_records")
-def _data_frame(call: Call) -> Any:
+@listed_function("pandas.DataFrame", "pandas.DataFrame.from_dict", "pandas.DataFrame.from_records")
+def _data_frame(call: Call) -> Frame:
+    return Frame(converted(_constructed(call), call.get(None, "dtype"), call))
+
+
+def _constructed(call: Call) -> FrameState:
     data, names = call.raw(0, "data"), call.raw(2, "columns")
+    if "dtype" in call.kwargs:
+        call = call.given(*call.args, **{name: value for name, value in call.kwargs.items() if name != "dtype"})
     recipe = same_call("pandas.DataFrame", call)
     if isinstance(data, Opaque) and data.frame is not None:
         data = data.frame
     if data is None and isinstance(index := call.raw(1, "index"), Frame):
-        return Frame(index.state.then(recipe, columns={}, series=False))
+        return index.state.then(recipe, columns={}, series=False)
     if _is_simulated(call.known(data)):
-        return Frame(_simulated_frame(data, names, recipe, call))
+        return _simulated_frame(data, names, recipe, call)
     if isinstance(data, dict):
-        return Frame(_from_columns(data, recipe, call))
+        return _from_columns(data, recipe, call)
     state = as_state(data, call)
     if names is not None and not state.array and not state.series:
-        return Frame(state.select(ops.elements(call.known(names), call), call.site))
+        return state.select(call.plain(ops.elements(names, call)), call.site)
     rows = _with_new_labels(state, call)
     if names is not None and not state.ragged:
         state = relabelled(replace(state, series=False), ops.elements(call.known(names), call), call)
     elif state.array and not state.ragged:
         recipe = step("relabel", recipe, list(state.columns), site=call.site)
-    return Frame(state.then(recipe, series=False, array=False, rows=rows))
+    return state.then(recipe, series=False, array=False, rows=rows)
 
 
 def _with_new_labels(state: FrameState, call: Call) -> RowState:
     """An array's rows get the index that is given, or are numbered afresh."""
     index = call.raw(1, "index")
     if not state.array:
-        return state.rows
+        # Labelled values are looked up by the index, which drops or blanks any that it lacks.
+        return state.rows.passing(index.state.rows.filters) if isinstance(index, Frame) else state.rows
     if not isinstance(index, Frame):
         return replace(state.rows, labels=object())
-    return replace(
-        state.rows, labels=index.state.rows.labels, unknown=state.rows.unknown or misplaced(state, index.state, call)
-    )
+    unknown = misplaced(state, index.state, call)
+    return replace(state.rows.passing([unread_step(unknown)] if unknown else []), labels=index.state.rows.labels)
 
 
 def _simulated_frame(data: Any, names: Any, recipe: Step, call: Call) -> FrameState:
@@ -111,15 +119,15 @@ def _from_columns(data: Mapping[Any, Any], recipe: Step, call: Call) -> FrameSta
 def _common_rows(states: list[FrameState]) -> RowState:
     """The rows of frames set side by side: a filter that only some of them passed leaves gaps instead."""
     first = states[0].rows
-    unknown = next(filter(None, (state.rows.unknown for state in states)), None)
+    unread = [each for state in states for each in state.rows.unread]
     if all(state.rows.identity is first.identity or not state.origin for state in states):
-        return replace(first, unknown=unknown)
+        return first.passing(unread)
     tabled = [state.rows for state in states if state.origin]
     shared = tuple(each for each in first.filters if all(each in rows.filters for rows in tabled))
-    return replace(first, identity=object(), filters=shared, unknown=unknown)
+    return replace(first, identity=object(), filters=shared).passing(unread)
 
 
-@function("pandas.Series")
+@listed_function("pandas.Series")
 def _series(call: Call) -> Any:
     data, recipe = call.get(0, "data"), same_call("pandas.Series", call)
     if is_plain(data):
@@ -127,34 +135,34 @@ def _series(call: Call) -> Any:
     state = as_state(data, call)
     if not state.series:
         raise call.not_understood()
+    named = state.renamed({state.name: call.plain(call.raw(None, "name", default=state.name))}, recipe)
     return Frame(
-        replace(
-            state.renamed({state.name: call.get(None, "name", default=state.name)}, recipe),
-            array=False,
-            rows=_with_new_labels(state, call),
-        )
+        converted(replace(named, array=False, rows=_with_new_labels(state, call)), call.get(None, "dtype"), call)
     )
 
 
-@function("pandas.concat", "polars.concat")
+@listed_function("pandas.concat", "polars.concat")
 def _concat(call: Call) -> Any:
-    parts = call.raw(0, "objs")
-    if isinstance(parts, dict) or call.get(None, "keys") is not None:
+    parts = call.raw(0, "objs", "items")
+    if isinstance(parts, dict) or not parts:
         raise call.not_understood()
     states = [as_state(part, call) for part in ops.elements(parts, call)]
-    recipe = same_call(call.name, call)
-    if call.get(1, "axis") in (1, "columns") or call.get(None, "how") == "horizontal":
+    recipe, how = same_call(call.name, call), call.text(None, "how", default="vertical")
+    if how.startswith("align"):
+        raise call.not_understood()
+    if call.get(None, "axis") in (1, "columns") or how == "horizontal":
         return Frame(side_by_side(states, recipe, call, inner=call.get(None, "join") == "inner"))
     return Frame(_stacked(states, recipe, call))
 
 
-def side_by_side(states: list[FrameState], recipe: Step, call: Call, inner: bool = False) -> FrameState:
+def side_by_side(states: list[FrameState], recipe: Step, call: Call, *, inner: bool = False) -> FrameState:
+    """One frame with the columns of several. `inner` keeps only the rows that they share."""
     states = [state if state.series else state.listed() for state in states]
     model = next((state for state in states if state.origin), states[0])
     rows = _common_rows([model, *states])
     columns: dict[Any, ColumnState] = {}
     for state in states:
-        extra = tuple(replace(each, explicit=inner and each.explicit) for each in state.rows.beyond(rows))
+        extra = tuple(each if inner else implicit(each) for each in state.rows.beyond(rows))
         if inner:
             rows = replace(rows, filters=rows.filters + extra)
         unknown = misplaced(state, model, call, by_position=recipe.operation.startswith("numpy"))
@@ -175,15 +183,16 @@ def side_by_side(states: list[FrameState], recipe: Step, call: Call, inner: bool
 def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
     first = states[0]
     shared = tuple(each for each in first.rows.filters if all(each in state.rows.filters for state in states))
+    shared = tuple(dict.fromkeys((*shared, *(each for state in states for each in state.rows.unread))))
     # A row is kept if it passed one part's filters or another's, which is a single condition on them all.
     own = [each for state in states for each in state.rows.filters if each not in shared]
     either = Filter(
         coarse(each.test for each in own), call.site.brief, call.site, explicit=any(each.explicit for each in own)
     )
-    unknown = next(filter(None, (state.rows.unknown for state in states)), None)
-    rows = RowState(filters=(*shared, either) if own else shared, index=first.rows.index, unknown=unknown)
+    rows = RowState(filters=(*shared, either) if own else shared, index=first.rows.index)
     if all(state.unlisted == {} and not state.columns for state in states):
-        return FrameState({}, recipe, rows, first.origin, unlisted={})
+        hidden_by = next(filter(None, (state.hidden_by for state in states)), None)
+        return FrameState({}, recipe, rows, first.origin, unlisted={}, hidden_by=hidden_by)
     states = [state.listed() for state in states]
     columns = {}
     for name in dict.fromkeys(name for state in states for name in state.columns):
@@ -204,7 +213,7 @@ def _stacked_lineage(parts: list[Lineage], call: Call) -> Lineage:
     return Derived(Kind.ONE_TO_ONE if is_as_loaded else Kind.CHECK, tuple(parts), call.site)
 
 
-@function("numpy.column_stack", "numpy.hstack")
+@listed_function("numpy.column_stack", "numpy.hstack")
 def _column_stack(call: Call) -> Any:
     states = [as_state(part, call) for part in ops.elements(call.raw(0), call)]
     if call.last_name == "hstack" and any(state.series for state in states):
@@ -224,28 +233,28 @@ def _column_stack(call: Call) -> Any:
     )
 
 
-@function("numpy.array", "numpy.asarray")
+@listed_function("numpy.array", "numpy.asarray")
 def _array(call: Call) -> Any:
-    data = call.get(0)
+    data = call.get(0, "a")
     if isinstance(data, list) and data and all(isinstance(part, str) for part in data):
         return Labels(data)
     if is_plain(data):
         return Frame(sourceless(same_call("numpy.asarray", call)))
-    return Frame(as_array(as_state(data, call), call))
+    return Frame(as_array(converted(as_state(data, call), call.get(1, "dtype"), call), call))
 
 
-@function("pandas.merge")
+@listed_function("pandas.merge")
 def _merge_function(call: Call) -> Any:
     options = {name: value for name, value in call.kwargs.items() if name != "left"}
     return ops.call_method(Frame(as_state(call.raw(0, "left"), call)), "merge", call.given(*call.args[1:], **options))
 
 
 @method("merge", "join")
-def merge(left: FrameState, call: Call) -> FrameState:
+def _merge(left: FrameState, call: Call) -> FrameState:
     right = as_state(call.raw(0, "right", "other"), call)
     is_join = call.name == "join"
     how = call.get(2 if is_join else 1, "how", default="left" if is_join else "inner")
-    if how not in ("left", "inner", "right", "outer", "full") or call.get(None, "indicator"):
+    if how not in ("left", "inner", "right", "outer", "full"):
         raise call.not_understood()
     options = {name: value for name, value in call.kwargs.items() if name not in ("right", "other")}
     sides = step("with_row_numbers", left.recipe, "left"), step("with_row_numbers", right.recipe, "right")
@@ -255,31 +264,34 @@ def merge(left: FrameState, call: Call) -> FrameState:
 
     right_filters, left_filters = right.rows.beyond(left.rows), left.rows.beyond(right.rows)
     keeps_left, keeps_right = how in ("left", "outer", "full"), how in ("right", "outer", "full")
-    filters = left.rows.filters + (() if keeps_left else right_filters)
-    rows = RowState(filters=filters, sort_keys=left.rows.sort_keys, unknown=left.rows.unknown or right.rows.unknown)
+    rows = RowState(filters=left.rows.filters, sort_keys=left.rows.sort_keys)
+    rows = rows.passing(right.rows.unread if keeps_left else right_filters)
     if is_join:
         rows = replace(rows, index=left.rows.index)
-    right_gaps = tuple(replace(each, explicit=False) for each in right_filters if keeps_left)
+    right_gaps = tuple(map(implicit, right_filters if keeps_left else ()))
     if keeps_right and left_filters:
         raise call.not_understood()
     try:
         left, right = left.listed(), right.listed()
     except Unreadable:
-        return _merged_blindly(left, right, recipe, replace(rows, filters=rows.filters + right_gaps), call)
+        return _merged_blindly(left, right, recipe, rows.passing(right_gaps), call)
 
     clashes = left.columns.keys() & right.columns.keys()
-    keys = call.get(1 if is_join else 2, "on")
+    keys = call.names(None, "on") or None
     if keys is None and not is_join and not {"left_on", "left_index"} & call.kwargs.keys():
         keys = list(clashes)
-    same_keys = set(names_in(call.get(None, "left_on"))) & set(names_in(call.get(None, "right_on")))
-    keys = set(names_in(keys)) | same_keys
+    same_keys = set(call.names(None, "left_on")) & set(call.names(None, "right_on"))
+    renamed = clashes - set(keys or ()) - same_keys
     usual = (call.get(None, "lsuffix", default=""), call.get(None, "rsuffix", default="")) if is_join else ("_x", "_y")
     columns: dict[Any, ColumnState] = {}
     for side, suffix, gaps in zip(
-        (left, right), call.get(None, "suffixes", default=usual), ((), right_gaps), strict=True
+        (left, right),
+        ops.elements(call.plain(call.raw(None, "suffixes", default=usual)), call),
+        ((), right_gaps),
+        strict=True,
     ):
         for name, trace in side.columns.items():
-            label = f"{name}{suffix or ''}" if name in clashes - keys else name
+            label = f"{name}{suffix or ''}" if name in renamed else name
             columns.setdefault(label, trace._replace(missing_when=trace.missing_when + gaps))
     joined = ((right, right_positions),)
     return left.then(recipe, columns=columns, rows=rows, positions=positions, series=False, joined=joined)
@@ -287,7 +299,8 @@ def merge(left: FrameState, call: Call) -> FrameState:
 
 def _merged_blindly(left: FrameState, right: FrameState, recipe: Step, rows: RowState, call: Call) -> FrameState:
     """A merge of frames whose columns cannot all be listed. Those not yet named are taken by name."""
-    if left.columns.keys() & right.columns.keys() - set(names_in(call.get(None, "on"))):
+    if left.columns.keys() & right.columns.keys() - set(call.names(None, "on")):
         raise call.not_understood()
     origin = DataSource(call.context.view, "the merged tables", blocked(call.site), call.site)
-    return FrameState({**right.columns, **left.columns}, recipe, rows, origin, unlisted={})
+    columns, hidden_by = {**right.columns, **left.columns}, left.hidden_by or right.hidden_by
+    return FrameState(columns, recipe, rows, origin, unlisted={}, hidden_by=hidden_by)

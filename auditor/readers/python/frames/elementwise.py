@@ -1,58 +1,54 @@
 """Row-by-row computation: operators, tests and conversions."""
 
+import math
+import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
-from auditor.model.lineage import ColumnState, Derived, Kind, coarse
-from auditor.model.recipe import Step, blocked, step
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, coarse, filled
+from auditor.model.operations import Operation, Shape, names_of, operation
+from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, lineages, method, same_method, stored
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place
-from auditor.readers.python.interpreter.values import MISSING, Library, is_plain
+from auditor.readers.python.interpreter.values import MISSING, Library, Value, is_plain
 
-_KEEPS_INFORMATION = {"add", "sub", "mul", "truediv", "neg", "pos", "invert", "float", "str"}
-_MAY_KEEP_INFORMATION = {"pow", "abs", "round"}
-_OPERATORS = (
-    _KEEPS_INFORMATION
-    | _MAY_KEEP_INFORMATION
-    | {"floordiv", "mod", "and_", "or_", "xor", "eq", "ne", "lt", "le", "gt", "ge"}
-)
-_TESTS = {"eq": Kind.EQUALS, "ne": Kind.DIFFERS}
+_LOSSLESS_TYPE = re.compile(r"(?i)float(32|64)?|double|str|string|object|o|category|(datetime|timedelta)64\[[nu]s.*")
+_MULTIPLICATION = operation("operator.mul")
 
 
-def derive(kind: Kind, recipe: Step, operands: Sequence[Any], at: Call, *, keeps_unit: bool = False) -> FrameState:
+def derive(kind: Kind, recipe: Step, operands: Sequence[Value], at: Call, *, keeps_unit: bool = False) -> FrameState:
     """The result of a row-by-row operation."""
     states = [operand.state for operand in operands if isinstance(operand, Frame)]
+    if not states:
+        raise at.not_understood()
     model = next((state for state in states if not state.series), states[0])
     if not model.series:
         model = model.listed()
     rows, positions = model.rows, None
     for other in states:
         if other.rows.identity is not rows.identity and (other.origin or other.rows.filters):
-            rows = replace(rows, identity=object(), filters=rows.filters + other.rows.beyond(rows))
+            rows = replace(rows, identity=object())
             positions = step("by_label", model.recipe, recipe, site=at.site)
-        rows = replace(rows, unknown=rows.unknown or other.rows.unknown)
-    varying = [index for index, operand in enumerate(operands) if not _is_constant(operand)]
+        if other.rows is not rows:
+            rows = rows.passing(other.rows.filters)
+    varying = [operand for operand in operands if not _is_constant(operand)]
     if kind is Kind.ONE_TO_ONE and len(varying) > 1:
         kind = Kind.CHECK
 
-    def part_for(operand: Any, name: Any, position: int) -> ColumnState:
+    def part_for(operand: Value, name: object, position: int) -> ColumnState:
         if isinstance(operand, Frame) and not operand.state.series:
             other = operand.state.listed()
             return list(other.columns.values())[position] if other.array else other.column_state(name)
-        # A frame's summary has one value for each column, not for each row.
-        return (
-            ColumnState(coarse(()))
-            if isinstance(operand, Statistic) and not model.series
-            else stored(operand, rows, at)
-        )
+        if isinstance(operand, Statistic) and not model.series and operand.per_column:
+            return ColumnState(coarse(()))
+        return stored(operand, rows, at)
 
     columns = {}
     for position, name in enumerate(model.columns):
-        parts = [part_for(operands[index], name, position) for index in varying]
+        parts = [part_for(operand, name, position) for operand in varying]
         lineage = Derived(kind, tuple(part.lineage for part in parts), at.site, keeps_unit)
         # An array made from a named one is another variable.
         columns[None if model.array and model.series else name] = ColumnState(
@@ -63,106 +59,110 @@ def derive(kind: Kind, recipe: Step, operands: Sequence[Any], at: Call, *, keeps
     return model.then(recipe, columns=columns, rows=rows, positions=positions, origin=origin, array=array)
 
 
-def _is_constant(operand: Any) -> bool:
+def _is_constant(operand: Value) -> bool:
     if isinstance(operand, Statistic):
         return operand.scalar
     return isinstance(operand, Library) or is_plain(operand)
 
 
+def computed(name: str, recipe: Step, operands: Sequence[Value], at: Call) -> FrameState:
+    """The result of a listed operation on values, as its row in the table describes it."""
+    row = operation(name)
+    assert row is not None
+    result = derive(_information(row, operands), recipe, operands, at)
+    first = next(operand.state for operand in operands if isinstance(operand, Frame))
+    return possible_gaps(first, result, at) if row.may_make_missing else result
+
+
+def _information(row: Operation, operands: Sequence[Value]) -> Kind:
+    if row.information in (Kind.EQUALS, Kind.DIFFERS) and sum(not _is_constant(each) for each in operands) > 1:
+        return Kind.COARSE
+    if row.information is Kind.ONE_TO_ONE and any(_may_erase(row, each) for each in operands):
+        return Kind.CHECK
+    return row.information
+
+
+def _may_erase(row: Operation, operand: Value) -> bool:
+    """Whether arithmetic with this constant could give every row the same value, or each its own order."""
+    if isinstance(operand, int | float):
+        return not math.isfinite(operand) or (operand == 0 and row in (_MULTIPLICATION, operation("operator.truediv")))
+    return isinstance(operand, list | tuple | range) or (isinstance(operand, Statistic) and row is _MULTIPLICATION)
+
+
+def possible_gaps(before: FrameState, after: FrameState, call: Call) -> FrameState:
+    """A lookup, a set of bins or a logarithm leaves gaps only if the data has values that it does not cover."""
+    columns = {}
+    for name, column in after.columns.items():
+        old, new = (state if state.series else state.listed().column(name, call.site) for state in (before, after))
+        evidence = step("makes_gaps", old.recipe, new.recipe)
+        gap = Filter(coarse([old.only.lineage]), call.site.brief, call.site, explicit=False, evidence=evidence)
+        columns[name] = column._replace(missing_when=(*column.missing_when, gap))
+    return replace(after, columns=columns)
+
+
 @ops.operate.register
-def _operate(value: Frame, name: str, operands: tuple[Any, ...], at: Call) -> Any:
+def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> Value:
+    state = value.state
     if name == "where":
         return at.run(Library("numpy.where"), *operands)
-    if name == "contains" and value is operands[0] and not value.state.series:
-        present = value.state.has(at.known(operands[1]))
-        return MISSING if present is None or value.state.rows.unknown else present
+    if name == "contains" and value is operands[0] and not state.series:
+        present = state.has(at.plain(operands[1]))
+        return MISSING if present is None or state.rows.unknown else present
     if name == "len":
-        return Statistic(Step("len", (value.state.recipe,), site=at.site, factual=True))
+        return Statistic(Step("len", (state.recipe,), site=at.site, factual=True))
     if name in ("list", "set", "tuple"):
-        return Frame(as_array(value.state, at)) if value.state.series else MISSING
-    in_place, name = name != without_in_place(name) and name != "int", without_in_place(name)
+        return Frame(as_array(state, at)) if state.series else MISSING
+    if name in ("int", "float", "str", "bool"):
+        # As in a function that is applied to each value.
+        return Frame(converted(state, Library(f"builtins.{name}"), at)) if state.series else MISSING
+    if name in ("round", "min", "max") and (name == "round" or len(operands) == 2):
+        return at.run(Library("numpy." + {"min": "minimum", "max": "maximum"}.get(name, name)), *operands)
+    in_place, name = name != without_in_place(name), without_in_place(name)
+    recipe = step(f"operator.{name}", *for_replay(operands, at), site=at.site)
     if name == "matmul":
         inputs = [part for operand in operands if isinstance(operand, Frame) for part in lineages(operand.state, at)]
-        recipe = step("operator.matmul", *for_replay(operands, at), site=at.site)
-        return Frame(value.state.then(recipe, columns={None: ColumnState(coarse(inputs))}, series=True, unlisted=None))
-    if name not in _OPERATORS:
+        return Frame(state.then(recipe, columns={None: ColumnState(coarse(inputs))}, series=True, unlisted=None))
+    if operation(recipe.operation) is None:
         return MISSING
-    result = operator_result(name, operands, at)
+    result = computed(recipe.operation, recipe, operands, at)
+    masks = tuple(operand.state for operand in operands if isinstance(operand, Frame))
+    if name in ("and_", "or_", "invert") and len(masks) == len(operands):
+        result = replace(result, logic=(name, masks))
     if in_place and value is operands[0]:
-        # Other names for this very object change with it. A column just taken from a frame has none.
-        at.evaluator.undo_log.write(vars(value), "state", result)
+        # Other names for this very object change with it.
+        value.become(result, at)
     return Frame(result)
 
 
-def operator_result(name: str, operands: Sequence[Any], at: Call) -> FrameState:
-    is_builtin = name in ("float", "str", "round")
-    recipe = (
-        blocked(at.site) if is_builtin else step(f"operator.{name}", *for_replay(tuple(operands), at), site=at.site)
-    )
-    kind = Kind.ONE_TO_ONE if name in _KEEPS_INFORMATION else Kind.COARSE
-    if name in _TESTS and sum(not _is_constant(operand) for operand in operands) == 1:
-        kind = _TESTS[name]
-    elif name in ("lt", "le", "gt", "ge"):
-        kind = Kind.THRESHOLD
-    elif name in _MAY_KEEP_INFORMATION or (name in ("mul", "truediv") and _may_be_zero(name, operands)):
-        kind = Kind.CHECK
-    result = derive(kind, recipe, operands, at)
-    if name in ("and_", "or_", "invert") and all(isinstance(operand, Frame) for operand in operands):
-        return replace(result, logic=(name, tuple(operand.state for operand in operands)))
-    return result
+def _operands(state: FrameState, call: Call) -> list[Value]:
+    return [
+        Frame(state),
+        *call.args,
+        *(value for name, value in call.kwargs.items() if name not in ("axis", "inplace")),
+    ]
 
 
-def _may_be_zero(name: str, operands: Sequence[Any]) -> bool:
-    return any(
-        (isinstance(operand, int | float) and operand == 0) or (name == "mul" and isinstance(operand, Statistic))
-        for operand in operands
-    )
+@method(*(name[1:] for name in names_of(Shape.VALUES, r"\.\w+")))
+def _by_its_row(state: FrameState, call: Call) -> FrameState:
+    return computed(f".{call.name}", same_method(state, call), _operands(state, call), call)
 
 
-@method("round", "add", "sub", "subtract", "mul", "multiply", "div", "divide", "truediv", "pow", "abs", "clip", "rank")
-@method("radd", "rsub", "rmul", "rdiv", "rtruediv")
-def _transform(state: FrameState, call: Call) -> Any:
-    return derive(Kind.CHECK, same_method(state, call), _operands(state, call), call)
-
-
-@method("floordiv", "mod", "shift", "diff", "pct_change", "cumsum", "cummax", "cummin", "cumprod", "duplicated")
-def _coarsen(state: FrameState, call: Call) -> Any:
-    if call.name == "duplicated" and not state.series:
-        keys = tuple(state.column_state(name).lineage for name in names_in(call.get(0, "subset") or []))
-        columns = {None: ColumnState(coarse(state.rows.sort_keys + (keys if len(keys) == 1 else ())))}
-        return state.then(same_method(state, call), columns=columns, series=True, unlisted=None)
-    return derive(Kind.COARSE, same_method(state, call), _operands(state, call), call)
-
-
-def _operands(state: FrameState, call: Call) -> list[Any]:
-    return [Frame(state), *call.args, *call.kwargs.values()]
-
-
-def names_in(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple | set) else [value]
-
-
-@method("eq", "ne", "lt", "le", "gt", "ge")
-def _compare(state: FrameState, call: Call) -> Any:
-    return replace(
-        operator_result(call.name, [Frame(state), call.raw(0, "other")], call), recipe=same_method(state, call)
-    )
-
-
-@method("between")
-def _between(state: FrameState, call: Call) -> Any:
-    operands = [Frame(state), call.raw(0, "left"), call.raw(1, "right")]
-    return derive(Kind.COARSE, same_method(state, call), operands, call)
+@method("duplicated")
+def _duplicated(state: FrameState, call: Call) -> FrameState:
+    if state.series:
+        return _by_its_row(state, call)
+    keys = tuple(state.column_state(name).lineage for name in call.names(0, "subset"))
+    columns = {None: ColumnState(coarse(state.rows.sort_keys + (keys if len(keys) == 1 else ())))}
+    return state.then(same_method(state, call), columns=columns, series=True, unlisted=None)
 
 
 @method("isin")
-def is_in(state: FrameState, call: Call) -> FrameState:
+def _is_in(state: FrameState, call: Call) -> FrameState:
     values = call.raw(0, "values")
     recipe = same_method(state, call)
     if isinstance(values, Frame):
         # Keys taken from filtered rows carry those filters, whatever the key is.
         tests = [condition.test for condition in values.state.rows.beyond(state.rows)]
-        tests += [values.state.rows.unknown] if values.state.rows.unknown else []
         return state.then(recipe, columns={state.name: ColumnState(coarse(tests or [state.only.lineage]))})
     kind = Kind.EQUALS if isinstance(values, list | tuple | set) and len(values) == 1 else Kind.COARSE
     return derive(kind, recipe, [Frame(state), values], call)
@@ -170,49 +170,78 @@ def is_in(state: FrameState, call: Call) -> FrameState:
 
 @method("isna", "isnull", "notna", "notnull")
 def missing_test(state: FrameState, call: Call, recipe: Step | None = None) -> FrameState:
+    """Whether each value is missing, which depends on the conditions behind its gaps too."""
     result = derive(Kind.COARSE, recipe or same_method(state, call), [Frame(state)], call)
     columns = {
-        name: ColumnState(coarse([trace.lineage, *(gap.test for gap in trace.missing_when)]))
-        for name, trace in result.columns.items()
+        name: ColumnState(coarse([column.lineage, *(gap.test for gap in column.missing_when)]))
+        for name, column in result.columns.items()
     }
-    is_missing = call.last_name in ("isna", "isnull", "isnan", "is_null")
+    is_missing = call.last_name in ("isna", "isnull", "isnan")
     return replace(result, columns=columns, logic=("isna" if is_missing else "notna", (state,)))
 
 
 @method("copy", "infer_objects", "convert_dtypes")
-def _unchanged(state: FrameState, call: Call) -> Any:
-    return replace(state.then(same_method(state, call)), logic=state.logic, made_at=state.made_at)
+def _same_values(state: FrameState, call: Call) -> FrameState:
+    return _unchanged(state, same_method(state, call))
+
+
+def _unchanged(state: FrameState, recipe: Step) -> FrameState:
+    return replace(state.then(recipe), logic=state.logic, made_at=state.made_at)
 
 
 @method("astype")
-def _convert(state: FrameState, call: Call) -> Any:
-    dtype = str(getattr(call.raw(0, "dtype"), "name", call.raw(0, "dtype")))
-    if dtype.endswith("bool") and state.series and not state.logic:
-        return derive(Kind.COARSE, same_method(state, call), [Frame(state)], call)
-    if ("int" in dtype.lower() or "bool" in dtype.lower()) and not state.logic:
-        return derive(Kind.CHECK, same_method(state, call), [Frame(state)], call, keeps_unit=True)
-    return _unchanged(state, call)
+def _as_type(state: FrameState, call: Call) -> FrameState:
+    types = call.get(0, "dtype")
+    if not isinstance(types, dict):
+        return converted(state, types, call)
+    for name, dtype in types.items():
+        column = converted(state.column(name, call.site), dtype, call)
+        recipe = step("assign", state.recipe, name, column.recipe, site=call.site)
+        state = state.then(recipe, columns={**state.columns, name: column.only})
+    return state
+
+
+def converted(state: FrameState, dtype: Value, call: Call) -> FrameState:
+    """The values as another type. Whole numbers, and yes or no, cannot hold every value."""
+    if dtype is None:
+        return state
+    name = dtype.name.rpartition(".")[2] if isinstance(dtype, Library) else str(dtype)
+    recipe = step(".astype", state.recipe, for_replay(dtype, call), site=call.site)
+    if name == "str" and call.context.pandas.is_before(3, call.site):
+        return _with_gaps_as_text(state, step("as_text", state.recipe, site=call.site))
+    if _LOSSLESS_TYPE.fullmatch(name) or state.logic:
+        return _unchanged(state, recipe)
+    kind = Kind.DIFFERS if name.lower().startswith("bool") else Kind.CHECK
+    return derive(kind, recipe, [Frame(state)], call, keeps_unit=True)
+
+
+def _with_gaps_as_text(state: FrameState, recipe: Step) -> FrameState:
+    columns = {name: filled(column) if column.missing_when else column for name, column in state.columns.items()}
+    return state.then(recipe, columns=columns)
 
 
 @method("to_numpy", "tolist", "to_list")
+def _to_array(state: FrameState, call: Call) -> FrameState:
+    return as_array(converted(state, call.get(0, "dtype"), call), call)
+
+
 def as_array(state: FrameState, call: Call) -> FrameState:
-    array = step("numpy.asarray", state.recipe, site=call.site)
-    return replace(
-        (state if state.series else state.listed()).then(array, array=True), logic=state.logic, made_at=state.made_at
-    )
+    """The same values without their labels."""
+    whole = state if state.series else state.listed()
+    return replace(_unchanged(whole, step("numpy.asarray", state.recipe, site=call.site)), array=True)
 
 
 @method("ravel", "flatten", "squeeze", "reshape")
-def _reshape(state: FrameState, call: Call) -> Any:
-    single = state.listed()
-    if len(single.columns) != 1:
-        raise call.not_understood()
+def _reshape(state: FrameState, call: Call) -> FrameState:
+    single = state if state.series else state.listed()
     shape = call.get(0) if len(call.args) == 1 else call.args
-    is_matrix = call.name == "reshape" and isinstance(shape, tuple | list) and len(shape) == 2
+    is_matrix = isinstance(shape, tuple | list) and len(shape) == 2
+    if len(single.columns) != 1 or (is_matrix and shape[1] not in (1, -1)):
+        raise call.not_understood()
     return single.then(same_method(state, call), series=not is_matrix)
 
 
 @method("to_frame")
-def _to_frame(state: FrameState, call: Call) -> Any:
-    name = call.get(0, "name", default=state.name)
+def _to_frame(state: FrameState, call: Call) -> FrameState:
+    name = call.plain(call.raw(0, "name", default=state.name))
     return replace(state.renamed({state.name: name}, same_method(state, call)), series=False)

@@ -1,23 +1,38 @@
 """The values that scripts hold: a frame, which can change in place, and a summary of one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
-from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Unknown, Unreadable, coarse, has_sources
+from auditor.model.lineage import (
+    ColumnState,
+    Derived,
+    Filter,
+    Kind,
+    Lineage,
+    Named,
+    Raw,
+    Unknown,
+    Unreadable,
+    coarse,
+    has_sources,
+    unread_step,
+)
 from auditor.model.recipe import Step, blocked
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Library, Opaque, is_plain
+from auditor.readers.python.interpreter.values import Library, Opaque, Value, contents, is_plain
 
 Method = Callable[[FrameState, Call], Any]
 AnyMethod = TypeVar("AnyMethod", bound=Method)
 METHODS: dict[str, Method] = {}
-"""Methods of frames and series. One that returns a State may also be asked to work in place."""
+"""Methods of frames and series. One that returns a FrameState may also be asked to work in place."""
 
 
 def method(*names: str) -> Callable[[AnyMethod], AnyMethod]:
+    """Register a handler. A later one takes the place of the general handler for operations on values."""
+
     def register(handler: AnyMethod) -> AnyMethod:
         METHODS.update(dict.fromkeys(names, handler))
         return handler
@@ -30,12 +45,35 @@ class Frame:
     state: FrameState
     view_of: "tuple[Frame, ...]" = ()
     """Frames that a change to this one may reach."""
+    column_of: "tuple[Frame, Hashable] | None" = None
+    """The frame that this is a column of, and its name there. Before pandas 3, the two share their values."""
+
+    @property
+    def owners(self) -> "list[Frame]":
+        """Every frame that may share its values."""
+        direct = [*self.view_of, *(self.column_of[:1] if self.column_of else ())]
+        return [each for owner in direct for each in (owner, *owner.owners)]
 
     def become(self, state: FrameState, at: Call) -> None:
+        """Change in place."""
+        before = self.state
         at.evaluator.undo_log.write(vars(self), "state", state)
-        for owner in self.view_of:
-            # Whether such a change shows through depends on the version of pandas.
-            ops.invalidate(owner, at.unknown("changes a part of a frame through a view or a copy of it"), at)
+        reached = [each for owner in self.view_of for each in (owner, *owner.owners)]
+        if self.column_of and at.context.pandas.is_before(3, at.site):
+            owner, name = self.column_of
+            if owner.state.rows.identity is state.rows.identity and _is_column(before, owner.state, name):
+                ops.set_item(owner, name, Frame(state), at)
+            else:
+                reached.append(owner)
+        ops.invalidate(reached, at.unknown("changes a part of a frame through a view or a copy of it"), at)
+
+
+def _is_column(series: FrameState, frame: FrameState, name: Hashable) -> bool:
+    """Whether the frame still has these very values under this name."""
+    if name not in frame.columns:
+        return isinstance(series.only.lineage, Raw) and frame.has(name) is not False
+    held = frame.columns[name].lineage
+    return series.only.lineage in (held, *(held.parts if isinstance(held, Named) else ()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +83,10 @@ class Statistic:
     recipe: Step
     sources: tuple[Lineage, ...] = ()
     scalar: bool = True
+    per_column: bool = False
+    """Whether it has one value for each column of a frame."""
+    is_unread: bool = False
+    """Whether it summarises what was not understood, and so may have a value for each row after all."""
 
 
 @ops.named.register
@@ -121,17 +163,25 @@ def same_call(operation: str, call: Call, *first: Any, factual: bool = False) ->
     return Step(operation, args, for_replay(kwargs, call), call.site, factual)
 
 
+def spread_arguments(call: Call) -> list[Value]:
+    """The arguments, with lists of columns, as in `np.select`, spread out."""
+    spread: list[Value] = []
+    for value in (*call.args, *call.kwargs.values()):
+        holds_columns = isinstance(value, list | tuple) and any(isinstance(part, Frame) for part in contents(value))
+        spread += value if holds_columns else [value]
+    return spread
+
+
 def same_method(state: FrameState, call: Call) -> Step:
     return same_call(f".{call.name}", call, state)
 
 
 def lineages(state: FrameState, at: Call) -> tuple[Lineage, ...]:
     """The past of every column, for something made from them all."""
-    try:
-        return tuple(trace.lineage for trace in state.listed().columns.values())
-    except Unreadable as problem:
-        unknown = at.unknown(problem.cause)
-        return (*(trace.lineage for trace in state.columns.values() if state.series), unknown)
+    if state.series:
+        return (state.only.lineage, *filter(None, [state.hidden_by]))
+    whole = at.evaluator.attempt(at, state.listed)
+    return (whole,) if isinstance(whole, Unknown) else tuple(column.lineage for column in whole.columns.values())
 
 
 def stored(value: Any, rows: RowState, at: Call) -> ColumnState:
@@ -139,20 +189,20 @@ def stored(value: Any, rows: RowState, at: Call) -> ColumnState:
     if isinstance(value, Frame):
         state = value.state
         own = tuple(gap for trace in state.columns.values() for gap in trace.missing_when)
-        gaps = own + tuple(replace(condition, explicit=False) for condition in state.rows.beyond(rows))
-        if state.series and state.rows.unknown in (None, rows.unknown):
+        gaps = own + tuple(map(implicit, state.rows.beyond(rows)))
+        if state.series:
             return ColumnState(state.only.lineage, gaps)
         inputs = lineages(state, at)
-        gaps += tuple(_any_gaps(part) for part in inputs if isinstance(part, Unknown))
+        gaps += tuple(unread_step(part) for part in inputs if isinstance(part, Unknown))
         return ColumnState(inputs[0] if len(inputs) == 1 else coarse(inputs), gaps)
     if isinstance(value, Statistic):
         return ColumnState(coarse(() if value.scalar else value.sources))
     if isinstance(value, str | int | float | range | None):
         return ColumnState(coarse(()))
     unknown = at.evaluator.undo_log.unknown_in(value) or at.unknown("uses values whose source is not known")
-    return ColumnState(unknown, (_any_gaps(unknown),))
+    return ColumnState(unknown, (unread_step(unknown),))
 
 
-def _any_gaps(unknown: Unknown) -> Filter:
-    """Values whose making was not understood may be missing under any condition."""
-    return Filter(unknown, unknown.site.brief, unknown.site, explicit=False)
+def implicit(condition: Filter) -> Filter:
+    """A filter that has left gaps, where it had dropped rows."""
+    return replace(condition, explicit=False) if condition.explicit else condition

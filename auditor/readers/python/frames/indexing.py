@@ -4,39 +4,45 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Named, Raw, Unknown, Unreadable, coarse
+from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Named, Raw, Unknown, Unreadable, coarse, filled
+from auditor.model.operations import operation
 from auditor.model.recipe import Step, blocked, step
+from auditor.readers.python.frames.accessors import Accessor
 from auditor.readers.python.frames.alignment import placed
-from auditor.readers.python.frames.elementwise import as_array, derive, names_in
+from auditor.readers.python.frames.arguments import listed_call, unread_column
+from auditor.readers.python.frames.elementwise import as_array, derive
 from auditor.readers.python.frames.frame import METHODS, Frame, Statistic, for_replay, stored
 from auditor.readers.python.frames.labels import Labels
-from auditor.readers.python.frames.missing import filled, is_nan, where
+from auditor.readers.python.frames.missing import is_nan, where
+from auditor.readers.python.frames.older_pandas import modernised
 from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import MISSING, Function, Opaque, Output
+from auditor.readers.python.interpreter.values import (
+    MISSING,
+    Function,
+    Library,
+    Opaque,
+    Output,
+    Value,
+    contents,
+    names_in,
+)
 
 _EVERYTHING = slice(None)
 EMPTY = coarse(())
 """A column of missing values, waiting to be filled."""
 _SUMMARY_ATTRIBUTES = {"shape", "size", "empty", "ndim", "dtype", "dtypes", "is_unique", "hasnans", "height"}
-_MUTATORS = {"update", "sort", "fill", "put", "partition", "resize", "itemset", "extend", "append", "isetitem"}
+_MUTATORS = {"update", "sort", "fill", "put", "partition", "resize", "itemset", "extend", "isetitem"}
+_ARRAY_VIEWS = {"to_numpy", "ravel", "reshape", "squeeze"}
 
 
 @dataclass(frozen=True, eq=False)
 class Indexer:
     frame: Frame
     kind: str
-
-
-@dataclass(frozen=True, eq=False)
-class Accessor:
-    """`.str`, `.dt` or `.cat`."""
-
-    state: FrameState
-    name: str
 
 
 @ops.attribute.register
@@ -47,7 +53,7 @@ def _frame_attribute(frame: Frame, name: str, at: Call) -> Any:
     if name == "columns":
         return Labels(state.listed().columns)
     if name == "values":
-        return Frame(as_array(state, at), (frame,))
+        return _view(as_array(state, at), frame)
     if name == "index":
         return Frame(index_of(state, at))
     if name in ("plot", "style", "hist"):
@@ -65,7 +71,14 @@ def _frame_attribute(frame: Frame, name: str, at: Call) -> Any:
     return ops.bound_method(frame, name) if name in METHODS else _frame_item(frame, name, at)
 
 
+def _view(array: FrameState, frame: Frame) -> Frame:
+    if frame.column_of and array.series:
+        return Frame(array, column_of=frame.column_of)
+    return Frame(array, (frame,))
+
+
 def index_of(state: FrameState, at: Call) -> FrameState:
+    """The rows' labels, as a series."""
     keys = tuple(trace.lineage for trace in state.rows.index.values())
     lineage = keys[0] if len(keys) == 1 else coarse(keys + state.rows.sort_keys)
     recipe = step("index", state.recipe, site=at.site)
@@ -73,29 +86,42 @@ def index_of(state: FrameState, at: Call) -> FrameState:
 
 
 @ops.call_method.register
-def _frame_method(frame: Frame, name: str, call: Call) -> Any:
-    call = replace(call, name=name)
-    in_place = call.raw(None, "inplace") not in (None, False) or name in ("insert", "pop")
+def _frame_method(frame: Frame, name: str, call: Call) -> Value:
+    state = frame.state
+    call = modernised(replace(call, name=name), on_table=not (state.series or state.array))
+    name = call.name
     if name == "pipe":
         return call.run(call.raw(0), frame, *call.args[1:], **call.kwargs)
     if name == "pop":
-        column = call.evaluator.attempt(call, _frame_item, frame, call.raw(0), call)
-        ops.set_item(frame, call.raw(0), MISSING, call)
+        column = call.evaluator.attempt(call, _frame_item, frame, call.raw(0, "item"), call)
+        ops.set_item(frame, call.raw(0, "item"), MISSING, call)
         return Frame(column.state) if isinstance(column, Frame) else column
-    if name in METHODS:
-        result = call.evaluator.attempt(call, METHODS[name], frame.state, call)
-    else:
-        result = call.unknown()
-        external_call(f"pandas.{name}", call)
-        in_place = in_place or name in _MUTATORS or name.startswith("__")
-    if isinstance(result, Unknown):
-        result = frame.state.invalidated(result)
+    if name == "append" and not state.array:
+        call.context.pandas.removed_in(2)
+        return call.run(Library("pandas.concat"), [frame, *names_in(call.raw(0))], *call.args[1:], **call.kwargs)
+
+    result = _result_of(state, name, call)
     if not isinstance(result, FrameState):
         return result
-    if in_place:
+    may_be_in_place = call.raw(None, "inplace")
+    if may_be_in_place or name == "insert" or name in _MUTATORS or name.startswith("__"):
         frame.become(result, call)
-        return None
-    return Frame(result, (frame,) if result.array and name != "copy" else ())
+        return frame if isinstance(may_be_in_place, Unknown) else None
+    return _view(result, frame) if result.array and name in _ARRAY_VIEWS else Frame(result)
+
+
+def _result_of(state: FrameState, name: str, call: Call) -> Value:
+    """A method's result, with any frame as its state."""
+    if name not in METHODS:
+        unknown = call.unknown()
+        arguments = [Frame(state), *contents((call.args, call.kwargs))]
+        column = unread_column(arguments, unknown, call)
+        external_call(f"pandas.{name}", call)
+        return column or state.invalidated(unknown)
+    if operation(f".{name}") is None:
+        return METHODS[name](state, call)
+    result = listed_call(f".{name}", lambda call: METHODS[name](state, call), call, state)
+    return result.state if isinstance(result, Frame) else result
 
 
 @ops.item.register
@@ -105,11 +131,11 @@ def _frame_item(frame: Frame, key: Any, at: Call) -> Any:
     if state.array and isinstance(key, tuple):
         return _indexer_item(Indexer(frame, "iloc"), key, at)
     if not state.series and not state.array and isinstance(key, str | int):
-        return Frame(state.column(key, at.site), (frame,))
+        return Frame(state.column(key, at.site), column_of=(frame, key))
 
     def choose() -> FrameState:
         if not state.series and not state.array and isinstance(key, list):
-            return state.select(at.known(key), at.site)
+            return state.select(at.given(key).names(0), at.site)
         return choose_rows(state, key, "iloc" if state.array else "", at)
 
     return _or_invalidated(state, choose, at)
@@ -126,7 +152,7 @@ def _or_invalidated(state: FrameState, make: Any, at: Call) -> Frame:
 
 def _chosen_columns(state: FrameState, key: Any, kind: str, at: Call) -> Any:
     """One name, or a list of them."""
-    key = at.known(key)
+    key = at.plain(key)
     is_mask = isinstance(key, list) and key and all(isinstance(part, bool) for part in key)
     if kind == "loc" and not is_mask and not isinstance(key, slice):
         return key
@@ -218,7 +244,7 @@ def _set_frame_item(frame: Frame, key: Any, new: Any, at: Call) -> None:
     if state.series:
         frame.become(_partly_assigned(state, key, new, at), at)
     elif state.array or not isinstance(at.known(key), str | int | list):
-        ops.invalidate(frame.view_of, at.unknown(), at)
+        ops.invalidate(frame.owners, at.unknown(), at)
         raise at.not_understood()
     elif new is MISSING:
         frame.become(state.without([key], Step(".drop", (state.recipe,), {"columns": key}, at.site)), at)
@@ -249,7 +275,7 @@ def _set_indexer_item(indexer: Indexer, key: Any, new: Any, at: Call) -> None:
 
 @ops.invalidate.register
 def _invalidate_indexer(indexer: Indexer, unknown: Unknown, at: Call) -> None:
-    ops.invalidate((indexer.frame, *indexer.frame.view_of), unknown, at)
+    ops.invalidate((indexer.frame, *indexer.frame.owners), unknown, at)
 
 
 @ops.set_attribute.register
@@ -268,7 +294,7 @@ def _set_frame_attribute(frame: Frame, name: str, new: Any, at: Call) -> None:
 
 def relabelled(state: FrameState, names: list[Any], at: Call) -> FrameState:
     """The frame with a new name for each column, in order."""
-    recipe = step("relabel", state.recipe, list(names), site=at.site)
+    recipe = step("relabel", state.recipe, at.plain(list(names)), site=at.site)
     if state.origin and state.unlisted == {} and not state.columns and state.origin.header is None:
         columns = {name: ColumnState(Raw(name, state.origin)) for name in names}
         return state.then(recipe, columns=columns, unlisted=None)

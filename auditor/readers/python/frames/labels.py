@@ -3,11 +3,10 @@
 from typing import Any
 
 from auditor.model.lineage import Unreadable
-from auditor.readers.python.frames.elementwise import names_in
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.builtin_functions import require_quick_pattern
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import MISSING, Library
+from auditor.readers.python.interpreter.values import MISSING, Library, names_in
 
 
 class Labels(list[Any]):

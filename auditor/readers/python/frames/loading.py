@@ -8,23 +8,25 @@ from auditor.data.table import TABLE_FILE
 from auditor.errors import AuditError
 from auditor.files import shown
 from auditor.model.lineage import Filter, coarse
-from auditor.model.recipe import LOADERS, Step, blocked
+from auditor.model.operations import Shape, names_of, signature
+from auditor.model.recipe import Step, blocked
 from auditor.model.sources import DataSource
+from auditor.readers.python.frames.arguments import unlisted_argument
 from auditor.readers.python.frames.columns import indexed
-from auditor.readers.python.frames.elementwise import names_in
 from auditor.readers.python.frames.frame import Frame, for_replay
 from auditor.readers.python.frames.indexing import relabelled
+from auditor.readers.python.frames.older_pandas import modernised
 from auditor.readers.python.frames.state import FrameState, starting_frame
+from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.settings import OpenFile
+from auditor.readers.python.interpreter.values import Function, names_in
 
 # Options that leave the first line as the header, and its names as they are.
 _KEEPS_HEADER = {"sep", "delimiter", "parse_dates", "dtype", "na_values", "low_memory", "decimal", "thousands", "nrows"}
-# Options that choose rows or rewrite values by rules of their own.
-_CHANGES_DATA = {"filters", "converters", "chunksize", "iterator", "**"}
 
 
-@function(*LOADERS, "pandas.read_json", "pandas.read_pickle", "pandas.read_sas", "pandas.read_spss")
+@function(*names_of(Shape.SOURCE, r"pandas\..*"))
 def _read_file(call: Call) -> Any:
     return Frame(load(call))
 
@@ -35,11 +37,12 @@ def _read_database(call: Call) -> Any:
 
 
 def load(call: Call) -> FrameState:
-    name = call.raw(0, "filepath_or_buffer", "path", "io", "source")
+    """The table that one of pandas' readers gives. After an option that is not listed, it is in doubt."""
+    call = modernised(call)
+    parameters = signature(call.name)
+    options = dict(zip(parameters.positional, call.args, strict=False)) | call.kwargs
+    name = options.pop(parameters.positional[0], options.get("**"))
     name = name.path if isinstance(name, OpenFile) else name
-    options = {key: value for key, value in call.kwargs.items() if key not in ("filepath_or_buffer", "path", "io")}
-    if len(call.args) > 1:
-        options["sheet_name" if call.last_name == "read_excel" else "**"] = call.args[1]
     if isinstance(name, str | PurePath):
         for path in call.context.candidates(str(name)):
             if path in call.context.written:
@@ -50,17 +53,17 @@ def load(call: Call) -> FrameState:
     if new_names:
         del options["header"]
     state = starting_frame(_origin(name, options, call))
-    if options.keys() & _CHANGES_DATA:
-        return state.invalidated(call.unknown())
+    if argument := parameters.unlisted(call.args, call.kwargs):
+        return state.invalidated(unlisted_argument(argument, call))
     if new_names:
-        state = relabelled(state, list(call.known(new_names)), call)
+        state = relabelled(state, ops.elements(call.plain(new_names), call), call)
     if isinstance(options.get("na_values"), dict):
         state = _with_gaps(state, options["na_values"], call)
     if wanted is not None:
         state = _only(state, call.known(wanted), call)
     if index is not None and index is not False:
         names = [
-            list(state.listed().columns)[key] if isinstance(key, int) else key for key in names_in(call.known(index))
+            list(state.listed().columns)[key] if isinstance(key, int) else key for key in names_in(call.plain(index))
         ]
         state = indexed(state, names, Step(".set_index", (state.recipe, names), site=call.site), call.given())
     return state
@@ -69,7 +72,7 @@ def load(call: Call) -> FrameState:
 def _written_earlier(state: object, call: Call) -> FrameState:
     if not isinstance(state, FrameState):
         raise call.not_understood()
-    return state.then(blocked(call.site))
+    return state.then(blocked(call.site, stand_in=state.recipe))
 
 
 def _origin(name: Any, options: dict[str, Any], call: Call) -> DataSource:
@@ -84,8 +87,8 @@ def _origin(name: Any, options: dict[str, Any], call: Call) -> DataSource:
         return context.origin(shown(path), blocked(site), site)
     recipe = Step(call.name, (path.absolute(),), for_replay(options, call), site)
     separator = options.get("sep", options.get("delimiter", "\t" if call.last_name == "read_table" else ","))
-    is_text = call.last_name in ("read_csv", "read_table", "scan_csv") and Path(path).suffix in (".csv", ".tsv", ".txt")
-    is_simple = is_text and options.keys() <= _KEEPS_HEADER | {"try_parse_dates"} and len(str(separator)) == 1
+    is_text = call.last_name in ("read_csv", "read_table") and Path(path).suffix in (".csv", ".tsv", ".txt")
+    is_simple = is_text and options.keys() <= _KEEPS_HEADER and len(str(separator)) == 1
     return context.origin(shown(path), recipe, site, path=path, separator=separator if is_simple else None)
 
 
@@ -100,13 +103,17 @@ def _with_gaps(state: FrameState, missing_codes: dict[Any, Any], call: Call) -> 
 
 
 def _only(state: FrameState, wanted: Any, call: Call) -> FrameState:
+    if isinstance(wanted, Function):
+        names = list(state.listed().columns)
+        return state.select([name for name in names if ops.truth(call.run(wanted, name), call)], call.site)
+    if isinstance(wanted, str):
+        raise call.not_understood()
+    wanted = call.plain(ops.elements(wanted, call))
     if call.last_name in ("read_parquet", "read_feather", "read_stata"):
         return state.select(wanted, call.site)
     if state.origin and state.origin.header is None and all(isinstance(name, str) for name in wanted):
         return state.select(wanted, call.site)
     names = list(state.listed().columns)
-    if not isinstance(wanted, list | tuple | set | range):
-        return state.select([name for name in names if call.known(call.run(wanted, name))], call.site)
     chosen = [names[key] if isinstance(key, int) else key for key in wanted]
     # pandas keeps the file's order.
     return state.select(sorted(chosen, key=lambda name: names.index(name) if name in names else 0), call.site)

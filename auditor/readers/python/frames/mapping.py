@@ -5,15 +5,17 @@ from typing import Any
 
 from auditor.model.lineage import ColumnState, Kind, coarse
 from auditor.model.recipe import blocked, step
-from auditor.readers.python.frames.elementwise import derive
+from auditor.readers.python.frames.elementwise import derive, possible_gaps
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, method, stored
-from auditor.readers.python.frames.missing import possible_gaps
 from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Function, Library, Partial, is_plain
+from auditor.readers.python.interpreter.values import Function, Library, Partial, Value, is_plain
+
+_OWN_PARAMETERS = ("func", "arg", "axis", "args", "na_action", "raw", "result_type")
 
 
-@method("map", "apply", "transform", "applymap")
+@method("map", "apply", "transform")
 def _map(state: FrameState, call: Call) -> Any:
     lookup = call.get(0, "arg", "func")
     if isinstance(lookup, Function | Library | Partial):
@@ -22,7 +24,8 @@ def _map(state: FrameState, call: Call) -> Any:
         raise call.not_understood()
     recipe = step("lookup", state.recipe, for_replay(lookup, call), site=call.site)
     if isinstance(lookup, Frame):
-        return state.then(recipe, columns={state.name: stored(lookup, state.rows, call)})
+        joined = ((lookup.state, step("lookup_positions", state.recipe, lookup.state.recipe)),)
+        return state.then(recipe, columns={state.name: stored(lookup, state.rows, call)}, joined=joined)
     if not isinstance(lookup, dict) or not is_plain(lookup):
         return derive(Kind.COARSE, recipe, [Frame(state), lookup], call)
     return possible_gaps(state, derive(_kind_of_lookup(lookup), recipe, [Frame(state)], call), call)
@@ -36,28 +39,29 @@ def _kind_of_lookup(lookup: dict[Any, Any]) -> Kind:
     return Kind.ONE_TO_ONE if is_safe else Kind.CHECK
 
 
-def apply_function(state: FrameState, function: Any, call: Call) -> FrameState:
+def apply_function(state: FrameState, function: Value, call: Call, *, whole_column: bool = False) -> FrameState:
     """Give the function a whole column in place of each value, or the whole frame in place of each row."""
     by_row = not state.series and call.get(1, "axis") in (1, "columns")
     if not state.series and not by_row:
         whole = state.listed()
-        parts = {name: apply_function(whole.column(name, call.site), function, call) for name in whole.columns}
+        parts = {
+            name: apply_function(whole.column(name, call.site), function, call, whole_column=call.name != "map")
+            for name in whole.columns
+        }
         recipe = step("frame", {name: part.recipe for name, part in parts.items()}, site=call.site)
         return whole.then(recipe, columns={name: part.only for name, part in parts.items()})
 
     touched: list[Any] = []
     argument = Frame(state)
-    extra = {
-        name: value for name, value in call.kwargs.items() if name not in ("axis", "func", "arg", "args", "na_action")
-    }
+    extra = {name: value for name, value in call.kwargs.items() if name not in _OWN_PARAMETERS}
     call.evaluator.watchers.append(touched.append)
     try:
-        result = call.run(function, argument, *call.get(None, "args", default=()), **extra)
+        result = call.run(function, argument, *ops.elements(call.get(None, "args", default=()), call), **extra)
     finally:
         call.evaluator.watchers.pop()
-    if isinstance(result, Frame) and result.state.series and not result.state.rows.unknown:
+    if isinstance(result, Frame) and result.state.series and not result.state.hidden_by:
         # A summary inside the function would be of one value or one row, and not of the column.
-        exact = not any(isinstance(value, Statistic) for value in touched)
+        exact = whole_column or not any(isinstance(value, Statistic) for value in touched)
         recipe = step("like", state.recipe, result.state.recipe, site=call.site) if exact else blocked(call.site)
         return replace(result.state, recipe=recipe, array=False)
     if isinstance(result, Statistic) or (by_row and argument.state is not state):

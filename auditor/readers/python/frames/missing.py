@@ -4,13 +4,13 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Raw, coarse
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Raw, coarse, filled
 from auditor.model.recipe import Step, overruled, step
-from auditor.readers.python.frames.elementwise import derive, names_in
+from auditor.readers.python.frames.elementwise import derive
 from auditor.readers.python.frames.frame import Frame, Statistic, method, same_method, stored
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import MISSING, Function, is_plain
+from auditor.readers.python.interpreter.values import MISSING, Function, Value, contents, is_plain, names_in
 
 
 @method("fillna", "combine_first", "ffill", "bfill", "interpolate")
@@ -24,20 +24,10 @@ def fill_missing(state: FrameState, call: Call) -> FrameState:
         part = by_column[name] if by_column else filling
         if isinstance(part, Frame) and not part.state.series:
             part = Frame(part.state.column(name, call.site))
-        is_summary = isinstance(part, Statistic) and not state.series
+        is_summary = isinstance(part, Statistic) and part.per_column and not state.series
         if whole.has(name) is not False:
             columns[name] = filled(whole.column_state(name), stored(None if is_summary else part, state.rows, call))
     return whole.then(same_method(state, call), columns=columns)
-
-
-def filled(column: ColumnState, *filling: ColumnState) -> ColumnState:
-    """The column with its gaps filled. Values that the script had turned into gaps may all have become one."""
-    lineage, gaps = column
-    if gaps:
-        lineage = Derived(Kind.CHECK, (lineage,), gaps[0].site, keeps_unit=True)
-    return ColumnState(
-        Derived(Kind.FILLED, (lineage, *(part.lineage for part in filling), *(gap.test for gap in gaps)))
-    )
 
 
 def is_nan(value: Any) -> bool:
@@ -91,19 +81,29 @@ def _where_method(state: FrameState, call: Call) -> Any:
 @method("replace")
 def _replace(state: FrameState, call: Call) -> Any:
     old, new = call.get(0, "to_replace"), call.get(1, "value", default=MISSING)
+    if old is None or isinstance(old, Frame):
+        raise call.not_understood()
     recipe = same_method(state, call)
+    if _may_change_type(old, new) and call.context.pandas.is_before(3, call.site):
+        recipe = step(".infer_objects", recipe, site=call.site)
     by_column = isinstance(old, dict) and (new is not MISSING or any(isinstance(v, dict) for v in old.values()))
     if by_column and not state.series:
         tables = {name: _recoding(part, new) for name, part in old.items()}
     else:
         table = _recoding(old, new)
         # These only name what was unusable already.
-        if all(is_nan(new) and (isinstance(old, str) or abs(old) == math.inf) for old, new in table.items()):
+        if all(is_nan(new) and (isinstance(old, str) or old in (math.inf, -math.inf)) for old, new in table.items()):
             return state.then(recipe)
         state = state.listed()
         tables = dict.fromkeys(state.columns, table)
     recoded = {name: _recoded(state, name, table, recipe, call) for name, table in tables.items()}
     return state.then(recipe, columns={**state.columns, **recoded})
+
+
+def _may_change_type(old: Value, new: Value) -> bool:
+    """Whether words may become numbers, after which pandas 2 holds them as numbers and pandas 3 as objects."""
+    kinds = {isinstance(part, str) for part in contents((old, new)) if isinstance(part, str | int | float)}
+    return kinds == {True, False}
 
 
 def _recoding(old: Any, new: Any) -> dict[Any, Any]:
@@ -114,8 +114,9 @@ def _recoding(old: Any, new: Any) -> dict[Any, Any]:
 
 def _recoded(state: FrameState, name: Any, table: dict[Any, Any], recipe: Step, call: Call) -> ColumnState:
     trace = state.column_state(name)
-    if not is_plain(table) or call.kwargs.get("regex"):
-        return trace._replace(lineage=coarse([trace.lineage]))
+    if call.kwargs.get("regex") or not is_plain(table):
+        sources = [stored(part, state.rows, call).lineage for part in contents(table) if isinstance(part, Frame)]
+        return trace._replace(lineage=Derived(Kind.CHECK, (trace.lineage, *sources), call.site))
     kept = {old: new for old, new in table.items() if not is_nan(new)}
     kind = Kind.CHECK if len(set(kept.values())) == len(kept) else Kind.COARSE
     trace = trace._replace(lineage=Derived(kind, (trace.lineage,), call.site))
@@ -124,14 +125,3 @@ def _recoded(state: FrameState, name: Any, table: dict[Any, Any], recipe: Step, 
     bypass = {recipe: state.recipe}
     gap = Filter(coarse([trace.lineage]), call.site.brief, call.site, explicit=False, bypass=bypass)
     return trace._replace(missing_when=(*trace.missing_when, gap))
-
-
-def possible_gaps(before: FrameState, after: FrameState, call: Call) -> FrameState:
-    """A lookup, a set of bins or a logarithm leaves gaps only if the data has values that it does not cover."""
-    columns = {}
-    for name, trace in after.columns.items():
-        old, new = (state if state.series else state.listed().column(name, call.site) for state in (before, after))
-        evidence = step("makes_gaps", old.recipe, new.recipe)
-        gap = Filter(coarse([old.only.lineage]), call.site.brief, call.site, explicit=False, evidence=evidence)
-        columns[name] = trace._replace(missing_when=(*trace.missing_when, gap))
-    return replace(after, columns=columns)

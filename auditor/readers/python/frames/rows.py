@@ -1,12 +1,11 @@
 """Choosing and ordering rows. Each condition becomes a Filter that the judge treats as selection."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from auditor.model.lineage import Filter, Lineage, coarse, has_sources
 from auditor.model.recipe import Step, blocked, overruled, step
-from auditor.readers.python.frames.elementwise import names_in
 from auditor.readers.python.frames.frame import (
     Frame,
     Statistic,
@@ -25,7 +24,8 @@ _REORDERING = ("sort_values", "sort_index", "sample", "nlargest", "nsmallest")
 
 
 def keep_rows(state: FrameState, positions: Step, filters: Iterable[Filter], at: Call, **changes: Any) -> FrameState:
-    rows = replace(state.rows, identity=object(), filters=(*state.rows.filters, *filters), **changes)
+    """The rows at these positions, which have passed these filters."""
+    rows = replace(state.rows.passing(filters), identity=object(), **changes)
     recipe = step("take", state.recipe, positions, site=at.site)
     if at.kwargs.get("ignore_index"):
         recipe = Step(".reset_index", (recipe,), {"drop": True}, at.site)
@@ -95,7 +95,7 @@ def choose_rows(state: FrameState, key: Any, indexer: str, at: Call) -> FrameSta
             filters = [*picker.rows.beyond(state.rows), *conjuncts(picker, True, at)]
         if indexer == "iloc" and not has_sources(picker.only.lineage):
             filters += selection(state.rows.sort_keys, state, positions, at, explicit=False)
-        return keep_rows(state, positions, filters, at, unknown=state.rows.unknown or picker.rows.unknown)
+        return keep_rows(state, positions, filters, at)
     if isinstance(key, Statistic):
         return keep_rows(state, positions, selection(key.sources, state, positions, at), at)
     bounds = (key.start, key.stop, key.step) if isinstance(key, slice) else (at.known(key),)
@@ -127,22 +127,13 @@ def drop_rows(state: FrameState, labels: Any, call: Call) -> FrameState:
     if len(chosen_by) == len(tests) == 1:
         (only,) = chosen_by
         filters = [replace(filters[0], test=only.test, holds=not only.holds, text=f"not ({only.text})")]
-    return keep_rows(state, positions, filters, call, unknown=state.rows.unknown or dropped.rows.unknown)
-
-
-@method("query")
-def _query(state: FrameState, call: Call) -> Any:
-    from auditor.readers.python.frames.snippets import evaluate_query
-
-    return choose_rows(state, Frame(evaluate_query(state, call)), "loc", call)
+    return keep_rows(state, positions, [*filters, *dropped.rows.unread], call)
 
 
 @method("dropna")
-def drop_missing(state: FrameState, call: Call) -> FrameState:
-    if call.get(0, "axis") in (1, "columns"):
-        raise call.not_understood()
-    subset = call.get(None, "subset")
-    traces = state.columns.values() if subset is None else [state.column_state(name) for name in names_in(subset)]
+def _drop_missing(state: FrameState, call: Call) -> FrameState:
+    subset = call.names(None, "subset")
+    traces = [state.column_state(name) for name in subset] if subset else state.columns.values()
     filters = [gap for trace in traces for gap in trace.missing_when]
     return keep_rows(state, by_values(state, call), filters, call)
 
@@ -151,7 +142,7 @@ def drop_missing(state: FrameState, call: Call) -> FrameState:
 def _drop_duplicates(state: FrameState, call: Call) -> Any:
     positions = by_values(state, call)
     result = by_order(state, positions, call)
-    subset = names_in(call.get(0, "subset") or [])
+    subset = call.names(0, "subset")
     # One row for each value of an identifier is harmless, and one for each value of the outcome is not.
     key = selection(
         [state.column_state(name).lineage for name in subset],
@@ -161,24 +152,22 @@ def _drop_duplicates(state: FrameState, call: Call) -> Any:
         explicit=False,
         only_if_declared=True,
     )
-    return replace(result, rows=replace(result.rows, filters=(*result.rows.filters, *key)))
+    return replace(result, rows=result.rows.passing(key))
 
 
-def _sort_keys(state: FrameState, names: Any) -> tuple[Lineage, ...]:
+def _sort_keys(state: FrameState, names: list[Hashable]) -> tuple[Lineage, ...]:
     if state.series:
         return (state.only.lineage,)
-    return tuple((state.rows.index.get(name) or state.column_state(name)).lineage for name in names_in(names))
+    return tuple((state.rows.index.get(name) or state.column_state(name)).lineage for name in names)
 
 
 @method("sort_values")
 def _sort_values(state: FrameState, call: Call) -> Any:
-    return keep_rows(state, by_values(state, call), [], call, sort_keys=_sort_keys(state, call.get(0, "by")))
+    return keep_rows(state, by_values(state, call), [], call, sort_keys=_sort_keys(state, call.names(0, "by")))
 
 
 @method("sort_index")
 def _sort_index(state: FrameState, call: Call) -> Any:
-    if call.get(0, "axis") in (1, "columns"):
-        raise call.not_understood()
     # After reset_index, the labels follow the earlier sort.
     keys = (*(trace.lineage for trace in state.rows.index.values()), *state.rows.sort_keys)
     return keep_rows(state, by_labels(state, call), [], call, sort_keys=keys)
@@ -186,7 +175,7 @@ def _sort_index(state: FrameState, call: Call) -> Any:
 
 @method("nlargest", "nsmallest")
 def _extremes(state: FrameState, call: Call) -> Any:
-    return by_order(state, by_values(state, call), call, _sort_keys(state, call.get(1, "columns")))
+    return by_order(state, by_values(state, call), call, _sort_keys(state, call.names(1, "columns")))
 
 
 @method("head", "tail")
@@ -201,8 +190,6 @@ def _take(state: FrameState, call: Call) -> Any:
 
 @method("sample")
 def _sample(state: FrameState, call: Call) -> Any:
-    if call.get(None, "axis") in (1, "columns"):
-        raise call.not_understood()
     weights = call.get(3, "weights")
     tests: tuple[Lineage, ...] = ()
     if weights is not None:

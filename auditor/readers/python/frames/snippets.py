@@ -9,6 +9,7 @@ from auditor.model.lineage import Unreadable
 from auditor.model.places import Site, Source
 from auditor.readers.python.frames.frame import Frame, method
 from auditor.readers.python.frames.indexing import assigned, index_of
+from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Library, Scope
@@ -107,18 +108,21 @@ def evaluate_query(state: FrameState, call: Call, text: str | None = None) -> Fr
             return Library(f"numpy.{name}")
         return Frame(state.column(name, call.site))
 
-    if call.kwargs.keys() - {"inplace", "engine", "expr"}:
-        raise call.not_understood()
-    tree = _AsMasks(call).visit(parse_snippet(text or call.get(0, "expr"), is_query=True))
+    tree = _AsMasks(call).visit(parse_snippet(text or call.text(0, "expr"), is_query=True))
     result = call.known(evaluate_snippet(tree, resolve, call))
     if not isinstance(result, Frame):
         raise call.not_understood()
     return result.state
 
 
+@method("query")
+def _query(state: FrameState, call: Call) -> FrameState:
+    return choose_rows(state, Frame(evaluate_query(state, call)), "loc", call)
+
+
 @method("eval")
 def _eval(state: FrameState, call: Call) -> Any:
-    lines = call.get(0, "expr").strip().split("\n")
+    lines = call.text(0, "expr").strip().split("\n")
     for line in lines:
         assignment = re.fullmatch(r"\s*(\w+)\s*=(?!=)(.*)", line)
         if assignment is None:

@@ -2,9 +2,21 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, cast
 
-from auditor.model.lineage import ColumnState, Derived, Dummy, Filter, Lineage, Named, Raw, Unknown, Unreadable
+from auditor.model.lineage import (
+    ColumnState,
+    Derived,
+    Dummy,
+    Filter,
+    Lineage,
+    Named,
+    Raw,
+    Unknown,
+    Unreadable,
+    unread_step,
+)
 from auditor.model.places import Site
 from auditor.model.recipe import Step, blocked, step
 from auditor.model.snapshot import Snapshot
@@ -19,11 +31,24 @@ class RowState:
     filters: tuple[Filter, ...] = ()
     sort_keys: tuple[Lineage, ...] = ()
     index: Mapping[Any, ColumnState] = field(default_factory=dict)
-    unknown: Unknown | None = None
     order: object = field(default_factory=object)
     """Shared by frames that no sort or shuffle has set apart."""
     labels: object = field(default_factory=object)
     """Shared by frames in which one label means one row."""
+
+    @cached_property
+    def unread(self) -> tuple[Filter, ...]:
+        """The steps on the way that were not understood."""
+        return tuple(each for each in self.filters if isinstance(each.test, Unknown))
+
+    @property
+    def unknown(self) -> Unknown | None:
+        """The first of those."""
+        return cast(Unknown, self.unread[0].test) if self.unread else None
+
+    def passing(self, filters: Iterable[Filter]) -> "RowState":
+        """The same rows, known to have passed these filters too."""
+        return replace(self, filters=tuple(dict.fromkeys((*self.filters, *filters))))
 
     def beyond(self, other: "RowState") -> tuple[Filter, ...]:
         """The filters that these rows passed and the others did not."""
@@ -42,6 +67,8 @@ class FrameState:
     array: bool = False
     ragged: bool = False
     """Whether a listed column may stand for several, so that positions mean nothing."""
+    hidden_by: Unknown | None = None
+    """A step that was not understood, and may have added or removed any column."""
     earlier: "FrameState | None" = None
     positions: Step | None = None
     """Where these rows are in `earlier`, unless they are the same rows."""
@@ -70,14 +97,17 @@ class FrameState:
         return replace(self, recipe=recipe, **usual | changes)
 
     def invalidated(self, unknown: Unknown) -> "FrameState":
-        if self.rows.unknown:
+        """After a step that may have changed the rows or any column. The columns are still taken by name."""
+        is_new = not any(each.test is unknown for each in self.rows.unread)
+        if self.hidden_by and not is_new:
             return self
-        return self.then(blocked(unknown.site), rows=replace(self.rows, unknown=unknown))
+        rows = self.rows.passing([unread_step(unknown)] if is_new else [])
+        return self.then(blocked(unknown.site, stand_in=self.recipe), rows=rows, hidden_by=self.hidden_by or unknown)
 
     def listed(self) -> "FrameState":
         """The same state with every column listed, in order."""
-        if self.rows.unknown:
-            raise Unreadable(self.rows.unknown)
+        if self.hidden_by:
+            raise Unreadable("needs the list of columns, which an earlier step may have changed", root=self.hidden_by)
         if self.unlisted is None or self.origin is None:
             return self
         if self.origin.header is None:
@@ -89,7 +119,9 @@ class FrameState:
         return replace(self, columns=columns | dict(self.columns), unlisted=None)
 
     def has(self, name: Any) -> bool | None:
-        """None when only the origin's unreadable header could say."""
+        """None when that cannot be told."""
+        if self.hidden_by:
+            return None
         if name in self.columns or self.unlisted is None or self.origin is None or name in self.unlisted:
             return name in self.columns
         return None if self.origin.header is None else name in self.origin.header
@@ -100,8 +132,8 @@ class FrameState:
         if self.unlisted is not None and self.origin and isinstance(name, str) and name not in self.unlisted:
             self.origin.requested[name] = None
             return ColumnState(Raw(name, self.origin))
-        if self.rows.unknown:
-            return ColumnState(self.rows.unknown)
+        if self.hidden_by:
+            return ColumnState(Named(str(name), self.hidden_by))
         if whole_set := self.dummy_set(name):
             lineage = self.columns[whole_set].lineage
             assert isinstance(lineage, Dummy)
@@ -117,13 +149,14 @@ class FrameState:
     def column(self, name: Any, site: Site) -> "FrameState":
         position = list(self.columns).index(name) if self.array else None
         recipe = step("column", self.recipe, name, position, site=site)
-        return self.then(recipe, columns={name: self.column_state(name)}, unlisted=None, series=True)
+        return self.then(recipe, columns={name: self.column_state(name)}, unlisted=None, series=True, hidden_by=None)
 
     def select(self, names: Iterable[Any], site: Site) -> "FrameState":
         names = list(names)
         keys = [list(self.columns).index(name) for name in names] if self.array else names
         recipe = step("columns", self.recipe, keys, site=site)
-        return self.then(recipe, columns={name: self.column_state(name) for name in names}, unlisted=None)
+        columns = {name: self.column_state(name) for name in names}
+        return self.then(recipe, columns=columns, unlisted=None, hidden_by=None)
 
     def without(self, names: Iterable[Any], recipe: Step) -> "FrameState":
         columns, gone = dict(self.columns), list(names)
@@ -145,7 +178,9 @@ class FrameState:
             raw = Raw(str(name), self.origin)
             lineage.alias = lineage.alias or raw
             return trace._replace(lineage=raw)
-        if not isinstance(name, str) or (old and not isinstance(old.lineage, Named)):
+        if not isinstance(name, str) or (
+            old and not isinstance(old.lineage, Named) and not isinstance(lineage, Unknown)
+        ):
             return trace
         return trace._replace(lineage=Named(name, lineage, self.origin))
 

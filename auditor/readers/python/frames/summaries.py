@@ -3,46 +3,86 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Unknown, Unreadable, coarse
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Unreadable, coarse
+from auditor.model.operations import operation
 from auditor.model.recipe import REDUCTIONS, Step, blocked, step
-from auditor.readers.python.frames.elementwise import names_in
-from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, lineages, method, same_call, same_method
+from auditor.readers.python.frames.arguments import listed_call
+from auditor.readers.python.frames.frame import (
+    Frame,
+    Statistic,
+    as_state,
+    for_replay,
+    lineages,
+    method,
+    same_call,
+    same_method,
+)
 from auditor.readers.python.frames.mapping import apply_function
+from auditor.readers.python.frames.older_pandas import modernised
 from auditor.readers.python.frames.rows import by_order, keep_rows
 from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place
-from auditor.readers.python.interpreter.values import MISSING, Function, Output, is_plain
+from auditor.readers.python.interpreter.values import MISSING, Function, Output, Value, contents, is_plain, names_in
 
+_KEEPS_THE_TABLE = {
+    "path",
+    "path_or_buf",
+    "index",
+    "write_index",
+    "sep",
+    "encoding",
+    "compression",
+    "engine",
+    "sheet_name",
+}
 _WITHIN_GROUPS = {"shift", "diff", "cumsum", "cummax", "cummin", "pct_change", "rank", "ffill", "bfill"}
 
 
-def summary(state: FrameState, recipe: Step, call: Call, scalar: bool) -> Statistic:
-    # Only the summary of a series can be looked up row by row, so only that needs its sources.
-    sources = lineages(state, call) if state.series else (call.unknown("summarises a whole frame"),)
-    return Statistic(replace(recipe, factual=True), sources, scalar)
+def summary(state: FrameState, recipe: Step, call: Call, *, scalar: bool) -> Statistic:
+    """A statistic of each column."""
+    recipe = replace(recipe, factual=True)
+    if state.rows.unknown:
+        return Statistic(recipe, (state.rows.unknown,), scalar=False, is_unread=True)
+    if not state.series:
+        return Statistic(recipe, (call.unknown("summarises a whole frame"),), scalar, per_column=True)
+    lineage = state.only.lineage
+    # After a step such as `rolling`, a mean has a value for each row.
+    is_unread = isinstance(lineage, Derived) and lineage.unknown is not None
+    return Statistic(recipe, (lineage,), scalar and not is_unread, is_unread=is_unread)
+
+
+def is_across_columns(state: FrameState, call: Call) -> bool:
+    """Whether a reduction gives a value for each row."""
+    return not state.series and call.plain(call.raw(None, "axis")) not in (None, 0, "index")
+
+
+def across_columns(state: FrameState, recipe: Step, call: Call) -> FrameState:
+    """A column that is made from all the others."""
+    whole = state.listed()
+    gaps = tuple(gap for column in whole.columns.values() for gap in column.missing_when)
+    operator = whole.logic[0] if whole.logic else None
+    logic = whole.logic if (operator, call.last_name) in (("notna", "all"), ("isna", "any")) else None
+    columns = {None: ColumnState(coarse(lineages(whole, call)), gaps)}
+    return whole.then(recipe, columns=columns, series=True, logic=logic)
 
 
 @method(*REDUCTIONS - {"first", "last", "size"}, "idxmax", "idxmin", "argmax", "argmin", "item")
-def _reduce(state: FrameState, call: Call) -> Any:
-    recipe = same_method(state, call)
-    if state.series or call.get(1 if call.name == "quantile" else 0, "axis") not in (1, "columns"):
-        return summary(state, recipe, call, scalar=state.series or state.array)
-    whole = state.listed()
-    gaps = tuple(gap for trace in whole.columns.values() for gap in trace.missing_when)
-    operator = whole.logic[0] if whole.logic else None
-    logic = whole.logic if (operator, call.name) in (("notna", "all"), ("isna", "any")) else None
-    return whole.then(
-        recipe, columns={None: ColumnState(coarse(lineages(whole, call)), gaps)}, series=True, logic=logic
-    )
+def _reduce(state: FrameState, call: Call) -> FrameState | Statistic:
+    if is_across_columns(state, call):
+        return across_columns(state, same_method(state, call), call)
+    return summary(state, same_method(state, call), call, scalar=state.series or state.array)
 
 
 @method("describe", "corr", "corrwith", "cov", "value_counts", "mode", "agg", "aggregate")
-def _tabulate(state: FrameState, call: Call) -> Any:
-    if call.get(None, "axis") in (1, "columns"):
-        raise call.not_understood()
-    return summary(state, same_method(state, call), call, scalar=False)
+def _tabulate(state: FrameState, call: Call) -> Statistic:
+    result = summary(state, same_method(state, call), call, scalar=False)
+    # The script's own function, or a name such as "cumsum", need not summarise.
+    is_reduction = all(
+        part in REDUCTIONS for part in contents(call.raw(0, "func")) if not isinstance(part, list | dict)
+    )
+    return result if is_reduction or not call.name.startswith("agg") else replace(result, is_unread=True)
 
 
 @method("unique")
@@ -58,11 +98,6 @@ def _to_dict(state: FrameState, call: Call) -> Any:
     return state
 
 
-@method("argsort")
-def _argsort(state: FrameState, call: Call) -> Any:
-    return state.then(same_method(state, call), columns={None: ColumnState(coarse([state.only.lineage]))})
-
-
 @method("plot", "hist", "boxplot", "info", "to_string", "to_markdown", "to_html", "to_latex", "glimpse")
 def _show(state: FrameState, call: Call) -> Any:
     return Output()
@@ -73,7 +108,8 @@ def _show(state: FrameState, call: Call) -> Any:
 def _write(state: FrameState, call: Call) -> Any:
     path = call.raw(0, "path", "path_or_buf")
     if path is not None and is_plain(path):
-        call.context.written |= dict.fromkeys(call.context.candidates(path), state)
+        is_faithful = len(call.args) <= 1 and call.kwargs.keys() <= _KEEPS_THE_TABLE
+        call.context.written |= dict.fromkeys(call.context.candidates(path), state if is_faithful else None)
     return Output()
 
 
@@ -89,7 +125,9 @@ def _operate_on_statistic(value: Statistic, name: str, operands: tuple[Any, ...]
 def combined(recipe: Step, operands: Any) -> Statistic:
     parts = [operand for operand in operands if isinstance(operand, Statistic)]
     sources = tuple(source for part in parts for source in part.sources)
-    return Statistic(recipe, sources, all(part.scalar for part in parts))
+    is_unread = any(part.is_unread for part in parts)
+    per_column = not is_unread and all(part.per_column or part.scalar for part in parts)
+    return Statistic(recipe, sources, all(part.scalar for part in parts), per_column, is_unread)
 
 
 @ops.item.register
@@ -97,7 +135,11 @@ def _statistic_item(value: Statistic, key: Any, at: Call) -> Any:
     recipe = step("operator.getitem", value.recipe, for_replay(key, at), site=at.site)
     if isinstance(key, Frame):
         return at.unknown()
-    return replace(value, recipe=recipe, scalar=value.scalar or isinstance(key, int | float | str))
+    return replace(value, recipe=recipe, scalar=_is_scalar(value, isinstance(key, int | float | str)))
+
+
+def _is_scalar(value: Statistic, is_reduced: bool) -> bool:
+    return value.scalar or (is_reduced and not value.is_unread)
 
 
 @ops.attribute.register
@@ -109,7 +151,9 @@ def _statistic_attribute(value: Statistic, name: str, at: Call) -> Any:
 def _statistic_method(value: Statistic, name: str, call: Call) -> Any:
     if any(isinstance(part, Frame) for part in (*call.args, *call.kwargs.values())):
         raise call.not_understood()
-    return replace(value, recipe=same_call(f".{name}", call, value), scalar=value.scalar or name in REDUCTIONS)
+    if call.raw(None, "inplace"):
+        call.evaluator.undo_log.invalidate(value, call.unknown())
+    return replace(value, recipe=same_call(f".{name}", call, value), scalar=_is_scalar(value, name in REDUCTIONS))
 
 
 @ops.elements.register
@@ -154,6 +198,8 @@ def _groupby(state: FrameState, call: Call) -> Any:
     for key in names_in(call.get(0, "by")):
         if isinstance(key, Frame):
             keys[key.state.name] = key.state.only
+        elif not isinstance(key, str | int):
+            raise call.not_understood()
         else:
             keys[key] = state.rows.index.get(key) or state.column_state(key)
     return Groups(state, keys, same_method(state, call), call.get(None, "as_index", default=True))
@@ -161,7 +207,7 @@ def _groupby(state: FrameState, call: Call) -> Any:
 
 @ops.item.register
 def _choose(groups: Groups, key: Any, at: Call) -> Any:
-    chosen = ops.item(Frame(groups.state), at.known(key), at).state
+    chosen = as_state(ops.item(Frame(groups.state), at.plain(key), at), at)
     return replace(groups, chosen=chosen, recipe=step("operator.getitem", groups.recipe, key, site=at.site))
 
 
@@ -185,9 +231,14 @@ def _one_group(groups: Groups, positions: Step, at: Call) -> FrameState:
 
 
 @ops.call_method.register
-def _group_method(groups: Groups, name: str, call: Call) -> Any:
-    result = call.evaluator.attempt(call, _grouped, groups, name, replace(call, name=name))
-    return Frame(groups.state.invalidated(result) if isinstance(result, Unknown) else result)
+def _group_method(groups: Groups, name: str, call: Call) -> Value:
+    call = modernised(replace(call, name=name), on_table=not (groups.chosen or groups.state).series)
+    values = groups.chosen or groups.state
+    if operation(f".groupby.{call.name}") is None:
+        return Frame(values.invalidated(call.unknown(call.not_understood().cause)))
+    return listed_call(
+        f".groupby.{call.name}", lambda call: Frame(_grouped(groups, call.name, call)), call, groups.state
+    )
 
 
 def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
@@ -210,7 +261,8 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
     elif name == "transform" or name in _WITHIN_GROUPS:
         values = groups.values(call)
         if isinstance(first, Function):
-            values, recipe = apply_function(values, first, call.given()), blocked(call.site)
+            values = apply_function(values, first, call.given(), whole_column=True)
+            recipe = blocked(call.site, stand_in=values.recipe)
         columns = {}
         for key, trace in values.columns.items():
             only_fills = (
@@ -255,14 +307,13 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
     elif how is None:
         columns = {}
         for new, entry in call.kwargs.items():
-            column, reduction = entry if isinstance(entry, tuple) else (groups.values(call).name, entry)
+            is_pair = isinstance(call.plain(entry), tuple) and len(entry) == 2
+            column, reduction = entry if is_pair else (groups.values(call).name, entry)
             columns[new] = ColumnState(Named(new, reduced(state, column, reduction).lineage))
     else:
         values = groups.values(call)
         columns, series = {column: reduced(values, column, how) for column in values.columns}, values.series
-    rows = RowState(
-        filters=state.rows.filters, index=groups.keys if groups.as_index else {}, unknown=state.rows.unknown
-    )
+    rows = RowState(filters=state.rows.filters, index=groups.keys if groups.as_index else {})
     if not groups.as_index:
         columns, series = groups.keys | columns, False
     positions = step("group_positions", groups.recipe, how == "last")

@@ -15,6 +15,7 @@ from auditor.model.places import Site
 from auditor.model.recipe import Step
 from auditor.model.sources import DataSource
 from auditor.model.spec import ModelSpec
+from auditor.readers.python.pandas_version import PandasVersion
 
 
 class PendingModel(Protocol):
@@ -43,6 +44,7 @@ class ReadContext:
     """Something, such as `exec`, after which no fit can be trusted."""
     random_state: dict[str, Step | None] = field(default_factory=lambda: {"last": None})
     """The latest use of numpy's global generator, or None when its state is not known."""
+    pandas: PandasVersion = field(default_factory=PandasVersion)
 
     def origin(self, name: str, recipe: Step, site: Site, **details: Any) -> DataSource:
         origin = DataSource(self.view, name, recipe, site, **details)
@@ -53,7 +55,9 @@ class ReadContext:
         return origin
 
     def candidates(self, name: str | Path) -> list[Path]:
-        paths = (os.path.normpath(folder / os.path.expanduser(name)) for folder in self.folders)
+        # A script from Windows separates folders with backslashes.
+        name = os.path.expanduser(str(name).replace("\\", "/"))
+        paths = (os.path.normpath(folder / name) for folder in self.folders)
         return [Path(path) for path in dict.fromkeys(paths)]
 
     def locate(self, name: str | Path) -> Path:

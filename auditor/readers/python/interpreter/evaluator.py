@@ -3,6 +3,7 @@
 import ast
 import builtins
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -80,7 +81,7 @@ class Evaluator:
         try:
             return operation(*args)
         except Unreadable as problem:
-            return at.unknown(problem.cause)
+            return replace(at.unknown(problem.cause), root=problem.root) if problem.root else at.unknown(problem.cause)
         except _MISTAKES:
             return at.unknown(at.not_understood().cause)
 

@@ -8,6 +8,7 @@ from auditor.model.lineage import Unknown, Unreadable
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import CONSTANTS, FUNCTIONS, Call, function
 from auditor.readers.python.interpreter.values import (
+    MISSING,
     Class,
     Function,
     Halt,
@@ -148,12 +149,14 @@ def external_call(name: str, call: Call, method: str | None = None, unknown: Unk
         _may_call(callback, unknown, call)
     if package in ONLY_SHOW:
         return Opaque(name) if _BUNDLED_DATA.match(name) else Output()
+    results = (ops.unread_result(argument, arguments, unknown, call) for argument in arguments if package)
+    column = next((result for result in results if result is not MISSING), None)
     if package not in ("builtins", "os", "pathlib", "time", "json", "sys"):
         call.evaluator.undo_log.write(call.context.random_state, "last", None)
     if not shows and (package not in _ONLY_READ or last in _MUTATORS or "out" in call.kwargs):
         ops.invalidate((call.args, call.kwargs), unknown, call)
     remains = (ops.invalidated(argument, unknown) for argument in arguments)
-    if data := next((value for value in remains if value is not unknown), None):
+    if data := column or next((value for value in remains if value is not unknown), None):
         return data
     return unknown if package in ("", "builtins") else Opaque(name)
 

@@ -1,13 +1,13 @@
 """What can be done to a value. Each kind of value registers its own answers, in its own module."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, replace
 from functools import singledispatch
 from typing import TYPE_CHECKING, Any
 
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Site
-from auditor.readers.python.interpreter.values import MISSING, Native, Scope
+from auditor.readers.python.interpreter.values import MISSING, Native, Scope, Value, is_plain, names_in
 
 if TYPE_CHECKING:
     from auditor.readers.python.interpreter.context import ReadContext
@@ -25,6 +25,8 @@ class Call:
     kwargs: dict[str, Any] = field(default_factory=dict)
     name: str = ""
     """The dotted name of the library function that is called."""
+    parameters: tuple[str, ...] = ()
+    """The names of its positional parameters, where they are known."""
 
     @property
     def context(self) -> "ReadContext":
@@ -32,6 +34,8 @@ class Call:
 
     def raw(self, position: int | None, *names: str, default: Any = None) -> Any:
         """An argument, by position or by any of its names. It may be unknown."""
+        if position is None and self.parameters:
+            position = next((self.parameters.index(name) for name in names if name in self.parameters), None)
         if position is not None and position < len(self.args):
             return self.args[position]
         # An unknown `*args` or `**kwargs` is kept under "**", and could supply any argument.
@@ -49,8 +53,27 @@ class Call:
             raise Unreadable(unknown)
         return value
 
+    def plain(self, value: Value) -> Any:
+        """A value that has to be spelled out, such as a name, a count or a switch."""
+        if not is_plain(self.known(value)):
+            raise Unreadable("depends on a value that only running the file gives")
+        return value
+
+    def text(self, position: int | None, *names: str, default: str | None = None) -> str:
+        """An argument that has to be a string."""
+        if not isinstance(value := self.get(position, *names, default=default), str):
+            raise self.not_understood()
+        return value
+
+    def names(self, position: int | None, *names: str) -> list[Hashable]:
+        """An argument that is one label or several, as a list. It is empty if the argument is absent."""
+        labels = names_in(self.plain(self.raw(position, *names)))
+        if not all(isinstance(label, str | int | None) for label in labels):
+            raise self.not_understood()
+        return [label for label in labels if label is not None]
+
     def given(self, /, *args: Any, **kwargs: Any) -> "Call":
-        return replace(self, args=args, kwargs=kwargs)
+        return replace(self, args=args, kwargs=kwargs, parameters=())
 
     def run(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         return self.evaluator.attempt(self, invoke, function, self.given(*args, **kwargs))
@@ -161,6 +184,12 @@ def invalidated(value: Any, unknown: Unknown) -> Any:
 @singledispatch
 def invalidate(value: Any, unknown: Unknown, at: Call) -> None:
     """Note that code out of sight may have changed the value in place."""
+
+
+@singledispatch
+def unread_result(value: Value, arguments: list[Value], unknown: Unknown, at: Call) -> Value:
+    """What a call out of sight returns. Each argument is asked in turn, and MISSING passes the question on."""
+    return MISSING
 
 
 @invoke.register

@@ -153,3 +153,8 @@ def _members(value: Any) -> list[Any]:
 def is_plain(value: Any) -> bool:
     """Whether real Python can be trusted with the value."""
     return all(isinstance(part, _PLAIN) for part in contents(value))
+
+
+def names_in(value: Value) -> list[Any]:
+    """One name or several, as a list."""
+    return list(value) if isinstance(value, list | tuple | set) else [value]

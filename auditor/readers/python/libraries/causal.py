@@ -4,13 +4,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from auditor.model.lineage import Unreadable
-from auditor.readers.python.frames.elementwise import names_in
 from auditor.readers.python.frames.frame import as_state
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Output
+from auditor.readers.python.interpreter.values import Output, names_in
 from auditor.readers.python.libraries.design import matrix_factors, one_column, record
 from auditor.readers.python.libraries.fit import Factor, Fit
 from auditor.readers.python.libraries.fitted import Model

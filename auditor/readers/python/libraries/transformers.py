@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from itertools import combinations, combinations_with_replacement, islice
 from typing import Any
 
-from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Unreadable
+from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Unreadable, filled
 from auditor.model.recipe import TRANSFORMERS, Step, blocked, step
 from auditor.readers.formula import MAX_TERMS
-from auditor.readers.python.frames.elementwise import names_in
 from auditor.readers.python.frames.frame import Frame, as_state, for_replay, lineages
-from auditor.readers.python.frames.missing import filled
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Instance
+from auditor.readers.python.interpreter.values import Instance, names_in
 from auditor.readers.python.libraries.fit import Fit
 
 _EACH_COLUMN_ALONE = TRANSFORMERS | {"QuantileTransformer", "KBinsDiscretizer", "LabelBinarizer"}

@@ -202,9 +202,16 @@ def main(folder: str) -> None:
             place = (frames[-1].filename, frames[-1].lineno) if frames else (entry, 1)
             failure = [*place, f"{type(error).__name__}: {error}"]
     sys.modules["__main__"] = own_module
+    pandas = int(sys.modules["pandas"].__version__.split(".")[0]) if "pandas" in sys.modules else None
     with open(os.path.join(folder, "record.json"), "w", encoding="utf-8") as file:
         json.dump(
-            {"observations": recorder.observations, "fit_calls": list(recorder.fit_calls), "failure": failure}, file
+            {
+                "observations": recorder.observations,
+                "fit_calls": list(recorder.fit_calls),
+                "failure": failure,
+                "pandas": pandas,
+            },
+            file,
         )
 
 

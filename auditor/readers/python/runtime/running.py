@@ -43,7 +43,7 @@ def read_with_run(first: Reading, data: Table | None, python: str | None, timeou
             traces.append(RunTrace(record["observations"], uses_tables=data is None))
             evaluator.run_trace = traces[-1]
 
-        reading = read_model(first.source, data, prepare)
+        reading = read_model(first.source, data, prepare, record["pandas"])
     overlooked = traces[-1].overlooked(record["fit_calls"], reading.modules)
     return replace(reading, models=(*reading.models, *overlooked))
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.model.lineage import ColumnState, Raw, Unknown, coarse
+from auditor.model.lineage import ColumnState, Raw, Unknown, coarse, unread_step
 from auditor.model.places import Site, Source
 from auditor.model.recipe import Step, blocked
 from auditor.model.sources import DataSource
@@ -89,6 +89,10 @@ class RunTrace:
 
     def _checked(self, state: FrameState, seen: Observation, at: Call) -> FrameState:
         rows = seen["shape"][0]
+        if state.earlier and self._row_counts.get(state.earlier.rows.identity) == rows:
+            # A step that was not understood has kept every row of its column.
+            kept = tuple(each for each in state.rows.filters if not each.unknown or each in state.earlier.rows.filters)
+            state = replace(state, rows=replace(state.rows, filters=kept)) if kept != state.rows.filters else state
         if state.rows.unknown:
             state = self._cleared(state, state.rows.unknown, seen, at)
         elif self._row_counts.setdefault(state.rows.identity, rows) != rows and not state.logic:
@@ -106,7 +110,9 @@ class RunTrace:
         if has != had and has != _complete_rows(before, at):
             cause = unknown.reason.split(", and turns")[0]
             reason = f"{cause}, and turns {had:,} rows into {has:,} by a rule that is not known"
-            return replace(state, rows=replace(state.rows, unknown=replace(unknown, reason=reason)))
+            explained = unread_step(replace(unknown, reason=reason))
+            filters = tuple(explained if each.test is unknown else each for each in state.rows.filters)
+            return replace(state, rows=replace(state.rows, filters=filters))
         recipe, rows = blocked(unknown.site), replace(before.rows, identity=object())
         self._row_counts[rows.identity] = has
         if "columns" in seen and not before.series and not before.array:
