@@ -50,7 +50,7 @@ class Fits:
         terms = [*plan.proposed, *(plan.recommended or [])]
         self.sample = sample = Sample(plan, replay, terms, at_once=bool(plan.dropped_filters))
         self.family = sample.family(family or plan.fit.traits.family)
-        self.proposed = Fitted(sample, self._regress(sample.terms(plan.proposed, sample.has_own_intercept)))
+        self.proposed = Fitted(sample, sample.as_proposed(self.family))
         self.on_same_rows = self.recommended = None
         if plan.recommended is not None:
             self.on_same_rows = self.recommended = Fitted(sample, self._regress(sample.terms(plan.recommended)))
@@ -139,7 +139,8 @@ class Fits:
         family = plan.fit.traits.family or self.family
         if rows != sample.summary.rows or family != self.family:
             sample = Sample(replace(plan, fit=plan.fit.with_role(Role.CLUSTERS), tested=()), self.replay, plan.proposed)
-            model = sample.regress(sample.terms(plan.proposed, sample.has_own_intercept), family)
+            model = sample.as_proposed(family)
+        rows -= sample.singletons()
         alone = [term for term in plan.proposed if len(term) == 1 and plan.nodes(term) == {plan.exposures[0]}]
         kept = model.kept_of(sample.terms(alone[:1], intercept=False))
         partners = {factor for term in plan.proposed if plan.has_exposure(term) for factor in term}
@@ -155,9 +156,7 @@ class Fits:
     def _models_the_other_level(self) -> bool:
         """Given a formula, statsmodels' GLM takes the first of the outcome's two levels as the event."""
         fit, values = self.plan.fit, self.plan.target
-        if not (
-            fit.estimator.lower() == "glm" and fit.has_formula and fit.traits.family == "binomial" and values.origin
-        ):
+        if not (fit.traits.first_level_is_event and values.origin):
             return False
         return bool(values.origin.shows(step("has_levels", values.recipe))) and not self.sample.starts_at_yes(
             self.plan.target
@@ -196,6 +195,9 @@ class Fits:
                 f"The script's glm takes the first level of {plan.target.name} as the event, so its own coefficients "
                 "have the opposite sign. Code the outcome as 0 and 1."
             )
+        if len(ways := plan.fit.columns(Role.CLUSTERS)) > 1:
+            names = [each.name for each in ways]
+            self.notes.append(f"The script clusters by {listed(names)}. These intervals allow for {names[0]} alone.")
         if sampling.clusters is not None and sampling.clusters < _FEW_CLUSTERS:
             self.notes.append(f"With only {sampling.clusters} clusters, the intervals may be too narrow.")
         if plan.dropped_filters:

@@ -25,7 +25,14 @@ def with_numbers(
     request: Request,
 ) -> ModelResult:
     plan = replace(plan_for(judgement, resolver), seed=request.seed)
-    if plan.fit.instruments:
+    if plan.fit.traits.censored:
+        reason = (
+            "a survival model is judged on the graph, and not refitted: a regression on censored times would mislead."
+        )
+        if request.methods:
+            raise CannotFit(reason)
+        result = replace(result, fit_skipped=reason)
+    elif plan.fit.instruments:
         reason = "an instrumental-variable fit is judged on the graph, and not refitted. Try --methods iv."
         result = replace(result, fit_skipped=reason)
     else:

@@ -17,11 +17,22 @@ from auditor.fitting.parts import TARGET, Coding, Streamed
 from auditor.fitting.plan import Plan
 from auditor.fitting.values import Values, stacked
 from auditor.model.snapshot import Snapshot
-from auditor.model.spec import Column, Term
+from auditor.model.spec import Column, Role, Term
 from auditor.stats.design import INTERCEPT, DesignFactor, DesignMatrix, DesignTerm
 from auditor.stats.families import Family
 from auditor.stats.regression import Regression, is_binary, regress
-from auditor.stats.rows import EXPOSURE, OUTCOME, TYPICAL_ROWS, Floats, Indices, InMemory, Part, Rows, add
+from auditor.stats.rows import (
+    EXPOSURE,
+    OUTCOME,
+    TYPICAL_ROWS,
+    Floats,
+    Indices,
+    InMemory,
+    Part,
+    Rows,
+    add,
+    count_singletons,
+)
 from auditor.stats.uncertainty import Sampling
 
 AS_WRITTEN = None
@@ -54,7 +65,9 @@ class Sample:
         self.has_own_intercept = (
             plan.fit.intercept or not plan.fit.traits.refittable or INTERCEPT in self._terms.values()
         )
-        self._models: dict[tuple[frozenset[DesignTerm], Family, str], Regression | CannotFit] = {}
+        self._models: dict[
+            tuple[frozenset[DesignTerm], Family, str, frozenset[DesignTerm]], Regression | CannotFit
+        ] = {}
 
     @cached_property
     def design(self) -> DesignMatrix:
@@ -72,22 +85,39 @@ class Sample:
     def terms(self, terms: Iterable[Term], intercept: bool = True) -> list[DesignTerm]:
         return list(dict.fromkeys([*([INTERCEPT] if intercept else []), *(self._terms[term] for term in terms)]))
 
-    def regress(self, terms: Iterable[DesignTerm], family: Family, response: str = OUTCOME) -> Regression:
-        key = (frozenset(terms), family, response)
+    def regress(
+        self, terms: Iterable[DesignTerm], family: Family, response: str = OUTCOME, offsets: Iterable[DesignTerm] = ()
+    ) -> Regression:
+        key = (frozenset(terms).difference(offsets), family, response, frozenset(offsets))
         if key not in self._models:
             chosen = [term for term in self.design.terms if term in key[0]]
             try:
-                self._models[key] = regress(self.design, chosen, family, response)
+                self._models[key] = regress(self.design, chosen, family, response, key[3])
             except CannotFit as problem:
                 self._models[key] = problem
         if isinstance(model := self._models[key], CannotFit):
             raise model
         return model
 
+    def as_proposed(self, family: Family) -> Regression:
+        """The script's own model: with its offsets, and without an intercept if it has none."""
+        offsets = self.terms(((column,) for column in self.plan.fit.columns(Role.OFFSETS)), intercept=False)
+        return self.regress(self.terms(self.plan.proposed, self.has_own_intercept), family, offsets=offsets)
+
     def exposure_model(self, terms: Iterable[DesignTerm], family: Family | None = None) -> Regression:
         """The first exposure on those of the terms that are free of it: a logit for its first contrast, or OLS."""
         usual: Family = "binomial" if self.exposures[0].is_discrete else "gaussian"
         return self.regress((term for term in terms if not term.has_exposure), family or usual, EXPOSURE)
+
+    def singletons(self) -> int:
+        """How many rows the script's library drops, one after another, for being alone in a fixed effect's group."""
+        columns = set(self.plan.fit.columns(Role.GROUPS_OF_TWO))
+        effects = [[self._keys[column] for column in term] for term in self.plan.proposed if columns.issuperset(term)]
+        if not effects:
+            return 0
+        chunks = self.design.total(lambda block: [[[block.part.values[key] for key in keys] for keys in effects]])
+        levels = (np.hstack(parts) for parts in zip(*chunks, strict=True))
+        return count_singletons([np.unique(each, axis=1, return_inverse=True)[1] for each in levels])
 
     def starts_at_yes(self, factor: Column) -> bool:
         """Whether the script made yes the baseline of a column in which it counts as 1 here."""

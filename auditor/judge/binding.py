@@ -45,7 +45,7 @@ class Binding:
 
 
 def exposures_in(fit: ModelSpec, resolver: ColumnResolver) -> tuple[str, ...]:
-    mappings = map(resolver.of_factor, fit.factors)
+    mappings = map(resolver.of_factor, fit.columns(Role.TREATMENTS) or fit.factors)
     used = {node for mapping in mappings for node in ({mapping.node} if mapping.base else mapping.nodes)}
     return tuple(sorted(resolver.exposures & used))
 

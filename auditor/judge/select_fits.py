@@ -8,7 +8,7 @@ from auditor.judge.binding import Binder, Binding, exposures_in
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver
 from auditor.judge.directives import Directive
 from auditor.model.lineage import Unknown
-from auditor.model.spec import ModelSpec
+from auditor.model.spec import ModelSpec, Role
 from auditor.names import listed
 from auditor.results import Skipped
 
@@ -56,7 +56,8 @@ def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_ou
             raise AuditError("this is a model of the exposure. Name the outcome with --outcome NAME.", *fit.site.place)
         return Binder(fit, (str(target.node),), resolver).bind(outcome)
     if not exposures and not unclear:
-        return skip(f"{listed(every_exposure, last='or')} is not among its predictors")
+        among = "treatments" if fit.columns(Role.TREATMENTS) else "predictors"
+        return skip(f"{listed(every_exposure, last='or')} is not among its {among}")
     exposures = exposures or every_exposure
     if target.node:
         if target.node in dag.selection:

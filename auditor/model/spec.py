@@ -54,12 +54,19 @@ Term = tuple[Column, ...]
 
 
 class Role(Enum):
-    """What a column is to a model, other than its response or a part of a term."""
+    """What a column is to a model, other than its response or a plain part of a term."""
 
     WEIGHTS = auto()
     CLUSTERS = auto()
     INSTRUMENTS = auto()
     ENDOGENOUS = auto()
+    """Terms that the instruments stand in for."""
+    TREATMENTS = auto()
+    """The only terms whose effect it estimates. Where there are none, it estimates that of each term."""
+    OFFSETS = auto()
+    """Terms whose coefficient is fixed at one."""
+    GROUPS_OF_TWO = auto()
+    """Terms of fixed effects in which a row that is alone in its group is dropped."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,10 @@ class Traits:
     """Whether an L1 penalty may set coefficients to zero."""
     refittable: bool = False
     """Whether the auditor's regression is this very estimator, and not a stand-in for it."""
+    censored: bool = False
+    """Whether the response is a time that may have been cut short, so that no regression can stand in."""
+    first_level_is_event: bool = False
+    """Whether it models the first of a response's two levels, where most estimators model the second."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,9 @@ Each factor stays a piece of Python text here. Nothing is evaluated.
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import accumulate, combinations
 
 from auditor.model.lineage import Unreadable
 
@@ -13,28 +15,44 @@ MAX_TERMS = 5000
 FormulaTerm = tuple[str, ...]
 _INTERCEPT: FormulaTerm = ()
 _NO_INTERCEPT: FormulaTerm = ("0",)
-PIECES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|\*\*|\|\||\S|\s+""")
-_OPERATORS = {"~", "+", "-", "*", "/", ":", "**", "^", "|", "||"}
+PIECES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|\*\*|\|\||%in%|\S|\s+""")
+_SHARED_OPERATORS = frozenset({"~", "+", "-", "*", "/", ":", "**"})
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """Where one library's formulas differ from another's."""
+
+    operators: frozenset[str] = frozenset()
+    """Those of `^`, `|`, `||` and `%in%` that it has. Any other symbol is Python's, and part of a factor."""
+    implied_intercept: bool = True
+    adds_negatives: bool = True
+    """Whether `a + -1` takes the intercept out."""
+    sorts_factors: bool = True
+    """Whether `- b:a` takes `a:b` out."""
 
 
 @dataclass
 class Formula:
+    """A formula's terms, multiplied out."""
+
     targets: list[FormulaTerm] = field(default_factory=list)
     terms: list[FormulaTerm] = field(default_factory=list)
     intercept: bool = True
     groups: list[FormulaTerm] = field(default_factory=list)
-    """Fixed effects, and the groups of random effects."""
+    """Fixed effects, and the groups that have a random intercept."""
+    random_slopes: list[FormulaTerm] = field(default_factory=list)
     endogenous: list[FormulaTerm] = field(default_factory=list)
     instruments: list[FormulaTerm] = field(default_factory=list)
 
 
-def _tokens(text: str) -> list[str]:
+def _tokens(text: str, grammar: Grammar) -> list[str]:
     """Operators, grouping brackets, and each factor whole."""
     tokens: list[str] = []
-    factor, depth = "", 0
+    factor, depth, operators = "", 0, _SHARED_OPERATORS | grammar.operators
     for piece in PIECES.findall(text):
         opens_group = piece in "([" and not factor.strip()
-        if depth == 0 and (piece in _OPERATORS or piece in ")]" or opens_group):
+        if depth == 0 and (piece in operators or piece in ")]" or opens_group):
             tokens += filter(None, (factor.strip(), piece))
             factor = ""
         else:
@@ -43,26 +61,26 @@ def _tokens(text: str) -> list[str]:
     return [*tokens, *filter(None, [factor.strip()])]
 
 
-def parse_formula(text: str, every_column: list[str] | None = None, implied_intercept: bool = True) -> Formula:
-    """`every_column` is what a `.` stands for."""
-    return _Parser(_tokens(text), every_column or []).formula(implied_intercept)
-
-
-def has_dot(text: str) -> bool:
-    return "." in _tokens(text)
+def parse_formula(text: str, grammar: Grammar, every_column: Callable[[], list[str]] = list) -> Formula:
+    """The terms of a formula. `every_column` gives what a `.` stands for."""
+    return _Parser(_tokens(text, grammar), grammar, every_column).formula()
 
 
 def expand_stepwise(text: str) -> list[str]:
-    """pyfixest's `sw(a, b)` and `csw(a, b)`, as one formula for each step."""
-    match = re.search(r"\b(c?)sw(0?)\(((?:[^()]|\([^()]*\))*)\)", text)
+    """pyfixest's `sw(a, b)`, `csw(a, b)` and `mvsw(a, b)`, as one formula for each step."""
+    match = re.search(r"\b(c|mv|)sw(0?)\(((?:[^()]|\([^()]*\))*)\)", text)
     if match is None:
         return [text]
-    options = re.split(r",(?![^(]*\))", match[3])
-    steps = [" + ".join(options[: end + 1]) for end in range(len(options))] if match[1] else options
-    texts = [text[: match.start()] + part + text[match.end() :] for part in ["1"] * bool(match[2]) + steps]
-    if len(texts) ** text.count("sw") > MAX_TERMS:
+    kind, steps = match[1], re.split(r",(?![^(]*\))", match[3])
+    if (2 ** len(steps) if kind == "mv" else len(steps) + 1) ** text.count("sw") > MAX_TERMS:
         raise Unreadable("stands for too many formulas")
-    return [formula for part in texts for formula in expand_stepwise(part)]
+    if kind == "c":
+        steps = list(accumulate(steps, "{} + {}".format))
+    elif kind == "mv":
+        steps = [" + ".join(chosen) for size in range(len(steps)) for chosen in combinations(steps, size + 1)]
+    if match[2] or kind == "mv":
+        steps.insert(0, "1")
+    return [formula for part in steps for formula in expand_stepwise(text.replace(match[0], part))]
 
 
 def _unique(terms: list[FormulaTerm]) -> list[FormulaTerm]:
@@ -77,8 +95,9 @@ def _crossed(left: list[FormulaTerm], right: list[FormulaTerm]) -> list[FormulaT
 
 
 class _Parser:
-    def __init__(self, tokens: list[str], every_column: list[str]) -> None:
+    def __init__(self, tokens: list[str], grammar: Grammar, every_column: Callable[[], list[str]]) -> None:
         self.tokens = tokens[::-1]
+        self.grammar = grammar
         self.every_column = every_column
         self.result = Formula()
 
@@ -89,11 +108,11 @@ class _Parser:
         if not self._accept(token):
             raise Unreadable(f"has a formula that lacks a '{token}'")
 
-    def formula(self, implied_intercept: bool) -> Formula:
+    def formula(self) -> Formula:
         result = self.result
         result.targets = self._sum([])
         self._expect("~")
-        terms = self._sum([_INTERCEPT] if implied_intercept else [])
+        terms = self._sum([_INTERCEPT] if self.grammar.implied_intercept else [])
         while self._accept("|"):
             section = self._sum([])
             if self._accept("~"):
@@ -121,17 +140,23 @@ class _Parser:
             if sign == "+":
                 terms += operand
             else:
-                gone = {frozenset(term) for term in operand}
-                terms = [term for term in terms if frozenset(term) not in gone]
+                key = frozenset if self.grammar.sorts_factors else tuple
+                gone = set(map(key, operand))
+                terms = [term for term in terms if key(term) not in gone]
             sign = self._accept("+", "-") or ""
-            if sign == "+":
+            if sign == "+" and self.tokens[-2:] == ["1", "-"] and not self.grammar.adds_negatives:
+                del self.tokens[-2:]
+                sign = self._accept("+", "-") or ""
+            elif sign == "+":
                 sign = self._accept("+", "-") or sign
         return _unique(terms)
 
     def _product(self) -> list[FormulaTerm]:
         terms = self._interaction()
-        while operator := self._accept("*", "/"):
+        while operator := self._accept("*", "/", "%in%"):
             right = self._interaction()
+            if operator == "%in%":
+                terms, right = right, terms
             if operator == "*":
                 terms = _unique(terms + right + _crossed(terms, right))
             else:
@@ -154,12 +179,26 @@ class _Parser:
             base = terms
         return terms
 
+    def _is_before_bar(self) -> bool:
+        depth = 0
+        for token in reversed(self.tokens):
+            depth += (token == "(") - (token == ")")
+            if depth < 0 or (depth == 0 and token in ("|", "||")):
+                return depth == 0
+        return False
+
+    def _random_effect(self) -> list[FormulaTerm]:
+        """`(x | group)`, which adds no fixed term."""
+        slopes = self._sum([_INTERCEPT])
+        self._accept("|", "||")
+        groups = self._sum([])
+        self.result.groups += groups if _INTERCEPT in slopes else []
+        self.result.random_slopes += filter(None, slopes)
+        return []
+
     def _operand(self) -> list[FormulaTerm]:
         if self._accept("("):
-            terms = self._sum([])
-            if self._accept("|", "||"):
-                self.result.groups += self._sum([])
-                terms = [term for term in terms if term]
+            terms = self._random_effect() if self._is_before_bar() else self._sum([])
             self._expect(")")
             return terms
         if self._accept("["):
@@ -168,13 +207,13 @@ class _Parser:
             terms = self._instrumented(endogenous)
             self._expect("]")
             return terms
-        if not self.tokens or self.tokens[-1] in _OPERATORS | {")", "]"}:
+        if not self.tokens or self.tokens[-1] in {*_SHARED_OPERATORS, *self.grammar.operators, ")", "]"}:
             raise Unreadable("has a formula with a term missing")
         token = self.tokens.pop()
         if token == ".":
             targets = {part for term in self.result.targets for part in term}
             return [
-                (name if name.isidentifier() else f"`{name}`",) for name in self.every_column if name not in targets
+                (name if name.isidentifier() else f"`{name}`",) for name in self.every_column() if name not in targets
             ]
         return [_INTERCEPT if token == "1" else (_without_spaces(token),)]
 

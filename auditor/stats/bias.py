@@ -37,11 +37,13 @@ def _linear_moves(effect: EffectEstimate, union: Regression, owners: dict[Design
     """How far leaving each variable out of the union moves the estimate. In a linear model these add up."""
     design = union.design
     absorbed = design.sums.gram @ effect.direction - effect.gradient
+    # An offset is not left out, but held at one.
+    freed = union.coefficients - effect.model.coefficients
     moves: dict[str, float] = defaultdict(float)
     for term, variables in owners.items():
         span = design.spans[term]
         for variable in variables:
-            moves[variable] += float(union.coefficients[span] @ absorbed[span]) / len(variables)
+            moves[variable] += float(freed[span] @ absorbed[span]) / len(variables)
     return moves
 
 

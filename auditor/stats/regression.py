@@ -84,16 +84,24 @@ class Regression:
         return float(products @ (alone - rest @ products)), self.rank - len(rest.kept)
 
 
-def regress(design: DesignMatrix, terms: Iterable[DesignTerm], family: Family, response: str = OUTCOME) -> Regression:
-    terms = tuple(terms)
+def regress(
+    design: DesignMatrix,
+    terms: Iterable[DesignTerm],
+    family: Family,
+    response: str = OUTCOME,
+    offsets: Iterable[DesignTerm] = (),
+) -> Regression:
+    """The maximum-likelihood fit of `terms`, beside `offsets`, whose coefficients are fixed at one."""
+    terms, fixed = tuple(terms), np.zeros(design.width)
+    fixed[design.columns_of(offsets)] = 1
     bread = design.inverse(terms)
     if design.rows <= len(bread.kept):
         columns = len(design.columns_of(terms))
         raise CannotFit(f"{design.rows} complete rows are too few for a model with {columns} columns.")
     if family != "gaussian":
-        return _by_newton(design, terms, family, response)
+        return _by_newton(design, terms, family, response, fixed)
     sums, moments = design.sums, design.sums.responses[response]
-    coefficients = bread @ moments.products
+    coefficients = bread @ (moments.products - sums.gram @ fixed) + fixed
     squares = float(moments.squares - coefficients @ (2 * moments.products - sums.gram @ coefficients))
     squares = squares if squares > 1e-14 * moments.squares else 0.0
     coefficients[design.spans[INTERCEPT]] += moments.shift
@@ -101,17 +109,19 @@ def regress(design: DesignMatrix, terms: Iterable[DesignTerm], family: Family, r
     return Regression(design, terms, family, response, coefficients, sums.gram, bread, squares, deviance)
 
 
-def _by_newton(design: DesignMatrix, terms: tuple[DesignTerm, ...], family: Family, response: str) -> Regression:
+def _by_newton(
+    design: DesignMatrix, terms: tuple[DesignTerm, ...], family: Family, response: str, fixed: Floats
+) -> Regression:
     sums, kept = design.sums, design.inverse(terms).kept
     average = sums.responses[response].shift + sums.responses[response].sum / sums.weight
     per_row = design.rows / sums.weight
-    current = _start(design, terms, family, response)
+    current = None if fixed.any() else _start(design, terms, family, response)
     for _ in range(_MAX_ITERATIONS if average > 0 and (average < 1 or family == "poisson") else 0):
         information, target, squares, deviance = design.total(partial(_newton_sums, family, response, average, current))
         bread = information.inverse(kept)
         if len(bread.kept) < len(kept):
             break
-        previous, current = current, bread @ target
+        previous, current = current, bread @ (target - information @ fixed) + fixed
         if previous is None:
             continue
         step = current - previous

@@ -1,6 +1,6 @@
 """Rows of numbers, in parts. Every fit is made of sums over parts, so it need not hold them all at once."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
@@ -94,3 +94,11 @@ def add(first: Any, second: Any) -> Any:
     if first is None or second is None:
         return second if first is None else first
     return tuple(map(add, first, second)) if isinstance(first, tuple) else first + second
+
+
+def count_singletons(groupings: Sequence[Indices]) -> int:
+    """How many rows go if each that is alone in one of its groups is dropped, until none is."""
+    kept = np.ones(len(groupings[0]), dtype=bool)
+    while (alone := kept & np.any([np.bincount(each, kept)[each] == 1 for each in groupings], axis=0)).any():
+        kept &= ~alone
+    return int((~kept).sum())

@@ -1,29 +1,32 @@
 """Proposals that come without a file: a list of features, a formula, or a model already fitted."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
+from auditor.data.table import Table
 from auditor.errors import AuditError
 from auditor.model.places import Site, Source
 from auditor.model.recipe import Step
+from auditor.model.spec import ModelSpec, Traits
+from auditor.readers.formula import Grammar
 from auditor.readers.python.frames.state import FrameState, starting_frame
 from auditor.readers.python.interpreter.context import ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
+from auditor.readers.python.interpreter.external_calls import record_fit
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Scope
-from auditor.readers.python.libraries.design import column_factor, fill_from_formula, parsed, record
-from auditor.readers.python.libraries.fit import Fit
+from auditor.readers.python.interpreter.values import Scope, Value
+from auditor.readers.python.libraries import meanings
+from auditor.readers.python.libraries.formulas import FIXEST, FORMULAE, Dialect, formula
+from auditor.readers.python.libraries.signature import Arguments, FitData, Signature
 from auditor.readers.python.reading import reading_of
 from auditor.readers.reading import Reading
 
-if TYPE_CHECKING:
-    from auditor.data.table import Table
+_EVERY_SPELLING = Dialect(Grammar(frozenset({"^", "|", "||", "%in%"})), {**FORMULAE.names, **FIXEST.names})
 
 
 class StatedModel:
     """A script of one line, as it were, whose frame is the table that the user gave."""
 
-    def __init__(self, text: str, data: "Table | None") -> None:
+    def __init__(self, text: str, data: Table | None) -> None:
         source = Source(None, text)
         context = ReadContext([Path.cwd()], data)
         self.call = Call(Evaluator(context), Scope(source), Site(source))
@@ -32,31 +35,26 @@ class StatedModel:
 
     @property
     def reading(self) -> Reading:
+        """All that has been recorded."""
         return reading_of(self.call.site.source, self.call.evaluator)
 
-    def add(self, complete: Any, estimator: str = "the regression") -> Fit:
-        fit = Fit(self.call.site, estimator, refittable=True)
-        return record(fit, self.call, lambda: complete(fit))
+    def regression(self, signature: Signature, **arguments: Value) -> ModelSpec:
+        """Record a plain regression on the table."""
+        blank = ModelSpec(self.call.site, "the regression", traits=Traits(linear=True, refittable=True))
+        given = Arguments(self.call, arguments, FitData(self.data))
+        return record_fit(signature.apply(blank, given), self.call)
 
 
-def from_columns(outcome: str, predictors: list[str], data: "Table | None") -> Reading:
+def from_columns(outcome: str, predictors: list[str], data: Table | None) -> Reading:
+    """A regression of one column on others."""
     proposal = StatedModel(f"{outcome} ~ {' + '.join(predictors)}", data)
-    call = proposal.call
-
-    def complete(fit: Fit) -> None:
-        fit.target, *factors = (
-            column_factor(proposal.data.column(name, call.site), call) for name in (outcome, *predictors)
-        )
-        fit.terms = [(factor,) for factor in factors]
-
-    proposal.add(complete)
+    proposal.regression(Signature(y=meanings.response, x=meanings.terms), y=outcome, x=predictors)
     return proposal.reading
 
 
-def from_formula(text: str, data: "Table | None") -> Reading:
+def from_formula(text: str, data: Table | None) -> Reading:
+    """A regression by a formula, in which the spellings of every library are understood."""
     proposal = StatedModel(text, data)
-    frame, call = proposal.data, proposal.call
-    fit = proposal.add(lambda fit: fill_from_formula(fit, parsed(text, frame, call), text, frame, call))
-    if fit.unknown:
-        raise AuditError(f"cannot read the formula: {fit.unknown.reason}. Write it like: y ~ x + a + C(b)")
+    if unknown := proposal.regression(Signature(text=formula(_EVERY_SPELLING)), text=text).unknown:
+        raise AuditError(f"cannot read the formula: {unknown.reason}. Write it like: y ~ x + a + C(b)")
     return proposal.reading

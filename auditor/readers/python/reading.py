@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 from auditor.files import LARGEST_SOURCE, read_text
 from auditor.model.lineage import Unknown
 from auditor.model.places import Site, Source
+from auditor.model.spec import ModelSpec
 from auditor.readers.python.comments import comments_in
 from auditor.readers.python.interpreter.context import ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
 from auditor.readers.python.interpreter.modules import LARGEST_MODULE, run_module
 from auditor.readers.python.interpreter.values import Halt, Instance, OutOfBudget
-from auditor.readers.python.libraries.fit import Fit
 from auditor.readers.python.pandas_version import PandasVersion
 from auditor.readers.reading import Reading
 
@@ -37,7 +37,7 @@ _VOCABULARY = {
         "snippets",
         "summaries",
     ),
-    "libraries": ("causal", "learners", "regressions"),
+    "libraries": ("models", "registry"),
 }
 for _package, _modules in _VOCABULARY.items():
     for _module in _modules:
@@ -52,7 +52,7 @@ def reading_of(source: Source, evaluator: Evaluator) -> Reading:
     context = evaluator.context
     return Reading(
         source,
-        tuple(model.spec() for model in context.fits),
+        tuple(context.fits),
         context.view,
         origins=tuple(context.origins),
         modules=tuple(evaluator.sources),
@@ -137,7 +137,7 @@ def _read(
     except (OutOfBudget, RecursionError):
         site = evaluator.statement or Site(source)
         unknown = Unknown("reading stopped here, at its limit of steps, of fits or of nesting", site)
-        evaluator.context.fits[:] = [Fit(site, "an estimator", unknown=unknown)]
+        evaluator.context.fits[:] = [ModelSpec(site, "an estimator", unknown=unknown)]
     finally:
         sys.setrecursionlimit(limit)
     return reading_of(source, evaluator)

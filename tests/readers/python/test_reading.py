@@ -280,9 +280,9 @@ dml.DoubleMLIRM(dml.DoubleMLData(X, "wage", "training"), None, None).fit()""",
     "a database": 'df = pd.read_sql("select * from workers", None)\nsmf.ols(BASE, df[df.age > 20])',
     "a library's frame": "import warehouse\ndf = warehouse.table('workers').dropna()\nsmf.ols(BASE, df[df.age > 20])",
     "plots and prints": """
-        import seaborn, matplotlib.pyplot as plt, house_style
+        import seaborn, matplotlib.pyplot as plt
         _, ax = plt.subplots()
-        ax.scatter(df.age, df.wage), seaborn.pairplot(df), house_style.plot_wages(df), df.plot.hist()
+        ax.scatter(df.age, df.wage), seaborn.pairplot(df), df.plot.hist()
         smf.ols(BASE, df)
     """,
 }

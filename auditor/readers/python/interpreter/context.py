@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any
 
 from auditor.data.table import Table
 from auditor.data.view import ReplayView
@@ -18,20 +18,16 @@ from auditor.model.spec import ModelSpec
 from auditor.readers.python.pandas_version import PandasVersion
 
 
-class PendingModel(Protocol):
-    """A model that later calls may still amend."""
-
-    def spec(self) -> ModelSpec: ...
-
-
 @dataclass(eq=False)
 class ReadContext:
+    """The world outside the script, and what reading has found in it so far."""
+
     folders: list[Path]
     """Where a relative path may start: the file could be run from its own folder or from this one."""
     data: Table | None = None
     stands_in_for: int = 0
     """Which of the file's tables `data` replaces, in the order of loading."""
-    fits: list[PendingModel] = field(default_factory=list)
+    fits: list[ModelSpec] = field(default_factory=list)
     view: ReplayView = field(default_factory=ReplayView)
     origins: list[DataSource] = field(default_factory=list)
     written: dict[Path, object] = field(default_factory=dict)
@@ -47,6 +43,7 @@ class ReadContext:
     pandas: PandasVersion = field(default_factory=PandasVersion)
 
     def origin(self, name: str, recipe: Step, site: Site, **details: Any) -> DataSource:
+        """A new starting point for columns, or the user's table where that stands in for it."""
         origin = DataSource(self.view, name, recipe, site, **details)
         if self.data is not None and len(self.origins) == self.stands_in_for:
             origin = DataSource(self.view, self.data.name, recipe, site, path=self.data.path)
@@ -55,6 +52,7 @@ class ReadContext:
         return origin
 
     def candidates(self, name: str | Path) -> list[Path]:
+        """Each place where a path in the script might lead."""
         # A script from Windows separates folders with backslashes.
         name = os.path.expanduser(str(name).replace("\\", "/"))
         paths = (os.path.normpath(folder / name) for folder in self.folders)

@@ -1,12 +1,14 @@
 """Imports and calls that are out of sight: what they may have done to their arguments."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import singledispatch
 
 from auditor.model.lineage import Unknown, Unreadable
+from auditor.model.spec import ModelSpec
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.operations import CONSTANTS, FUNCTIONS, Call, function
+from auditor.readers.python.interpreter.operations import CONSTANTS, FUNCTIONS, Call, Handler, function
 from auditor.readers.python.interpreter.values import (
     MISSING,
     Class,
@@ -15,10 +17,13 @@ from auditor.readers.python.interpreter.values import (
     Library,
     Native,
     Opaque,
+    OutOfBudget,
     Output,
     Value,
     contents,
 )
+
+MAX_FITS = 2000
 
 # Packages that plot, print or log.
 ONLY_SHOW = {
@@ -26,25 +31,27 @@ ONLY_SHOW = {
     *("logging", "loguru", "structlog", "warnings", "pprint", "rich", "tabulate", "tqdm", "IPython"),
     *("mlflow", "wandb", "streamlit", "stargazer", "tableone", "missingno", "click", "typer"),
 }
-# Packages whose functions leave their arguments as they are, but for those in _MUTATORS.
+# Packages whose functions leave their arguments as they are, as those with an adapter do, unless told otherwise.
 _ONLY_READ = {
-    *("builtins", "numpy", "pandas", "polars", "scipy", "sklearn", "statsmodels", "patsy", "formulaic"),
-    *("joblib", "pickle", "json", "yaml", "os", "pathlib", "time", "datetime", "math", "sys", "copy"),
-    *("pyfixest", "linearmodels", "lightgbm", "xgboost", "catboost", "bambi", "econml", "doubleml", "dowhy"),
-    *("collections", "itertools", "functools", "re", "textwrap", "typing", "dataclasses"),
+    *("builtins", "pandas", "polars", "joblib", "pickle", "json", "yaml", "os", "pathlib", "time", "datetime"),
+    *("math", "sys", "copy", "collections", "itertools", "functools", "re", "textwrap", "typing", "dataclasses"),
 }
 _BUNDLED_DATA = re.compile(r"seaborn\.load_dataset|plotly\.(express\.)?data\.")
-_MUTATORS = {"setattr", "delattr", "shuffle", "put", "place", "putmask", "copyto", "fill_diagonal"}
-_SHOWS = re.compile(r"(?i)(?:^|_)(?:plot|print|show|display|draw|log|debug|info|warning)(?:_|$)|plot$")
+_WRITES_FIRST_ARGUMENT = re.compile(
+    r"builtins\.(set|del)attr|numpy\.(\w+\.at|(\w+\.)*(shuffle|put|put_along_axis|place|putmask|copyto|fill_diagonal))"
+)
+_COPIES = {"copy", "copy_X", "copy_x", "copy_data"}
+_OVERWRITES = {"inplace", "overwrite_input", "overwrite_a", "overwrite_b", "overwrite_x", "overwrite_data"}
 _TRANSPARENT_DECORATORS = {"functools", "dataclasses", "contextlib", "typing", "abc", "numba", "joblib"}
 _ENVIRONMENT = re.compile(
     r"os\.(environ|getenv)|sys\.(argv|stdin|platform)|builtins\.input|dotenv|decouple|environs|random\.|socket\."
 )
 _UNBOUND_METHOD = re.compile(r"(?:builtins\.(?:list|dict|set)|pandas\.(?:DataFrame|Series))\.(?!from)(\w+)")
+# In a package that is not known, a method of one of these names that receives data is reported as a fit.
 _FITS = {"fit", "fit_predict", "partial_fit", "train"}
 
 
-def handler_for(name: str) -> Any:
+def handler_for(name: str) -> Handler | None:
     """Libraries export one thing under several paths, so the package and the last name decide."""
     parts = name.split(".")
     keys = (name, f"{parts[0]}.{'.'.join(parts[-2:])}", f"{parts[0]}.*.{parts[-1]}", f"{parts[0]}.*")
@@ -52,7 +59,7 @@ def handler_for(name: str) -> Any:
 
 
 @ops.attribute.register
-def _library_attribute(owner: Library, name: str, at: Call) -> Any:
+def _library_attribute(owner: Library, name: str, at: Call) -> Value:
     dotted = f"{owner.name}.{name}"
     if _ENVIRONMENT.match(dotted):
         raise Unreadable("depends on the environment")
@@ -62,7 +69,7 @@ def _library_attribute(owner: Library, name: str, at: Call) -> Any:
 
 
 @ops.invoke.register
-def _call_library(callee: Library, call: Call) -> Any:
+def _call_library(callee: Library, call: Call) -> Value:
     if _ENVIRONMENT.match(callee.name):
         raise Unreadable("depends on the environment")
     handler = handler_for(callee.name)
@@ -74,7 +81,7 @@ def _call_library(callee: Library, call: Call) -> Any:
 
 
 @ops.set_attribute.register
-def _patch_library(owner: Library, name: str, new: Any, at: Call) -> None:
+def _patch_library(owner: Library, name: str, new: Value, at: Call) -> None:
     if isinstance(new, Function) or f"{owner.name}.{name}" in FUNCTIONS:
         at.context.unknown = at.unknown("replaces a part of a library")
 
@@ -85,7 +92,7 @@ def _library_is_true(value: Library, at: Call) -> bool:
 
 
 @ops.invoke.register
-def _call_opaque(callee: Opaque, call: Call) -> Any:
+def _call_opaque(callee: Opaque, call: Call) -> Value:
     return external_call(callee.name, call)
 
 
@@ -112,12 +119,12 @@ def _any_part_of_output(output: Output, at: Call) -> Output:
 
 
 @ops.invoke.register
-def _call_unknown(callee: Unknown, call: Call) -> Any:
+def _call_unknown(callee: Unknown, call: Call) -> Value:
     return external_call("", call, unknown=callee)
 
 
 @ops.call_method.register
-def _call_method_of_unknown(owner: Unknown, name: str, call: Call) -> Any:
+def _call_method_of_unknown(owner: Unknown, name: str, call: Call) -> Value:
     # Collecting a frame in a list that is itself in doubt leaves the frame as it is.
     package = "builtins" if name in ("append", "extend", "add", "join", "format", "predict") else ""
     external_call(f"{package}.{name}", call, method=name, unknown=owner)
@@ -131,8 +138,8 @@ def _invalidate_candidates(value: Unknown, unknown: Unknown, at: Call) -> None:
     ops.invalidate(value.may_be, replace(unknown, may_be=()), at)
 
 
-def external_call(name: str, call: Call, method: str | None = None, unknown: Unknown | None = None) -> Any:
-    """Assume the worst of a call that cannot be followed, unless it only shows or reads its arguments."""
+def external_call(name: str, call: Call, method: str | None = None, unknown: Unknown | None = None) -> Value:
+    """Assume the worst of a call that cannot be followed, unless its package only shows or reads its arguments."""
     package, last = name.split(".")[0], name.split(".")[-1]
     unknown = unknown or call.unknown("is out of sight")
     arguments = list(contents((call.args, call.kwargs)))
@@ -142,9 +149,9 @@ def external_call(name: str, call: Call, method: str | None = None, unknown: Unk
             return decorated
         return replace(decorated, wrapped=unknown)
 
-    shows = package in ONLY_SHOW or _SHOWS.search(last)
-    if (method or last) in _FITS and not shows:
-        FUNCTIONS["<unknown fit>"](replace(call, name=name))
+    # What a call out of sight made of a frame passes for a frame, so its `fit` has the data already.
+    if (method or last) in _FITS and package not in ONLY_SHOW and (name == "pandas.fit" or receives_data(call)):
+        unknown_fit(call)
     for callback in (argument for argument in arguments if isinstance(argument, Function)):
         _may_call(callback, unknown, call)
     if package in ONLY_SHOW:
@@ -153,12 +160,66 @@ def external_call(name: str, call: Call, method: str | None = None, unknown: Unk
     column = next((result for result in results if result is not MISSING), None)
     if package not in ("builtins", "os", "pathlib", "time", "json", "sys"):
         call.evaluator.undo_log.write(call.context.random_state, "last", None)
-    if not shows and (package not in _ONLY_READ or last in _MUTATORS or "out" in call.kwargs):
-        ops.invalidate((call.args, call.kwargs), unknown, call)
+    ops.invalidate(_written_by(name, call), unknown, call)
     remains = (ops.invalidated(argument, unknown) for argument in arguments)
     if data := column or next((value for value in remains if value is not unknown), None):
         return data
     return unknown if package in ("", "builtins") else Opaque(name)
+
+
+def _written_by(name: str, call: Call) -> Value:
+    """The arguments that a call may change in place."""
+    package = name.split(".")[0]
+    if (package not in _ONLY_READ and f"{package}.*" not in FUNCTIONS) or works_in_place(call.kwargs):
+        return call.args, call.kwargs
+    if _WRITES_FIRST_ARGUMENT.fullmatch(name):
+        return call.args[:1] or call.kwargs
+    return call.kwargs.get("out")
+
+
+def works_in_place(options: Mapping[str, Value]) -> bool:
+    """Whether an option such as `copy=False` lets a library write over its input."""
+    spares_a_copy = (options[name] is not True for name in options.keys() & _COPIES)
+    overwrites = (options[name] is not False for name in options.keys() & _OVERWRITES)
+    return any(spares_a_copy) or any(overwrites)
+
+
+@singledispatch
+def count_columns(value: Value) -> int:
+    """How many columns of data a value may hold. Two stands for any more than one."""
+    return 2 if isinstance(value, Opaque) else 0
+
+
+def receives_data(call: Call) -> bool:
+    """Whether a call is given enough to estimate an effect from, which one column is not."""
+    arguments = map(call.evaluator.undo_log.current, contents((call.args, call.kwargs)))
+    return sum(1 if isinstance(each, Unknown) else count_columns(each) for each in arguments) > 1
+
+
+def unknown_fit(call: Call) -> Unknown:
+    """Report a fit that is not read, since a model that is overlooked would pass."""
+    unknown = call.unknown("is a kind of fit that is not read")
+    record_fit(ModelSpec(call.site, "an unknown estimator", unknown=unknown), call)
+    return unknown
+
+
+def record_fit(spec: ModelSpec, call: Call, *, revises: bool = False) -> ModelSpec:
+    """Add a fit to those found. With `revises`, it takes the place of an earlier one of the same identity."""
+    fits = call.context.fits
+    # After a run, the record shows what unseen code did.
+    unknown = spec.unknown or (None if call.evaluator.run_trace else call.context.unknown)
+    if spec.response is None:
+        unknown = unknown or call.unknown("is given no outcome")
+    sites = tuple(dict.fromkeys([*spec.sites, *call.evaluator.calls, call.site]))
+    spec = replace(spec, unknown=unknown, sites=sites)
+    for position in reversed(range(len(fits)) if revises else ()):
+        if fits[position].identity is spec.identity:
+            fits[position] = spec
+            return spec
+    if len(fits) == MAX_FITS:
+        raise OutOfBudget
+    fits.append(spec)
+    return spec
 
 
 def _is_decorating(call: Call) -> bool:
@@ -175,26 +236,26 @@ def _may_call(callback: Function, unknown: Unknown, call: Call) -> None:
 
 @function("builtins.exec", "builtins.eval", "builtins.globals", "builtins.locals", "builtins.__import__")
 @function("runpy.run_path", "runpy.run_module", "importlib.import_module")
-def _reflection(call: Call) -> Any:
+def _reflection(call: Call) -> Value:
     call.context.unknown = call.unknown("can change any variable")
     return call.context.unknown
 
 
 @function("sys.exit", "builtins.exit", "builtins.quit", "os._exit")
-def _exit(call: Call) -> Any:
+def _exit(call: Call) -> Value:
     raise Halt
 
 
 @function("builtins.print", "builtins.display", "builtins.help")
-def _print(call: Call) -> Any:
+def _print(call: Call) -> Value:
     return None
 
 
 @function("tqdm.*.tqdm", "rich.*.track", "joblib.delayed")
-def _first_argument(call: Call) -> Any:
+def _first_argument(call: Call) -> Value:
     return call.raw(0, "iterable")
 
 
 @function("joblib.Parallel")
-def _parallel(call: Call) -> Any:
+def _parallel(call: Call) -> Value:
     return Native(_first_argument)

@@ -1,1 +1,1 @@
-"""How each modelling library spells a fit. Importing the package fills the evaluator's table of functions."""
+"""Modelling libraries: what their calls and arguments mean, read into `ModelSpec`s."""

@@ -1,83 +1,109 @@
-"""A statsmodels or scikit-learn model that has been fitted already, read as the call that made it."""
+"""A model that has been fitted already, read by its library's adapter as the calls that would make it again."""
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from auditor.data.table import Table
 from auditor.errors import AuditError
 from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.values import Library, is_plain
-from auditor.readers.python.libraries.regressions import GlmFamily
-from auditor.readers.python.libraries.transformers import Estimator
+from auditor.readers.python.interpreter.values import Library, Value, is_plain
+from auditor.readers.python.libraries.adapter import Invocation, TableColumns
+from auditor.readers.python.libraries.columns import with_constant
+from auditor.readers.python.libraries.registry import adapter_for
 from auditor.readers.python.proposals import StatedModel
 from auditor.readers.reading import Reading
 
-_WEIGHTS, _CLUSTERS, _OFFSET = "weights", "clusters", "offset"
 
-
-def from_fitted(fitted: Any, data: Table | None, outcome_column: Callable[[], str]) -> Reading:
-    if type(fitted).__module__.startswith("statsmodels") and hasattr(fitted, "model"):
-        return _from_statsmodels(fitted, data)
-    if hasattr(fitted, "get_params"):
-        return _from_scikit_learn(fitted, data, outcome_column())
-    raise AuditError(
-        "the model must be a path, a formula, a list of features, or a fitted statsmodels or "
-        f"scikit-learn model, not {type(fitted).__name__}."
-    )
-
-
-def _from_statsmodels(results: Any, data: Table | None) -> Reading:
-    model = results.model
-    formula = getattr(model, "formula", None)
-    rows = model.data.row_labels
-    if isinstance(formula, str):
-        frame = model.data.frame
-        frame = frame.loc[rows] if frame.index.is_unique and rows is not None else frame
-    else:
-        frame = pd.DataFrame(model.exog, columns=model.exog_names, index=rows)
-        frame = frame.loc[:, frame.nunique() > 1].assign(**{model.endog_names: model.endog})
-        frame = _with_other_columns(frame, data)
-    # Arrays that the model holds without a name. A call would have named their columns.
-    weights = next((getattr(model, name) for name in ("weights", "var_weights") if hasattr(model, name)), 1)
-    unnamed = {
-        _WEIGHTS: weights if pd.Series(weights).nunique() > 1 else None,
-        _CLUSTERS: (getattr(results, "cov_kwds", None) or {}).get("groups"),
-        _OFFSET: next(
-            (value for name in ("offset", "exposure") if (value := getattr(model, name, None)) is not None), None
-        ),
-        "groups": getattr(model, "groups", None),
-    }
-    names = {}
-    for role, values in unnamed.items():
-        if values is not None:
-            frame, names[role] = _with_column(frame, values, role)
-
-    proposal = StatedModel("", Table(frame, ()))
-    call, whole = proposal.call, Frame(proposal.data)
-    options: dict[str, Any] = {role: ops.item(whole, name, call) for role, name in names.items() if role != _CLUSTERS}
-    if family := getattr(model, "family", None):
-        options["family"] = GlmFamily(type(family).__name__.lower(), type(family.link).__name__.lower())
-    kind = f"statsmodels.{type(model).__name__}"
-    if isinstance(formula, str):
-        read = call.run(Library(f"{kind}.from_formula"), formula=formula, data=whole, **options)
-    else:
-        predictors = [name for name in model.exog_names if name in frame]
-        read = call.run(
-            Library(kind), ops.item(whole, model.endog_names, call), ops.item(whole, predictors, call), **options
+def from_fitted(fitted: object, data: Table | None, outcome_column: Callable[[], str]) -> Reading:
+    """The reading of a fitted object. `data` gives the columns that it did not keep."""
+    describe = adapter_for(type(fitted).__module__.partition(".")[0]).from_object
+    calls = describe(fitted) if describe else _by_scikit_learn_interface(fitted)
+    if not calls:
+        raise AuditError(
+            "the model must be a path, a formula, a list of features, or a fitted model that keeps the names of its "
+            f"columns, not {type(fitted).__name__}."
         )
-        read.fit.intercept = len(predictors) < len(model.exog_names)
-    if _CLUSTERS in names:
-        ops.call_method(read, "fit", call.given(cov_kwds={"groups": ops.item(whole, names[_CLUSTERS], call)}))
-    return proposal.reading
+    table = _OwnTable(calls, data)
+    script = _Script(StatedModel("", data if table.frame is None else Table(table.frame, ())), table, outcome_column)
+    result = script.value(calls[0])
+    for method in calls[1:]:
+        call = script.proposal.call
+        result = ops.call_method(result, method.name, call.given(**script.value(method.arguments)))
+    return script.proposal.reading
 
 
-def _with_other_columns(frame: pd.DataFrame, data: Table | None) -> pd.DataFrame:
+def _by_scikit_learn_interface(estimator: object) -> list[Invocation]:
+    if not hasattr(estimator, "get_params"):
+        return []
+    names = getattr(estimator, "feature_names_in_", getattr(estimator, "feature_names_", None))
+    if names is None:
+        raise AuditError("the estimator has no feature names. Fit it on a DataFrame, or pass the list of features.")
+    return [
+        _constructor(estimator),
+        Invocation("fit", {"X": TableColumns(list(map(str, names))), "y": TableColumns(None)}),
+    ]
+
+
+def _constructor(estimator: Any) -> Invocation:
+    kind = type(estimator)
+    defaults = {name: each.default for name, each in inspect.signature(kind).parameters.items()}
+    given = {name: value for name, value in estimator.get_params(deep=False).items() if value is not defaults.get(name)}
+    return Invocation(f"{kind.__module__}.{kind.__name__}", given)
+
+
+def _data_in(value: object, name: str = "") -> Iterator[tuple[str, pd.DataFrame | pd.Series]]:
+    """Each frame and series among some arguments, with its parameter's name."""
+    if isinstance(value, pd.DataFrame | pd.Series):
+        yield name, value
+    elif isinstance(value, Invocation | dict):
+        for key, part in (value.arguments if isinstance(value, Invocation) else value).items():
+            yield from _data_in(part, key)
+
+
+class _OwnTable:
+    """One table of all the data that a model kept, as a script would have had."""
+
+    def __init__(self, calls: Sequence[Invocation], data: Table | None) -> None:
+        given = [each for call in calls for each in _data_in(call)]
+        whole = next((part for name, part in given if name == "data"), None)
+        self.frame = None if whole is None else pd.DataFrame(whole)
+        self.names: dict[int, list[str]] = {}
+        """The table's columns for each frame or series that is not the whole."""
+        for _, part in given:
+            if isinstance(part, pd.DataFrame) and part is not whole:
+                self.names[id(part)] = [self._add(part[key], str(key)) for key in part if part[key].nunique() > 1]
+        if whole is None and self.frame is not None and data is not None:
+            self.frame = _with_other_columns(self.frame, data)
+        for name, part in given:
+            if isinstance(part, pd.Series):
+                self.names[id(part)] = [self._add(part, name, may_match=True)]
+
+    def _add(self, values: pd.Series, name: str, *, may_match: bool = False) -> str:
+        """An array that has lost its name takes that of the column which it equals."""
+        frame = pd.DataFrame(index=values.index) if self.frame is None else self.frame
+        if len(values) != len(frame):
+            raise AuditError(f"the model's {name} do not match its rows. Drop the incomplete rows before fitting.")
+        values = values.set_axis(frame.index)
+        for key in frame if may_match else ():
+            if _are_equal(values, frame[key]):
+                return str(key)
+        self.frame = frame.assign(**{name: values})
+        return name
+
+
+def _are_equal(values: pd.Series, column: pd.Series) -> bool:
+    if values.dtype.kind != "f" or column.dtype.kind not in "iuf":
+        return bool((values.astype(object) == column.astype(object)).all())
+    return bool(np.allclose(values, column, rtol=1e-12, atol=0))
+
+
+def _with_other_columns(frame: pd.DataFrame, data: Table) -> pd.DataFrame:
     """The model's own rows, widened from `data` for the recommended model."""
-    if data is None:
-        return frame
     wider = data.frame()
     shared = [name for name in frame if name in wider and wider[name].dtype.kind in "biuf"]
     is_aligned = wider.index.is_unique and frame.index.isin(wider.index).all()
@@ -86,34 +112,41 @@ def _with_other_columns(frame: pd.DataFrame, data: Table | None) -> pd.DataFrame
     return frame.join(wider.drop(columns=frame.columns, errors="ignore"))
 
 
-def _with_column(frame: pd.DataFrame, values: Any, role: str) -> tuple[pd.DataFrame, str]:
-    if len(values) != len(frame):
-        raise AuditError(f"the model's {role} do not match its rows. Drop the incomplete rows before fitting.")
-    column = pd.Series(list(values), index=frame.index)
-    name = next((name for name in frame if (frame[name] == column).all()), None)
-    return (frame, str(name)) if name is not None else (frame.assign(**{role: column}), role)
+class _Script:
+    """Turns real values into those that reading a script would have given."""
 
+    def __init__(self, proposal: StatedModel, table: _OwnTable, outcome_column: Callable[[], str]) -> None:
+        self.proposal, self._table, self._outcome_column = proposal, table, outcome_column
 
-def _from_scikit_learn(estimator: Any, data: Table | None, outcome: str) -> Reading:
-    if not hasattr(estimator, "feature_names_in_"):
-        raise AuditError("the estimator has no feature names. Fit it on a DataFrame, or pass the list of features.")
-    proposal = StatedModel("", data)
-    call, whole = proposal.call, Frame(proposal.data)
-    features = ops.item(whole, list(map(str, estimator.feature_names_in_)), call)
-    ops.call_method(_described(estimator, proposal), "fit", call.given(features, ops.item(whole, outcome, call)))
-    return proposal.reading
+    def value(self, real: object) -> Any:
+        call = self.proposal.call
+        match real:
+            case Invocation(name, arguments):
+                return call.run(Library(name), **self.value(arguments))
+            case TableColumns(names):
+                return self._columns(self._outcome_column() if names is None else list(names))
+            case pd.Series():
+                return self._columns(self._table.names[id(real)][0])
+            case pd.DataFrame():
+                return self._matrix(real)
+            case dict():
+                return {name: self.value(part) for name, part in real.items()}
+            case list() | tuple() | pd.Index():
+                return [self.value(part) for part in real]
+            case np.ndarray() | np.generic():
+                return self.value(real.tolist())
+            case np.ufunc():
+                return Library(f"numpy.{real.__name__}")
+        if hasattr(real, "get_params") and not isinstance(real, type):
+            return self.value(_constructor(real))
+        return real if is_plain(real) else call.unknown(f"has a setting that cannot be read: {type(real).__name__}")
 
+    def _columns(self, names: str | list[str]) -> Value:
+        return ops.item(Frame(self.proposal.data), names, self.proposal.call)
 
-def _described(value: Any, proposal: StatedModel) -> Any:
-    """An estimator as its constructor's call."""
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        defaults = type(value).__init__.__kwdefaults__ or {}
-        given = {
-            name: part for name, part in value.get_params(deep=False).items() if part is not defaults.get(name, ...)
-        }
-        return Estimator(type(value).__name__, (), _described(given, proposal))
-    if isinstance(value, dict):
-        return {name: _described(part, proposal) for name, part in value.items()}
-    if isinstance(value, list | tuple | pd.Index):
-        return [_described(part, proposal) for part in value]
-    return value if is_plain(value) else proposal.call.unknown(f"has a setting that cannot be read: {value!r}")
+    def _matrix(self, real: pd.DataFrame) -> Value:
+        state, call = self.proposal.data, self.proposal.call
+        if (names := self._table.names.get(id(real))) is None:
+            return Frame(state)
+        state = state.select(names, call.site)
+        return Frame(with_constant(state, call, first=True) if len(names) < real.shape[1] else state)

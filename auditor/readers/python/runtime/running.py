@@ -14,27 +14,17 @@ from typing import Any
 from auditor.data.table import Table
 from auditor.errors import AuditError
 from auditor.readers.python.interpreter.evaluator import Evaluator
-from auditor.readers.python.interpreter.operations import FUNCTIONS
+from auditor.readers.python.libraries.registry import PACKAGES, adapter_for
 from auditor.readers.python.reading import read_model
 from auditor.readers.python.runtime import recorder
 from auditor.readers.python.runtime.trace import RunTrace, real_path
 from auditor.readers.reading import Reading
 
-_FIT_METHODS = {"fit", "partial_fit", "from_formula", "cross_val_score", "cross_validate", "cross_val_predict"}
-_FIT_PACKAGES = (
-    "statsmodels",
-    "linearmodels",
-    "pyfixest",
-    "bambi",
-    "doubleml",
-    "dowhy",
-    "lightgbm",
-    "xgboost",
-    "catboost",
-)
+_FIT_METHODS = {"fit", "partial_fit"}
 
 
 def read_with_run(first: Reading, data: Table | None, python: str | None, timeout: float) -> Reading:
+    """The script read again, with what a run of it showed."""
     traces: list[RunTrace] = []
     with tempfile.TemporaryDirectory() as folder:
         record = _record(first, Path(folder), python, timeout)
@@ -50,7 +40,7 @@ def read_with_run(first: Reading, data: Table | None, python: str | None, timeou
 
 def _record(reading: Reading, folder: Path, python: str | None, timeout: float) -> Any:
     sources = {real_path(module): module for module in reading.modules}
-    names = {name.split(".")[-1] for name in FUNCTIONS if name.startswith(_FIT_PACKAGES)} - {"add_constant"}
+    names = {name.rpartition(".")[2] for package in PACKAGES for name in adapter_for(package).fits}
     job = {
         "entry": real_path(reading.source),
         "sources": {path: module.text for path, module in sources.items()},

@@ -1,0 +1,69 @@
+"""All that is known of one library."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from auditor.readers.python.interpreter.external_calls import external_call, receives_data, unknown_fit
+from auditor.readers.python.interpreter.operations import Call, Handler
+from auditor.readers.python.interpreter.values import Library, Value
+
+
+class Invocation(NamedTuple):
+    """A call that would make a fitted object again, with real values as its arguments.
+
+    A pandas frame or series stands for its columns, and the frame under `data` is the whole table.
+    """
+
+    name: str
+    """A dotted name or, after the first call, a method of the last one's result."""
+    arguments: Mapping[str, object]
+
+
+class TableColumns(NamedTuple):
+    """An argument that the object did not keep: these columns of the user's table, or with None, the outcome."""
+
+    names: Sequence[str] | None
+
+
+def unlisted_call(call: Call) -> Value:
+    """A call into a modelling package that receives data is a fit. Without data, its methods may receive some."""
+    if receives_data(call):
+        return unknown_fit(call)
+    external_call(call.name, call)
+    return Library(call.name)
+
+
+def not_a_fit(call: Call) -> Value:
+    """A call that is not followed, and that leaves its arguments as they are unless told to work in place."""
+    return external_call(call.name, call)
+
+
+def if_given_data(handler: Handler) -> Handler:
+    """For a function of general use, which is a fit only when it is handed columns."""
+    return lambda call: handler(call) if receives_data(call) else not_a_fit(call)
+
+
+@dataclass(frozen=True)
+class Adapter:
+    """A library's functions and classes. Each goes by the end of its dotted name, and the longest match counts."""
+
+    fits: Mapping[str, Handler] = field(default_factory=dict)
+    """Those that make a model, or that hold its data."""
+    helpers: Mapping[str, Handler] = field(default_factory=dict)
+    """Those that make another argument of a fit, such as a family."""
+    harmless: str = ""
+    """The modules and functions that fit nothing: metrics, tests, plots and data sets."""
+    otherwise: Handler = unlisted_call
+    from_object: Callable[[Any], Sequence[Invocation]] | None = None
+    """Gives the calls behind one of the library's fitted objects, or none if it is not a model."""
+
+    def __call__(self, call: Call) -> Value:
+        parts = call.name.split(".")[1:]
+        for start in range(len(parts)):
+            ending = ".".join(parts[start:])
+            if handler := self.fits.get(ending) or self.helpers.get(ending):
+                return handler(call)
+        if set(parts).intersection(self.harmless.split()):
+            return not_a_fit(call)
+        return self.otherwise(call)

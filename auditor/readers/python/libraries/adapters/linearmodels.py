@@ -1,0 +1,150 @@
+"""linearmodels. Its formulas are formulaic's, with no intercept unless they name one."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from auditor.model.spec import ModelSpec, Role, Traits
+from auditor.readers.python.frames.frame import Frame
+from auditor.readers.python.interpreter.operations import Handler
+from auditor.readers.python.interpreter.values import Value
+from auditor.readers.python.libraries import meanings
+from auditor.readers.python.libraries.adapter import Adapter, Invocation
+from auditor.readers.python.libraries.columns import index_level
+from auditor.readers.python.libraries.formulas import FORMULAIC, formula
+from auditor.readers.python.libraries.models import ModelClass
+from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning, unread
+
+_ENTITY, _TIME = 0, 1
+
+
+def _level(arguments: Arguments, level: int) -> Frame:
+    assert arguments.data.response is not None
+    return Frame(index_level(arguments.data.response, level, arguments.call))
+
+
+@meaning(Reach.TERMS)
+def _fixed_effects(spec: ModelSpec, groups: Value, arguments: Arguments) -> ModelSpec:
+    roles = () if arguments.get("singletons", True) else (Role.GROUPS_OF_TWO,)
+    return replace(meanings.with_terms(spec, arguments.columns(groups, categorical=True), *roles), intercept=True)
+
+
+def _effects_of(level: int) -> Meaning:
+    @meaning(Reach.TERMS)
+    def add(spec: ModelSpec, is_wanted: Value, arguments: Arguments) -> ModelSpec:
+        return (
+            _fixed_effects.effect(spec, _level(arguments, level), arguments)
+            if arguments.call.known(is_wanted)
+            else spec
+        )
+
+    return add
+
+
+def _clusters_of(level: int) -> Meaning:
+    @meaning(Reach.INTERVAL)
+    def add(spec: ModelSpec, is_wanted: Value, arguments: Arguments) -> ModelSpec:
+        more = arguments.columns(_level(arguments, level)) if arguments.call.known(is_wanted) else ()
+        return spec.with_role(Role.CLUSTERS, *spec.columns(Role.CLUSTERS), *more)
+
+    return add
+
+
+@meaning(Reach.TERMS)
+def _dropped(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
+    return spec
+
+
+_KEYWORDS = {"EntityEffects": _ENTITY, "FixedEffects": _ENTITY, "TimeEffects": _TIME}
+_PLAIN = replace(FORMULAIC, grammar=replace(FORMULAIC.grammar, implied_intercept=False))
+_WITH_EFFECTS = replace(_PLAIN, reserved={word: _effects_of(level) for word, level in _KEYWORDS.items()})
+# Only PanelOLS acts on these words. The other panel models take them out of the formula.
+_WITHOUT_EFFECTS = replace(_PLAIN, reserved=dict.fromkeys(_KEYWORDS, _dropped))
+
+_FIT = Signature(
+    harmless="""cov_type debiased kernel bandwidth center group_debias auto_df count_effects use_lsdv use_lsmr
+        low_memory small_sample reweight iter_limit tol initial_weight starting display opt_options method
+        absorb_options use_cache lsmr_options""",
+    otherwise=Reach.INTERVAL,
+    clusters=meanings.clusters,
+    cluster_entity=_clusters_of(_ENTITY),
+    cluster_time=_clusters_of(_TIME),
+)
+
+
+def _model(
+    name: str, matrix: Mapping[str, Meaning], text: Meaning, *, exact: bool, harmless: str = "", **options: Meaning
+) -> dict[str, Handler]:
+    """A class and its `from_formula`. It is `exact` if least squares on its terms gives the same coefficients."""
+    traits = Traits("gaussian", linear=True, refittable=exact)
+
+    def reader(order: str, meant: Mapping[str, Meaning]) -> ModelClass:
+        every = {**meant, "weights": meanings.weights, **options}
+        signature = Signature(order, every, harmless=f"check_rank {harmless}", consulted="singletons")
+        return ModelClass(signature, traits, {"fit": _FIT})
+
+    return {
+        name: reader(" ".join(matrix), matrix),
+        f"{name}.from_formula": reader("formula data", {"data": meanings.table, "formula": text}),
+    }
+
+
+_PANEL = {"dependent": meanings.response, "exog": meanings.terms}
+_IV = {**_PANEL, "endog": meanings.terms_in(Role.ENDOGENOUS), "instruments": meanings.instruments}
+_GMM = "weight_type clusters kernel bandwidth center debiased"
+_MODELS = {
+    **_model("OLS", _PANEL, formula(_PLAIN), exact=True, harmless="fuller kappa"),
+    **_model("IV2SLS", _IV, formula(_PLAIN), exact=True),
+    **_model(
+        "IVLIML",
+        _IV,
+        formula(_PLAIN),
+        exact=False,
+        harmless="fuller",
+        kappa=unread(Reach.ROWS, "sets kappa, which at zero leaves the instruments unused"),
+    ),
+    **_model("IVGMM", _IV, formula(_PLAIN), exact=False, harmless=_GMM),
+    **_model("IVGMMCUE", _IV, formula(_PLAIN), exact=False, harmless=_GMM),
+    **_model("PooledOLS", _PANEL, formula(_WITHOUT_EFFECTS), exact=True),
+    **_model("RandomEffects", _PANEL, formula(_WITHOUT_EFFECTS), exact=False),
+    **_model("BetweenOLS", _PANEL, formula(_WITHOUT_EFFECTS), exact=False),
+    **_model(
+        "PanelOLS",
+        _PANEL,
+        formula(_WITH_EFFECTS),
+        exact=True,
+        harmless="drop_absorbed",
+        entity_effects=_effects_of(_ENTITY),
+        time_effects=_effects_of(_TIME),
+        other_effects=_fixed_effects,
+    ),
+}
+
+
+def _from_object(results: Any) -> list[Invocation]:
+    model = getattr(results, "model", None)
+    if not hasattr(model, "dependent"):
+        return []
+    assert model is not None
+
+    def frame(part: Any) -> Any:
+        return part.dataframe if hasattr(part, "dataframe") else part.pandas
+
+    parts = {name: frame(getattr(model, name)) for name in (*_IV, "weights") if hasattr(model, name)}
+    arguments = {name: part for name, part in parts.items() if part.shape[1]}
+    if (weights := arguments.pop("weights").iloc[:, 0]).nunique() > 1:
+        arguments["weights"] = weights.rename(None)
+    if hasattr(model, "entity_effects"):
+        effects = parts["dependent"].index.to_frame().loc[:, [model.entity_effects, model.time_effects]]
+        effects = effects.join(frame(model._other_effect_cats)) if model.other_effects else effects
+        arguments |= {"other_effects": effects} if effects.shape[1] else {}
+    name = "IV2SLS" if type(model).__name__ == "_OLS" else type(model).__name__
+    return [Invocation(f"linearmodels.{name}", arguments)]
+
+
+ADAPTER = Adapter(
+    fits=_MODELS,
+    helpers={"PanelData": lambda call: call.raw(0, "x")},
+    harmless="datasets compare generate_panel_data",
+    from_object=_from_object,
+)

@@ -1,0 +1,456 @@
+"""statsmodels. Its constructors take any keyword, and drop without a word those that they do not use."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from auditor.model.lineage import Derived, Kind, Unreadable
+from auditor.model.recipe import step
+from auditor.model.spec import ModelSpec, Role, Term, Traits
+from auditor.readers.python.frames.frame import Frame, as_state
+from auditor.readers.python.frames.rows import choose_rows
+from auditor.readers.python.interpreter.operations import Call, Handler
+from auditor.readers.python.interpreter.values import Library, Value
+from auditor.readers.python.libraries import meanings
+from auditor.readers.python.libraries.adapter import Adapter, Invocation, unlisted_call
+from auditor.readers.python.libraries.columns import fingerprint, with_constant
+from auditor.readers.python.libraries.formulas import PATSY, FormulaReader, formula, with_random_slopes
+from auditor.readers.python.libraries.meanings import is_zero, with_terms, with_traits, with_weights
+from auditor.readers.python.libraries.models import ModelClass
+from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning, unread
+from auditor.stats.families import Family
+
+# Each family, the regression nearest to it, and the link under which that is the same model.
+_FAMILIES: dict[str, tuple[Family, str | None]] = {
+    "Gaussian": ("gaussian", "identity"),
+    "Binomial": ("binomial", "logit"),
+    "Poisson": ("poisson", "log"),
+    **dict.fromkeys(("Gamma", "NegativeBinomial", "Tweedie", "InverseGaussian"), ("poisson", None)),
+}
+
+
+@dataclass(frozen=True)
+class _GlmFamily:
+    nearest: Family
+    is_exact: bool
+
+
+def _new_family(call: Call) -> _GlmFamily:
+    nearest, usual_link = _FAMILIES[call.last_name]
+    link = call.raw(0, "link")
+    name = link.name.rpartition(".")[2].lower() if isinstance(link, Library) else None
+    return _GlmFamily(nearest, is_exact=usual_link is not None and (link is None or name == usual_link))
+
+
+def _new_link(call: Call) -> Library:
+    return Library(call.name)
+
+
+@meaning(Reach.NUMBERS)
+def _family(spec: ModelSpec, family: Value, arguments: Arguments) -> ModelSpec:
+    if not isinstance(family, _GlmFamily):
+        return with_traits(spec, family=None, refittable=False)
+    return with_traits(
+        spec,
+        family=family.nearest,
+        refittable=spec.traits.refittable and family.is_exact,
+        first_level_is_event=family.nearest == "binomial" and "formula" in arguments.values,
+    )
+
+
+@meaning(Reach.ROWS)
+def _subset(spec: ModelSpec, rows: Value, arguments: Arguments) -> ModelSpec:
+    assert arguments.data.table is not None
+    arguments.data.table = choose_rows(arguments.data.table, rows, "loc", arguments.call)
+    return spec
+
+
+@meaning(Reach.TERMS)
+def _drop_cols(spec: ModelSpec, names: Any, arguments: Arguments) -> ModelSpec:
+    """These are columns of the design matrix, in which only a term of plain numbers goes by its own name."""
+    names = set(arguments.call.known(names))
+
+    def label(term: Term) -> str:
+        return ":".join(column.name for column in term)
+
+    def has_levels(term: Term) -> bool:
+        return any(
+            each.has_levels or (each.origin and each.origin.shows(step("has_levels", each.recipe))) for each in term
+        )
+
+    if not names <= {"Intercept", *map(label, spec.terms)}:
+        raise Unreadable("drops a column of the design matrix that is not a whole term")
+    kept = tuple(term for term in spec.terms if label(term) not in names or has_levels(term))
+    return replace(spec, terms=kept, intercept=spec.intercept and "Intercept" not in names)
+
+
+@meaning(Reach.ROWS)
+def _error_variances(spec: ModelSpec, sigma: Value, arguments: Arguments) -> ModelSpec:
+    if isinstance(sigma, int | float):
+        return spec
+    column = arguments.column(sigma)
+    inverse = Derived(Kind.ONE_TO_ONE, (column.lineage,))
+    return with_weights(spec, replace(column, lineage=inverse, recipe=step("operator.truediv", 1, column.recipe)))
+
+
+@meaning(Reach.TERMS)
+def _first_stage(spec: ModelSpec, matrix: Value, arguments: Arguments) -> ModelSpec:
+    """It holds the instruments and the exogenous terms. If it holds every term, the fit is plain least squares."""
+    first_stage = {fingerprint(column): column for column in arguments.columns(matrix)}
+    second_stage = {fingerprint(column): column for column in spec.factors}
+    endogenous = [column for key, column in second_stage.items() if key not in first_stage]
+    instruments = [column for key, column in first_stage.items() if key not in second_stage]
+    return (
+        spec.with_role(Role.ENDOGENOUS, *endogenous).with_role(Role.INSTRUMENTS, *instruments) if endogenous else spec
+    )
+
+
+@meaning(Reach.TERMS)
+def _random_groups(spec: ModelSpec, groups: Value, arguments: Arguments) -> ModelSpec:
+    """The groups have a random intercept, unless the random effects are spelled out without one."""
+    if (slopes := arguments.raw("re_formula")) is not None:
+        has_intercept = FormulaReader(slopes, PATSY, arguments, one_sided=True).formula.intercept
+    elif (slopes := arguments.raw("exog_re")) is not None:
+        has_intercept = any(column.name == "const" for column in arguments.columns(slopes))
+    else:
+        has_intercept = arguments.raw("vc_formula") is None
+    columns = arguments.columns(groups, categorical=True)
+    return with_terms(spec, columns if has_intercept else ()).with_role(Role.CLUSTERS, *columns)
+
+
+@meaning(Reach.TERMS)
+def _random_formulas(spec: ModelSpec, formulas: Value, arguments: Arguments) -> ModelSpec:
+    """A category among the random effects is a further set of random intercepts."""
+    for text in formulas.values() if isinstance(formulas, Mapping) else [formulas]:
+        reader = FormulaReader(text, PATSY, arguments, one_sided=True)
+        terms = reader.terms(reader.formula.terms)
+        intercepts = [term for term in terms if isinstance(formulas, Mapping) and all(each.has_levels for each in term)]
+        spec = with_random_slopes(replace(spec, terms=(*spec.terms, *intercepts)), terms)
+    return spec
+
+
+@meaning(Reach.TERMS)
+def _random_slopes(spec: ModelSpec, matrix: Value, arguments: Arguments) -> ModelSpec:
+    return with_random_slopes(spec, [arguments.columns(matrix)])
+
+
+@meaning(Reach.INTERVAL)
+def _covariance_options(spec: ModelSpec, options: Any, arguments: Arguments) -> ModelSpec:
+    groups = arguments.call.known(options).get("groups")
+    is_clustered = groups is not None and arguments.get("cov_type", "").lower() == "cluster"
+    return meanings.clusters.effect(spec, groups, arguments) if is_clustered else spec
+
+
+@meaning(Reach.ROWS)
+def _elastic_net(spec: ModelSpec, alpha: Value, arguments: Arguments) -> ModelSpec:
+    is_ridge = is_zero(arguments.raw("L1_wt")) and arguments.raw("method", "elastic_net") == "elastic_net"
+    return with_traits(spec, refittable=False, penalised=not (is_ridge or is_zero(alpha)))
+
+
+_OPTIMISER = """start_params method maxiter full_output disp callback retall skip_hessian fargs tol gtol xtol ftol pgtol
+    atol rtol maxfun niter factr m epsilon norm ridge_factor warn_convergence optim_hessian min_method wls_method"""
+_WEIGHTS = "weights freq_weights var_weights sample_weight"
+_COVARIANCE = "cov_type use_t"
+
+
+def _fit(positional: str, harmless: str = "", **meant: Meaning) -> Signature:
+    harmless = f"{positional} {_OPTIMISER} {_COVARIANCE} {harmless}"
+    return Signature(positional, meant, harmless=harmless, cov_kwds=_covariance_options)
+
+
+_CONSTRAINTS = unread(Reach.TERMS, "constrains the coefficients, which may take a feature out")
+_PENALTY = "cnvrg_tol zero_tol refit opt_method profile_scale check_step"
+_LEAST_SQUARES = {
+    "fit": _fit("method cov_type cov_kwds use_t"),
+    "fit_regularized": _fit("method alpha L1_wt start_params profile_scale refit", _PENALTY, alpha=_elastic_net),
+    "get_robustcov_results": Signature(
+        "cov_type use_t",
+        harmless=f"{_COVARIANCE} maxlags kernel use_correction df_correction time scale",
+        otherwise=Reach.INTERVAL,
+        groups=meanings.clusters,
+    ),
+}
+_LIKELIHOOD = {
+    "fit": _fit("start_params method maxiter full_output disp callback"),
+    # This penalty is always L1, whatever `L1_wt` says.
+    "fit_regularized": _fit(
+        "start_params method maxiter full_output disp callback alpha trim_mode auto_trim_tol size_trim_tol qc_tol",
+        "L1_wt acc qc_verbose",
+        alpha=meanings.l1_strength,
+    ),
+    "fit_constrained": _fit("constraints start_params", constraints=_CONSTRAINTS),
+}
+_PENALISED = {"fit_regularized": _fit("method alpha start_params refit", f"{_PENALTY} L1_wt", alpha=_elastic_net)}
+_GLM = {
+    **_LIKELIHOOD,
+    "fit": _fit("start_params maxiter method tol scale cov_type cov_kwds use_t full_output disp max_start_irls"),
+    "fit_regularized": _fit("method alpha start_params refit opt_method", f"{_PENALTY} L1_wt", alpha=_elastic_net),
+}
+_NEGATIVE_BINOMIAL = {
+    **_LIKELIHOOD,
+    "fit": _fit("start_params method maxiter full_output disp callback cov_type cov_kwds use_t optim_kwds_prelim"),
+}
+_CONDITIONAL = {
+    **_PENALISED,
+    "fit": _fit("start_params method maxiter full_output disp fargs callback retall skip_hessian"),
+}
+_MIXED = {
+    "fit": _fit(
+        "start_params reml niter_sa do_cg fe_pen cov_pen free full_output method",
+        fe_pen=unread(Reach.ROWS, "penalises the fixed effects in a way that is not read"),
+        free=_CONSTRAINTS,
+    ),
+    "fit_regularized": _fit("start_params method alpha ceps ptol maxit", alpha=meanings.l1_strength),
+}
+_GEE = {
+    **_LIKELIHOOD,
+    "fit": _fit("maxiter ctol start_params params_niter first_dep_update cov_type ddof_scale scaling_factor scale"),
+    "fit_regularized": _fit(
+        "pen_wt scad_param maxiter ddof_scale update_assoc ctol ztol eps scale", pen_wt=meanings.l1_strength
+    ),
+}
+
+
+def _model(
+    names: str,
+    traits: Traits,
+    methods: Mapping[str, Signature],
+    positional: str,
+    *,
+    in_formula: str = "formula data subset drop_cols",
+    harmless: str = "",
+    ignored: str = "",
+    **options: Meaning,
+) -> dict[str, Handler]:
+    """A class, its `from_formula` and, if a second name is given, the formula function of that name."""
+    name, *short = names.split()
+    # The family decides whether two columns are one outcome.
+    first = {"family": options.pop("family")} if "family" in options else {}
+    harmless, ignored = f"missing hasconst check_rank eval_env {harmless}", f"{_WEIGHTS} {ignored}"
+    matrix = {**first, "endog": meanings.response, "exog": meanings.terms, **options}
+    rows = {"data": meanings.table} | ({} if "subset" in ignored.split() else {"subset": _subset})
+    by_formula = {**first, **rows, "formula": formula(PATSY), "drop_cols": _drop_cols, **options}
+
+    def reader(order: str, meant: Mapping[str, Meaning]) -> ModelClass:
+        signature = Signature(order, meant, harmless=harmless, ignored=ignored)
+        return ModelClass(signature, traits, methods, harmless_methods="loglike score hessian information")
+
+    from_formula = reader(in_formula, by_formula)
+    return {
+        name: reader(f"endog exog {positional}", matrix),
+        **dict.fromkeys([f"{name}.from_formula", *short], from_formula),
+    }
+
+
+def _regression(family: Family | None, *, refittable: bool = False) -> Traits:
+    return Traits(family, linear=True, refittable=refittable)
+
+
+_OLS, _LINEAR, _COUNTS = _regression("gaussian", refittable=True), _regression("gaussian"), _regression("poisson")
+_RATES: dict[str, Any] = {"offset": meanings.offset, "exposure": meanings.log_offset}
+_NOT_OF_LEAST_SQUARES = "offset exposure family groups cov_type cov_kwds"
+_MODELS = {
+    **_model("OLS ols", _OLS, _LEAST_SQUARES, "missing hasconst", ignored=_NOT_OF_LEAST_SQUARES),
+    **_model(
+        "WLS wls",
+        _OLS,
+        _LEAST_SQUARES,
+        "weights missing hasconst",
+        ignored=_NOT_OF_LEAST_SQUARES,
+        weights=meanings.weights,
+    ),
+    **_model("GLS gls", _OLS, _LEAST_SQUARES, "sigma missing hasconst", sigma=_error_variances),
+    **_model(
+        "GLSAR glsar",
+        _LINEAR,
+        {**_LEAST_SQUARES, "iterative_fit": _fit("maxiter rtol")},
+        "rho missing hasconst",
+        harmless="rho",
+    ),
+    **_model(
+        "GLM glm",
+        _OLS,
+        _GLM,
+        "family offset exposure freq_weights var_weights missing",
+        family=_family,
+        var_weights=meanings.weights,
+        freq_weights=meanings.frequency_weights,
+        **_RATES,
+    ),
+    **_model(
+        "Logit logit",
+        _regression("binomial", refittable=True),
+        _LIKELIHOOD,
+        "offset check_rank",
+        offset=meanings.offset,
+    ),
+    **_model("Probit probit", _regression("binomial"), _LIKELIHOOD, "offset check_rank", offset=meanings.offset),
+    **_model(
+        "Poisson poisson",
+        _regression("poisson", refittable=True),
+        _LIKELIHOOD,
+        "offset exposure missing check_rank",
+        **_RATES,
+    ),
+    **_model(
+        "NegativeBinomial negativebinomial",
+        _COUNTS,
+        _NEGATIVE_BINOMIAL,
+        "loglike_method offset exposure missing check_rank",
+        harmless="loglike_method",
+        **_RATES,
+    ),
+    **_model("MNLogit mnlogit", _regression(None), _LIKELIHOOD, "check_rank"),
+    **_model(
+        "OrderedModel",
+        _regression(None),
+        {"fit": _fit("start_params method maxiter full_output disp callback retall")},
+        "offset distr",
+        harmless="distr",
+        offset=meanings.offset,
+    ),
+    **_model(
+        "ConditionalLogit conditional_logit", _regression("binomial"), _CONDITIONAL, "missing", groups=meanings.strata
+    ),
+    **_model("ConditionalPoisson conditional_poisson", _COUNTS, _CONDITIONAL, "missing", groups=meanings.strata),
+    **_model(
+        "RLM rlm",
+        _LINEAR,
+        {"fit": _fit("maxiter tol scale_est cov update_scale conv start_params start_scale")},
+        "M missing",
+        harmless="M",
+    ),
+    **_model("QuantReg quantreg", _LINEAR, {"fit": _fit("q vcov kernel bandwidth max_iter p_tol")}, ""),
+    **_model(
+        "MixedLM mixedlm",
+        _LINEAR,
+        _MIXED,
+        "groups exog_re exog_vc use_sqrt missing",
+        in_formula="formula data re_formula vc_formula subset use_sparse missing",
+        harmless="use_sqrt use_sparse",
+        ignored="subset",
+        groups=_random_groups,
+        re_formula=_random_formulas,
+        vc_formula=_random_formulas,
+        exog_re=_random_slopes,
+        exog_vc=unread(Reach.TERMS, "has variance components that are not read; give them as vc_formula"),
+    ),
+    **_model(
+        "GEE gee",
+        _LINEAR,
+        _GEE,
+        "groups time family cov_struct missing offset exposure dep_data constraint update_dep weights",
+        in_formula="formula groups data subset time offset exposure",
+        harmless="time cov_struct dep_data update_dep",
+        family=_family,
+        groups=meanings.clusters,
+        weights=meanings.weights,
+        constraint=_CONSTRAINTS,
+        **_RATES,
+    ),
+    **_model(
+        "PHReg phreg",
+        Traits(linear=True, censored=True),
+        {**_PENALISED, "fit": _fit("groups", groups=meanings.clusters)},
+        "status entry strata offset ties missing",
+        in_formula="formula data status entry strata offset subset ties missing",
+        harmless="status entry ties",
+        strata=meanings.strata,
+        offset=meanings.offset,
+    ),
+    **_model("IV2SLS", _LINEAR, {"fit": _fit("")}, "instrument", instrument=_first_stage),
+}
+
+
+def _add_constant(call: Call) -> Frame:
+    return Frame(with_constant(as_state(call.raw(0, "data"), call), call, first=call.get(1, "prepend", default=True)))
+
+
+def _from_object(results: Any) -> list[Invocation]:
+    model = getattr(results, "model", None)
+    if not hasattr(model, "exog_names"):
+        return []
+    assert model is not None
+    name, arguments = type(model).__name__, dict(_kept_arguments(model))
+    path = f"statsmodels.{name}.from_formula" if "formula" in arguments else f"statsmodels.{name}"
+    return [Invocation(path, arguments), _fit_call(results)]
+
+
+def _kept_arguments(model: Any) -> Iterator[tuple[str, object]]:
+    """The arguments of a model's constructor, from what it keeps of them."""
+    import numpy as np
+    import pandas as pd
+
+    data, rows = model.data, model.data.row_labels
+    exog = pd.DataFrame(model.exog, columns=model.exog_names[: model.exog.shape[1]], index=rows)
+    design = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
+    if isinstance(getattr(model, "formula", None), str):
+        table = data.frame
+        yield "data", table.loc[rows] if table.index.is_unique and rows is not None else table
+        yield "formula", _formula_as_fitted(model.formula, design)
+        if dropped := [name for name in getattr(design, "column_names", ()) if name not in exog]:
+            yield "drop_cols", dropped
+    else:
+        endog = pd.DataFrame(data.orig_endog).set_axis(exog.index)
+        yield "endog", endog.set_axis(np.atleast_1d(model.endog_names), axis=1)
+        yield "exog", exog
+    reader = _MODELS.get(type(model).__name__)
+    takes = reader.signature.meanings.keys() if isinstance(reader, ModelClass) else set()
+    if "family" in takes:
+        family = model.family
+        link = Invocation(f"statsmodels.links.{type(family.link).__name__}", {})
+        yield "family", Invocation(f"statsmodels.families.{type(family).__name__}", {"link": link})
+    for name in ("weights", "var_weights", "freq_weights", "offset", "exposure", "groups", "strata", "sigma"):
+        values: Any = getattr(model, name, None) if name in takes else None
+        if np.ndim(values) == 1 and pd.Series(values).nunique() > 1:
+            yield name, pd.Series(np.exp(values) if name == "exposure" else values)
+    if "instrument" in takes:
+        yield "instrument", pd.DataFrame(getattr(data, "orig_instrument", model.instrument))
+    if "exog_re" in takes and model.k_re:
+        slopes = pd.DataFrame(model.exog_re, columns=data.exog_re_names, index=rows)
+        yield "exog_re", slopes
+    for name, is_used in (("exog_vc", getattr(model, "k_vc", 0)), ("constraint", getattr(model, "constraint", None))):
+        if is_used:
+            yield name, True
+
+
+def _formula_as_fitted(text: str, design: Any) -> str:
+    """`drop_cols` takes terms out of the design, and leaves the formula's text as it was."""
+    if not hasattr(design, "term_names"):
+        return text
+    terms = ["1" if name == "Intercept" else name for name in design.term_names]
+    return f"{text.partition('~')[0]}~ {' + '.join(['0', *terms])}"
+
+
+def _fit_call(results: Any) -> Invocation:
+    """A result does not keep its penalty's strength. Its class shows that it has one, and a ridge never iterates."""
+    import pandas as pd
+
+    kind = type(getattr(results, "_results", results)).__name__
+    if kind.startswith(("L1", "Regularized")) or getattr(results, "regularized", False):
+        is_ridge = kind == "RegularizedResults" and not hasattr(results, "converged") and all(results.params != 0)
+        return Invocation("fit_regularized", {"alpha": 1, "L1_wt": int(not is_ridge)})
+    if hasattr(results, "constraints"):
+        return Invocation("fit_constrained", {"constraints": True})
+    groups = (getattr(results, "cov_kwds", None) or {}).get("groups")
+    if groups is None or getattr(results, "cov_type", None) != "cluster":
+        return Invocation("fit", {})
+    return Invocation(
+        "fit", {"cov_type": "cluster", "cov_kwds": {"groups": pd.DataFrame(groups).iloc[:, 0].rename(None)}}
+    )
+
+
+ADAPTER = Adapter(
+    fits={**_MODELS, **dict.fromkeys(("Mediation", "OaxacaBlinder"), unlisted_call)},
+    helpers={
+        "add_constant": _add_constant,
+        **{f"{module}.{name}": _new_family for module in ("families", "family") for name in _FAMILIES},
+        **dict.fromkeys(
+            ("links.Logit", "links.logit", "links.Probit", "links.probit", "links.NegativeBinomial"), _new_link
+        ),
+    },
+    harmless="""stats graphics tools datasets iolib distributions stattools seasonal filters survfunc SurvfuncRight
+        survdiff qqplot qqline qqplot_2samples ProbPlot lowess KDEUnivariate KDEMultivariate PCA Factor MICEData
+        load acf pacf ccf adfuller kpss coint seasonal_decompose scale""",
+    from_object=_from_object,
+)

@@ -1,0 +1,167 @@
+"""Models that are given their data when they are made, as statsmodels' are, and what a script takes from them."""
+
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
+
+from auditor.model.lineage import ColumnState, Derived, Kind, Unknown
+from auditor.model.recipe import blocked
+from auditor.model.spec import ModelSpec, Role, Score, Traits
+from auditor.readers.python.frames.frame import Frame, Statistic
+from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.external_calls import count_columns, record_fit
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.values import Output, Value
+from auditor.readers.python.libraries.columns import fingerprint
+from auditor.readers.python.libraries.signature import Arguments, Reach, Signature, doubted
+
+_PREDICTIONS = {"predict", "fittedvalues", "fitted_values", "mu"}
+_RESIDUALS = {
+    *("resid", "resids", "wresid", "wresids", "resid_response", "resid_pearson", "resid_deviance", "resid_dev"),
+    *("resid_working", "resid_anscombe", "resid_generalized", "idiosyncratic"),
+}
+
+
+@dataclass(frozen=True)
+class ModelClass:
+    """A class or a function that takes a model's data. Calling it is a fit, which its methods may then complete."""
+
+    signature: Signature
+    traits: Traits
+    methods: Mapping[str, Signature] = field(default_factory=dict)
+    """Those that fit the model, or revise its fit."""
+    settings: Mapping[str, Signature] = field(default_factory=dict)
+    """Methods that bear on its later fits."""
+    harmless_methods: str = ""
+    """Those that leave a model as it is until it is fitted. After that, every other method does."""
+    intercept: bool = False
+    """Whether it fits a constant that no formula or column gives it."""
+    is_fitted: bool = False
+    """Whether the call itself returns the result."""
+    variants: Callable[[Arguments], list[Arguments]] = lambda arguments: [arguments]
+    """The fits that one call makes."""
+    name: str | None = None
+    """What results call it, if not by its own name."""
+
+    def __call__(self, call: Call) -> Value:
+        name = self.name or call.name.removesuffix(".from_formula").rpartition(".")[2]
+        blank = ModelSpec(call.site, name, traits=self.traits, intercept=self.intercept)
+        given = Arguments(call, self.signature.bind(call))
+        variants = call.evaluator.attempt(call, self.variants, given)
+        if isinstance(variants, Unknown):
+            blank, variants = replace(blank, unknown=variants), [given]
+        models = []
+        for arguments in variants:
+            spec = record_fit(self.signature.apply(replace(blank, identity=object()), arguments), call)
+            estimates = {_estimate_key(spec): spec} if self.is_fitted else {}
+            models.append(Model(self, spec, arguments, estimates, is_fitted=self.is_fitted))
+        return models[0] if len(models) == 1 else Output()
+
+
+@dataclass(eq=False)
+class Model:
+    """A model, or the result of fitting one."""
+
+    kind: ModelClass
+    spec: ModelSpec
+    arguments: Arguments
+    estimates: dict[Hashable, ModelSpec]
+    """The different fits of it so far. A model shares this with its results."""
+    is_fitted: bool
+    unfitted: "Model | None" = None
+
+
+def structure(spec: ModelSpec) -> Hashable:
+    """What two fits share if they use the same columns in the same way, whatever their estimators and intervals."""
+    terms = tuple(tuple(map(fingerprint, term)) for term in spec.terms)
+    roles = {role: tuple(map(fingerprint, columns)) for role, columns in spec.roles.items() if columns}
+    roles.pop(Role.CLUSTERS, None)
+    return terms, frozenset(roles.items()), spec.first_unknown and spec.first_unknown.site
+
+
+def _estimate_key(spec: ModelSpec) -> Hashable:
+    return structure(spec), spec.traits
+
+
+@ops.call_method.register
+def _model_method(model: Model, name: str, call: Call) -> Value:
+    if name in _PREDICTIONS | _RESIDUALS:
+        rows = call.raw(0, "exog", "newdata", "data")
+        rows = rows.state if isinstance(rows, Frame) else model.arguments.data.response
+        return predictions(model.spec, rows, call, residual=name in _RESIDUALS)
+    if signature := model.kind.methods.get(name):
+        return _fitted(model, signature.apply(model.spec, model.arguments.then(call, signature.bind(call))), call)
+    if signature := model.kind.settings.get(name):
+        spec = signature.apply(model.spec, model.arguments.then(call, signature.bind(call)))
+        call.evaluator.undo_log.write(vars(model), "spec", spec)
+        return Output()
+    if model.is_fitted or name in model.kind.harmless_methods.split():
+        return Output()
+    _invalidate_model(model, call.unknown("is a method whose effect on the model is not known"), call)
+    return _fitted(model, model.spec, call)
+
+
+def _fitted(model: Model, spec: ModelSpec, call: Call) -> Model:
+    """The first fit completes the model's record. A later one has its own, unless only its interval differs."""
+    key = _estimate_key(spec)
+    if same := model.estimates.get(key):
+        spec = replace(spec, site=same.site, sites=same.sites, identity=same.identity)
+    elif model.estimates:
+        spec = replace(spec, site=call.site, identity=object())
+    model.estimates[key] = spec = record_fit(spec, call, revises=True)
+    return replace(model, spec=spec, is_fitted=True, unfitted=model.unfitted or model)
+
+
+@ops.attribute.register
+def _model_attribute(model: Model, name: str, at: Call) -> Value:
+    if name in model.kind.methods or name == "predict":
+        return ops.bound_method(model, name)
+    if name in _PREDICTIONS | _RESIDUALS:
+        return predictions(model.spec, model.arguments.data.response, at, residual=name in _RESIDUALS)
+    return (model.unfitted or model) if name == "model" else fitted_quantity(at)
+
+
+@ops.invalidate.register
+def _invalidate_model(model: Model, unknown: Unknown, at: Call) -> None:
+    if not model.is_fitted:
+        at.evaluator.undo_log.write(vars(model), "spec", doubted(model.spec, unknown, Reach.ROWS))
+
+
+@ops.invalidated.register
+def _spec_in_doubt(spec: ModelSpec, unknown: Unknown) -> ModelSpec:
+    return doubted(spec, unknown, Reach.ROWS)
+
+
+@ops.truth.register
+def _model_is_true(model: Model, at: Call) -> bool:
+    return True
+
+
+@count_columns.register
+def _columns_of_model(model: Model) -> int:
+    return 0 if model.is_fitted else len(model.spec.used)
+
+
+@count_columns.register
+def _columns_of_frame(frame: Frame) -> int:
+    return 1 if frame.state.series else 2
+
+
+def predictions(
+    spec: ModelSpec, rows: FrameState | None, call: Call, *, residual: bool = False, as_classes: bool = False
+) -> Value:
+    """A fit's predictions or residuals, one for each of `rows`."""
+    if spec.response is None or rows is None:
+        return spec.unknown or call.unknown()
+    used = [*spec.factors, *([spec.response] if residual else [])]
+    score = Score(spec, (*(column.lineage for column in used), *filter(None, [spec.unknown])))
+    columns = {None: ColumnState(Derived(Kind.THRESHOLD, (score,)) if as_classes else score)}
+    recipe = blocked(call.site, "a model's predictions")
+    doubts = [each for each in spec.response.filters if isinstance(each.test, Unknown)]
+    state = rows.then(recipe, columns=columns, series=True, array=True, unlisted=None, hidden_by=None)
+    return Frame(replace(state, rows=state.rows.passing(doubts)) if doubts else state)
+
+
+def fitted_quantity(call: Call) -> Statistic:
+    """A coefficient, a score or the like. It may hold a value for each row, until one is picked out."""
+    return Statistic(blocked(call.site), (call.unknown("comes from a fitted model"),), scalar=False)
