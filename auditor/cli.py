@@ -39,7 +39,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         message = f"the audit failed unexpectedly ({type(error).__name__}). Please report this."
         failure = AuditError(message, excerpt=str(error))
     _tell_failure(failure)
-    command.report_failure(failure)
+    # The one message that the user gets is about the audit, and the status stays 2.
+    with suppress(Exception):
+        command.report_failure(failure)
     return 2
 
 
@@ -117,9 +119,7 @@ class _Command:
 
         # Until the inputs are known, any file but an earlier report may be one.
         report = REPORT if self.inputs else replace(REPORT, replaces=())
-        # The one message that the user gets is about the audit.
-        with suppress(AuditError):
-            report.write(path, failure_as_html(failure, provenance(self.line)), self.inputs)
+        report.write(path, failure_as_html(failure, provenance(self.line)), self.inputs)
 
 
 def _start_dag(flags: Options) -> int:

@@ -30,10 +30,13 @@ _SECRETS = (
     rf"""{_SCHEME}[^\s:/"']*+:(?P<secret>\d+/[^\s"'?]{{0,200}})@(?=[\w.-]+[:/"'])""",
     # https://token@host
     r"""https?:/{1,2}+(?P<secret>[^\s:/"'@]++)@""",
-    # Oracle's user/password@host
-    r"""(?:["']|thin:)\w++/(?P<secret>[^\s"'/@]++)@(?=[\w/(])""",
+    # user:password@host with no scheme, and Oracle's user/password@host
+    r"""(?:["']|thin:)\w++[:/](?P<secret>[^\s"'/@]++)@(?=[\w/(])""",
+    # Tokens that begin with their issuer's prefix, and a key in a query string with no URL before it
+    r"\b(?-i:gh[pousr]_|github_pat_|glpat-|xox[abps]-|sk-|hf_|dapi|AKIA|eyJ)(?P<secret>(?=[\w.-]*\d)[\w.-]{16,})",
+    rf"[?&]key=(?P<secret>{_BARE})",
     # password="x", "password": "x", PASSWORD: str = "x", environ["TOKEN"] = "x", getenv("TOKEN", "x")
-    rf"""{_NAME}(?:(?:\\?["']\]?|:\ *str)?\ *=|\\?["']\ *:)\ *[rbf]{{0,2}}(?P<secret>{_LITERAL})(?<!["']["'])""",
+    rf"""(?:{_NAME}|\bkey)(?:(?:\\?["']\]?|:\ *str)?\ *=|\\?["']\ *:)\ *[rbf]{{0,2}}(?P<secret>{_LITERAL})(?<!["']["'])""",
     rf"""(?:getenv|\.get|setdefault)\(\\?["']\w*{_NAME}\\?["'],\ *(?P<secret>{_LITERAL})""",
     # PWD={a;b} and token=x in a connection string, and password: x in settings
     rf"{_NAME}=(?![=(\[]|[rbf]{{0,2}}[\\\"'])(?P<secret>\{{[^}}\n]*+\}}++|[^\s\"'`;&\\]++)",
@@ -49,7 +52,8 @@ _LOGIN = (
     rf"(?:{_STRING}|\((?:{_STRING}|[^()\"'\n])*+\)|[^()\"'\n])*+"
 )
 _CLUES = (":/", "@", "pass", "pw", "sig", "secret", "token", "key", "auth", "bearer", "credential")
-_LOGIN_CLUES = ("connect", "create", "login", "client")
+_CLUES += ("connect", "create", "login", "client", "glpat", "xox", "sk-", "hf_", "dapi", "akia", "eyj")
+_CLUES += ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_")
 
 
 def redacted(text: str) -> str:
@@ -100,7 +104,7 @@ def _may_have_secret(text: str) -> bool:
     if text.isidentifier():
         return False
     lower = text.lower()
-    return any(clue in lower for clue in (*_CLUES, *_LOGIN_CLUES))
+    return any(clue in lower for clue in _CLUES)
 
 
 @cache

@@ -41,6 +41,10 @@ WITH_SECRETS = [
     'pymysql.connect(host(), "ana", "{}")',
     'create_engine("mysql://ana:" + "{}" + "@db.example")',
     "password: {}",
+    'fetch("ana:{}@db.example:5432/x")',
+    'fetch("/v1/data?key={}&page=1")',
+    'fetch(key="{}")',
+    'fetch("ghp_{}0123456789abcdefghij")',
 ]
 
 
