@@ -36,7 +36,8 @@ _SECRETS = (
     r"\b(?-i:gh[pousr]_|github_pat_|glpat-|xox[abps]-|sk-|hf_|dapi|AKIA|eyJ)(?P<secret>(?=[\w.-]*\d)[\w.-]{16,})",
     rf"[?&]key=(?P<secret>{_BARE})",
     # password="x", "password": "x", PASSWORD: str = "x", environ["TOKEN"] = "x", getenv("TOKEN", "x")
-    rf"""(?:{_NAME}|\bkey)(?:(?:\\?["']\]?|:\ *str)?\ *=|\\?["']\ *:)\ *[rbf]{{0,2}}(?P<secret>{_LITERAL})(?<!["']["'])""",
+    rf"""(?:{_NAME}|\bkey)(?:(?:\\?["']\]?|:\ *str)?\ *=|\\?["']\ *:)"""
+    rf"""\ *[rbf]{{0,2}}(?P<secret>{_LITERAL})(?<!["']["'])""",
     rf"""(?:getenv|\.get|setdefault)\(\\?["']\w*{_NAME}\\?["'],\ *(?P<secret>{_LITERAL})""",
     # PWD={a;b} and token=x in a connection string, and password: x in settings
     rf"{_NAME}=(?![=(\[]|[rbf]{{0,2}}[\\\"'])(?P<secret>\{{[^}}\n]*+\}}++|[^\s\"'`;&\\]++)",
@@ -51,9 +52,11 @@ _LOGIN = (
     r"(?:(?:connect|connection|create_engine|login|auth|client|credentials?|url\.create)\(|auth\ *=\ *[(\[])"
     rf"(?:{_STRING}|\((?:{_STRING}|[^()\"'\n])*+\)|[^()\"'\n])*+"
 )
-_CLUES = (":/", "@", "pass", "pw", "sig", "secret", "token", "key", "auth", "bearer", "credential")
-_CLUES += ("connect", "create", "login", "client", "glpat", "xox", "sk-", "hf_", "dapi", "akia", "eyj")
-_CLUES += ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_")
+_CLUES = (
+    *(":/", "@", "pass", "pw", "sig", "secret", "token", "key", "auth", "bearer", "credential"),
+    *("connect", "create", "login", "client"),
+    *("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox", "sk-", "hf_", "dapi", "akia", "eyj"),
+)
 
 
 def redacted(text: str) -> str:
