@@ -1,9 +1,10 @@
 """The project's chores. Each sets up `.venv` first, so a fresh clone needs only Python and pip.
 
-python dev.py demo       audit the retargeting example and write its report
-python dev.py test       run the tests; further arguments go to pytest
-python dev.py lint       ruff, mypy and Import Linter
-python dev.py reports    regenerate reports/ and docs/findings.md
+python dev.py demo             audit the retargeting example and write its report
+python dev.py test             run the tests; further arguments go to pytest
+python dev.py test-libraries   install the modelling libraries, and test each adapter against its own
+python dev.py lint             ruff, mypy and Import Linter
+python dev.py reports          regenerate reports/ and docs/findings.md
 """
 
 import os
@@ -15,7 +16,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
-WITH_TOOLS = ".[dev]"
+# Each holds all that those before it do.
+REQUIREMENTS = (".", ".[dev]", ".[dev,libraries]")
+NEEDS = {"demo": ".", "reports": ".", "test": ".[dev]", "lint": ".[dev]", "test-libraries": ".[dev,libraries]"}
+LIBRARY_TESTS = "tests/readers/python/libraries/installed"
 EXAMPLE_OPTIONS = {
     "retargeting": [],
     "weak-confounder": ["--methods", "bma,bac,pds,dml"],
@@ -31,7 +35,8 @@ def run(program: str, *arguments: str) -> int:
 
 def set_up(requirement: str) -> None:
     stamp, project = ENVIRONMENT / "installed", (ROOT / "pyproject.toml").read_text(encoding="utf-8")
-    if stamp.exists() and stamp.read_text(encoding="utf-8") in (project + requirement, project + WITH_TOOLS):
+    enough = [project + each for each in REQUIREMENTS[REQUIREMENTS.index(requirement) :]]
+    if stamp.exists() and stamp.read_text(encoding="utf-8") in enough:
         return
     print("Installing into .venv; the first time takes a few minutes.", file=sys.stderr, flush=True)
     if not PROGRAMS.exists():
@@ -48,13 +53,14 @@ def audit_example(name: str) -> int:
 
 
 def main(chore: str = "", *arguments: str) -> int:
-    if chore not in ("demo", "test", "lint", "reports"):
+    if chore not in NEEDS:
         sys.exit(__doc__)
-    set_up(WITH_TOOLS if chore in ("test", "lint") else ".")
+    set_up(NEEDS[chore])
     if chore == "demo":
         return audit_example("retargeting")
-    if chore == "test":
-        return run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *arguments)
+    if chore in ("test", "test-libraries"):
+        folders = [LIBRARY_TESTS] if chore == "test-libraries" else []
+        return run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *folders, *arguments)
     if chore == "lint":
         return max(run("ruff", "check"), run("ruff", "format", "--check"), run("mypy"), run("lint-imports"))
     write_manual = "from auditor import rules; open('docs/findings.md', 'wb').write(rules.manual().encode())"

@@ -134,6 +134,8 @@ def polynomial(transformer: Estimator, state: FrameState, training: Training, ca
 
 def by_columns(transformer: Estimator, state: FrameState, training: Training, call: Call) -> FrameState:
     """Each member on the columns chosen for it, or with no choice on them all, side by side."""
+    if transformer.parameter("transformer_weights") is not None:
+        raise Unreadable("weights its transformers, which may take a feature out")
     state, learned = _whole(state), training.features.listed()
     chosen = [
         (part, _chosen(selector[0], state, call) if selector else list(state.columns))

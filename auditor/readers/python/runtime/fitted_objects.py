@@ -90,16 +90,18 @@ class _OwnTable:
             raise AuditError(f"the model's {name} do not match its rows. Drop the incomplete rows before fitting.")
         values = values.set_axis(frame.index)
         for key in frame if may_match else ():
-            if _are_equal(values, frame[key]):
+            if _are_equal(values, frame[key], at_any_scale=name == "weights"):
                 return str(key)
         self.frame = frame.assign(**{name: values})
         return name
 
 
-def _are_equal(values: pd.Series, column: pd.Series) -> bool:
+def _are_equal(values: pd.Series, column: pd.Series, *, at_any_scale: bool) -> bool:
     if values.dtype.kind != "f" or column.dtype.kind not in "iuf":
         return bool((values.astype(object) == column.astype(object)).all())
-    return bool(np.allclose(values, column, rtol=1e-12, atol=0))
+    # linearmodels keeps weights that it has divided by their mean.
+    scale = column.mean() / values.mean() if at_any_scale and column.mean() > 0 else 1
+    return bool(np.allclose(values * scale, column, rtol=1e-12, atol=0))
 
 
 def _with_other_columns(frame: pd.DataFrame, data: Table) -> pd.DataFrame:

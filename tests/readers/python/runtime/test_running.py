@@ -35,13 +35,13 @@ def test_a_run_keeps_what_reading_found(study):
 def test_a_run_in_an_interpreter_without_the_auditor(study, tmp_path):
     venv.create(tmp_path / "theirs")
     python = tmp_path / "theirs" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
-    with pytest.raises(auditor.AuditError, match=r"model.py:2: the script itself failed: .*No module named 'numpy'"):
+    with pytest.raises(auditor.AuditError, match=r"model.py:2: the script itself failed \(ModuleNotFoundError\)"):
         study.audit("smf.ols(BASE, df).fit()", python=python)
 
 
 @pytest.mark.parametrize(
     ("code", "cause"),
-    [("1 / 0", "model.py:8: the script itself failed: ZeroDivisionError"), ("os._exit(3)", "status 3")],
+    [("1 / 0", r"model.py:8: the script itself failed \(ZeroDivisionError"), ("os._exit(3)", "status 3")],
 )
 def test_a_crash_is_the_scripts_own(study, code, cause):
     with pytest.raises(auditor.AuditError, match=cause):

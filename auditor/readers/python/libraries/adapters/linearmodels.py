@@ -1,4 +1,4 @@
-"""linearmodels. Its formulas are formulaic's, with no intercept unless they name one."""
+"""linearmodels. Its formulas are formulaic's, but most have no intercept unless they name one."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -61,6 +61,14 @@ _WITH_EFFECTS = replace(_PLAIN, reserved={word: _effects_of(level) for word, lev
 # Only PanelOLS acts on these words. The other panel models take them out of the formula.
 _WITHOUT_EFFECTS = replace(_PLAIN, reserved=dict.fromkeys(_KEYWORDS, _dropped))
 
+
+@meaning(Reach.TERMS)
+def _iv_formula(spec: ModelSpec, text: Value, arguments: Arguments) -> ModelSpec:
+    """Without a part in brackets, the text goes to formulaic as it is, and so has an intercept."""
+    dialect = _PLAIN if str(text).count("~") > 1 else FORMULAIC
+    return formula(dialect).effect(spec, text, arguments)
+
+
 _FIT = Signature(
     harmless="""cov_type debiased kernel bandwidth center group_debias auto_df count_effects use_lsdv use_lsmr
         low_memory small_sample reweight iter_limit tol initial_weight starting display opt_options method
@@ -93,18 +101,18 @@ _PANEL = {"dependent": meanings.response, "exog": meanings.terms}
 _IV = {**_PANEL, "endog": meanings.terms_in(Role.ENDOGENOUS), "instruments": meanings.instruments}
 _GMM = "weight_type clusters kernel bandwidth center debiased"
 _MODELS = {
-    **_model("OLS", _PANEL, formula(_PLAIN), exact=True, harmless="fuller kappa"),
-    **_model("IV2SLS", _IV, formula(_PLAIN), exact=True),
+    **_model("OLS", _PANEL, _iv_formula, exact=True, harmless="fuller kappa"),
+    **_model("IV2SLS", _IV, _iv_formula, exact=True),
     **_model(
         "IVLIML",
         _IV,
-        formula(_PLAIN),
+        _iv_formula,
         exact=False,
         harmless="fuller",
         kappa=unread(Reach.ROWS, "sets kappa, which at zero leaves the instruments unused"),
     ),
-    **_model("IVGMM", _IV, formula(_PLAIN), exact=False, harmless=_GMM),
-    **_model("IVGMMCUE", _IV, formula(_PLAIN), exact=False, harmless=_GMM),
+    **_model("IVGMM", _IV, _iv_formula, exact=False, harmless=_GMM),
+    **_model("IVGMMCUE", _IV, _iv_formula, exact=False, harmless=_GMM),
     **_model("PooledOLS", _PANEL, formula(_WITHOUT_EFFECTS), exact=True),
     **_model("RandomEffects", _PANEL, formula(_WITHOUT_EFFECTS), exact=False),
     **_model("BetweenOLS", _PANEL, formula(_WITHOUT_EFFECTS), exact=False),

@@ -308,10 +308,12 @@ _TRANSFORMERS = {
         "validate accept_sparse check_inverse feature_names_out inv_kw_args",
     ),
     "ColumnTransformer": replace(
-        _transformer(transformers.by_columns, "transformers", "remainder", _BY_COLUMNS), members="transformers"
+        _transformer(transformers.by_columns, "transformers", "remainder transformer_weights", _BY_COLUMNS),
+        members="transformers",
     ),
     "FeatureUnion": replace(
-        _transformer(transformers.by_columns, "transformer_list", "", _BY_COLUMNS), members="transformer_list"
+        _transformer(transformers.by_columns, "transformer_list", "transformer_weights", _BY_COLUMNS),
+        members="transformer_list",
     ),
     "TargetEncoder": _selector(transformers.encodes_by_target),
     "Normalizer": _selector(transformers.mixes),

@@ -1,0 +1,7 @@
+import pytest
+from support.trial import Trial
+
+
+@pytest.fixture
+def trial(tmp_path):
+    return Trial(tmp_path)
