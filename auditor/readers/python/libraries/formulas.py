@@ -273,6 +273,15 @@ def _basis(name: str, parameters: str, renamed: Mapping[str, str] = {}, **defaul
     return formula_function(_takes(f"x {parameters}"), effect)
 
 
+def _patsy_scale(arguments: Arguments) -> Value:
+    """patsy divides by the spread about the mean even if it does not centre, where formulaic takes that about zero."""
+    call, values = arguments.call, arguments.get("x")
+    if arguments.get("center", True) or not arguments.get("rescale", True):
+        return _STANDARDIZE.handler(call)
+    spread = ops.call_method(values, "std", call.given(ddof=arguments.get("ddof", 0)))
+    return ops.call_method(values, "div", call.given(spread))
+
+
 def _treatment(arguments: Arguments) -> Frame:
     return _coded(arguments, _Coding(arguments.get("ref")))
 
@@ -301,7 +310,8 @@ _PATSY_CODINGS = {
     "Treatment": _CodingClass("reference"),
     **dict.fromkeys(("Sum", "Helmert", "Poly", "Diff"), _CodingClass()),
 }
-_PATSY_SCALE = _basis("scale", "center rescale ddof", {"rescale": "scale"}, ddof=0)
+_STANDARDIZE = _basis("scale", "center rescale ddof", {"rescale": "scale"}, ddof=0)
+_PATSY_SCALE = formula_function(_takes("x center rescale ddof"), _patsy_scale)
 _CUBIC = "df knots lower_bound upper_bound constraints"
 _SHARED: dict[str, Value] = {
     **_PATSY_CODINGS,
@@ -334,6 +344,7 @@ FORMULAIC = Dialect(
             }
         ),
         "scale": _basis("scale", "center scale ddof"),
+        "standardize": _STANDARDIZE,
         "cs": _basis("cr", _CUBIC),
     },
 )

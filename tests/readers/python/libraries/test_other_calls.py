@@ -44,7 +44,7 @@ sm.nonparametric.lowess(df.y, df.a), sm.tsa.adfuller(df.y), sm.graphics.interact
     "tables": 'import pyfixest\npyfixest.dtable(df, ["a"])',
     "a line through constants": "np.polyfit([1, 2], [3, 4], 1)",
     "a shuffled copy": "from sklearn.utils import shuffle\nshuffle(df)",
-    "a result written elsewhere": "np.rint(df.a, out=np.zeros(len(df)))",
+    "a result written elsewhere": "import scipy.special\nscipy.special.erf(df.a, out=np.zeros(len(df)))",
     "logging": 'import logging\nlogging.getLogger().info("%s", df)',
 }
 
