@@ -1,5 +1,6 @@
 """Reading a model file from its first line to its last."""
 
+from auditor.readers.python.interpreter.calls import Evaluation
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -47,7 +48,7 @@ for _package, _modules in _VOCABULARY.items():
 _RECURSION_LIMIT = 3000
 
 
-def reading_of(source: Source, evaluator: Evaluator) -> Reading:
+def reading_of(source: Source, evaluator: Evaluation) -> Reading:
     """All that an evaluator has found."""
     context = evaluator.context
     return Reading(

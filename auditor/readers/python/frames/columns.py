@@ -1,7 +1,8 @@
 """Methods that add, drop, rename or pick whole columns."""
 
+from auditor.model.lineage import Lineage
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
 from auditor.model.lineage import ColumnState, Dummy, Unreadable, coarse, filled
 from auditor.model.recipe import Step
@@ -12,7 +13,7 @@ from auditor.readers.python.frames.rows import choose_rows, drop_rows
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Function, Library, names_in
+from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
 
 
 def _on_columns(call: Call, position: int | None = None) -> bool:
@@ -20,14 +21,14 @@ def _on_columns(call: Call, position: int | None = None) -> bool:
 
 
 @method("assign")
-def _assign(state: FrameState, call: Call) -> Any:
+def _assign(state: FrameState, call: Call) -> Value:
     for name, value in call.kwargs.items():
         state = assigned(state, name, call.run(value, Frame(state)) if isinstance(value, Function) else value, call)
     return state
 
 
 @method("insert")
-def _insert(state: FrameState, call: Call) -> Any:
+def _insert(state: FrameState, call: Call) -> Value:
     position, name = call.get(0, "loc"), call.text(1, "column")
     whole = assigned(state.listed(), name, call.raw(2, "value"), call)
     order = [other for other in whole.columns if other != name]
@@ -38,7 +39,7 @@ def _insert(state: FrameState, call: Call) -> Any:
 
 
 @method("drop")
-def _drop(state: FrameState, call: Call) -> Any:
+def _drop(state: FrameState, call: Call) -> Value:
     labels = call.raw(0, "labels")
     rows, columns = call.raw(None, "index"), call.get(None, "columns")
     if labels is not None:
@@ -53,7 +54,7 @@ def _drop(state: FrameState, call: Call) -> Any:
 
 
 @method("rename")
-def _rename(state: FrameState, call: Call) -> Any:
+def _rename(state: FrameState, call: Call) -> Value:
     if state.series:
         return state.renamed({state.name: call.text(0)}, same_method(state, call))
     new_names = call.get(0, "mapper") if _on_columns(call) else call.get(None, "columns")
@@ -67,26 +68,26 @@ def _rename(state: FrameState, call: Call) -> Any:
 
 
 @method("set_axis")
-def _set_axis(state: FrameState, call: Call) -> Any:
+def _set_axis(state: FrameState, call: Call) -> Value:
     if not _on_columns(call, 1):
         raise call.not_understood()
     return relabelled(state, ops.elements(call.get(0, "labels"), call), call)
 
 
 @method("add_prefix", "add_suffix")
-def _add_affix(state: FrameState, call: Call) -> Any:
+def _add_affix(state: FrameState, call: Call) -> Value:
     affix = call.text(0, "prefix", "suffix")
     template = f"{affix}{{}}" if call.name == "add_prefix" else f"{{}}{affix}"
     return relabelled(state, [template.replace("{}", str(name)) for name in state.listed().columns], call)
 
 
 @method("get")
-def _get(state: FrameState, call: Call) -> Any:
+def _get(state: FrameState, call: Call) -> Value:
     return ops.item(Frame(state), call.get(0, "key"), call)
 
 
 @method("filter")
-def _filter(state: FrameState, call: Call) -> Any:
+def _filter(state: FrameState, call: Call) -> Value:
     if call.get(None, "axis") in (0, "index") or state.series or len(call.args) > 1:
         raise call.not_understood()
     if (items := call.get(0, "items")) is not None:
@@ -101,14 +102,14 @@ def _filter(state: FrameState, call: Call) -> Any:
 
 
 @method("reindex")
-def _reindex(state: FrameState, call: Call) -> Any:
+def _reindex(state: FrameState, call: Call) -> Value:
     if "columns" in call.kwargs:
         state = state.select(call.names(None, "columns"), call.site)
     return state if (labels := call.raw(0, "labels")) is None else choose_rows(state, labels, "loc", call)
 
 
 @method("select_dtypes")
-def _select_dtypes(state: FrameState, call: Call) -> Any:
+def _select_dtypes(state: FrameState, call: Call) -> Value:
     chosen = call.context.view.peek(same_method(state.listed(), call))
     if chosen is None:
         raise Unreadable("needs the columns' types, and the frame cannot be rebuilt")
@@ -116,17 +117,18 @@ def _select_dtypes(state: FrameState, call: Call) -> Any:
 
 
 @function("pandas.*.is_numeric_dtype")
-def _is_numeric(call: Call) -> Any:
+def _is_numeric(call: Call) -> Value:
     answer = call.context.view.peek(same_call("is_numeric", call))
     return call.unknown("needs the column's type") if answer is None else answer
 
 
 @method("set_index")
-def _set_index(state: FrameState, call: Call) -> Any:
+def _set_index(state: FrameState, call: Call) -> Value:
     return indexed(state, call.names(0, "keys"), same_method(state, call), call)
 
 
-def indexed(state: FrameState, names: list[Any], recipe: Step, call: Call) -> FrameState:
+def indexed(state: FrameState, names: list[Hashable], recipe: Step, call: Call) -> FrameState:
+    """The frame with these columns as its index."""
     index = {name: state.column_state(name) for name in names}
     if call.get(None, "append"):
         index = {**state.rows.index, **index}
@@ -135,7 +137,7 @@ def indexed(state: FrameState, names: list[Any], recipe: Step, call: Call) -> Fr
 
 
 @method("reset_index")
-def _reset_index(state: FrameState, call: Call) -> Any:
+def _reset_index(state: FrameState, call: Call) -> Value:
     rows = replace(state.rows, index={}, labels=object())
     if call.get(None, "drop"):
         return state.then(same_method(state, call), rows=rows)
@@ -147,7 +149,7 @@ def _reset_index(state: FrameState, call: Call) -> Any:
 
 
 @listed_function("pandas.get_dummies")
-def _get_dummies(call: Call) -> Any:
+def _get_dummies(call: Call) -> Value:
     state = as_state(call.raw(0, "data"), call).listed()
     recipe = same_call("pandas.get_dummies", call)
     expanded = [state.name] if state.series else call.names(None, "columns") or None
@@ -174,13 +176,13 @@ def _get_dummies(call: Call) -> Any:
     return Frame(state.then(recipe, columns=columns, series=False, array=False, ragged=real is None))
 
 
-def _with_gaps_shown(state: FrameState, name: Any) -> Any:
+def _with_gaps_shown(state: FrameState, name: Hashable) -> Lineage:
     """Dummies turn a gap into a level of its own, so the condition behind it is in them."""
     trace = state.column_state(name)
     return filled(trace).lineage if trace.missing_when else trace.lineage
 
 
-def _dummy_prefixes(state: FrameState, names: list[Any], call: Call) -> dict[Any, str]:
+def _dummy_prefixes(state: FrameState, names: list[Hashable], call: Call) -> dict[Hashable, str]:
     prefix, separator = call.plain(call.raw(1, "prefix")), call.text(2, "prefix_sep", default="_")
     if isinstance(prefix, list):
         prefix = dict(zip(names, prefix, strict=True))

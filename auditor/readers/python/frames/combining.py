@@ -1,8 +1,7 @@
 """Making one frame of several things: constructors, concatenation and merges."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from auditor.model.lineage import (
     ColumnState,
@@ -28,10 +27,10 @@ from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Opaque, contents, is_plain
+from auditor.readers.python.interpreter.values import Opaque, Value, contents, is_plain
 
 
-def _is_simulated(value: Any) -> bool:
+def _is_simulated(value: Value) -> bool:
     """Whether the value owes nothing to any table."""
     for part in contents(value):
         if isinstance(part, Frame):
@@ -83,7 +82,7 @@ def _with_new_labels(state: FrameState, call: Call) -> RowState:
     return replace(state.rows.passing([unread_step(unknown)] if unknown else []), labels=index.state.rows.labels)
 
 
-def _simulated_frame(data: Any, names: Any, recipe: Step, call: Call) -> FrameState:
+def _simulated_frame(data: Value, names: Value, recipe: Step, call: Call) -> FrameState:
     origin = call.context.origin("the frame made by the file", recipe, call.site, simulated=True)
     state = starting_frame(origin)
     arrays = [part.state for part in contents(data) if isinstance(part, Frame)]
@@ -95,13 +94,13 @@ def _simulated_frame(data: Any, names: Any, recipe: Step, call: Call) -> FrameSt
         }
         columns = {name: state.stored_as(name, trace) for name, trace in traces.items()}
     elif isinstance(names, list | tuple) or data is None:
-        columns = {name: ColumnState(Raw(name, origin)) for name in call.known(names or [])}
+        columns = {name: ColumnState(Raw(name, origin)) for name in map(str, call.given(names).names(0))}
     else:
         return state
     return replace(state, columns=columns, unlisted=None if origin.simulated else {})
 
 
-def _from_columns(data: Mapping[Any, Any], recipe: Step, call: Call) -> FrameState:
+def _from_columns(data: Mapping[Hashable, Value], recipe: Step, call: Call) -> FrameState:
     states = [part.state for part in data.values() if isinstance(part, Frame)]
     if not states:
         raise call.not_understood()
@@ -128,7 +127,7 @@ def _common_rows(states: list[FrameState]) -> RowState:
 
 
 @listed_function("pandas.Series")
-def _series(call: Call) -> Any:
+def _series(call: Call) -> Value:
     data, recipe = call.get(0, "data"), same_call("pandas.Series", call)
     if is_plain(data):
         return Frame(replace(sourceless(recipe), array=False))
@@ -142,7 +141,7 @@ def _series(call: Call) -> Any:
 
 
 @listed_function("pandas.concat", "polars.concat")
-def _concat(call: Call) -> Any:
+def _concat(call: Call) -> Value:
     parts = call.raw(0, "objs", "items")
     if isinstance(parts, dict) or not parts:
         raise call.not_understood()
@@ -160,7 +159,7 @@ def side_by_side(states: list[FrameState], recipe: Step, call: Call, *, inner: b
     states = [state if state.series else state.listed() for state in states]
     model = next((state for state in states if state.origin), states[0])
     rows = _common_rows([model, *states])
-    columns: dict[Any, ColumnState] = {}
+    columns: dict[Hashable, ColumnState] = {}
     for state in states:
         extra = tuple(each if inner else implicit(each) for each in state.rows.beyond(rows))
         if inner:
@@ -214,7 +213,7 @@ def _stacked_lineage(parts: list[Lineage], call: Call) -> Lineage:
 
 
 @listed_function("numpy.column_stack", "numpy.hstack")
-def _column_stack(call: Call) -> Any:
+def _column_stack(call: Call) -> Value:
     states = [as_state(part, call) for part in ops.elements(call.raw(0), call)]
     if call.last_name == "hstack" and any(state.series for state in states):
         raise call.not_understood()
@@ -234,7 +233,7 @@ def _column_stack(call: Call) -> Any:
 
 
 @listed_function("numpy.array", "numpy.asarray")
-def _array(call: Call) -> Any:
+def _array(call: Call) -> Value:
     data = call.get(0, "a")
     if isinstance(data, list) and data and all(isinstance(part, str) for part in data):
         return Labels(data)
@@ -244,7 +243,7 @@ def _array(call: Call) -> Any:
 
 
 @listed_function("pandas.merge")
-def _merge_function(call: Call) -> Any:
+def _merge_function(call: Call) -> Value:
     options = {name: value for name, value in call.kwargs.items() if name != "left"}
     return ops.call_method(Frame(as_state(call.raw(0, "left"), call)), "merge", call.given(*call.args[1:], **options))
 
@@ -283,7 +282,7 @@ def _merge(left: FrameState, call: Call) -> FrameState:
     same_keys = set(call.names(None, "left_on")) & set(call.names(None, "right_on"))
     renamed = clashes - set(keys or ()) - same_keys
     usual = (call.get(None, "lsuffix", default=""), call.get(None, "rsuffix", default="")) if is_join else ("_x", "_y")
-    columns: dict[Any, ColumnState] = {}
+    columns: dict[Hashable, ColumnState] = {}
     for side, suffix, gaps in zip(
         (left, right),
         ops.elements(call.plain(call.raw(None, "suffixes", default=usual)), call),

@@ -1,8 +1,10 @@
 """The values that scripts hold: a frame, which can change in place, and a summary of one."""
 
+from auditor.readers.python.interpreter.values import names_in
+from typing import Any
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from auditor.model.lineage import (
     ColumnState,
@@ -24,7 +26,7 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Library, Opaque, Value, contents, is_plain
 
-Method = Callable[[FrameState, Call], Any]
+Method = Callable[[FrameState, Call], Value]
 AnyMethod = TypeVar("AnyMethod", bound=Method)
 METHODS: dict[str, Method] = {}
 """Methods of frames and series. One that returns a FrameState may also be asked to work in place."""
@@ -42,6 +44,8 @@ def method(*names: str) -> Callable[[AnyMethod], AnyMethod]:
 
 @dataclass(eq=False)
 class Frame:
+    """A table, a series or an array, as the script holds it."""
+
     state: FrameState
     view_of: "tuple[Frame, ...]" = ()
     """Frames that a change to this one may reach."""
@@ -98,12 +102,12 @@ def _name_array(value: Frame, name: str) -> None:
 
 
 @ops.invalidated.register
-def _invalidated_frame(value: Frame, unknown: Unknown) -> Any:
+def _invalidated_frame(value: Frame, unknown: Unknown) -> Value:
     return Frame(value.state.invalidated(unknown), tuple(part for part in unknown.may_be if isinstance(part, Frame)))
 
 
 @ops.invalidated.register
-def _invalidated_state(value: FrameState, unknown: Unknown) -> Any:
+def _invalidated_state(value: FrameState, unknown: Unknown) -> Value:
     return value.invalidated(unknown)
 
 
@@ -112,7 +116,7 @@ def _invalidate_frame(value: Frame, unknown: Unknown, at: Call) -> None:
     at.evaluator.undo_log.write(vars(value), "state", value.state.invalidated(unknown))
 
 
-def as_state(value: Any, at: Call) -> FrameState:
+def as_state(value: Value, at: Call) -> FrameState:
     """The value as data. Whatever came from out of sight is a starting point."""
     if isinstance(value, Opaque):
         if value.frame is None:
@@ -126,14 +130,14 @@ def as_state(value: Any, at: Call) -> FrameState:
     raise Unreadable("is given something that is not a frame or a column")
 
 
-def sourceless(recipe: Step, name: Any = None) -> FrameState:
+def sourceless(recipe: Step, name: Hashable = None) -> FrameState:
     """An array that owes nothing to any table: random draws, a range, constants."""
     return FrameState(
         {name: ColumnState(Derived(Kind.ONE_TO_ONE))}, recipe, series=True, array=True, made_at=recipe.site
     )
 
 
-def for_replay(value: Any, at: Call) -> Any:
+def for_replay(value: Value, at: Call) -> Any:
     """An argument as a recipe holds it."""
     at.evaluator.spend()
     match value:
@@ -156,7 +160,7 @@ def for_replay(value: Any, at: Call) -> Any:
     return value if is_plain(value) and not isinstance(value, dict) else blocked(at.site)
 
 
-def same_call(operation: str, call: Call, *first: Any, factual: bool = False) -> Step:
+def same_call(operation: str, call: Call, *first: Value, factual: bool = False) -> Step:
     """The script's own call, with its own arguments."""
     kwargs = {name: value for name, value in call.kwargs.items() if name not in ("inplace", "copy")}
     args = tuple(part if isinstance(part, Step) else for_replay(part, call) for part in (*first, *call.args))
@@ -168,11 +172,12 @@ def spread_arguments(call: Call) -> list[Value]:
     spread: list[Value] = []
     for value in (*call.args, *call.kwargs.values()):
         holds_columns = isinstance(value, list | tuple) and any(isinstance(part, Frame) for part in contents(value))
-        spread += value if holds_columns else [value]
+        spread += names_in(value) if holds_columns else [value]
     return spread
 
 
 def same_method(state: FrameState, call: Call) -> Step:
+    """The script's own call of a method."""
     return same_call(f".{call.name}", call, state)
 
 
@@ -184,7 +189,7 @@ def lineages(state: FrameState, at: Call) -> tuple[Lineage, ...]:
     return (whole,) if isinstance(whole, Unknown) else tuple(column.lineage for column in whole.columns.values())
 
 
-def stored(value: Any, rows: RowState, at: Call) -> ColumnState:
+def stored(value: Value, rows: RowState, at: Call) -> ColumnState:
     """The trace of `value` once it is lined up with `rows`: it has gaps where its own rows were filtered."""
     if isinstance(value, Frame):
         state = value.state

@@ -1,8 +1,9 @@
 """Brackets and attributes on frames: reading columns and rows, and writing them."""
 
+from collections.abc import Callable
 import math
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
 
 from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Named, Raw, Unknown, Unreadable, coarse, filled
 from auditor.model.operations import operation
@@ -41,12 +42,14 @@ _ARRAY_VIEWS = {"to_numpy", "ravel", "reshape", "squeeze"}
 
 @dataclass(frozen=True, eq=False)
 class Indexer:
+    """`.loc` or `.iloc`."""
+
     frame: Frame
     kind: str
 
 
 @ops.attribute.register
-def _frame_attribute(frame: Frame, name: str, at: Call) -> Any:
+def _frame_attribute(frame: Frame, name: str, at: Call) -> Value:
     state = frame.state
     if name in ("loc", "iloc", "at", "iat"):
         return Indexer(frame, {"at": "loc", "iat": "iloc"}.get(name, name))
@@ -125,7 +128,7 @@ def _result_of(state: FrameState, name: str, call: Call) -> Value:
 
 
 @ops.item.register
-def _frame_item(frame: Frame, key: Any, at: Call) -> Any:
+def _frame_item(frame: Frame, key: Value, at: Call) -> Value:
     state = frame.state
     key = _resolved(key, frame, at)
     if state.array and isinstance(key, tuple):
@@ -141,16 +144,16 @@ def _frame_item(frame: Frame, key: Any, at: Call) -> Any:
     return _or_invalidated(state, choose, at)
 
 
-def _resolved(key: Any, frame: Frame, at: Call) -> Any:
+def _resolved(key: Value, frame: Frame, at: Call) -> Value:
     return at.run(key, frame) if isinstance(key, Function) else at.evaluator.undo_log.current(key)
 
 
-def _or_invalidated(state: FrameState, make: Any, at: Call) -> Frame:
+def _or_invalidated(state: FrameState, make: Callable[[], FrameState], at: Call) -> Frame:
     result = at.evaluator.attempt(at, make)
     return Frame(result if isinstance(result, FrameState) else state.invalidated(result))
 
 
-def _chosen_columns(state: FrameState, key: Any, kind: str, at: Call) -> Any:
+def _chosen_columns(state: FrameState, key: Value, kind: str, at: Call) -> Value:
     """One name, or a list of them."""
     key = at.plain(key)
     is_mask = isinstance(key, list) and key and all(isinstance(part, bool) for part in key)
@@ -166,7 +169,7 @@ def _chosen_columns(state: FrameState, key: Any, kind: str, at: Call) -> Any:
 
 
 @ops.item.register
-def _indexer_item(indexer: Indexer, key: Any, at: Call) -> Any:
+def _indexer_item(indexer: Indexer, key: Value, at: Call) -> Value:
     state = indexer.frame.state
     rows, columns = (
         _resolved(part, indexer.frame, at) for part in (key if isinstance(key, tuple) else (key, _EVERYTHING))
@@ -191,7 +194,8 @@ def _indexer_item(indexer: Indexer, key: Any, at: Call) -> Any:
     return Frame(chosen.state, (indexer.frame,) if state.array else ())
 
 
-def assigned(state: FrameState, name: Any, value: Any, at: Call) -> FrameState:
+def assigned(state: FrameState, name: Hashable, value: Value, at: Call) -> FrameState:
+    """The frame after `frame[name] = value`."""
     recipe = step("assign", state.recipe, name, for_replay(value, at), site=at.site)
     is_simulated = state.origin is not None and state.origin.simulated
     if is_simulated and isinstance(value, Opaque | list):
@@ -202,7 +206,7 @@ def assigned(state: FrameState, name: Any, value: Any, at: Call) -> FrameState:
     )
 
 
-def _assigned_several(state: FrameState, names: list[Any], value: Any, at: Call) -> FrameState:
+def _assigned_several(state: FrameState, names: list[Hashable], value: Value, at: Call) -> FrameState:
     if not isinstance(value, Frame) or value.state.series:
         parts = [value] * len(names)
     else:
@@ -215,7 +219,7 @@ def _assigned_several(state: FrameState, names: list[Any], value: Any, at: Call)
     return state
 
 
-def _partly_assigned(column: FrameState, mask: Any, value: Any, at: Call) -> FrameState:
+def _partly_assigned(column: FrameState, mask: Value, value: Value, at: Call) -> FrameState:
     if not isinstance(mask, Frame):
         raise at.not_understood()
     recipe = step("assign_rows", column.recipe, mask.state.recipe, for_replay(value, at), site=at.site)
@@ -239,7 +243,7 @@ def _is_empty(lineage: Lineage) -> bool:
 
 
 @ops.set_item.register
-def _set_frame_item(frame: Frame, key: Any, new: Any, at: Call) -> None:
+def _set_frame_item(frame: Frame, key: Value, new: Value, at: Call) -> None:
     state = frame.state
     if state.series:
         frame.become(_partly_assigned(state, key, new, at), at)
@@ -255,7 +259,7 @@ def _set_frame_item(frame: Frame, key: Any, new: Any, at: Call) -> None:
 
 
 @ops.set_item.register
-def _set_indexer_item(indexer: Indexer, key: Any, new: Any, at: Call) -> None:
+def _set_indexer_item(indexer: Indexer, key: Value, new: Value, at: Call) -> None:
     frame, state = indexer.frame, indexer.frame.state
     if state.series:
         return _set_frame_item(frame, key, new, at)
@@ -279,7 +283,7 @@ def _invalidate_indexer(indexer: Indexer, unknown: Unknown, at: Call) -> None:
 
 
 @ops.set_attribute.register
-def _set_frame_attribute(frame: Frame, name: str, new: Any, at: Call) -> None:
+def _set_frame_attribute(frame: Frame, name: str, new: Value, at: Call) -> None:
     state = frame.state
     if name == "columns":
         frame.become(relabelled(state, ops.elements(at.known(new), at), at), at)
@@ -292,11 +296,11 @@ def _set_frame_attribute(frame: Frame, name: str, new: Any, at: Call) -> None:
         _set_frame_item(frame, name, new, at)
 
 
-def relabelled(state: FrameState, names: list[Any], at: Call) -> FrameState:
+def relabelled(state: FrameState, names: list[Hashable], at: Call) -> FrameState:
     """The frame with a new name for each column, in order."""
     recipe = step("relabel", state.recipe, at.plain(list(names)), site=at.site)
     if state.origin and state.unlisted == {} and not state.columns and state.origin.header is None:
-        columns = {name: ColumnState(Raw(name, state.origin)) for name in names}
+        columns = {name: ColumnState(Raw(str(name), state.origin)) for name in names}
         return state.then(recipe, columns=columns, unlisted=None)
     whole = state.listed()
     if whole.ragged:
@@ -305,14 +309,14 @@ def relabelled(state: FrameState, names: list[Any], at: Call) -> FrameState:
 
 
 @ops.elements.register
-def _frame_elements(frame: Frame, at: Call) -> list[Any]:
+def _frame_elements(frame: Frame, at: Call) -> list[Value]:
     if frame.state.series or frame.state.array:
         raise Unreadable("loops over the data")
     return list(frame.state.listed().columns)
 
 
 @ops.any_element.register
-def _any_value(frame: Frame, at: Call) -> Any:
+def _any_value(frame: Frame, at: Call) -> Value:
     if frame.state.logic and frame.state.logic[0] == "unique":
         return Statistic(blocked(at.site, f"the loop over {at.site.brief}"))
     return frame.state.rows.unknown or at.unknown("loops over the data")

@@ -1,8 +1,8 @@
 """Calls that load a table. Each gives a starting point, whose columns are taken by name."""
 
+from collections.abc import Hashable
 from dataclasses import replace
 from pathlib import Path, PurePath
-from typing import Any
 
 from auditor.data.table import TABLE_FILE
 from auditor.errors import AuditError
@@ -20,19 +20,19 @@ from auditor.readers.python.frames.state import FrameState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.settings import OpenFile
-from auditor.readers.python.interpreter.values import Function, names_in
+from auditor.readers.python.interpreter.values import Function, Value, names_in
 
 # Options that leave the first line as the header, and its names as they are.
 _KEEPS_HEADER = {"sep", "delimiter", "parse_dates", "dtype", "na_values", "low_memory", "decimal", "thousands", "nrows"}
 
 
 @function(*names_of(Shape.SOURCE, r"pandas\..*"))
-def _read_file(call: Call) -> Any:
+def _read_file(call: Call) -> Value:
     return Frame(load(call))
 
 
 @function("pandas.read_sql", "pandas.read_sql_query", "pandas.read_sql_table", "pandas.read_gbq")
-def _read_database(call: Call) -> Any:
+def _read_database(call: Call) -> Value:
     return Frame(starting_frame(call.context.origin("the database", blocked(call.site), call.site)))
 
 
@@ -57,8 +57,8 @@ def load(call: Call) -> FrameState:
         return state.invalidated(unlisted_argument(argument, call))
     if new_names:
         state = relabelled(state, ops.elements(call.plain(new_names), call), call)
-    if isinstance(options.get("na_values"), dict):
-        state = _with_gaps(state, options["na_values"], call)
+    if isinstance(missing_codes := options.get("na_values"), dict):
+        state = _with_gaps(state, missing_codes, call)
     if wanted is not None:
         state = _only(state, call.known(wanted), call)
     if index is not None and index is not False:
@@ -75,7 +75,7 @@ def _written_earlier(state: object, call: Call) -> FrameState:
     return state.then(blocked(call.site, stand_in=state.recipe))
 
 
-def _origin(name: Any, options: dict[str, Any], call: Call) -> DataSource:
+def _origin(name: Hashable, options: dict[str, Value], call: Call) -> DataSource:
     context, site = call.context, call.site
     if not isinstance(name, str | PurePath) or "://" in str(name):
         return context.origin("the data", blocked(site), site)
@@ -92,7 +92,7 @@ def _origin(name: Any, options: dict[str, Any], call: Call) -> DataSource:
     return context.origin(shown(path), recipe, site, path=path, separator=separator if is_simple else None)
 
 
-def _with_gaps(state: FrameState, missing_codes: dict[Any, Any], call: Call) -> FrameState:
+def _with_gaps(state: FrameState, missing_codes: dict[Hashable, Value], call: Call) -> FrameState:
     columns = dict(state.columns)
     for name, codes in missing_codes.items():
         if not all(isinstance(code, str) for code in names_in(codes)):
@@ -102,7 +102,7 @@ def _with_gaps(state: FrameState, missing_codes: dict[Any, Any], call: Call) -> 
     return replace(state, columns=columns)
 
 
-def _only(state: FrameState, wanted: Any, call: Call) -> FrameState:
+def _only(state: FrameState, wanted: Value, call: Call) -> FrameState:
     if isinstance(wanted, Function):
         names = list(state.listed().columns)
         return state.select([name for name in names if ops.truth(call.run(wanted, name), call)], call.site)

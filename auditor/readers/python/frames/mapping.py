@@ -1,7 +1,7 @@
 """Lookups, and the script's own functions applied to each value or row."""
 
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
 from auditor.model.lineage import ColumnState, Kind, coarse
 from auditor.model.recipe import blocked, step
@@ -16,7 +16,7 @@ _OWN_PARAMETERS = ("func", "arg", "axis", "args", "na_action", "raw", "result_ty
 
 
 @method("map", "apply", "transform")
-def _map(state: FrameState, call: Call) -> Any:
+def _map(state: FrameState, call: Call) -> Value:
     lookup = call.get(0, "arg", "func")
     if isinstance(lookup, Function | Library | Partial):
         return apply_function(state, lookup, call)
@@ -31,7 +31,7 @@ def _map(state: FrameState, call: Call) -> Any:
     return possible_gaps(state, derive(_kind_of_lookup(lookup), recipe, [Frame(state)], call), call)
 
 
-def _kind_of_lookup(lookup: dict[Any, Any]) -> Kind:
+def _kind_of_lookup(lookup: dict[Hashable, Value]) -> Kind:
     """Three or more levels as numbers share one slope in a linear model, so those need a check."""
     if len(set(lookup.values())) < len(lookup):
         return Kind.COARSE
@@ -51,7 +51,7 @@ def apply_function(state: FrameState, function: Value, call: Call, *, whole_colu
         recipe = step("frame", {name: part.recipe for name, part in parts.items()}, site=call.site)
         return whole.then(recipe, columns={name: part.only for name, part in parts.items()})
 
-    touched: list[Any] = []
+    touched: list[Value] = []
     argument = Frame(state)
     extra = {name: value for name, value in call.kwargs.items() if name not in _OWN_PARAMETERS}
     call.evaluator.watchers.append(touched.append)

@@ -1,8 +1,8 @@
 """Replacing values: filling gaps, making them, and choosing between columns."""
 
 import math
+from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
 
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Raw, coarse, filled
 from auditor.model.recipe import Step, overruled, step
@@ -14,7 +14,7 @@ from auditor.readers.python.interpreter.values import MISSING, Function, Value, 
 
 
 @method("fillna", "combine_first", "ffill", "bfill", "interpolate")
-def fill_missing(state: FrameState, call: Call) -> FrameState:
+def _fill_missing(state: FrameState, call: Call) -> FrameState:
     filling = call.raw(0, "value", "other")
     # A frame's unlisted columns have no gaps of the file's making, and a constant adds no source.
     whole = state.listed() if isinstance(filling, Frame) else state
@@ -30,11 +30,12 @@ def fill_missing(state: FrameState, call: Call) -> FrameState:
     return whole.then(same_method(state, call), columns=columns)
 
 
-def is_nan(value: Any) -> bool:
+def is_nan(value: Value) -> bool:
+    """Whether a constant stands for a gap."""
     return value is None or (isinstance(value, float) and value != value)
 
 
-def where(test: Any, if_true: Any, if_false: Any, recipe: Step, at: Call) -> FrameState:
+def where(test: Value, if_true: Value, if_false: Value, recipe: Step, at: Call) -> FrameState:
     """One of two values in each row."""
     result = derive(Kind.COARSE, recipe, [test, if_true, if_false], at)
     if not isinstance(test, Frame) or not result.series:
@@ -67,7 +68,7 @@ def _tests_only(mask: FrameState, trace: ColumnState) -> bool:
 
 
 @method("where", "mask")
-def _where_method(state: FrameState, call: Call) -> Any:
+def _where_method(state: FrameState, call: Call) -> Value:
     test = call.raw(0, "cond")
     test = call.run(test, Frame(state)) if isinstance(test, Function) else test
     other = call.raw(1, "other")
@@ -79,9 +80,9 @@ def _where_method(state: FrameState, call: Call) -> Any:
 
 
 @method("replace")
-def _replace(state: FrameState, call: Call) -> Any:
+def _replace(state: FrameState, call: Call) -> Value:
     old, new = call.get(0, "to_replace"), call.get(1, "value", default=MISSING)
-    if old is None or isinstance(old, Frame):
+    if old is None or not is_plain(list(old) if isinstance(old, dict) else old):
         raise call.not_understood()
     recipe = same_method(state, call)
     if _may_change_type(old, new) and call.context.pandas.is_before(3, call.site):
@@ -106,13 +107,13 @@ def _may_change_type(old: Value, new: Value) -> bool:
     return kinds == {True, False}
 
 
-def _recoding(old: Any, new: Any) -> dict[Any, Any]:
+def _recoding(old: Value, new: Value) -> dict[Hashable, Value]:
     if isinstance(old, dict):
         return old
-    return dict(zip(old, new, strict=True)) if isinstance(new, list) else dict.fromkeys(names_in(old), new)
+    return dict(zip(names_in(old), new, strict=True)) if isinstance(new, list) else dict.fromkeys(names_in(old), new)
 
 
-def _recoded(state: FrameState, name: Any, table: dict[Any, Any], recipe: Step, call: Call) -> ColumnState:
+def _recoded(state: FrameState, name: Hashable, table: dict[Hashable, Value], recipe: Step, call: Call) -> ColumnState:
     trace = state.column_state(name)
     if call.kwargs.get("regex") or not is_plain(table):
         sources = [stored(part, state.rows, call).lineage for part in contents(table) if isinstance(part, Frame)]

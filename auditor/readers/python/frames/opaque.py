@@ -1,20 +1,18 @@
 """What came from out of sight becomes a starting point the first time that it is used as a frame."""
 
-from typing import Any
-
 from auditor.model.lineage import Unknown
 from auditor.readers.python.frames.frame import METHODS, as_state
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Opaque
+from auditor.readers.python.interpreter.values import Opaque, Value
 
 # What libraries call the table inside the object that they return.
 _HOLDS_A_TABLE = {"data", "frame", "df", "dataframe", "exog", "table"}
 
 
 @ops.attribute.register
-def _opaque_attribute(value: Opaque, name: str, at: Call) -> Any:
+def _opaque_attribute(value: Opaque, name: str, at: Call) -> Value:
     if value.frame is None and name in _HOLDS_A_TABLE:
         return value.members.setdefault(name, Opaque(f"{value.name}.{name}"))
     as_state(value, at)
@@ -22,7 +20,7 @@ def _opaque_attribute(value: Opaque, name: str, at: Call) -> Any:
 
 
 @ops.call_method.register
-def _opaque_method(value: Opaque, name: str, call: Call) -> Any:
+def _opaque_method(value: Opaque, name: str, call: Call) -> Value:
     is_sql = name == "query" and str(call.raw(0)).lower().split()[:1] in (["select"], ["with"])
     if value.frame is None and (name not in METHODS or is_sql or name == "get"):
         return external_call(f"{value.name}.{name}", call, method=name)
@@ -31,7 +29,7 @@ def _opaque_method(value: Opaque, name: str, call: Call) -> Any:
 
 
 @ops.item.register
-def _opaque_item(value: Opaque, key: Any, at: Call) -> Any:
+def _opaque_item(value: Opaque, key: Value, at: Call) -> Value:
     if value.frame is None and (isinstance(key, int | tuple)):
         return Opaque(value.name)
     as_state(value, at)
@@ -39,13 +37,13 @@ def _opaque_item(value: Opaque, key: Any, at: Call) -> Any:
 
 
 @ops.set_item.register
-def _set_opaque_item(value: Opaque, key: Any, new: Any, at: Call) -> None:
+def _set_opaque_item(value: Opaque, key: Value, new: Value, at: Call) -> None:
     as_state(value, at)
     ops.set_item(value.frame, key, new, at)
 
 
 @ops.set_attribute.register
-def _set_opaque_attribute(value: Opaque, name: str, new: Any, at: Call) -> None:
+def _set_opaque_attribute(value: Opaque, name: str, new: Value, at: Call) -> None:
     as_state(value, at)
     ops.set_attribute(value.frame, name, new, at)
 
@@ -57,10 +55,10 @@ def _invalidate_opaque(value: Opaque, unknown: Unknown, at: Call) -> None:
 
 
 @ops.invalidated.register
-def _invalidated_opaque(value: Opaque, unknown: Unknown) -> Any:
+def _invalidated_opaque(value: Opaque, unknown: Unknown) -> Value:
     return ops.invalidated(value.frame, unknown)
 
 
 @ops.any_element.register
-def _any_opaque_element(value: Opaque, at: Call) -> Any:
+def _any_opaque_element(value: Opaque, at: Call) -> Value:
     return Opaque(value.name)

@@ -103,7 +103,7 @@ def _col(call: Call) -> Expression:
 
 @function("polars.exclude")
 def _exclude(call: Call) -> Value:
-    return _expression_method(_col(call.given()), "exclude", call)
+    return ops.call_method(_col(call.given()), "exclude", call)
 
 
 @function("polars.lit")

@@ -1,8 +1,8 @@
 """Choosing and ordering rows. Each condition becomes a Filter that the judge treats as selection."""
 
+from typing import Any
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from auditor.model.lineage import Filter, Lineage, coarse, has_sources
 from auditor.model.recipe import Step, blocked, overruled, step
@@ -18,7 +18,7 @@ from auditor.readers.python.frames.frame import (
 )
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import is_plain
+from auditor.readers.python.interpreter.values import Value, is_plain
 
 _REORDERING = ("sort_values", "sort_index", "sample", "nlargest", "nsmallest")
 
@@ -41,11 +41,13 @@ def row_numbers(state: FrameState) -> Step:
 
 
 def by_labels(state: FrameState, call: Call) -> Step:
+    """The positions that a call keeps, where it looks only at the rows' labels and order."""
     options = {name: value for name, value in call.kwargs.items() if name != "ignore_index"}
     return same_call(f".{call.name}", call.given(*call.args, **options), row_numbers(state))
 
 
 def by_values(state: FrameState, call: Call) -> Step:
+    """The positions that a call keeps, where it looks at the values."""
     options = {name: value for name, value in call.kwargs.items() if name != "ignore_index"}
     numbered = Step(".reset_index", (state.recipe,), {"drop": True})
     return step("@index", same_call(f".{call.name}", call.given(*call.args, **options), numbered))
@@ -65,6 +67,7 @@ def by_order(state: FrameState, positions: Step, at: Call, keys: Iterable[Lineag
 
 
 def conjuncts(mask: FrameState, holds: bool, at: Call) -> Iterator[Filter]:
+    """A filter for each condition that the rows meet where the mask `holds`, or where it does not."""
     operator, parts = mask.logic or ("", ())
     if operator == "invert":
         yield from conjuncts(parts[0], not holds, at)
@@ -80,7 +83,7 @@ def conjuncts(mask: FrameState, holds: bool, at: Call) -> Iterator[Filter]:
         yield Filter(stored(Frame(mask), mask.rows, at).lineage, text, site, holds, bypass=bypass)
 
 
-def choose_rows(state: FrameState, key: Any, indexer: str, at: Call) -> FrameState:
+def choose_rows(state: FrameState, key: Value, indexer: str, at: Call) -> FrameState:
     """`state[key]`, `.loc[key]` or `.iloc[key]`, where the key picks rows."""
     if isinstance(key, slice) and (key.start, key.stop, key.step) == (None, None, None):
         return state
@@ -107,7 +110,8 @@ def choose_rows(state: FrameState, key: Any, indexer: str, at: Call) -> FrameSta
     return kept if is_in_order else replace(kept, rows=replace(kept.rows, order=object()))
 
 
-def drop_rows(state: FrameState, labels: Any, call: Call) -> FrameState:
+def drop_rows(state: FrameState, labels: Value, call: Call) -> FrameState:
+    """`state.drop(index=labels)`"""
     errors = call.get(None, "errors", default="raise")
     positions = Step(".drop", (row_numbers(state), for_replay(labels, call)), {"errors": errors}, call.site)
     if isinstance(labels, Statistic):
@@ -139,7 +143,7 @@ def _drop_missing(state: FrameState, call: Call) -> FrameState:
 
 
 @method("drop_duplicates")
-def _drop_duplicates(state: FrameState, call: Call) -> Any:
+def _drop_duplicates(state: FrameState, call: Call) -> Value:
     positions = by_values(state, call)
     result = by_order(state, positions, call)
     subset = call.names(0, "subset")
@@ -162,34 +166,34 @@ def _sort_keys(state: FrameState, names: list[Hashable]) -> tuple[Lineage, ...]:
 
 
 @method("sort_values")
-def _sort_values(state: FrameState, call: Call) -> Any:
+def _sort_values(state: FrameState, call: Call) -> Value:
     return keep_rows(state, by_values(state, call), [], call, sort_keys=_sort_keys(state, call.names(0, "by")))
 
 
 @method("sort_index")
-def _sort_index(state: FrameState, call: Call) -> Any:
+def _sort_index(state: FrameState, call: Call) -> Value:
     # After reset_index, the labels follow the earlier sort.
     keys = (*(trace.lineage for trace in state.rows.index.values()), *state.rows.sort_keys)
     return keep_rows(state, by_labels(state, call), [], call, sort_keys=keys)
 
 
 @method("nlargest", "nsmallest")
-def _extremes(state: FrameState, call: Call) -> Any:
+def _extremes(state: FrameState, call: Call) -> Value:
     return by_order(state, by_values(state, call), call, _sort_keys(state, call.names(1, "columns")))
 
 
 @method("head", "tail")
-def _head(state: FrameState, call: Call) -> Any:
+def _head(state: FrameState, call: Call) -> Value:
     return by_order(state, by_labels(state, call), call)
 
 
 @method("take")
-def _take(state: FrameState, call: Call) -> Any:
+def _take(state: FrameState, call: Call) -> Value:
     return choose_rows(state, call.raw(0, "indices"), "iloc", call)
 
 
 @method("sample")
-def _sample(state: FrameState, call: Call) -> Any:
+def _sample(state: FrameState, call: Call) -> Value:
     weights = call.get(3, "weights")
     tests: tuple[Lineage, ...] = ()
     if weights is not None:

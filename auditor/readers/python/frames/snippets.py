@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Callable
-from typing import Any
 
 from auditor.model.lineage import Unreadable
 from auditor.model.places import Site, Source
@@ -12,7 +11,7 @@ from auditor.readers.python.frames.indexing import assigned, index_of
 from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Library, Scope
+from auditor.readers.python.interpreter.values import Library, Scope, Value
 from auditor.redaction import shortened
 
 _LOCAL, _QUOTED = "_local_", "_quoted_"
@@ -36,10 +35,11 @@ def parse_snippet(text: str, is_query: bool = False) -> ast.expr:
 
 
 def real_name(name: str) -> str:
+    """A name as it stood between back quotes."""
     return bytes.fromhex(name.removeprefix(_QUOTED)).decode() if name.startswith(_QUOTED) else name
 
 
-def evaluate_snippet(tree: ast.expr, resolver: Callable[[str], Any], call: Call) -> Any:
+def evaluate_snippet(tree: ast.expr, resolver: Callable[[str], Value], call: Call) -> Value:
     """Each part is shown as its own text, and placed at the call."""
     for node in ast.walk(tree):
         if isinstance(node, ast.expr) and not hasattr(node, "site"):
@@ -61,9 +61,9 @@ class _AsMasks(ast.NodeTransformer):
     def __init__(self, call: Call) -> None:
         self.call = call
 
-    def visit(self, node: ast.AST) -> Any:
+    def visit(self, node: ast.AST) -> ast.expr:
         site = _site(node, self.call) if isinstance(node, ast.expr) else None
-        result = super().visit(node)
+        result: ast.expr = super().visit(node)
         if site:
             vars(result)["site"] = site
         return result
@@ -99,7 +99,9 @@ def _joined(parts: list[ast.expr], conjunction: bool) -> ast.expr:
 
 
 def evaluate_query(state: FrameState, call: Call, text: str | None = None) -> FrameState:
-    def resolve(name: str) -> Any:
+    """The column that the expression of a `query` or an `eval` makes."""
+
+    def resolve(name: str) -> Value:
         if name.startswith(_LOCAL):
             return call.scope.find(name.removeprefix(_LOCAL))
         if name == "index" or name in state.rows.index:
@@ -121,7 +123,7 @@ def _query(state: FrameState, call: Call) -> FrameState:
 
 
 @method("eval")
-def _eval(state: FrameState, call: Call) -> Any:
+def _eval(state: FrameState, call: Call) -> Value:
     lines = call.text(0, "expr").strip().split("\n")
     for line in lines:
         assignment = re.fullmatch(r"\s*(\w+)\s*=(?!=)(.*)", line)

@@ -1,9 +1,10 @@
 """A frame at one moment. A series is a frame of one column."""
 
+from typing import Any
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, cast
+from typing import cast
 
 from auditor.model.lineage import (
     ColumnState,
@@ -22,15 +23,18 @@ from auditor.model.recipe import Step, blocked, step
 from auditor.model.snapshot import Snapshot
 from auditor.model.sources import DataSource
 from auditor.names import did_you_mean
+from auditor.readers.python.interpreter.values import Value
 
 
 @dataclass(frozen=True, eq=False)
 class RowState:
+    """Which rows a frame has, in which order and under which labels."""
+
     identity: object = field(default_factory=object)
     """Shared by frames that have the same rows in the same order."""
     filters: tuple[Filter, ...] = ()
     sort_keys: tuple[Lineage, ...] = ()
-    index: Mapping[Any, ColumnState] = field(default_factory=dict)
+    index: Mapping[Hashable, ColumnState] = field(default_factory=dict)
     order: object = field(default_factory=object)
     """Shared by frames that no sort or shuffle has set apart."""
     labels: object = field(default_factory=object)
@@ -57,7 +61,9 @@ class RowState:
 
 @dataclass(frozen=True, eq=False)
 class FrameState:
-    columns: Mapping[Any, ColumnState]
+    """Each column's lineage, for the verdict, and a recipe, for the values."""
+
+    columns: Mapping[Hashable, ColumnState]
     recipe: Step
     rows: RowState = field(default_factory=RowState)
     origin: DataSource | None = None
@@ -87,7 +93,7 @@ class FrameState:
         return next(iter(self.columns.values()))
 
     @property
-    def name(self) -> Any:
+    def name(self) -> Hashable:
         return next(iter(self.columns))
 
     def then(self, recipe: Step, **changes: Any) -> "FrameState":
@@ -118,7 +124,7 @@ class FrameState:
                 columns[name] = self.columns.get(name) or ColumnState(Raw(cast(str, raw), self.origin))
         return replace(self, columns=columns | dict(self.columns), unlisted=None)
 
-    def has(self, name: Any) -> bool | None:
+    def has(self, name: Hashable) -> bool | None:
         """None when that cannot be told."""
         if self.hidden_by:
             return None
@@ -126,7 +132,7 @@ class FrameState:
             return name in self.columns
         return None if self.origin.header is None else name in self.origin.header
 
-    def column_state(self, name: Any) -> ColumnState:
+    def column_state(self, name: Hashable) -> ColumnState:
         if name in self.columns:
             return self.columns[name]
         if self.unlisted is not None and self.origin and isinstance(name, str) and name not in self.unlisted:
@@ -137,28 +143,28 @@ class FrameState:
         if whole_set := self.dummy_set(name):
             lineage = self.columns[whole_set].lineage
             assert isinstance(lineage, Dummy)
-            return ColumnState(Dummy(lineage.inner, name, levels=None))
+            return ColumnState(Dummy(lineage.inner, str(name), levels=None))
         hint = did_you_mean(str(name), map(str, self.columns)).rstrip("?")
         raise Unreadable(f"asks for a column '{name}' that the frame does not have{'.' * bool(hint)}{hint}")
 
-    def dummy_set(self, name: Any) -> str | None:
+    def dummy_set(self, name: Hashable) -> str | None:
         """The entry such as `region_*` that stands for dummies whose levels are not known."""
         sets = (key for key in self.columns if isinstance(key, str) and key.endswith("*"))
         return next((key for key in sets if str(name).startswith(key[:-1])), None)
 
-    def column(self, name: Any, site: Site) -> "FrameState":
+    def column(self, name: Hashable, site: Site) -> "FrameState":
         position = list(self.columns).index(name) if self.array else None
         recipe = step("column", self.recipe, name, position, site=site)
         return self.then(recipe, columns={name: self.column_state(name)}, unlisted=None, series=True, hidden_by=None)
 
-    def select(self, names: Iterable[Any], site: Site) -> "FrameState":
+    def select(self, names: Iterable[Hashable], site: Site) -> "FrameState":
         names = list(names)
         keys = [list(self.columns).index(name) for name in names] if self.array else names
         recipe = step("columns", self.recipe, keys, site=site)
         columns = {name: self.column_state(name) for name in names}
         return self.then(recipe, columns=columns, unlisted=None, hidden_by=None)
 
-    def without(self, names: Iterable[Any], recipe: Step) -> "FrameState":
+    def without(self, names: Iterable[Hashable], recipe: Step) -> "FrameState":
         columns, gone = dict(self.columns), list(names)
         for name in gone:
             whole_set = None if name in columns else self.dummy_set(name)
@@ -171,7 +177,7 @@ class FrameState:
             unlisted = dict.fromkeys(gone) | renamed
         return self.then(recipe, columns=columns, unlisted=unlisted)
 
-    def stored_as(self, name: Any, trace: ColumnState) -> ColumnState:
+    def stored_as(self, name: Hashable, trace: ColumnState) -> ColumnState:
         """The trace of a column that is stored under `name`."""
         lineage, old = trace.lineage, self.columns.get(name)
         if self.origin and self.origin.simulated and isinstance(lineage, Derived) and not lineage.has_sources:
@@ -184,11 +190,11 @@ class FrameState:
             return trace
         return trace._replace(lineage=Named(name, lineage, self.origin))
 
-    def with_columns(self, traces: Mapping[Any, ColumnState], recipe: Step) -> "FrameState":
+    def with_columns(self, traces: Mapping[Hashable, ColumnState], recipe: Step) -> "FrameState":
         named = {name: self.stored_as(name, trace) for name, trace in traces.items()}
         return self.then(recipe, columns={**self.columns, **named})
 
-    def renamed(self, new_names: Mapping[Any, Any], recipe: Step) -> "FrameState":
+    def renamed(self, new_names: Mapping[Hashable, Hashable], recipe: Step) -> "FrameState":
         """`new_names` may name columns that the frame lacks, as pandas allows."""
         moves = {old: new for old, new in new_names.items() if old != new and self.has(old) is not False}
         traces = {**self.columns, **{old: self.column_state(old) for old in moves}}
@@ -198,7 +204,7 @@ class FrameState:
             if new in columns:
                 raise Unreadable(f"gives two columns the name '{new}'")
             is_new_name = old in moves and isinstance(new, str)
-            columns[new] = trace._replace(lineage=Named(new, trace.lineage, self.origin)) if is_new_name else trace
+            columns[new] = trace._replace(lineage=Named(str(new), trace.lineage, self.origin)) if is_new_name else trace
         unlisted = self.unlisted
         if unlisted is not None:
             unlisted = moves | {raw: moves.get(name, name) for raw, name in unlisted.items()}
@@ -238,4 +244,5 @@ class FrameState:
 
 
 def starting_frame(origin: DataSource) -> FrameState:
+    """A table as it is loaded, whose columns are taken by name."""
     return FrameState({}, origin.recipe, origin=origin, unlisted={})

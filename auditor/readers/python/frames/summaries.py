@@ -1,7 +1,8 @@
 """Reductions: statistics of a column, sums across columns, and groups."""
 
+from collections.abc import Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import Any
 
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Unreadable, coarse
 from auditor.model.operations import operation
@@ -86,26 +87,26 @@ def _tabulate(state: FrameState, call: Call) -> Statistic:
 
 
 @method("unique")
-def _unique(state: FrameState, call: Call) -> Any:
+def _unique(state: FrameState, call: Call) -> Value:
     unique = keep_rows(state, blocked(call.site), [], call)
     return replace(unique, recipe=same_method(state, call), logic=("unique", ()))
 
 
 @method("to_dict")
-def _to_dict(state: FrameState, call: Call) -> Any:
+def _to_dict(state: FrameState, call: Call) -> Value:
     if not state.series:
         raise call.not_understood()
     return state
 
 
 @method("plot", "hist", "boxplot", "info", "to_string", "to_markdown", "to_html", "to_latex", "glimpse")
-def _show(state: FrameState, call: Call) -> Any:
+def _show(state: FrameState, call: Call) -> Value:
     return Output()
 
 
 @method("to_csv", "to_parquet", "to_feather", "to_pickle", "to_excel", "to_stata", "to_json")
 @method("write_csv", "write_parquet")
-def _write(state: FrameState, call: Call) -> Any:
+def _write(state: FrameState, call: Call) -> Value:
     path = call.raw(0, "path", "path_or_buf")
     if path is not None and is_plain(path):
         is_faithful = len(call.args) <= 1 and call.kwargs.keys() <= _KEEPS_THE_TABLE
@@ -114,7 +115,7 @@ def _write(state: FrameState, call: Call) -> Any:
 
 
 @ops.operate.register
-def _operate_on_statistic(value: Statistic, name: str, operands: tuple[Any, ...], at: Call) -> Any:
+def _operate_on_statistic(value: Statistic, name: str, operands: tuple[Value, ...], at: Call) -> Value:
     if any(isinstance(operand, Frame) for operand in operands) or name in ("where", "contains"):
         return MISSING
     is_builtin = name in ("int", "float", "round", "min", "max", "len", "list")
@@ -122,7 +123,8 @@ def _operate_on_statistic(value: Statistic, name: str, operands: tuple[Any, ...]
     return combined(step(operation, *for_replay(at.known(operands), at), site=at.site), operands)
 
 
-def combined(recipe: Step, operands: Any) -> Statistic:
+def combined(recipe: Step, operands: Sequence[Value]) -> Statistic:
+    """A statistic that is computed from others, and from constants."""
     parts = [operand for operand in operands if isinstance(operand, Statistic)]
     sources = tuple(source for part in parts for source in part.sources)
     is_unread = any(part.is_unread for part in parts)
@@ -131,7 +133,7 @@ def combined(recipe: Step, operands: Any) -> Statistic:
 
 
 @ops.item.register
-def _statistic_item(value: Statistic, key: Any, at: Call) -> Any:
+def _statistic_item(value: Statistic, key: Value, at: Call) -> Value:
     recipe = step("operator.getitem", value.recipe, for_replay(key, at), site=at.site)
     if isinstance(key, Frame):
         return at.unknown()
@@ -143,12 +145,12 @@ def _is_scalar(value: Statistic, is_reduced: bool) -> bool:
 
 
 @ops.attribute.register
-def _statistic_attribute(value: Statistic, name: str, at: Call) -> Any:
+def _statistic_attribute(value: Statistic, name: str, at: Call) -> Value:
     return replace(value, recipe=step(f"@{name}", value.recipe, site=at.site))
 
 
 @ops.call_method.register
-def _statistic_method(value: Statistic, name: str, call: Call) -> Any:
+def _statistic_method(value: Statistic, name: str, call: Call) -> Value:
     if any(isinstance(part, Frame) for part in (*call.args, *call.kwargs.values())):
         raise call.not_understood()
     if call.raw(None, "inplace"):
@@ -157,25 +159,27 @@ def _statistic_method(value: Statistic, name: str, call: Call) -> Any:
 
 
 @ops.elements.register
-def _statistic_elements(value: Statistic, at: Call) -> list[Any]:
+def _statistic_elements(value: Statistic, at: Call) -> list[Value]:
     raise Unreadable("depends on the values in the data")
 
 
 @ops.unpacked.register
-def _unpacked_statistic(value: Statistic, position: int, at: Call) -> Any:
+def _unpacked_statistic(value: Statistic, position: int, at: Call) -> Value:
     members = step("builtins.list", value.recipe, site=at.site)
     return Statistic(step("operator.getitem", members, position, site=at.site), value.sources)
 
 
 @ops.any_element.register
-def _any_statistic(value: Statistic, at: Call) -> Any:
+def _any_statistic(value: Statistic, at: Call) -> Value:
     return Statistic(blocked(at.site), value.sources)
 
 
 @dataclass(frozen=True, eq=False)
 class Groups:
+    """What `groupby` gives."""
+
     state: FrameState
-    keys: dict[Any, ColumnState]
+    keys: dict[Hashable, ColumnState]
     recipe: Step
     as_index: bool
     chosen: FrameState | None = None
@@ -193,7 +197,7 @@ class Groups:
 
 
 @method("groupby")
-def _groupby(state: FrameState, call: Call) -> Any:
+def _groupby(state: FrameState, call: Call) -> Value:
     keys = {}
     for key in names_in(call.get(0, "by")):
         if isinstance(key, Frame):
@@ -206,18 +210,18 @@ def _groupby(state: FrameState, call: Call) -> Any:
 
 
 @ops.item.register
-def _choose(groups: Groups, key: Any, at: Call) -> Any:
+def _choose(groups: Groups, key: Value, at: Call) -> Value:
     chosen = as_state(ops.item(Frame(groups.state), at.plain(key), at), at)
     return replace(groups, chosen=chosen, recipe=step("operator.getitem", groups.recipe, key, site=at.site))
 
 
 @ops.attribute.register
-def _choose_by_attribute(groups: Groups, name: str, at: Call) -> Any:
+def _choose_by_attribute(groups: Groups, name: str, at: Call) -> Value:
     return _choose(groups, name, at)
 
 
 @ops.any_element.register
-def _any_group(groups: Groups, at: Call) -> Any:
+def _any_group(groups: Groups, at: Call) -> Value:
     positions = blocked(at.site, f"the loop over {at.site.brief}")
     return Statistic(positions), Frame(_one_group(groups, positions, at))
 
@@ -277,7 +281,7 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
     raise call.not_understood()
 
 
-def _filter_groups(groups: Groups, test: Any, call: Call) -> FrameState:
+def _filter_groups(groups: Groups, test: Value, call: Call) -> FrameState:
     verdict = call.run(test, Frame(groups.state))
     if not isinstance(verdict, Statistic):
         raise call.not_understood()
@@ -290,7 +294,7 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
     """One row for each group. The keys identify its rows, as in a merge, and are no source of its values."""
     state, how = groups.state, call.get(0, "func") if name.startswith("agg") else name
 
-    def reduced(source: FrameState, column: Any, reduction: Any) -> ColumnState:
+    def reduced(source: FrameState, column: Hashable, reduction: Value) -> ColumnState:
         if not isinstance(reduction, str):
             raise call.not_understood()
         lineage = source.column_state(column).lineage
@@ -300,6 +304,7 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
         return ColumnState(coarse(groups.key_lineages if reduction == "size" else [lineage]))
 
     series = False
+    columns: dict[Hashable, ColumnState]
     if how == "size":
         columns, series = {"size": ColumnState(coarse(groups.key_lineages))}, True
     elif isinstance(how, dict):

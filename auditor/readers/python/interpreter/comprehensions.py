@@ -2,21 +2,21 @@
 
 import ast
 from collections.abc import Callable
-from typing import Any
 
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Scope
+from auditor.readers.python.interpreter.values import Scope, Value
 
 _Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
 
 
-def comprehension(node: _Comprehension, at: Call) -> Any:
+def comprehension(node: _Comprehension, at: Call) -> Value:
+    """Its value, or an Unknown if it depends on a condition or a loop that is not known."""
     evaluator = at.evaluator
     scope = Scope(at.scope.source, at.scope)
     parts = (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,)
-    results: list[tuple[Any, ...]] = []
+    results: list[tuple[Value, ...]] = []
 
     def produce() -> None:
         evaluator.undo_log.mutating(results)
@@ -26,9 +26,9 @@ def comprehension(node: _Comprehension, at: Call) -> Any:
     if isinstance(unknown := evaluator.undo_log.current(results), Unknown):
         return unknown
     if isinstance(node, ast.DictComp):
-        return {at.known(key): value for key, value in results}
+        return at.really(dict, [(at.known(key), value) for key, value in results])
     values = [value for (value,) in results]
-    return set(at.known(values)) if isinstance(node, ast.SetComp) else values
+    return at.really(set, at.known(values)) if isinstance(node, ast.SetComp) else values
 
 
 def _clauses(clauses: list[ast.comprehension], produce: Callable[[], None], at: Call) -> None:
@@ -47,7 +47,7 @@ def _clauses(clauses: list[ast.comprehension], produce: Callable[[], None], at: 
         elif decision:
             conditions(remaining[1:])
 
-    def turn(value: Any) -> None:
+    def turn(value: Value) -> None:
         evaluator.spend()
         evaluator.assign(clause.target, value, at.scope)
         conditions(clause.ifs)

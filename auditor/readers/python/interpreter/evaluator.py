@@ -3,89 +3,30 @@
 import ast
 import builtins
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import cast
 
 from auditor.model.lineage import Unknown, Unreadable
-from auditor.model.places import Site, Source, built_from, located
+from auditor.model.places import built_from, located
 from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.calls import Evaluation
 from auditor.readers.python.interpreter.comprehensions import comprehension
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.plain import apply_operator, formatted
-from auditor.readers.python.interpreter.undo_log import UndoLog, merged
-from auditor.readers.python.interpreter.values import MISSING, Function, Halt, Instance, Library, OutOfBudget, Scope
-
-if TYPE_CHECKING:
-    from auditor.readers.python.interpreter.context import ReadContext
-    from auditor.readers.python.runtime.trace import RunTrace
-
-MAX_STEPS = 500_000
-T = TypeVar("T")
-
-OPERATORS: dict[type, str] = {
-    ast.Add: "add",
-    ast.Sub: "sub",
-    ast.Mult: "mul",
-    ast.Div: "truediv",
-    ast.FloorDiv: "floordiv",
-    ast.Mod: "mod",
-    ast.Pow: "pow",
-    ast.MatMult: "matmul",
-    ast.LShift: "lshift",
-    ast.RShift: "rshift",
-    ast.BitAnd: "and_",
-    ast.BitOr: "or_",
-    ast.BitXor: "xor",
-    ast.Invert: "invert",
-    ast.USub: "neg",
-    ast.UAdd: "pos",
-    ast.Is: "is_",
-    ast.IsNot: "is_not",
-    ast.Eq: "eq",
-    ast.NotEq: "ne",
-    ast.Lt: "lt",
-    ast.LtE: "le",
-    ast.Gt: "gt",
-    ast.GtE: "ge",
-}
-# What a mistaken call raises in real Python, and in the reader's stand-ins for it.
-_MISTAKES = (TypeError, ValueError, LookupError, AttributeError, ArithmeticError, StopIteration, OSError)
+from auditor.readers.python.interpreter.plain import OPERATORS, apply_operator, formatted
+from auditor.readers.python.interpreter.statements import run_block
+from auditor.readers.python.interpreter.undo_log import merged
+from auditor.readers.python.interpreter.values import (
+    MISSING,
+    Function,
+    Library,
+    Scope,
+    Value,
+)
 
 
-class Evaluator:
-    def __init__(self, context: "ReadContext") -> None:
-        self.context = context
-        self.undo_log = UndoLog()
-        self.steps = 0
-        self.calls: list[Site] = []
-        self.modules: dict[Path, Instance] = {}
-        self.import_folders: list[Path] = list(context.folders)
-        self.sources: list[Source] = []
-        self.statement: Site | None = None
-        self.run_trace: RunTrace | None = None
-        """What a run of the file showed, when the user asked for one."""
-        self.watchers: list[Callable[[Any], None]] = []
-        """Each is shown the value of every expression."""
+class Evaluator(Evaluation):
+    """Follows a script on stand-ins for its values."""
 
-    def spend(self, steps: int = 1) -> None:
-        self.steps += steps
-        if self.steps > MAX_STEPS:
-            raise OutOfBudget
-
-    def at(self, node: ast.AST, scope: Scope) -> Call:
-        # A formula's or a query's own nodes have no place in the file.
-        return Call(self, scope, getattr(node, "site", None) or Site(scope.source, node))
-
-    def attempt(self, at: Call, operation: Callable[..., Any], *args: Any) -> Any:
-        try:
-            return operation(*args)
-        except Unreadable as problem:
-            return replace(at.unknown(problem.cause), root=problem.root) if problem.root else at.unknown(problem.cause)
-        except _MISTAKES:
-            return at.unknown(at.not_understood().cause)
-
-    def evaluate(self, node: ast.expr, scope: Scope) -> Any:
+    def evaluate(self, node: ast.expr, scope: Scope) -> Value:
         self.spend()
         at = self.at(node, scope)
         value = self.undo_log.current(self.attempt(at, self._expression, node, at))
@@ -95,44 +36,16 @@ class Evaluator:
             watcher(value)
         return value
 
-    def decide(self, value: Any, at: Call) -> bool | Unknown:
-        verdict: bool | Unknown = self.attempt(at, ops.truth, value, at)
-        return verdict
+    def decide(self, value: Value, at: Call) -> bool | Unknown:
+        return self.attempt(at, ops.truth, value, at)
 
-    def either(self, branches: Sequence[Callable[[], T]], unknown: Unknown) -> list[T]:
-        """Follow branches of which any one may run. Returns the results of those that do not halt."""
-        results, changes = [], []
-        for branch in branches:
-            self.undo_log.open()
-            try:
-                results.append(branch())
-                survives = True
-            except Halt:
-                survives = False
-            finally:
-                change = self.undo_log.close()
-            if survives:
-                changes.append(change)
-            is_certain = branch is branches[-1] and survives and len(changes) == 1
-            for container in change.mutated.values():
-                if is_certain:
-                    self.undo_log.mutating(container)
-                else:
-                    self.undo_log.invalidate(container, unknown)
-        if not changes:
-            raise Halt
-        self.undo_log.join(changes, unknown)
-        return results
+    def execute(self, body: list[ast.stmt], at: Call) -> None:
+        run_block(body, at)
 
-    def repeatedly(self, body: Callable[[], T], unknown: Unknown) -> list[T | None]:
-        """Follow a body that runs an unknown number of times. A first, silent pass finds what it changes."""
-        branches: list[Callable[[], T | None]] = [body, lambda: None]
-        fits = len(self.context.fits)
-        self.either(branches, unknown)
-        del self.context.fits[fits:]
-        return self.either(branches, unknown)
+    def invoke(self, callee: Value, call: Call) -> Value:
+        return ops.invoke(callee, call)
 
-    def assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
+    def assign(self, target: ast.expr, value: Value, scope: Scope) -> None:
         at = self.at(target, scope)
         match target:
             case ast.Name(id=name):
@@ -145,11 +58,11 @@ class Evaluator:
             case ast.Subscript(value=owner, slice=key):
                 self._change(at, ops.set_item, self.evaluate(owner, scope), self.evaluate(key, scope), value)
 
-    def _change(self, at: Call, operation: Callable[..., None], owner: Any, key: Any, value: Any) -> None:
+    def _change(self, at: Call, operation: Callable[..., None], owner: Value, key: Value, value: Value) -> None:
         if failure := self.attempt(at, operation, owner, key, value, at):
             ops.invalidate(owner, failure, at)
 
-    def _unpack(self, targets: list[ast.expr], value: Any, at: Call) -> None:
+    def _unpack(self, targets: list[ast.expr], value: Value, at: Call) -> None:
         values = self.attempt(at, ops.elements, value, at)
         star = next((index for index, target in enumerate(targets) if isinstance(target, ast.Starred)), None)
         if isinstance(values, list) and star is not None and len(values) >= len(targets) - 1:
@@ -171,10 +84,10 @@ class Evaluator:
         ]
         return Function(node, scope, {arg.arg: self.evaluate(value, scope) for arg, value in pairs if value})
 
-    def _expression(self, node: ast.expr, at: Call) -> Any:
+    def _expression(self, node: ast.expr, at: Call) -> Value:
         scope = at.scope
 
-        def value_of(part: ast.expr | None) -> Any:
+        def value_of(part: ast.expr | None) -> Value:
             return None if part is None else self.evaluate(part, scope)
 
         match node:
@@ -193,17 +106,19 @@ class Evaluator:
             case ast.Tuple(elts=parts):
                 return tuple(ops.elements(self.undo_log.current(self._spread(parts, at)), at))
             case ast.Set(elts=parts):
-                return set(at.known(self._spread(parts, at)))
+                return at.really(set, at.known(self._spread(parts, at)))
             case ast.Dict(keys=keys, values=values):
                 names = [value_of(key) if key else MISSING for key in keys]
                 return self._mapping(list(zip(names, values, strict=True)), at)
             case ast.Slice(lower=lower, upper=upper, step=stride):
                 return slice(value_of(lower), value_of(upper), value_of(stride))
             case ast.JoinedStr(values=parts):
-                pieces = at.known([value_of(part) for part in parts])
+                pieces = cast(list[str], at.known([value_of(part) for part in parts]))
                 return built_from("".join(pieces), pieces)
             case ast.FormattedValue(value=part, conversion=conversion, format_spec=specification):
-                return formatted(at.known(value_of(part)), conversion, at.known(value_of(specification)))
+                return formatted(
+                    at.known(value_of(part)), conversion, cast(str | None, at.known(value_of(specification)))
+                )
             case ast.BinOp(left=left, op=operator, right=right):
                 return apply_operator(OPERATORS[type(operator)], (value_of(left), value_of(right)), at)
             case ast.UnaryOp(op=ast.Not(), operand=operand):
@@ -224,32 +139,35 @@ class Evaluator:
             case ast.ListComp() | ast.GeneratorExp() | ast.SetComp() | ast.DictComp():
                 return comprehension(node, at)
             case ast.Yield(value=part) | ast.YieldFrom(value=part):
-                return self._yield(value_of(part), isinstance(node, ast.YieldFrom), at)
+                self._yield(value_of(part), at, several=isinstance(node, ast.YieldFrom))
+                return None
         raise at.not_understood()
 
-    def _name(self, name: str, scope: Scope) -> Any:
+    def _name(self, name: str, scope: Scope) -> Value:
         value = scope.find(name)
         if value is not MISSING:
             return value
         if hasattr(builtins, name) or name in ("display", "get_ipython"):
             return Library(f"builtins.{name}")
-        if (imported_whole := scope.find("*")) is not MISSING:
+        if isinstance(imported_whole := scope.find("*"), Library):
             return Library(f"{imported_whole.name}.{name}")
         raise Unreadable("is not defined in any file that was read")
 
-    def _call(self, node: ast.Call, at: Call) -> Any:
+    def _call(self, node: ast.Call, at: Call) -> Value:
         method = node.func if isinstance(node.func, ast.Attribute) else None
         callee = self.evaluate(method.value if method else node.func, at.scope)
         args = self._spread(node.args, at)
         kwargs = self._mapping([(word.arg or MISSING, word.value) for word in node.keywords], at)
-        call = Call(self, at.scope, at.site, tuple(args), kwargs)
+        if not all(isinstance(name, str) for name in kwargs):
+            raise at.not_understood()
+        call = Call(self, at.scope, at.site, tuple(args), cast(dict[str, Value], kwargs))
         if isinstance(unknown_rest := self.undo_log.current(args), Unknown):
             kwargs["**"] = unknown_rest
         return ops.call_method(callee, method.attr, call) if method else ops.invoke(callee, call)
 
-    def _spread(self, parts: list[ast.expr], at: Call) -> list[Any]:
+    def _spread(self, parts: list[ast.expr], at: Call) -> list[Value]:
         """A display's or a call's elements. An unknown `*rest` becomes one unknown element."""
-        values = []
+        values: list[Value] = []
         for part in parts:
             if isinstance(part, ast.Starred):
                 spread = self.attempt(at, ops.elements, self.evaluate(part.value, at.scope), at)
@@ -263,21 +181,21 @@ class Evaluator:
                 values.append(self.evaluate(part, at.scope))
         return values
 
-    def _mapping(self, entries: Sequence[tuple[Any, ast.expr]], at: Call) -> dict[Any, Any]:
+    def _mapping(self, entries: Sequence[tuple[Value, ast.expr]], at: Call) -> dict[Value, Value]:
         """A display's or a call's entries, where MISSING is the key of `**rest`."""
-        mapping: dict[Any, Any] = {}
+        mapping: dict[Value, Value] = {}
         for key, part in entries:
             value = self.evaluate(part, at.scope)
             if key is MISSING and isinstance(value, dict):
                 mapping |= value
             elif key is MISSING or isinstance(key, Unknown):
-                mapping["**"] = self.undo_log.unknown_in((key, value)) or at.unknown()
-                self.undo_log.invalidate(mapping, mapping["**"])
+                mapping["**"] = unknown = self.undo_log.unknown_in((key, value)) or at.unknown()
+                self.undo_log.invalidate(mapping, unknown)
             else:
-                mapping[key] = value
+                at.really(mapping.__setitem__, key, value)
         return mapping
 
-    def _short_circuit(self, parts: list[ast.expr], stops_at: bool, at: Call) -> Any:
+    def _short_circuit(self, parts: list[ast.expr], stops_at: bool, at: Call) -> Value:
         value = self.evaluate(parts[0], at.scope)
         if len(parts) == 1:
             return value
@@ -287,8 +205,9 @@ class Evaluator:
             return decision
         return value if decision == stops_at else self._short_circuit(parts[1:], stops_at, at)
 
-    def _compare(self, node: ast.Compare, at: Call) -> Any:
-        left, result = self.evaluate(node.left, at.scope), True
+    def _compare(self, node: ast.Compare, at: Call) -> Value:
+        left = self.evaluate(node.left, at.scope)
+        result: Value = True
         for operator, part in zip(node.ops, node.comparators, strict=True):
             if not ops.truth(result, at):
                 break
@@ -300,7 +219,7 @@ class Evaluator:
             left = right
         return result
 
-    def _conditional(self, node: ast.IfExp, at: Call) -> Any:
+    def _conditional(self, node: ast.IfExp, at: Call) -> Value:
         test = self.evaluate(node.test, at.scope)
         decision = self.decide(test, at)
         if not isinstance(decision, Unknown):
@@ -310,9 +229,9 @@ class Evaluator:
         row_by_row = ops.operate(test, "where", (test, *values), at)
         return merged(values, decision) if row_by_row is MISSING else row_by_row
 
-    def _yield(self, value: Any, several: bool, at: Call) -> None:
+    def _yield(self, value: Value, at: Call, *, several: bool) -> None:
         """A generator is run to its end at once, so a list is yielded as it is now."""
-        yielded = at.scope.names.setdefault("<yielded>", [])
+        yielded = cast(list[Value], at.scope.names.setdefault("<yielded>", []))
         self.undo_log.mutating(yielded)
         values = self.attempt(at, ops.elements, value, at) if several else [value]
         if isinstance(values, Unknown):

@@ -4,21 +4,20 @@ import ast
 import sys
 import warnings
 from pathlib import Path
-from typing import Any
 
 from auditor.errors import AuditError
 from auditor.files import read_text, shown
 from auditor.model.places import Source
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.evaluator import Evaluator
+from auditor.readers.python.interpreter.calls import Evaluation
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.statements import run_block
-from auditor.readers.python.interpreter.values import MISSING, Instance, Library, Scope
+from auditor.readers.python.interpreter.values import MISSING, Instance, Library, Scope, Value
 
 LARGEST_MODULE = 2_000_000
 
 
 def parse(source: Source) -> ast.Module:
+    """The syntax tree. Raises for a file that is not Python."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source.text)
@@ -31,17 +30,20 @@ def parse(source: Source) -> ast.Module:
         raise AuditError("an expression is nested too deeply for Python. Split it up.", source.name) from None
 
 
-def run_module(evaluator: Evaluator, source: Source, module: Instance, name: str) -> None:
+def run_module(evaluator: Evaluation, source: Source, module: Instance, name: str) -> None:
+    """Follow a file's statements, which fill the module's attributes."""
     tree = parse(source)
     evaluator.sources.append(source)
     module.attributes["__name__"] = name
     if source.path:
         module.attributes["__file__"] = str(source.path.absolute())
-    run_block(tree.body, evaluator.at(tree, Scope(source, names=module.attributes)))
+    evaluator.execute(tree.body, evaluator.at(tree, Scope(source, names=module.attributes)))
 
 
 def run_import(node: ast.Import | ast.ImportFrom, at: Call) -> None:
-    def bind(name: str, value: Any) -> None:
+    """Bind the names of an import: to a module of the project, which is read, or else to a `Library`."""
+
+    def bind(name: str, value: Value) -> None:
         at.evaluator.assign(ast.Name(name), value, at.scope)
 
     if isinstance(node, ast.Import):
@@ -67,7 +69,7 @@ def run_import(node: ast.Import | ast.ImportFrom, at: Call) -> None:
             bind(alias.asname or alias.name, at.evaluator.attempt(at, ops.attribute, module, alias.name, at))
 
 
-def _import(parts: list[str], folders: list[Path], at: Call) -> list[Any]:
+def _import(parts: list[str], folders: list[Path], at: Call) -> list[Value]:
     """Each package on the way to a module, and the module."""
     for folder in folders:
         place = folder.joinpath(*parts)
@@ -80,7 +82,7 @@ def _import(parts: list[str], folders: list[Path], at: Call) -> list[Any]:
             chain = [_load(folder.joinpath(*parts[: end + 1]), at) for end in range(len(parts))]
             for package, name, module in zip(chain, parts[1:], chain[1:], strict=False):
                 package.attributes.setdefault(name, module)
-            return chain
+            return list(chain)
     return [Library(".".join(parts[: end + 1])) for end in range(len(parts))]
 
 

@@ -2,7 +2,6 @@
 
 import ast
 from dataclasses import replace
-from typing import Any
 
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.readers.python.interpreter import operations as ops
@@ -20,13 +19,14 @@ from auditor.readers.python.interpreter.values import (
     OutOfBudget,
     Partial,
     Scope,
+    Value,
 )
 
 DEEPEST_CALL = 25
 
 
 @ops.invoke.register
-def _call_function(callee: Function, call: Call) -> Any:
+def _call_function(callee: Function, call: Call) -> Value:
     evaluator = call.evaluator
     if len(evaluator.calls) >= DEEPEST_CALL:
         raise OutOfBudget
@@ -49,7 +49,7 @@ def _call_function(callee: Function, call: Call) -> Any:
     return ops.invalidated(result, callee.wrapped) if callee.wrapped else result
 
 
-def _bind(callee: Function, call: Call) -> dict[str, Any]:
+def _bind(callee: Function, call: Call) -> dict[str, Value]:
     signature = callee.node.args
     positional = [arg.arg for arg in (*signature.posonlyargs, *signature.args)]
     names = [*positional, *(arg.arg for arg in signature.kwonlyargs)]
@@ -65,17 +65,17 @@ def _bind(callee: Function, call: Call) -> dict[str, Any]:
 
 
 @ops.invoke.register
-def _call_partial(callee: Partial, call: Call) -> Any:
+def _call_partial(callee: Partial, call: Call) -> Value:
     return ops.invoke(callee.function, call.given(*callee.args, *call.args, **callee.kwargs | call.kwargs))
 
 
 @function("functools.partial")
-def _partial(call: Call) -> Any:
+def _partial(call: Call) -> Value:
     return Partial(call.args[0], call.args[1:], call.kwargs)
 
 
 @ops.invoke.register
-def _instantiate(callee: Class, call: Call) -> Any:
+def _instantiate(callee: Class, call: Call) -> Value:
     instance = Instance({}, tuple(callee.lineage()))
     if _inherited(instance.classes, "__init__") is not MISSING:
         ops.call_method(instance, "__init__", call)
@@ -96,7 +96,7 @@ def _fields(instance: Instance) -> list[str]:
     return list(dict.fromkeys(name for kind in reversed(instance.classes) for name in kind.fields))
 
 
-def _inherited(classes: tuple[Class, ...], name: str) -> Any:
+def _inherited(classes: tuple[Class, ...], name: str) -> Value:
     return next((kind.attributes[name] for kind in classes if name in kind.attributes), MISSING)
 
 
@@ -105,7 +105,7 @@ def _outside_bases(instance: Instance) -> list[str]:
 
 
 @ops.attribute.register
-def _instance_attribute(owner: Instance, name: str, at: Call) -> Any:
+def _instance_attribute(owner: Instance, name: str, at: Call) -> Value:
     if owner.attributes.get(name, MISSING) is not MISSING:
         return owner.attributes[name]
     member = _inherited(owner.classes, name)
@@ -116,7 +116,7 @@ def _instance_attribute(owner: Instance, name: str, at: Call) -> Any:
     return _bound(member, owner, at)
 
 
-def _bound(member: Any, owner: Any, at: Call) -> Any:
+def _bound(member: Value, owner: Class | Instance, at: Call) -> Value:
     if not isinstance(member, Function) or member.binding == "staticmethod":
         return member
     if member.binding == "classmethod":
@@ -127,7 +127,7 @@ def _bound(member: Any, owner: Any, at: Call) -> Any:
 
 
 @ops.attribute.register
-def _class_attribute(owner: Class, name: str, at: Call) -> Any:
+def _class_attribute(owner: Class, name: str, at: Call) -> Value:
     member = _inherited(tuple(owner.lineage()), name)
     if member is MISSING or any(getattr(base, "name", "").startswith("enum.") for base in owner.bases):
         raise at.not_understood()
@@ -136,14 +136,14 @@ def _class_attribute(owner: Class, name: str, at: Call) -> Any:
 
 @ops.set_attribute.register(Class)
 @ops.set_attribute.register(Instance)
-def _set_attribute(owner: Any, name: str, new: Any, at: Call) -> None:
+def _set_attribute(owner: Class | Instance, name: str, new: Value, at: Call) -> None:
     if isinstance(owner, Instance) and isinstance(_inherited(owner.classes, name), Function):
         raise at.not_understood()
     at.evaluator.undo_log.write(owner.attributes, name, new)
 
 
 @ops.call_method.register
-def _call_own_method(owner: Instance, name: str, call: Call) -> Any:
+def _call_own_method(owner: Instance, name: str, call: Call) -> Value:
     member = call.evaluator.attempt(call, ops.attribute, owner, name, call)
     if isinstance(member, Unknown) and (bases := _outside_bases(owner)):
         return external_call(f"{bases[0]}.{name}", call, method=name)
@@ -151,12 +151,12 @@ def _call_own_method(owner: Instance, name: str, call: Call) -> Any:
 
 
 @ops.invoke.register
-def _call_instance(callee: Instance, call: Call) -> Any:
+def _call_instance(callee: Instance, call: Call) -> Value:
     return ops.call_method(callee, "__call__", call)
 
 
 @ops.elements.register
-def _named_tuple_elements(value: Instance, at: Call) -> list[Any]:
+def _named_tuple_elements(value: Instance, at: Call) -> list[Value]:
     if "typing.NamedTuple" not in _outside_bases(value):
         raise at.not_understood()
     return [value.attributes[name] for name in _fields(value)]
@@ -166,7 +166,7 @@ def _named_tuple_elements(value: Instance, at: Call) -> list[Any]:
 @ops.truth.register(Class)
 @ops.truth.register(Partial)
 @ops.truth.register(Instance)
-def _is_true(value: Any, at: Call) -> bool:
+def _is_true(value: Value, at: Call) -> bool:
     if any(_inherited(getattr(value, "classes", ()), name) is not MISSING for name in ("__bool__", "__len__")):
         raise at.not_understood()
     return True
@@ -180,16 +180,23 @@ def _invalidate_instance(value: Instance, unknown: Unknown, at: Call) -> None:
 
 
 @function("builtins.super")
-def _super(call: Call) -> Any:
-    owner, instance = call.scope.find("<method>")
+def _super(call: Call) -> Value:
+    if not isinstance(method := call.scope.find("<method>"), tuple) or not isinstance(method[1], Instance):
+        raise call.not_understood()
+    owner, instance = method
     above = instance.classes[instance.classes.index(owner) + 1 :]
     members = {name: value for kind in reversed(above) for name, value in kind.attributes.items()}
     methods = {name: Partial(value, (instance,)) for name, value in members.items() if isinstance(value, Function)}
-    return Instance({"__init__": Native(lambda _: None)} | methods)
+    return Instance({"__init__": Native(lambda _: None), **methods})
 
 
 def _binding(kind: str) -> None:
-    function(kind)(lambda call: replace(call.args[0], binding=kind.split(".")[1].removeprefix("cached_")))
+    def decorate(call: Call) -> Function:
+        if not isinstance(method := call.raw(0), Function):
+            raise call.not_understood()
+        return replace(method, binding=kind.split(".")[1].removeprefix("cached_"))
+
+    function(kind)(decorate)
 
 
 for _kind in ("builtins.property", "functools.cached_property", "builtins.staticmethod", "builtins.classmethod"):
@@ -197,33 +204,38 @@ for _kind in ("builtins.property", "functools.cached_property", "builtins.static
 
 
 @function("dataclasses.field", "pydantic.Field")
-def _field(call: Call) -> Any:
+def _field(call: Call) -> Value:
     if "default_factory" in call.kwargs:
         return Native(lambda at: at.run(call.kwargs["default_factory"]))
     return call.raw(0, "default", default=MISSING)
 
 
 @function("dataclasses.replace")
-def _replace(call: Call) -> Any:
-    original = call.get(0)
+def _replace(call: Call) -> Value:
+    if not isinstance(original := call.get(0), Instance):
+        raise call.not_understood()
     return Instance(original.attributes | call.kwargs, original.classes)
 
 
 @function("types.SimpleNamespace", "argparse.Namespace")
-def _namespace(call: Call) -> Any:
+def _namespace(call: Call) -> Value:
     return Instance(dict(call.kwargs))
 
 
 @function("collections.namedtuple")
-def _named_tuple(call: Call) -> Any:
+def _named_tuple(call: Call) -> Value:
     names = call.get(1, "field_names")
-    fields = names.replace(",", " ").split() if isinstance(names, str) else list(names)
-    return Class(call.get(0), [Library("typing.NamedTuple")], {}, fields)
+    fields = (
+        names.replace(",", " ").split()
+        if isinstance(names, str)
+        else [str(name) for name in call.names(1, "field_names")]
+    )
+    return Class(call.text(0), [Library("typing.NamedTuple")], {}, fields)
 
 
 @function("builtins.getattr")
-def _getattr(call: Call) -> Any:
-    owner, name = call.raw(0), call.get(1)
+def _getattr(call: Call) -> Value:
+    owner, name = call.raw(0), call.text(1)
     if isinstance(owner, Instance) and len(call.args) == 3 and not _outside_bases(owner):
         absent = name not in owner.attributes and _inherited(owner.classes, name) is MISSING
         if absent:

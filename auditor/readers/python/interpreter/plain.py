@@ -1,14 +1,17 @@
 """Strings, numbers and containers. Real Python does the work, within a bound on every result's size."""
 
+from collections.abc import Collection
+from typing import cast
+import ast
 import operator
 import re
 from collections.abc import Callable
 from pathlib import PurePath
-from typing import Any
 
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Text, built_from
 from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.calls import T
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import (
     CONTAINERS,
@@ -17,10 +20,38 @@ from auditor.readers.python.interpreter.values import (
     Library,
     Opaque,
     Output,
+    Value,
     contents,
     is_plain,
+    names_in,
 )
 
+OPERATORS: dict[type, str] = {
+    ast.Add: "add",
+    ast.Sub: "sub",
+    ast.Mult: "mul",
+    ast.Div: "truediv",
+    ast.FloorDiv: "floordiv",
+    ast.Mod: "mod",
+    ast.Pow: "pow",
+    ast.MatMult: "matmul",
+    ast.LShift: "lshift",
+    ast.RShift: "rshift",
+    ast.BitAnd: "and_",
+    ast.BitOr: "or_",
+    ast.BitXor: "xor",
+    ast.Invert: "invert",
+    ast.USub: "neg",
+    ast.UAdd: "pos",
+    ast.Is: "is_",
+    ast.IsNot: "is_not",
+    ast.Eq: "eq",
+    ast.NotEq: "ne",
+    ast.Lt: "lt",
+    ast.LtE: "le",
+    ast.Gt: "gt",
+    ast.GtE: "ge",
+}
 _TOO_LARGE = "builds a value too large to be a part of a model"
 
 _STRING_METHODS = {
@@ -41,7 +72,8 @@ _STORING_METHODS = {"append", "insert", "get", "setdefault"}
 _IN_PLACE = {"iadd": "extend", "ior": "update", "isub": "difference_update", "iand": "intersection_update"}
 
 
-def apply_operator(name: str, operands: tuple[Any, ...], at: Call) -> Any:
+def apply_operator(name: str, operands: tuple[Value, ...], at: Call) -> Value:
+    """An operator, named as in the `operator` module, on any values."""
     first = operands[0]
     if name in _IN_PLACE and isinstance(first, list | set | dict):
         ops.call_method(first, _IN_PLACE[name], at.given(operands[1]))
@@ -52,24 +84,25 @@ def apply_operator(name: str, operands: tuple[Any, ...], at: Call) -> Any:
         if (result := ops.operate(operand, name, operands, at)) is not MISSING:
             return result
     if name in ("add", "iadd") and all(isinstance(operand, list | tuple) for operand in operands):
-        return bounded(first + operands[1], at)
+        return bounded(at.really(operator.add, *operands), at)
     if name == "contains" and isinstance(first, dict):
         operands = (list(first), operands[1])
     elif name == "or_" and all(isinstance(operand, dict) for operand in operands):
-        return first | operands[1]
+        return operator.or_(*operands)
     require_plain(operands, at)
     name = without_in_place(name)
     _require_small(name, operands)
-    return with_places(bounded(getattr(operator, name)(*operands), at), operands)
+    return with_places(bounded(at.really(getattr(operator, name), *operands), at), operands)
 
 
 def without_in_place(name: str) -> str:
+    """`add` for `iadd`."""
     if name in ("iand", "ior"):
         return name[1:] + "_"
-    return name if name == "invert" else name.removeprefix("i")
+    return name if name in ("invert", "int") else name.removeprefix("i")
 
 
-def _is_same(first: Any, second: Any, at: Call) -> bool:
+def _is_same(first: Value, second: Value, at: Call) -> bool:
     for value in (first, second):
         if isinstance(value, Unknown):
             raise Unreadable(value)
@@ -80,13 +113,12 @@ def _is_same(first: Any, second: Any, at: Call) -> bool:
     return first is second
 
 
-def require_plain(value: Any, at: Call) -> None:
-    if not is_plain(at.known(value)):
-        raise Unreadable("depends on a value that only running the file gives")
-    _require_small_when_spelled_out(value, at)
+def require_plain(value: Value, at: Call) -> None:
+    """Raises unless real Python can be given the value, and be done with it quickly."""
+    _require_small_when_spelled_out(at.plain(value), at)
 
 
-def _require_small_when_spelled_out(value: Any, at: Call) -> None:
+def _require_small_when_spelled_out(value: Value, at: Call) -> None:
     """A list that holds one list many times is small to store, and endless to print or compare."""
     pending, size = [value], 0
     while pending:
@@ -99,7 +131,7 @@ def _require_small_when_spelled_out(value: Any, at: Call) -> None:
     at.evaluator.spend(size // 10)
 
 
-def _require_small(name: str, operands: tuple[Any, ...]) -> None:
+def _require_small(name: str, operands: tuple[Value, ...]) -> None:
     sizes = [abs(value) for value in operands if isinstance(value, int)]
     lengths = [len(value) for value in operands if isinstance(value, str | list | tuple)]
     if name == "mul" and sizes and lengths and sizes[0] * lengths[0] > MAX_VALUE_SIZE:
@@ -116,13 +148,14 @@ def _require_narrow(template: str, wide: str) -> None:
         raise Unreadable(_TOO_LARGE)
 
 
-def _require_few(copies: int, value: Any) -> None:
+def _require_few(copies: int, value: Value) -> None:
     longest = max((len(part) for part in contents(value) if isinstance(part, str)), default=0)
     if copies * longest > 10 * MAX_VALUE_SIZE:
         raise Unreadable(_TOO_LARGE)
 
 
-def bounded(value: Any, at: Call) -> Any:
+def bounded(value: T, at: Call) -> T:
+    """The value. Raises if it is too large to be a part of a model."""
     size = len(value) if isinstance(value, (str, range, *CONTAINERS)) else 0
     if size > MAX_VALUE_SIZE or (isinstance(value, int) and value.bit_length() > 2000):
         raise Unreadable(_TOO_LARGE)
@@ -130,7 +163,7 @@ def bounded(value: Any, at: Call) -> Any:
     return value
 
 
-def with_places(result: Any, inputs: Any) -> Any:
+def with_places(result: Value, inputs: Value) -> Value:
     """Hand the inputs' places in the file on to the strings that were made from them."""
     if isinstance(result, str) and not isinstance(result, Text):
         return built_from(result, contents(inputs))
@@ -140,16 +173,19 @@ def with_places(result: Any, inputs: Any) -> Any:
     return result
 
 
-def formatted(value: Any, conversion: int, specification: str | None) -> str:
+def formatted(value: Value, conversion: int, specification: str | None) -> str:
+    """One field of an f-string."""
     if not is_plain(value) or isinstance(value, CONTAINERS):
         raise Unreadable("depends on a value that only running the file gives")
     _require_narrow(specification or "", r"\d{4}")
     shown = repr(value) if conversion == ord("r") else value
+    if specification and not isinstance(shown, str | int | float):
+        raise Unreadable("formats a value that has no such format")
     return built_from(format(shown, specification or ""), [value])
 
 
 @ops.call_method.register
-def _string_method(text: str, name: str, call: Call) -> Any:
+def _string_method(text: str, name: str, call: Call) -> Value:
     args = (ops.elements(call.raw(0), call),) if name == "join" else call.args
     if name not in _STRING_METHODS:
         raise call.not_understood()
@@ -159,30 +195,30 @@ def _string_method(text: str, name: str, call: Call) -> Any:
         _require_narrow(text, r"\{[^{}:]*[.\[]|:[^{}]*(?:\d{4}|\{)")
         _require_few(text.count("{"), (args, call.kwargs))
     elif name == "replace":
-        _require_few(text.count(args[0]), args[1])
+        _require_few(text.count(call.text(0)), args[1])
     elif name == "join":
-        _require_few(len(args[0]), text)
-    result = bounded(getattr(str, name)(text, *args, **call.kwargs), call)
+        _require_few(len(names_in(args[0])), text)
+    result = bounded(call.really(getattr(str, name), text, *args, **call.kwargs), call)
     return with_places(result, (args, call.kwargs, text))
 
 
-def _container_method(owner: Any, name: str, call: Call) -> Any:
-    def apply() -> Any:
-        if name not in _READING_METHODS | _MUTATING_METHODS or "**" in call.kwargs:
+def _container_method(owner: Value, name: str, call: Call) -> Value:
+    def apply() -> Value:
+        if name not in _READING_METHODS | _MUTATING_METHODS or "**" in call.kwargs or not hasattr(owner, name):
             raise call.not_understood()
         args = call.args
         if name == "sort":
-            owner[:] = call.known(call.run(Library("builtins.sorted"), owner, **call.kwargs))
+            cast(list[Value], owner)[:] = call.known(call.run(Library("builtins.sorted"), owner, **call.kwargs))
             return None
         if name == "extend" or (isinstance(owner, set | frozenset) and name not in ("add", "remove", "discard")):
             args = tuple(ops.elements(part, call) for part in args)
         if name == "update" and isinstance(owner, dict):
-            args = tuple(dict(part) for part in args)
+            args = tuple(call.really(dict, part) for part in args)
         elif name != "extend":
             require_plain(args[:-1] if name in _STORING_METHODS and name != "get" else args[:1], call)
         if name in ("remove", "index", "count"):
             require_plain(owner, call)
-        result = getattr(owner, name)(*args, **call.kwargs)
+        result = call.really(getattr(owner, name), *args, **call.kwargs)
         if name in ("extend", "update"):
             bounded(owner, call)
         return list(result) if name in ("keys", "values", "items") else result
@@ -196,28 +232,29 @@ def _container_method(owner: Any, name: str, call: Call) -> Any:
     return result
 
 
-def _item(owner: Any, key: Any, at: Call) -> Any:
+def _item(owner: Value, key: Value, at: Call) -> Value:
     require_plain(key, at)
-    return with_places(owner[key], owner) if isinstance(owner, str) else owner[key]
+    result = at.really(operator.getitem, owner, key)
+    return with_places(result, owner) if isinstance(owner, str) else result
 
 
-def _set_item(owner: Any, key: Any, new: Any, at: Call) -> None:
+def _set_item(owner: Value, key: Value, new: Value, at: Call) -> None:
     require_plain(key, at)
     at.evaluator.undo_log.mutating(owner)
     if new is MISSING:
-        del owner[key]
+        at.really(operator.delitem, owner, key)
     else:
-        owner[key] = ops.elements(new, at) if isinstance(key, slice) else new
+        at.really(operator.setitem, owner, key, ops.elements(new, at) if isinstance(key, slice) else new)
 
 
-def _elements(value: Any, at: Call) -> list[Any]:
+def _elements(value: Collection[Value], at: Call) -> list[Value]:
     if isinstance(unknown := at.evaluator.undo_log.current(value), Unknown):
         raise Unreadable(unknown)
     bounded(value, at)
     return sorted(value, key=str) if isinstance(value, set | frozenset) else list(value)
 
 
-def _invalidate(container: Any, unknown: Unknown, at: Call) -> None:
+def _invalidate(container: Value, unknown: Unknown, at: Call) -> None:
     for part in list(contents(container)):
         if isinstance(part, list | set | dict):
             at.evaluator.undo_log.invalidate(part, unknown)
@@ -225,15 +262,15 @@ def _invalidate(container: Any, unknown: Unknown, at: Call) -> None:
             ops.invalidate(part, unknown, at)
 
 
-def _register(operation: Any, kinds: tuple[type, ...], handler: Callable[..., Any]) -> None:
+def _register(register: Callable[..., Value], kinds: tuple[type, ...], handler: Callable[..., Value]) -> None:
     for kind in kinds:
-        operation.register(kind, handler)
+        register(kind, handler)
 
 
-_register(ops.call_method, CONTAINERS, _container_method)
-_register(ops.attribute, (*CONTAINERS, str), lambda owner, name, _: ops.bound_method(owner, name))
-_register(ops.item, (list, tuple, dict, str, range), _item)
-_register(ops.set_item, (list, dict), _set_item)
-_register(ops.elements, (*CONTAINERS, str, range), _elements)
-_register(ops.truth, (*CONTAINERS, str, range, int, float, PurePath, type(None)), lambda value, _: bool(value))
-_register(ops.invalidate, CONTAINERS, _invalidate)
+_register(ops.call_method.register, CONTAINERS, _container_method)
+_register(ops.attribute.register, (*CONTAINERS, str), lambda owner, name, _: ops.bound_method(owner, name))
+_register(ops.item.register, (list, tuple, dict, str, range), _item)
+_register(ops.set_item.register, (list, dict), _set_item)
+_register(ops.elements.register, (*CONTAINERS, str, range), _elements)
+_register(ops.truth.register, (*CONTAINERS, str, range, int, float, PurePath, type(None)), lambda value, _: bool(value))
+_register(ops.invalidate.register, CONTAINERS, _invalidate)

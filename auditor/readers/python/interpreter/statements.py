@@ -3,21 +3,21 @@
 import ast
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.evaluator import OPERATORS
+from auditor.readers.python.interpreter.modules import run_import
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.plain import apply_operator
-from auditor.readers.python.interpreter.values import MISSING, Class, Function, Halt, Scope
+from auditor.readers.python.interpreter.plain import OPERATORS, apply_operator
+from auditor.readers.python.interpreter.values import MISSING, Class, Function, Halt, Scope, Value
 
 
 class Exit(NamedTuple):
     """One way in which a statement can end. `unknown` says why it is not the only one."""
 
     kind: str
-    value: Any = None
+    value: Value = None
     unknown: Unknown | None = None
 
 
@@ -26,6 +26,7 @@ Exits = list[Exit]
 
 
 def run_block(body: list[ast.stmt], at: Call) -> Exits:
+    """Follow statements in turn. Returns the ways in which the block can end."""
     for position, node in enumerate(body):
         at.evaluator.spend()
         here = at.evaluator.at(node, at.scope)
@@ -96,8 +97,6 @@ def _statement(node: ast.stmt, at: Call) -> Exits:
         case ast.ClassDef():
             _define(node, _class(node, at), at)
         case ast.Import() | ast.ImportFrom():
-            from auditor.readers.python.interpreter.modules import run_import
-
             run_import(node, at)
         case ast.Global(names=names):
             scope.outer |= dict.fromkeys(names, list(scope.chain())[-1])
@@ -109,7 +108,7 @@ def _statement(node: ast.stmt, at: Call) -> Exits:
     return _ONWARD
 
 
-def _define(node: ast.FunctionDef | ast.ClassDef, value: Any, at: Call) -> None:
+def _define(node: ast.FunctionDef | ast.ClassDef, value: Value, at: Call) -> None:
     for decorator in reversed(node.decorator_list):
         here = at.evaluator.at(decorator, at.scope)
         value = here.run(at.evaluator.evaluate(decorator, at.scope), value)
@@ -144,7 +143,7 @@ def _for(node: ast.For, at: Call) -> Exits:
     iterable = evaluator.evaluate(node.iter, at.scope)
     here = evaluator.at(node.iter, at.scope)
 
-    def turn(value: Any) -> Exits:
+    def turn(value: Value) -> Exits:
         evaluator.assign(node.target, value, at.scope)
         return run_block(node.body, at)
 
@@ -216,7 +215,7 @@ def _try(node: ast.Try | ast.TryStar, at: Call) -> Exits:
     return exits if closing == _ONWARD else closing
 
 
-def _match(subject: Any, cases: list[ast.match_case], at: Call) -> Exits:
+def _match(subject: Value, cases: list[ast.match_case], at: Call) -> Exits:
     if not cases:
         return _ONWARD
     case = cases[0]
@@ -232,7 +231,7 @@ def _match(subject: Any, cases: list[ast.match_case], at: Call) -> Exits:
     return branches[0 if decision else 1]()
 
 
-def _matches(subject: Any, pattern: ast.pattern, at: Call) -> bool:
+def _matches(subject: Value, pattern: ast.pattern, at: Call) -> bool:
     match pattern:
         case ast.MatchValue(value=value):
             return ops.truth(apply_operator("eq", (subject, at.evaluator.evaluate(value, at.scope)), at), at)

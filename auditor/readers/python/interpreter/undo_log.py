@@ -1,12 +1,12 @@
 """Every change goes through here, so that one made under an unknown condition can be undone and doubted."""
 
+from typing import Any
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import singledispatch
 
 from auditor.model.lineage import Unknown
-from auditor.readers.python.interpreter.operations import invalidated
-from auditor.readers.python.interpreter.values import MISSING, Library, contents, is_plain
+from auditor.readers.python.interpreter.values import MISSING, Library, Value, contents, is_plain
 
 _Slot = tuple[int, str]
 
@@ -15,38 +15,41 @@ _Slot = tuple[int, str]
 class Branch:
     """The changes of one branch that may or may not run."""
 
-    slots: dict[_Slot, tuple[dict[str, Any], Any]] = field(default_factory=dict)
+    slots: dict[_Slot, tuple[dict[str, Value], Value]] = field(default_factory=dict)
     """While it runs, each slot's value before it. Once closed, the value it left."""
-    mutated: dict[int, Any] = field(default_factory=dict)
+    mutated: dict[int, Value] = field(default_factory=dict)
 
 
 class UndoLog:
+    """The changes of the branches that are being followed, and the containers that are in doubt."""
+
     def __init__(self) -> None:
         self._open: list[Branch] = []
         # Holding the container keeps its id from being reused.
-        self._invalid: dict[int, tuple[Any, Unknown]] = {}
+        self._invalid: dict[int, tuple[Value, Unknown]] = {}
 
     @property
     def is_unsure(self) -> bool:
         return bool(self._open)
 
-    def write(self, names: dict[str, Any], name: str, value: Any) -> None:
+    def write(self, names: dict[str, Any], name: str, value: Value) -> None:
+        """Set a variable, an attribute or a part of a stand-in's state."""
         if self._open:
             self._open[-1].slots.setdefault((id(names), name), (names, names.get(name, MISSING)))
         names[name] = value
 
-    def mutating(self, container: Any) -> None:
+    def mutating(self, container: Value) -> None:
         if self._open:
             self._open[-1].mutated[id(container)] = container
 
-    def invalidate(self, container: Any, unknown: Unknown) -> None:
+    def invalidate(self, container: Value, unknown: Unknown) -> None:
         self._invalid.setdefault(id(container), (container, unknown))
 
-    def current(self, value: Any) -> Any:
+    def current(self, value: Value) -> Value:
         invalid = self._invalid.get(id(value))
         return invalid[1] if invalid else value
 
-    def unknown_in(self, value: Any) -> Unknown | None:
+    def unknown_in(self, value: Value) -> Unknown | None:
         return next((part for part in map(self.current, contents(value)) if isinstance(part, Unknown)), None)
 
     def open(self) -> None:
@@ -69,7 +72,14 @@ class UndoLog:
             self.write(names, slot[1], merged(values, unknown))
 
 
-def merged(values: Iterable[Any], unknown: Unknown) -> Any:
+@singledispatch
+def invalidated(value: Value, unknown: Unknown) -> Value:
+    """What is left of a value that may have been replaced."""
+    return unknown
+
+
+def merged(values: Iterable[Value], unknown: Unknown) -> Value:
+    """The one value that stands for any of these."""
     # A name left undefined would crash the script, so the other branch is the one that matters.
     first, *others = [value for value in values if value is not MISSING] or [MISSING]
     if all(_same(first, other) for other in others):
@@ -79,7 +89,7 @@ def merged(values: Iterable[Any], unknown: Unknown) -> Any:
     return next((value for value in remains if value is not unknown), unknown)
 
 
-def _same(first: Any, second: Any) -> bool:
+def _same(first: Value, second: Value) -> bool:
     if isinstance(first, Library) and isinstance(second, Library):
         return first.name == second.name
     # Equal lists are not the same list: a later change to one would miss the other.

@@ -4,19 +4,16 @@ import ast
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TypeAlias
 
 from auditor.model.lineage import Unknown
 from auditor.model.places import Source
-
-if TYPE_CHECKING:
-    from auditor.readers.python.interpreter.operations import Call
 
 MAX_VALUE_SIZE = 200_000
 Value: TypeAlias = object
 """Whatever a script can hold: plain data, or one of the reader's stand-ins."""
 
-MISSING: Any = object()
+MISSING = object()
 CONTAINERS = (list, tuple, set, frozenset, dict)
 _PLAIN = (*CONTAINERS, str, int, float, range, slice, PurePath, type(None))
 
@@ -26,17 +23,19 @@ class Halt(Exception):
 
 
 class OutOfBudget(Exception):
-    pass
+    """Reading has reached one of its limits."""
 
 
 @dataclass(eq=False)
 class Scope:
+    """The variables of a module or of one call."""
+
     source: Source
     parent: "Scope | None" = None
-    names: dict[str, Any] = field(default_factory=dict)
+    names: dict[str, Value] = field(default_factory=dict)
     outer: "dict[str, Scope]" = field(default_factory=dict)
     """Where the names declared `global` or `nonlocal` live."""
-    resolver: Callable[[str], Any] | None = None
+    resolver: Callable[[str], Value] | None = None
     """Supplies the columns of a frame to a formula or a query."""
 
     def chain(self) -> "Iterator[Scope]":
@@ -45,7 +44,7 @@ class Scope:
             yield scope
             scope = scope.parent
 
-    def find(self, name: str) -> Any:
+    def find(self, name: str) -> Value:
         for scope in self.outer.get(name, self).chain():
             value = scope.resolver(name) if scope.resolver else scope.names.get(name, MISSING)
             if value is not MISSING:
@@ -55,9 +54,11 @@ class Scope:
 
 @dataclass(eq=False)
 class Function:
+    """One of the script's own functions."""
+
     node: ast.FunctionDef | ast.Lambda
     scope: Scope
-    defaults: dict[str, Any]
+    defaults: dict[str, Value]
     binding: str = "method"
     """Or the decorator that changes how it binds: property, staticmethod or classmethod."""
     owner: "Class | None" = None
@@ -67,23 +68,28 @@ class Function:
 
 @dataclass(eq=False)
 class Partial:
-    function: Any
-    args: tuple[Any, ...]
-    kwargs: dict[str, Any] = field(default_factory=dict)
+    """A function with some of its arguments, such as a bound method."""
+
+    function: Value
+    args: tuple[Value, ...]
+    kwargs: dict[str, Value] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
 class Native:
     """A function of the reader's own."""
 
-    handler: "Callable[[Call], Any]"
+    handler: Callable[..., Value]
+    """Takes the `Call`."""
 
 
 @dataclass(eq=False)
 class Class:
+    """One of the script's own classes."""
+
     name: str
-    bases: list[Any]
-    attributes: dict[str, Any]
+    bases: list[Value]
+    attributes: dict[str, Value]
     fields: list[str]
     """The annotated names, which a dataclass or a named tuple takes as arguments."""
 
@@ -96,7 +102,9 @@ class Class:
 
 @dataclass(eq=False)
 class Instance:
-    attributes: dict[str, Any]
+    """An object of the script's own, or one of its modules."""
+
+    attributes: dict[str, Value]
     classes: tuple[Class, ...] = ()
 
 
@@ -116,7 +124,7 @@ class Opaque:
     """What a call out of sight returned. Used as a table, it becomes a starting point."""
 
     name: str
-    frame: Any = None
+    frame: Value = None
     members: "dict[str, Opaque]" = field(default_factory=dict)
 
 
@@ -124,7 +132,7 @@ class Output:
     """A plot, a printed table, a logger or the like. Using it changes nothing, and no data comes back out of it."""
 
 
-def contents(value: Any) -> Iterator[Any]:
+def contents(value: Value) -> Iterator[Value]:
     """The value and everything inside it, each container once."""
     pending, seen = [value], set()
     while pending:
@@ -137,7 +145,7 @@ def contents(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _members(value: Any) -> list[Any]:
+def _members(value: Value) -> list[Value]:
     match value:
         case dict():
             return [*value, *value.values()]
@@ -147,14 +155,16 @@ def _members(value: Any) -> list[Any]:
             return list(value.attributes.values())
         case Partial():
             return [value.function, *value.args, *value.kwargs.values()]
-    return list(value)
+        case list() | tuple() | set() | frozenset():
+            return list(value)
+    return []
 
 
-def is_plain(value: Any) -> bool:
+def is_plain(value: Value) -> bool:
     """Whether real Python can be trusted with the value."""
     return all(isinstance(part, _PLAIN) for part in contents(value))
 
 
-def names_in(value: Value) -> list[Any]:
+def names_in(value: Value) -> list[Value]:
     """One name or several, as a list."""
     return list(value) if isinstance(value, list | tuple | set) else [value]

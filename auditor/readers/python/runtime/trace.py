@@ -158,7 +158,7 @@ def _with_values(state: FrameState, seen: Observation, at: Call) -> FrameState:
     if replayed is not None and _are_equal(real, replayed):
         return state
     if isinstance(real, pd.DataFrame):
-        columns = {name: state.column_state(name) for name in real.columns} if not state.array else state.columns
+        columns = {name: state.column_state(name) for name, _ in real.items()} if not state.array else state.columns
         state = replace(state, columns=columns, unlisted=None, ragged=False)
     elif not state.series and real.ndim == 2 and real.shape[1] != len(state.columns):
         return state
