@@ -22,7 +22,8 @@ def retains(source: pd.Series[Any], fitted: pd.DataFrame, *, linear: bool, exact
     """Whether the fitted columns can stand for their source, on the rows where none has a gap.
 
     Every level of a category must be distinguishable and, in a `linear` model, by a linear combination. Of a number,
-    they must determine the rank. `exactly` also requires that no two values of the source look alike.
+    they must determine the rank and, in a linear model, follow its order.
+    `exactly` also requires that no two values of the source look alike.
     """
     complete = source.notna().to_numpy() & fitted.notna().all(axis=1).to_numpy()
     source = pd.Series(np.asarray(source[complete])).infer_objects()
@@ -36,7 +37,7 @@ def retains(source: pd.Series[Any], fitted: pd.DataFrame, *, linear: bool, exact
         return False
     if is_text and is_one_to_one and (not linear or _spans(fitted, levels)):
         return True
-    return any(_keeps_rank(numbers, fitted) for numbers in _readings(source))
+    return any(_keeps_rank(numbers, fitted, linear=linear) for numbers in _readings(source))
 
 
 def _as_numbers(column: pd.Series[Any]) -> Floats | None:
@@ -72,28 +73,35 @@ def _without_missing_codes(numbers: Floats) -> Floats:
     return np.where(np.isin(numbers, codes), np.nan, numbers)
 
 
-def _keeps_rank(source: Floats, fitted: pd.DataFrame) -> bool:
-    """Whether one column has the source's order, or bins of them all explain its rank."""
+def _keeps_rank(source: Floats, fitted: pd.DataFrame, *, linear: bool) -> bool:
+    """Whether the columns explain the source's rank: by their values and ranks, or else by bins of them."""
     is_read = ~np.isnan(source)
     if is_read.mean() <= 0.5:
         return False
-    rank = pd.Series(source[is_read]).rank().to_numpy()
-    if not rank.var():
+    rank, fitted = pd.Series(source[is_read]).rank().to_numpy(), fitted[is_read]
+    numbers = [each for each in (_as_numbers(column) for _, column in fitted.items()) if each is not None]
+    slopes = [*map(np.nan_to_num, numbers), *(pd.Series(each).rank().to_numpy() for each in numbers)]
+    levels = [_codes(column) for _, column in fitted.items() if _as_numbers(column) is None]
+    if _explains(rank, _cells([np.zeros(len(rank), dtype=np.intp), *levels]), slopes):
         return True
-    rows, bins = len(rank), []
-    for _, column in fitted[is_read].items():
-        numbers, codes = _as_numbers(column), _codes(column)
-        if numbers is not None:
-            own_rank = pd.Series(numbers).rank().to_numpy()
-            if own_rank.var() and np.corrcoef(rank, own_rank)[0, 1] ** 2 >= MIN_EXPLAINED:
-                return True
-            if codes.max() >= (count := min(_BINS, rows // 2)):
-                codes = (own_rank * count / (rows + 1)).astype(int)
-        bins.append(codes)
-    cells = _cells(bins)
+    return not linear and _explains(rank, _cells([*levels, *map(_bins, numbers)]), [])
+
+
+def _explains(rank: Floats, cells: NDArray[np.intp], slopes: list[Floats]) -> bool:
+    """Whether a mean for each cell, and these slopes, leave little enough of the rank."""
     sizes = np.bincount(cells)
-    residuals = rank - (np.bincount(cells, rank) / sizes)[cells]
-    return bool(residuals @ residuals <= (1 - MIN_EXPLAINED) * rank.var(ddof=1) * (rows - len(sizes)))
+    residuals, *within = (each - (np.bincount(cells, each) / sizes)[cells] for each in (rank, *slopes))
+    if within:
+        design = np.nan_to_num(np.column_stack([each / (np.abs(each).max() or 1) for each in within]))
+        residuals = residuals - design @ np.linalg.lstsq(design, residuals)[0]
+    dof = max(len(rank) - len(sizes) - len(slopes), 0)
+    return bool(residuals @ residuals <= (1 - MIN_EXPLAINED) * rank.var() * dof + 1e-6)
+
+
+def _bins(numbers: Floats) -> NDArray[np.intp]:
+    """Each value as its own bin if there are few, and otherwise its quantile."""
+    column, count = pd.Series(numbers), min(_BINS, len(numbers) // 2)
+    return _codes(column if column.nunique() <= count else column.rank(pct=True) * count // 1)
 
 
 def _codes(column: pd.Series[Any]) -> NDArray[np.intp]:

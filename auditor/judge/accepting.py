@@ -49,7 +49,7 @@ class Ledger:
     ) -> ModelResult:
         """The model, with each finding that an acceptance covers marked as accepted."""
         general = [each for each in configured if _is_for(each, model)]
-        near = [each for each in directives if _stands_at(each, model, fit)]
+        near = [each for each in directives if _stands_at(each, model.findings, fit)]
         offered = [*general, *(each.acceptance for each in near)]
         self.expect(offered)
         # What was not looked for cannot be said to be gone.
@@ -58,7 +58,7 @@ class Ledger:
         return replace(model, findings=rules.in_order(findings))
 
     def _covered(self, finding: Finding, fit: ModelSpec, general: list[Acceptance], near: list[Directive]) -> Finding:
-        near = [each for each in near if each.acceptance.code == finding.code]
+        near = [each for each in near if each.acceptance.code == finding.code and _stands_at(each, [finding], fit)]
         same_code = [each for each in general if each.code == finding.code]
         same_code += [each.acceptance for each in near if each.scope.covers_finding(fit, finding)]
         if not any(_names_all_of(each, finding) for each in same_code):
@@ -85,10 +85,10 @@ def _not_on_the_call(acceptance: Acceptance, callers: Iterable[Place]) -> Findin
     return replace(unused_acceptance.finding(acceptance), message=message, fix="move it to that call")
 
 
-def _stands_at(directive: Directive, model: ModelResult, fit: ModelSpec) -> bool:
+def _stands_at(directive: Directive, findings: Iterable[Finding], fit: ModelSpec) -> bool:
     """Whether the comment is on the fit, on its features, or on the line of a finding that it names."""
     places = [factor.place for factor in (*fit.factors, *fit.instruments)]
-    places += [Place(each.file, each.line) for each in model.findings if each.code == directive.acceptance.code]
+    places += [Place(each.file, each.line) for each in findings if each.code == directive.acceptance.code]
     return directive.comment.is_on(fit) or not directive.comment.literal.isdisjoint(places)
 
 

@@ -14,7 +14,7 @@ A spelling is a name with its parameters:
 import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from functools import cache
 
@@ -90,7 +90,10 @@ OPERATIONS = (
         "numpy.{divide, true_divide}(x1, x2)",
         "polars.Expr.truediv(other)",
     ),
-    _arithmetic(_CHECK, "pow", "pow", "numpy.power(x1, x2)", "math.pow(x, y)", "polars.Expr.pow(exponent)"),
+    replace(
+        _arithmetic(_CHECK, "pow", "pow", "numpy.power(x1, x2)", "math.pow(x, y)", "polars.Expr.pow(exponent)"),
+        may_make_missing=True,
+    ),
     _arithmetic(_COARSE, "floordiv", "floordiv", "numpy.floor_divide(x1, x2)", "polars.Expr.floordiv(other)"),
     _arithmetic(_COARSE, "mod", "mod", "numpy.mod(x1, x2)", "polars.Expr.mod(other)"),
     _comparison(Kind.EQUALS, "eq", "equal"),

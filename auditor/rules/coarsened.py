@@ -24,7 +24,7 @@ _HOW = {
     "coarse": "only in coarsened form",
     "interaction": "only in an interaction",
     "incomplete": "with only some of its columns",
-    "numbered": "only as numbers for its levels, with one slope over them",
+    "numbered": "only as numbers that do not follow its values or levels, with one slope over them",
     "score": "only through a score that cannot balance the arms",
 }
 

@@ -1,6 +1,5 @@
 """Reading a model file from its first line to its last."""
 
-from auditor.readers.python.interpreter.calls import Evaluation
 import sys
 from collections.abc import Callable
 from dataclasses import replace
@@ -8,11 +7,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from auditor.extensions import names_in_package
 from auditor.files import LARGEST_SOURCE, read_text
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Site, Source
 from auditor.model.spec import ModelSpec
+from auditor.readers.python import frames
 from auditor.readers.python.comments import comments_in
+from auditor.readers.python.interpreter.calls import Evaluation
 from auditor.readers.python.interpreter.context import ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
 from auditor.readers.python.interpreter.modules import LARGEST_MODULE, run_module
@@ -26,23 +28,12 @@ if TYPE_CHECKING:
 # Importing these fills the evaluator's tables.
 _VOCABULARY = {
     "interpreter": ("objects", "builtin_functions", "settings"),
-    "frames": (
-        "columns",
-        "combining",
-        "functions",
-        "loading",
-        "mapping",
-        "opaque",
-        "polars",
-        "simulated",
-        "snippets",
-        "summaries",
-    ),
+    "frames": names_in_package(frames.__file__, order=["elementwise"]),
     "libraries": ("models", "registry"),
 }
 for _package, _modules in _VOCABULARY.items():
     for _module in _modules:
-        import_module(f"{__package__}.{_package}.{_module}")
+        import_module(f"{__package__}.{_package}.{_module.replace('-', '_')}")
 
 # Each call in a script takes several frames of the evaluator's.
 _RECURSION_LIMIT = 3000
@@ -64,6 +55,7 @@ def reading_of(source: Source, evaluator: Evaluation) -> Reading:
 
 
 def read_source(path: Path) -> Source:
+    """The code of a script or a notebook."""
     if path.suffix.lower() != ".ipynb":
         return Source(path, read_text(path, "model", LARGEST_MODULE))
 
@@ -136,9 +128,17 @@ def _read(
     except Halt:
         pass
     except (OutOfBudget, RecursionError):
-        site = evaluator.statement or Site(source)
-        unknown = Unknown("reading stopped here, at its limit of steps, of fits or of nesting", site)
-        evaluator.context.fits[:] = [ModelSpec(site, "an estimator", unknown=unknown)]
+        _stop(evaluator, source, "at its limit of steps, of fits or of nesting")
+    except (TypeError, AttributeError, Unreadable) as error:
+        _stop(evaluator, source, f"by a fault of the auditor's own ({type(error).__name__}). Please report it")
     finally:
         sys.setrecursionlimit(limit)
     return reading_of(source, evaluator)
+
+
+def _stop(evaluator: Evaluation, source: Source, why: str) -> None:
+    """The first fit of each call so far keeps its verdict. Any other may lie in the part that is not read."""
+    site, fits = evaluator.statement or Site(source), evaluator.context.fits
+    first_of_each = {fit.sites: fit for fit in reversed(fits)}
+    rest = ModelSpec(site, "an estimator", unknown=Unknown(f"reading stopped here, {why}", site))
+    fits[:] = [*(fit for fit in fits if first_of_each[fit.sites] is fit), rest]

@@ -1,10 +1,9 @@
 """Methods that add, drop, rename or pick whole columns."""
 
-from auditor.model.lineage import Lineage
 from collections.abc import Hashable
 from dataclasses import replace
 
-from auditor.model.lineage import ColumnState, Dummy, Unreadable, coarse, filled
+from auditor.model.lineage import ColumnState, Dummy, Lineage, Unreadable, coarse, filled
 from auditor.model.recipe import Step
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.frame import Frame, as_state, method, same_call, same_method
@@ -92,7 +91,7 @@ def _filter(state: FrameState, call: Call) -> Value:
         raise call.not_understood()
     if (items := call.get(0, "items")) is not None:
         return state.select(
-            [name for name in call.plain(ops.elements(items, call)) if state.has(name) is not False], call.site
+            [name for name in call.given(ops.elements(items, call)).names(0) if state.has(name) is not False], call.site
         )
     names, like = state.listed().columns, call.get(None, "like")
     if like is not None:

@@ -71,7 +71,8 @@ def computed(name: str, recipe: Step, operands: Sequence[Value], at: Call) -> Fr
     assert row is not None
     result = derive(_information(row, operands), recipe, operands, at)
     first = next(operand.state for operand in operands if isinstance(operand, Frame))
-    return possible_gaps(first, result, at) if row.may_make_missing else result
+    is_whole_power = row is operation("operator.pow") and isinstance(operands[-1], int)
+    return possible_gaps(first, result, at) if row.may_make_missing and not is_whole_power else result
 
 
 def _information(row: Operation, operands: Sequence[Value]) -> Kind:

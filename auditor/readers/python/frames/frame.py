@@ -1,10 +1,8 @@
 """The values that scripts hold: a frame, which can change in place, and a summary of one."""
 
-from auditor.readers.python.interpreter.values import names_in
-from typing import Any
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from auditor.model.lineage import (
     ColumnState,
@@ -24,7 +22,7 @@ from auditor.model.recipe import Step, blocked
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Library, Opaque, Value, contents, is_plain
+from auditor.readers.python.interpreter.values import Library, Opaque, Value, contents, is_plain, names_in
 
 Method = Callable[[FrameState, Call], Value]
 AnyMethod = TypeVar("AnyMethod", bound=Method)
@@ -97,7 +95,7 @@ class Statistic:
 def _name_array(value: Frame, name: str) -> None:
     """A simulated array has no other name than its variable's."""
     state = value.state
-    if state.series and state.name is None and not has_sources(state.only.lineage):
+    if state.series and list(state.columns) == [None] and not has_sources(state.only.lineage):
         value.state = replace(state, columns={name: state.only})
 
 

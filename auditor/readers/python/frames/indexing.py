@@ -1,8 +1,7 @@
 """Brackets and attributes on frames: reading columns and rows, and writing them."""
 
-from collections.abc import Callable
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
 from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Named, Raw, Unknown, Unreadable, coarse, filled
@@ -16,7 +15,7 @@ from auditor.readers.python.frames.frame import METHODS, Frame, Statistic, for_r
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.missing import is_nan, where
 from auditor.readers.python.frames.older_pandas import modernised
-from auditor.readers.python.frames.rows import choose_rows
+from auditor.readers.python.frames.rows import choose_rows, row_numbers
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
@@ -36,7 +35,7 @@ _EVERYTHING = slice(None)
 EMPTY = coarse(())
 """A column of missing values, waiting to be filled."""
 _SUMMARY_ATTRIBUTES = {"shape", "size", "empty", "ndim", "dtype", "dtypes", "is_unique", "hasnans", "height"}
-_MUTATORS = {"update", "sort", "fill", "put", "partition", "resize", "itemset", "extend", "isetitem"}
+_MUTATORS = {"update", "sort", "fill", "put", "partition", "resize", "itemset", "extend", "isetitem", "pop"}
 _ARRAY_VIEWS = {"to_numpy", "ravel", "reshape", "squeeze"}
 
 
@@ -95,9 +94,10 @@ def _frame_method(frame: Frame, name: str, call: Call) -> Value:
     name = call.name
     if name == "pipe":
         return call.run(call.raw(0), frame, *call.args[1:], **call.kwargs)
-    if name == "pop":
-        column = call.evaluator.attempt(call, _frame_item, frame, call.raw(0, "item"), call)
-        ops.set_item(frame, call.raw(0, "item"), MISSING, call)
+    if name == "pop" and not state.series and isinstance(call.raw(0, "item"), str | int):
+        label = call.raw(0, "item")
+        column = call.evaluator.attempt(call, _frame_item, frame, label, call)
+        ops.set_item(frame, label, MISSING, call)
         return Frame(column.state) if isinstance(column, Frame) else column
     if name == "append" and not state.array:
         call.context.pandas.removed_in(2)
@@ -201,9 +201,11 @@ def assigned(state: FrameState, name: Hashable, value: Value, at: Call) -> Frame
     if is_simulated and isinstance(value, Opaque | list):
         return state.with_columns({name: ColumnState(Derived(Kind.ONE_TO_ONE))}, recipe)
     trace = ColumnState(EMPTY) if is_nan(value) else stored(value, state.rows, at)
-    return state.with_columns(
-        {name: placed(trace, value.state, state, at) if isinstance(value, Frame) else trace}, recipe
-    )
+    if not isinstance(value, Frame):
+        return state.with_columns({name: trace}, recipe)
+    beside = row_numbers(state) if value.state.array else step("by_label", value.state.recipe, state.recipe)
+    result = state.with_columns({name: placed(trace, value.state, state, at)}, recipe)
+    return replace(result, joined=((value.state, beside),))
 
 
 def _assigned_several(state: FrameState, names: list[Hashable], value: Value, at: Call) -> FrameState:

@@ -1,11 +1,12 @@
 """`frame.columns`: a list with the few methods of an Index that choose among names."""
 
 from typing import Any
+
 from auditor.model.lineage import Unreadable
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.builtin_functions import require_quick_pattern
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import MISSING, Library, Value, names_in
+from auditor.readers.python.interpreter.values import MISSING, Library, Value
 
 
 class Labels(list[Any]):
@@ -90,7 +91,10 @@ def _operate(labels: Labels, name: str, operands: tuple[Value, ...], at: Call) -
     if name in ("eq", "ne") and isinstance(last, str):
         return Labels((label == last) == (name == "eq") for label in labels)
     if name in ("and_", "or_"):
-        return Labels((all if name == "and_" else any)(pair) for pair in zip(ops.elements(first, at), ops.elements(last, at), strict=True))
+        return Labels(
+            (all if name == "and_" else any)(pair)
+            for pair in zip(ops.elements(first, at), ops.elements(last, at), strict=True)
+        )
     if name in ("add", "iadd"):
         raise at.not_understood()
     return MISSING

@@ -63,7 +63,7 @@ def load(call: Call) -> FrameState:
         state = _only(state, call.known(wanted), call)
     if index is not None and index is not False:
         names = [
-            list(state.listed().columns)[key] if isinstance(key, int) else key for key in names_in(call.plain(index))
+            list(state.listed().columns)[key] if isinstance(key, int) else key for key in call.given(index).names(0)
         ]
         state = indexed(state, names, Step(".set_index", (state.recipe, names), site=call.site), call.given())
     return state
@@ -108,7 +108,7 @@ def _only(state: FrameState, wanted: Value, call: Call) -> FrameState:
         return state.select([name for name in names if ops.truth(call.run(wanted, name), call)], call.site)
     if isinstance(wanted, str):
         raise call.not_understood()
-    wanted = call.plain(ops.elements(wanted, call))
+    wanted = call.given(ops.elements(wanted, call)).names(0)
     if call.last_name in ("read_parquet", "read_feather", "read_stata"):
         return state.select(wanted, call.site)
     if state.origin and state.origin.header is None and all(isinstance(name, str) for name in wanted):

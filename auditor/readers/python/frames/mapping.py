@@ -33,7 +33,7 @@ def _map(state: FrameState, call: Call) -> Value:
 
 def _kind_of_lookup(lookup: dict[Hashable, Value]) -> Kind:
     """Three or more levels as numbers share one slope in a linear model, so those need a check."""
-    if len(set(lookup.values())) < len(lookup):
+    if len(set(map(repr, lookup.values()))) < len(lookup):
         return Kind.COARSE
     is_safe = len(lookup) <= 2 or all(isinstance(value, str) for value in lookup.values())
     return Kind.ONE_TO_ONE if is_safe else Kind.CHECK

@@ -82,7 +82,7 @@ def _where_method(state: FrameState, call: Call) -> Value:
 @method("replace")
 def _replace(state: FrameState, call: Call) -> Value:
     old, new = call.get(0, "to_replace"), call.get(1, "value", default=MISSING)
-    if old is None or not is_plain(list(old) if isinstance(old, dict) else old):
+    if old is None or not all(isinstance(part, str | int | float | None) for part in names_in(_keys_of(old))):
         raise call.not_understood()
     recipe = same_method(state, call)
     if _may_change_type(old, new) and call.context.pandas.is_before(3, call.site):
@@ -99,6 +99,10 @@ def _replace(state: FrameState, call: Call) -> Value:
         tables = dict.fromkeys(state.columns, table)
     recoded = {name: _recoded(state, name, table, recipe, call) for name, table in tables.items()}
     return state.then(recipe, columns={**state.columns, **recoded})
+
+
+def _keys_of(value: Value) -> Value:
+    return list(value) if isinstance(value, dict) else value
 
 
 def _may_change_type(old: Value, new: Value) -> bool:
@@ -119,7 +123,7 @@ def _recoded(state: FrameState, name: Hashable, table: dict[Hashable, Value], re
         sources = [stored(part, state.rows, call).lineage for part in contents(table) if isinstance(part, Frame)]
         return trace._replace(lineage=Derived(Kind.CHECK, (trace.lineage, *sources), call.site))
     kept = {old: new for old, new in table.items() if not is_nan(new)}
-    kind = Kind.CHECK if len(set(kept.values())) == len(kept) else Kind.COARSE
+    kind = Kind.CHECK if len(call.really(set, kept.values())) == len(kept) else Kind.COARSE
     trace = trace._replace(lineage=Derived(kind, (trace.lineage,), call.site))
     if len(kept) == len(table):
         return trace

@@ -1,8 +1,8 @@
 """Choosing and ordering rows. Each condition becomes a Filter that the judge treats as selection."""
 
-from typing import Any
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from typing import Any
 
 from auditor.model.lineage import Filter, Lineage, coarse, has_sources
 from auditor.model.recipe import Step, blocked, overruled, step

@@ -1,10 +1,9 @@
 """A frame at one moment. A series is a frame of one column."""
 
-from typing import Any
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import cast
+from typing import Any, cast
 
 from auditor.model.lineage import (
     ColumnState,
@@ -23,7 +22,6 @@ from auditor.model.recipe import Step, blocked, step
 from auditor.model.snapshot import Snapshot
 from auditor.model.sources import DataSource
 from auditor.names import did_you_mean
-from auditor.readers.python.interpreter.values import Value
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +92,8 @@ class FrameState:
 
     @property
     def name(self) -> Hashable:
-        return next(iter(self.columns))
+        """A series' name."""
+        return next(iter(self.columns), None)
 
     def then(self, recipe: Step, **changes: Any) -> "FrameState":
         """A later state, which remembers this one."""
@@ -158,7 +157,7 @@ class FrameState:
         return self.then(recipe, columns={name: self.column_state(name)}, unlisted=None, series=True, hidden_by=None)
 
     def select(self, names: Iterable[Hashable], site: Site) -> "FrameState":
-        names = list(names)
+        names = [_label(name) for name in names]
         keys = [list(self.columns).index(name) for name in names] if self.array else names
         recipe = step("columns", self.recipe, keys, site=site)
         columns = {name: self.column_state(name) for name in names}
@@ -196,7 +195,7 @@ class FrameState:
 
     def renamed(self, new_names: Mapping[Hashable, Hashable], recipe: Step) -> "FrameState":
         """`new_names` may name columns that the frame lacks, as pandas allows."""
-        moves = {old: new for old, new in new_names.items() if old != new and self.has(old) is not False}
+        moves = {old: _label(new) for old, new in new_names.items() if old != new and self.has(old) is not False}
         traces = {**self.columns, **{old: self.column_state(old) for old in moves}}
         columns = {}
         for old, trace in traces.items():
@@ -241,6 +240,12 @@ class FrameState:
         if self.unlisted is not None and origin and (may_load or origin.separator) and origin.header is not None:
             state = self.listed()
         return Snapshot(self.recipe, origin, state.columns, state.unlisted is None or not origin, (), joined, stacked)
+
+
+def _label(name: object) -> Hashable:
+    if not isinstance(name, str | int | float | None):
+        raise Unreadable("has a column name that is neither text nor a number")
+    return name
 
 
 def starting_frame(origin: DataSource) -> FrameState:

@@ -1,7 +1,6 @@
 """Reductions: statistics of a column, sums across columns, and groups."""
 
-from collections.abc import Sequence
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Unreadable, coarse
@@ -80,9 +79,8 @@ def _reduce(state: FrameState, call: Call) -> FrameState | Statistic:
 def _tabulate(state: FrameState, call: Call) -> Statistic:
     result = summary(state, same_method(state, call), call, scalar=False)
     # The script's own function, or a name such as "cumsum", need not summarise.
-    is_reduction = all(
-        part in REDUCTIONS for part in contents(call.raw(0, "func")) if not isinstance(part, list | dict)
-    )
+    requested = contents(call.raw(0, "func"))
+    is_reduction = all(isinstance(part, list | dict) or str(part) in REDUCTIONS for part in requested)
     return result if is_reduction or not call.name.startswith("agg") else replace(result, is_unread=True)
 
 

@@ -107,7 +107,8 @@ def _zip(call: Call) -> list[tuple[Value, ...]]:
 
 @function("builtins.map")
 def _map(call: Call) -> Value:
-    return [call.run(call.args[0], *values) for values in _zip(call.given(*call.args[1:]))]
+    columns = [ops.elements(part, call) for part in call.args[1:]]
+    return [call.run(call.args[0], *values) for values in zip(*columns, strict=False)]
 
 
 @function("builtins.filter")

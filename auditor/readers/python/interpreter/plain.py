@@ -1,12 +1,11 @@
 """Strings, numbers and containers. Real Python does the work, within a bound on every result's size."""
 
-from collections.abc import Collection
-from typing import cast
 import ast
 import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import PurePath
+from typing import cast
 
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Text, built_from
@@ -74,6 +73,8 @@ _IN_PLACE = {"iadd": "extend", "ior": "update", "isub": "difference_update", "ia
 
 def apply_operator(name: str, operands: tuple[Value, ...], at: Call) -> Value:
     """An operator, named as in the `operator` module, on any values."""
+    if len(operands) != (1 if name in ("neg", "pos", "invert", "abs") else 2):
+        raise at.not_understood()
     first = operands[0]
     if name in _IN_PLACE and isinstance(first, list | set | dict):
         ops.call_method(first, _IN_PLACE[name], at.given(operands[1]))

@@ -1,9 +1,9 @@
 """Every change goes through here, so that one made under an unknown condition can be undone and doubted."""
 
-from typing import Any
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import singledispatch
+from typing import Any
 
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter.values import MISSING, Library, Value, contents, is_plain

@@ -296,7 +296,7 @@ def _estimator_item(estimator: Estimator, key: Value, at: Call) -> Value:
         model = estimator.model if key.stop is None else None
         fitted_on = estimator.fitted_on if not key.start else None
         return replace(estimator, parameters={"steps": entries[key]}, model=model, fitted_on=fitted_on)
-    return entries[key][1] if isinstance(key, int) else part_of(estimator, at.known(key), at)
+    return entries[key][1] if isinstance(key, int) else part_of(estimator, at.given(key).text(0), at)
 
 
 @ops.set_attribute.register(Dataset)
@@ -308,7 +308,7 @@ def _set_attribute(owner: Estimator | Dataset, name: str, new: Value, at: Call) 
 @ops.call_method.register
 def _dataset_method(dataset: Dataset, name: str, call: Call) -> Value:
     if name in dataset.kind.setters:
-        (value,) = (*call.args, *call.kwargs.values())
+        value = call.raw(0, *call.kwargs)
         _write(dataset.parameters, dataset.kind.setters[name], _as_now(value), call)
         return dataset
     if name not in dataset.kind.harmless_methods.split():

@@ -184,7 +184,7 @@ def chosen_terms(spec: ModelSpec, value: Value, arguments: Arguments) -> set[Col
     """The model's columns that an argument lists, by name or by position."""
     keys = [value] if isinstance(value, str) else ops.elements(arguments.call.known(value), arguments.call)
     by_name = {column.name: column for column in spec.factors}
-    return {by_name[key] if isinstance(key, str) else spec.factors[key] for key in keys}
+    return {spec.factors[key] if isinstance(key, int) else by_name[str(key)] for key in keys}
 
 
 @meaning(Reach.NUMBERS)

@@ -28,7 +28,7 @@ def _variants(arguments: Arguments) -> list[Arguments]:
     tables = [] if arguments.get("split") else [arguments.raw("data")]
     if key := arguments.get("split") or arguments.get("fsplit"):
         groups = ops.call_method(Frame(as_state(arguments.raw("data"), call)), "groupby", call.given(key))
-        tables.append(ops.any_element(groups, call)[1])
+        tables.append(ops.item(ops.any_element(groups, call), 1, call))
     return [arguments.changed(fml=built_from(each, [text]), data=table) for table in tables for each in formulas]
 
 
@@ -59,7 +59,7 @@ def _drop_intercept(spec: ModelSpec, is_dropped: Value, arguments: Arguments) ->
 
 @meaning(Reach.NUMBERS)
 def _family(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
-    name = arguments.call.known(name)
+    name = arguments.call.given(name).text(0)
     family = {"gaussian": "gaussian", "logit": "binomial", "probit": "binomial", "poisson": "poisson"}[name]
     return with_traits(spec, family=family, refittable=spec.traits.refittable and name != "probit")
 
