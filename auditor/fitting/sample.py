@@ -111,7 +111,7 @@ class Sample:
 
     def singletons(self) -> int:
         """How many rows the script's library drops, one after another, for being alone in a fixed effect's group."""
-        columns = set(self.plan.fit.columns(Role.GROUPS_OF_TWO))
+        columns = set(self.plan.fit.columns(Role.WITHOUT_SINGLETONS))
         effects = [[self._keys[column] for column in term] for term in self.plan.proposed if columns.issuperset(term)]
         if not effects:
             return 0

@@ -65,7 +65,7 @@ class Role(Enum):
     """The only terms whose effect it estimates. Where there are none, it estimates that of each term."""
     OFFSETS = auto()
     """Terms whose coefficient is fixed at one."""
-    GROUPS_OF_TWO = auto()
+    WITHOUT_SINGLETONS = auto()
     """Terms of fixed effects in which a row that is alone in its group is dropped."""
 
 

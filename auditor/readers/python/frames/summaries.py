@@ -22,6 +22,7 @@ from auditor.readers.python.frames.older_pandas import modernised
 from auditor.readers.python.frames.rows import by_order, keep_rows
 from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.external_calls import unknown_fit
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place
 from auditor.readers.python.interpreter.values import MISSING, Function, Output, Value, contents, is_plain, names_in
@@ -149,6 +150,9 @@ def _statistic_attribute(value: Statistic, name: str, at: Call) -> Value:
 
 @ops.call_method.register
 def _statistic_method(value: Statistic, name: str, call: Call) -> Value:
+    if name == "fit":
+        # What passed for a number was a part of a fitted model, such as one of an ensemble's members.
+        return unknown_fit(call)
     if any(isinstance(part, Frame) for part in (*call.args, *call.kwargs.values())):
         raise call.not_understood()
     if call.raw(None, "inplace"):

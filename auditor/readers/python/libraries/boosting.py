@@ -30,5 +30,5 @@ def objective(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
 @meaning(Reach.ROWS)
 def balanced_classes(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
     """Weights that make the outcome's levels count alike."""
-    is_wanted = arguments.call.known(value) not in (False, "false", "None")
+    is_wanted = arguments.plain(value) not in (False, "false", "None")
     return meanings.class_weights.effect(spec, "balanced", arguments) if is_wanted else spec

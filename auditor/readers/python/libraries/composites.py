@@ -66,6 +66,8 @@ def _with_own_parameters(estimator: Estimator, models: list[ModelSpec], argument
 
 def _merged(models: list[ModelSpec]) -> list[ModelSpec]:
     """One model for all those of the same structure, which is as free to drop a term as any of them."""
+    if len(models) == 1:
+        return models
     merged: dict[Hashable, ModelSpec] = {}
     for spec in models:
         first = merged.setdefault(key := structure(spec), spec)

@@ -284,7 +284,9 @@ def _estimator_attribute(estimator: Estimator, name: str, at: Call) -> Value:
         return predicted(estimator, estimator.fitted_on.raw("X"), at)
     if name == "named_steps" and estimator.kind.members:
         return {entry[0]: entry[1] for entry in estimator.entries(at)}
-    return estimator.parameters[name] if name in estimator.parameters else fitted_quantity(at)
+    if name in estimator.parameters:
+        return estimator.parameters[name]
+    return fitted_quantity(at) if estimator.fitted_on else at.unknown()
 
 
 @ops.item.register

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Derived, Kind, Unreadable, coarse
+from auditor.model.lineage import Derived, Kind, Unknown, Unreadable, coarse
 from auditor.model.recipe import step
 from auditor.model.spec import Column, ModelSpec, Role
 from auditor.readers.python.frames.frame import as_state, for_replay
@@ -174,7 +174,8 @@ def keywords(signature: Signature) -> Meaning:
     @meaning(Reach.ROWS)
     def apply(spec: ModelSpec, values: Any, arguments: Arguments) -> ModelSpec:
         values = arguments.call.evaluator.undo_log.current(values)
-        table = dict(values) if isinstance(values, dict | list) else {REST: values}
+        unknown = values if isinstance(values, Unknown) else arguments.call.unknown("has parameters from out of sight")
+        table = dict(values) if isinstance(values, dict | list) else {REST: unknown}
         return signature.apply(spec, arguments.then(arguments.call, table))
 
     return apply

@@ -53,7 +53,7 @@ class ModelClass:
         models = []
         for arguments in variants:
             spec = record_fit(self.signature.apply(replace(blank, identity=object()), arguments), call)
-            estimates = {_estimate_key(spec): spec} if self.is_fitted else {}
+            estimates = [spec] if self.is_fitted else []
             models.append(Model(self, spec, arguments, estimates, is_fitted=self.is_fitted))
         return models[0] if len(models) == 1 else Output()
 
@@ -65,7 +65,7 @@ class Model:
     kind: ModelClass
     spec: ModelSpec
     arguments: Arguments
-    estimates: dict[Hashable, ModelSpec]
+    estimates: list[ModelSpec]
     """The different fits of it so far. A model shares this with its results."""
     is_fitted: bool
     unfitted: "Model | None" = None
@@ -77,10 +77,6 @@ def structure(spec: ModelSpec) -> Hashable:
     roles = {role: tuple(map(fingerprint, columns)) for role, columns in spec.roles.items() if columns}
     roles.pop(Role.CLUSTERS, None)
     return terms, frozenset(roles.items()), spec.first_unknown and spec.first_unknown.site
-
-
-def _estimate_key(spec: ModelSpec) -> Hashable:
-    return structure(spec), spec.traits
 
 
 @ops.call_method.register
@@ -103,12 +99,13 @@ def _model_method(model: Model, name: str, call: Call) -> Value:
 
 def _fitted(model: Model, spec: ModelSpec, call: Call) -> Model:
     """The first fit completes the model's record. A later one has its own, unless only its interval differs."""
-    key = _estimate_key(spec)
-    if same := model.estimates.get(key):
+    alike = (each for each in model.estimates if each.traits == spec.traits and structure(each) == structure(spec))
+    if same := next(alike, None):
+        model.estimates.remove(same)
         spec = replace(spec, site=same.site, sites=same.sites, identity=same.identity)
     elif model.estimates:
         spec = replace(spec, site=call.site, identity=object())
-    model.estimates[key] = spec = record_fit(spec, call, revises=True)
+    model.estimates.append(spec := record_fit(spec, call, revises=True))
     return replace(model, spec=spec, is_fitted=True, unfitted=model.unfitted or model)
 
 

@@ -12,7 +12,7 @@ from auditor.readers.python.frames.alignment import misplaced
 from auditor.readers.python.frames.frame import as_state
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Value
+from auditor.readers.python.interpreter.values import Value, is_plain
 from auditor.readers.python.libraries.columns import each_series, plain_column
 
 REST = "**"
@@ -48,6 +48,16 @@ class Arguments:
     def get(self, name: str, default: Value = None) -> Any:
         """An argument that has to be known."""
         return self.call.known(self.raw(name, default))
+
+    def plain(self, value: Value) -> Any:
+        """A value that has to be plain data. What comes from out of sight could be any setting."""
+        if not is_plain(self.call.known(value)):
+            raise Unreadable("has a setting that comes from out of sight")
+        return value
+
+    def setting(self, name: str, default: Value = None) -> Any:
+        """An argument that has to be plain data."""
+        return self.plain(self.raw(name, default))
 
     def then(self, call: Call, values: Mapping[str, Value]) -> "Arguments":
         """Further arguments of the same fit."""

@@ -19,6 +19,9 @@ FITS = {
     "a method of an unlisted class": 'import econml.policy\neconml.policy.DRPolicyTree().fit(df.y, df.x, X=df[["m"]])',
     "a package with no adapter": "from rdrobust import rdrobust\nrdrobust(df.y, df.x)",
     "a learner handed out of sight": 'import house\nfrom sklearn.svm import SVR\nhouse.learn(SVR(), df[["x", "m"]], df.y)',
+    "a fit through an attribute": 'from econml.dml import LinearDML\nLinearDML().dowhy.fit(df.y, df.x, X=df[["m"]])',
+    "parameters from out of sight": 'import house, xgboost\nxgboost.train(house.best(), xgboost.DMatrix(df[["x", "a"]], df.y))',
+    "a part of a result, fitted": 'result.some_part.fit(df[["x", "m"]], df.y)',
     "least squares": 'np.linalg.lstsq(df[["x", "m"]], df.y)',
     "a polynomial": "np.polyfit(df.x, df.y, 1)",
 }
@@ -41,6 +44,7 @@ from statsmodels.stats.outliers_influence import variance_inflation_factor
 variance_inflation_factor(df.values, 1), sm.stats.het_breuschpagan(df.y, df[["a", "b"]]), sm.qqplot(df.y)
 sm.nonparametric.lowess(df.y, df.a), sm.tsa.adfuller(df.y), sm.graphics.interaction_plot(df.x, df.g, df.y)""",
     "tests": "from scipy import stats\nstats.ttest_ind(df.a[df.x == 1], df.a[df.x == 0]), stats.norm.fit(df.y), sm.stats.ztest(df.a, df.b)",
+    "a stored model's predictions": 'import lightgbm\nlightgbm.Booster(model_file="trees.txt").predict(df)',
     "tables": 'import pyfixest\npyfixest.dtable(df, ["a"])',
     "a line through constants": "np.polyfit([1, 2], [3, 4], 1)",
     "a shuffled copy": "from sklearn.utils import shuffle\nshuffle(df)",

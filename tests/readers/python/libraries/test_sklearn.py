@@ -79,6 +79,7 @@ SCRIPTS = {
     ),
     "weights by the outcome's class": ("LogisticRegression(class_weight='balanced').fit(X, high)", ["selection"]),
     "weights for each fold": ("cross_val_score(Ridge(), X, df.y, params={'sample_weight': df.m.abs()})", ["selection"]),
+    "a penalty from out of sight": ("import house\nSGDRegressor(penalty=house.PENALTY).fit(X, df.y)", ["unreadable"]),
     "an unlisted parameter": ("Ridge(novel=True).fit(X, df.y)", ["unreadable"]),
     "the best parameters of a search": (
         "search = GridSearchCV(RandomForestClassifier(), {'max_depth': [1, 2]}).fit(X, high)  # audit: skip tuning\n"

@@ -41,6 +41,8 @@ def _family(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
 @meaning(Reach.ROWS)
 def _priors(spec: ModelSpec, priors: Value, arguments: Arguments) -> ModelSpec:
     """A prior with a peak at zero is the Bayesian form of an L1 penalty."""
+    if not isinstance(priors, dict):
+        raise Unreadable("has priors from out of sight")
     names = {
         part.name.rpartition(".")[2] for part in contents(arguments.call.known(priors)) if isinstance(part, Library)
     }
@@ -78,6 +80,7 @@ _MODEL = ModelClass(
                 compute_convergence_checks""",
         ),
     },
+    name="bambi's model",
     harmless_methods="""build graph plot_priors prior_predictive set_alias compute_log_likelihood compute_log_prior
         r2_score""",
 )

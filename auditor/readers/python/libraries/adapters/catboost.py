@@ -112,5 +112,5 @@ ADAPTER = Adapter(
         "train": boosting.trainer("catboost", _training("logging_level verbose iterations")),
         "cv": boosting.trainer("catboost", _training("iterations num_boost_round fold_count")),
     },
-    harmless="datasets utils",
+    harmless="predict datasets utils",
 )

@@ -81,9 +81,11 @@ def _instrumented_data(spec: ModelSpec, data: Value, arguments: Arguments) -> Mo
 def _read(model: Estimator, arguments: Arguments) -> list[ModelSpec]:
     """Treatments that are not controls for each other are so many separate fits."""
     data = model.parameter("obj_dml_data")
-    if not isinstance(data, Dataset) or Arguments(data.call, data.parameters).get("use_other_treat_as_covariate", True):
+    if not isinstance(data, Dataset):
         return read_learner(model, arguments)
     given = Arguments(data.call, data.parameters)
+    if given.setting("use_other_treat_as_covariate", True):
+        return read_learner(model, arguments)
     key = "d" if "d" in data.parameters else "d_cols"
     apart = names_in(given.get(key)) if key == "d_cols" else list(map(Frame, given.series(given.raw(key))))
     datasets = (replace(data, parameters=data.parameters | {key: each}) for each in apart)
@@ -93,7 +95,7 @@ def _read(model: Estimator, arguments: Arguments) -> list[ModelSpec]:
 
 @meaning(Reach.ROWS)
 def _score(spec: ModelSpec, score: Value, arguments: Arguments) -> ModelSpec:
-    if not isinstance(arguments.call.known(score), str):
+    if not isinstance(arguments.plain(score), str):
         raise Unreadable("has a score of its own")
     return spec
 

@@ -27,7 +27,7 @@ def _declared(arguments: Arguments, name: str) -> tuple[Column, ...]:
 
 @meaning(Reach.TERMS)
 def _method(spec: ModelSpec, name: Any, arguments: Arguments) -> ModelSpec:
-    name, treatments = arguments.call.known(name).replace(".dowhy.", "."), spec.columns(Role.TREATMENTS)
+    name, treatments = arguments.plain(name).replace(".dowhy.", "."), spec.columns(Role.TREATMENTS)
     if name in _REGRESSIONS:
         # A modifier has no term of its own, only its product with the treatment.
         modifiers = _declared(arguments, "effect_modifiers")
@@ -56,7 +56,7 @@ def _one_of(*usual: Value, reason: str) -> Meaning:
 
     @meaning(Reach.ROWS)
     def check(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
-        if arguments.call.known(value) not in usual:
+        if arguments.plain(value) not in usual:
             raise Unreadable(reason)
         return spec
 
@@ -125,6 +125,7 @@ _MODEL = ModelClass(
         ),
     },
     intercept=True,
+    name="DoWhy's estimator",
 )
 
 ADAPTER = Adapter(fits={"CausalModel": _MODEL}, harmless="datasets plotter utils")

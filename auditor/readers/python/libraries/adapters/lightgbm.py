@@ -102,5 +102,5 @@ ADAPTER = Adapter(
             ),
         ),
     },
-    harmless="plotting plot_importance plot_split_value_histogram plot_metric plot_tree create_tree_digraph",
+    harmless="predict plotting plot_importance plot_split_value_histogram plot_metric plot_tree create_tree_digraph",
 )

@@ -25,18 +25,14 @@ def _level(arguments: Arguments, level: int) -> Frame:
 
 @meaning(Reach.TERMS)
 def _fixed_effects(spec: ModelSpec, groups: Value, arguments: Arguments) -> ModelSpec:
-    roles = () if arguments.get("singletons", True) else (Role.GROUPS_OF_TWO,)
+    roles = () if arguments.setting("singletons", True) else (Role.WITHOUT_SINGLETONS,)
     return replace(meanings.with_terms(spec, arguments.columns(groups, categorical=True), *roles), intercept=True)
 
 
 def _effects_of(level: int) -> Meaning:
     @meaning(Reach.TERMS)
     def add(spec: ModelSpec, is_wanted: Value, arguments: Arguments) -> ModelSpec:
-        return (
-            _fixed_effects.effect(spec, _level(arguments, level), arguments)
-            if arguments.call.known(is_wanted)
-            else spec
-        )
+        return _fixed_effects.effect(spec, _level(arguments, level), arguments) if arguments.plain(is_wanted) else spec
 
     return add
 
@@ -44,7 +40,7 @@ def _effects_of(level: int) -> Meaning:
 def _clusters_of(level: int) -> Meaning:
     @meaning(Reach.INTERVAL)
     def add(spec: ModelSpec, is_wanted: Value, arguments: Arguments) -> ModelSpec:
-        more = arguments.columns(_level(arguments, level)) if arguments.call.known(is_wanted) else ()
+        more = arguments.columns(_level(arguments, level)) if arguments.plain(is_wanted) else ()
         return spec.with_role(Role.CLUSTERS, *spec.columns(Role.CLUSTERS), *more)
 
     return add

@@ -19,14 +19,14 @@ from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach
 
 
 def _variants(arguments: Arguments) -> list[Arguments]:
-    call, text = arguments.call, arguments.get("fml")
+    call, text = arguments.call, arguments.setting("fml")
     formulas = []
     for step in expand_stepwise(text):
         targets = parse_formula(step, FIXEST.grammar).targets
         several = [f"{':'.join(target)} ~{step.partition('~')[2]}" for target in targets]
         formulas += several if len(several) > 1 else [step]
-    tables = [] if arguments.get("split") else [arguments.raw("data")]
-    if key := arguments.get("split") or arguments.get("fsplit"):
+    tables = [] if arguments.setting("split") else [arguments.raw("data")]
+    if key := arguments.setting("split") or arguments.setting("fsplit"):
         groups = ops.call_method(Frame(as_state(arguments.raw("data"), call)), "groupby", call.given(key))
         tables.append(ops.item(ops.any_element(groups, call), 1, call))
     return [arguments.changed(fml=built_from(each, [text]), data=table) for table in tables for each in formulas]
@@ -34,7 +34,7 @@ def _variants(arguments: Arguments) -> list[Arguments]:
 
 @meaning(Reach.INTERVAL)
 def _covariance(spec: ModelSpec, kind: Value, arguments: Arguments) -> ModelSpec:
-    if not isinstance(kind := arguments.call.known(kind), dict):
+    if not isinstance(kind := arguments.plain(kind), dict):
         return spec.with_role(Role.CLUSTERS)
     (names,) = kind.values()
     return meanings.clusters.effect(spec, [name.strip() for name in names.split("+")], arguments)
@@ -42,19 +42,19 @@ def _covariance(spec: ModelSpec, kind: Value, arguments: Arguments) -> ModelSpec
 
 @meaning(Reach.ROWS)
 def _weights(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
-    are_counts = arguments.get("weights_type") == "fweights"
+    are_counts = arguments.setting("weights_type") == "fweights"
     return (meanings.frequency_weights if are_counts else meanings.weights).effect(spec, name, arguments)
 
 
 @meaning(Reach.NUMBERS)
 def _singletons(spec: ModelSpec, which: Value, arguments: Arguments) -> ModelSpec:
-    return spec.with_role(Role.GROUPS_OF_TWO) if arguments.call.known(which) == "none" else spec
+    return spec.with_role(Role.WITHOUT_SINGLETONS) if arguments.plain(which) == "none" else spec
 
 
 @meaning(Reach.NUMBERS)
 def _drop_intercept(spec: ModelSpec, is_dropped: Value, arguments: Arguments) -> ModelSpec:
     has_fixed_effects = any(column.categorical for column in spec.factors)
-    return replace(spec, intercept=False) if arguments.call.known(is_dropped) and not has_fixed_effects else spec
+    return replace(spec, intercept=False) if arguments.plain(is_dropped) and not has_fixed_effects else spec
 
 
 @meaning(Reach.NUMBERS)

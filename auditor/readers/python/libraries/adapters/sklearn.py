@@ -55,7 +55,7 @@ _OF_COMPOSITES = """memory verbose n_jobs cv random_state scoring refit pre_disp
 @meaning(Reach.ROWS)
 def _positive(spec: ModelSpec, is_wanted: Value, arguments: Arguments) -> ModelSpec:
     """A slope that would be negative is set to zero, which drops its term as a lasso would."""
-    return with_traits(spec, penalised=True, refittable=False) if arguments.call.known(is_wanted) else spec
+    return with_traits(spec, penalised=True, refittable=False) if arguments.plain(is_wanted) else spec
 
 
 @meaning(Reach.ROWS)
@@ -65,7 +65,7 @@ def _no_l1_at_zero(spec: ModelSpec, value: Value, arguments: Arguments) -> Model
 
 @meaning(Reach.ROWS)
 def _penalty(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
-    name, ratio = arguments.call.known(name), arguments.raw("l1_ratio", arguments.raw("l1_ratios"))
+    name, ratio = arguments.plain(name), arguments.raw("l1_ratio", arguments.raw("l1_ratios"))
     is_l1 = name == "l1" or (name == "elasticnet" and not is_zero(ratio))
     return with_traits(spec, penalised=True) if is_l1 else spec
 
@@ -73,7 +73,7 @@ def _penalty(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
 @meaning(Reach.ROWS)
 def _share_of_features(spec: ModelSpec, share: Value, arguments: Arguments) -> ModelSpec:
     """Each member of the ensemble goes without some features, and so the average is confounded."""
-    is_all = arguments.call.known(share) is False or (isinstance(share, float) and share == 1)
+    is_all = arguments.plain(share) is False or (isinstance(share, float) and share == 1)
     return spec if is_all else with_traits(spec, penalised=True)
 
 
@@ -375,7 +375,7 @@ def _cross_validate(call: Call) -> Value:
     )
     if call.last_name != "cross_val_predict" or model is None:
         return fitted_quantity(call)
-    as_classes = given.get("method", "predict") == "predict" and classifies(given.raw("estimator"), call)
+    as_classes = given.setting("method", "predict") == "predict" and classifies(given.raw("estimator"), call)
     return predictions(model, as_state(given.raw("X"), call), call, as_classes=as_classes)
 
 

@@ -68,7 +68,7 @@ def _subset(spec: ModelSpec, rows: Value, arguments: Arguments) -> ModelSpec:
 @meaning(Reach.TERMS)
 def _drop_cols(spec: ModelSpec, names: Any, arguments: Arguments) -> ModelSpec:
     """These are columns of the design matrix, in which only a term of plain numbers goes by its own name."""
-    names = set(arguments.call.known(names))
+    names = set(arguments.plain(names))
 
     def label(term: Term) -> str:
         return ":".join(column.name for column in term)
@@ -137,7 +137,7 @@ def _random_slopes(spec: ModelSpec, matrix: Value, arguments: Arguments) -> Mode
 @meaning(Reach.INTERVAL)
 def _covariance_options(spec: ModelSpec, options: Any, arguments: Arguments) -> ModelSpec:
     groups = arguments.call.known(options).get("groups")
-    is_clustered = groups is not None and arguments.get("cov_type", "").lower() == "cluster"
+    is_clustered = groups is not None and arguments.setting("cov_type", "").lower() == "cluster"
     return meanings.clusters.effect(spec, groups, arguments) if is_clustered else spec
 
 

@@ -10,7 +10,7 @@ from auditor.readers.python.libraries.signature import Arguments, Reach, Signatu
 
 @meaning(Reach.ROWS)
 def _booster(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
-    if arguments.call.known(name) != "gblinear":
+    if arguments.plain(name) != "gblinear":
         return spec
     selects = any(not meanings.is_zero(arguments.raw(each, 0)) for each in ("reg_alpha", "alpha", "top_k"))
     return meanings.with_traits(spec, linear=True, penalised=selects)
@@ -77,5 +77,5 @@ ADAPTER = Adapter(
         **dict.fromkeys(("DMatrix", "QuantileDMatrix"), _MATRIX),
         **dict.fromkeys(("train", "cv"), boosting.trainer("xgboost", _TRAINING)),
     },
-    harmless="plotting plot_importance plot_tree to_graphviz",
+    harmless="predict plotting plot_importance plot_tree to_graphviz",
 )
