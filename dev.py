@@ -30,10 +30,12 @@ EXAMPLE_OPTIONS = {
 
 
 def run(program: str, *arguments: str) -> int:
+    """Run one of the environment's programs, and return its exit status."""
     return subprocess.run([PROGRAMS / program, *arguments], cwd=ROOT).returncode
 
 
 def set_up(requirement: str) -> None:
+    """Install the project into `.venv`, unless all that is required is there."""
     stamp, project = ENVIRONMENT / "installed", (ROOT / "pyproject.toml").read_text(encoding="utf-8")
     enough = [project + each for each in REQUIREMENTS[REQUIREMENTS.index(requirement) :]]
     if stamp.exists() and stamp.read_text(encoding="utf-8") in enough:
@@ -53,6 +55,7 @@ def audit_example(name: str) -> int:
 
 
 def main(chore: str = "", *arguments: str) -> int:
+    """Do one chore, and return the exit status."""
     if chore not in NEEDS:
         sys.exit(__doc__)
     set_up(NEEDS[chore])

@@ -26,6 +26,8 @@ Mask = NDArray[np.bool_]
 
 @dataclass(frozen=True, eq=False)
 class ColumnReader:
+    """How to read one column from any chunk of its table."""
+
     name: str
     recipe: Step
     place: Place
@@ -33,9 +35,11 @@ class ColumnReader:
 
     @classmethod
     def of(cls, factor: Column) -> "ColumnReader":
+        """The reader of one of a model's columns."""
         return cls(factor.name, factor.recipe, factor.place, factor.has_levels)
 
     def read(self, replay: Replay) -> Values:
+        """The column's values, as numbers or as levels."""
         try:
             return as_values(replay.value(self.recipe), self.name, self.is_label)
         except CannotFit as problem:
@@ -53,6 +57,7 @@ class Slope:
 
     @property
     def settings(self) -> tuple[str, str]:
+        """The names of the exposure's two settings: a little above its own value, and a little below."""
         return f"{self.node}+", f"{self.node}-"
 
     def read(self, replay: Replay, columns: Sequence[ColumnReader]) -> Iterator[tuple[Hashable, Values]]:
@@ -100,13 +105,16 @@ class Reader:
     tallies: Mapping[Hashable, frozenset[int]]
     """Groups of columns, for each of which the rows with a gap are counted."""
     extras: tuple[ColumnReader, ...]
-    """Further columns, which are read only for the rows that a census draws."""
+    """Further columns, which are read only for the rows that are drawn at random."""
 
     @property
     def recipes(self) -> list[Step]:
+        """Every recipe that it replays."""
         return [column.recipe for column in (*self.columns, *self.extras, *(slope.column for slope in self.slopes))]
 
     def following(self, other: Callable[[Step], Step]) -> "Reader":
+        """The same reader, with each recipe replaced by `other` of it."""
+
         def moved(column: ColumnReader) -> ColumnReader:
             return replace(column, recipe=other(column.recipe))
 
@@ -116,6 +124,7 @@ class Reader:
         )
 
     def batch(self, replay: Replay) -> Batch:
+        """One chunk's values."""
         whole: dict[Hashable, Values] = {}
         missing = {}
         for key, column in enumerate(self.columns):
@@ -136,6 +145,7 @@ class Reader:
         return Batch(values, complete, missing, problems)
 
     def summary(self, replay: Replay, batch: Batch, share: float, seed: Sequence[int]) -> "ColumnSummary":
+        """What one chunk adds to the summary, with that `share` of its rows drawn at random."""
         gaps: Counter[Hashable] = Counter()
         for name, keys in self.tallies.items():
             gaps[name] = int(np.any([batch.missing[key] for key in keys & batch.missing.keys()], axis=0).sum())
@@ -179,6 +189,8 @@ def _first_of_each(codes: Indices, levels: int) -> Indices:
 
 @dataclass(frozen=True, eq=False)
 class ColumnSummary:
+    """What has to be known of all the chunks before any is fitted. Those of several chunks add up."""
+
     reader: Reader
     total: int
     rows: int
@@ -191,6 +203,7 @@ class ColumnSummary:
 
     @cached_property
     def drawn(self) -> ColumnValues:
+        """The rows drawn from all the chunks."""
         return stacked(*self.draws)
 
     def __add__(self, other: "ColumnSummary") -> "ColumnSummary":

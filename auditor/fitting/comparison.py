@@ -34,15 +34,20 @@ _MODEL_NAMES = {
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
+    """A regression, with the rows that it was fitted on."""
+
     sample: Sample
     model: Regression
 
     @property
     def contrasts(self) -> list[Contrast]:
+        """Those of every exposure, in order."""
         return [contrast for exposure in self.sample.exposures for contrast in exposure.contrasts]
 
 
 class Fits:
+    """The proposed and the recommended regression of one plan."""
+
     def __init__(self, plan: Plan, replay: Replay, family: Family | None, after_exposure: Nodes) -> None:
         self.plan, self.replay, self.after_exposure = plan, replay, after_exposure
         self.notes: list[str] = []
@@ -63,9 +68,11 @@ class Fits:
 
     @cached_property
     def union(self) -> Regression:
+        """The regression on the terms of both."""
         return self._regress(self.sample.design.terms if self.recommended else list(self.proposed.model.terms))
 
     def result(self) -> FitResult:
+        """Both estimates and their difference, for each contrast."""
         plan, summary, target = self.plan, self.sample.summary, self.sample.target
         comparisons = tuple(
             self._compare(position, contrast) for position, contrast in enumerate(self.proposed.contrasts)
@@ -206,6 +213,7 @@ class Fits:
 
 
 def estimate_of(effect: EffectEstimate, error: float | None = None) -> Estimate:
+    """An effect with its interval. The standard error is computed unless it is given."""
     model = effect.model
     if error is None:
         (error,) = standard_errors(model.design, [(effect.influence, model.rank)])

@@ -29,6 +29,7 @@ SMALLEST_CORRELATION = 0.05
 
 
 def robustness_of(fitted: Fitted, effect: EffectEstimate) -> Robustness | None:
+    """The robustness value of a linear fit with one contrast."""
     model, sample = fitted.model, fitted.sample
     if model.family != "gaussian" or len(fitted.contrasts) > 1 or model.r2 > 1 - 1e-12:
         return None
@@ -65,6 +66,7 @@ def overlap_of(fitted: Fitted) -> tuple[Overlap | None, bool]:
 
 
 def columns_to_test(claims: Sequence[Independence], available: AvailableColumns) -> tuple[Column, ...]:
+    """The table's columns for the nodes that the claims mention."""
     nodes = sorted({node for claim in claims for node in (claim.earlier, claim.later, *claim.given)})
     return tuple(factor for node in nodes for factor in available.factors(node))
 

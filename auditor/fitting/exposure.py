@@ -20,6 +20,8 @@ Basis = Callable[[NDArray[Any]], Floats]
 
 @dataclass(frozen=True, eq=False)
 class Exposure:
+    """One exposure's contrasts, and the settings that they compare."""
+
     node: str
     contrasts: list[Contrast]
     settings: tuple[str, ...]
@@ -28,6 +30,7 @@ class Exposure:
 
     @property
     def is_discrete(self) -> bool:
+        """Whether it has levels, and not a slope."""
         return bool(self.examples)
 
     def arrays(self, values: Arrays) -> Arrays:
@@ -47,6 +50,7 @@ class Exposure:
 
 
 def exposure_of(node: str, keys: Sequence[int], example_rows: ColumnValues, summary: ColumnSummary) -> Exposure:
+    """The exposure whose own columns have these keys: by level if they all have levels, or else by slope."""
     discrete = [example_rows[key].is_discrete for key in keys]
     if all(discrete):
         return _by_level(node, keys, example_rows, [summary.reader.columns[key].name for key in keys])

@@ -39,6 +39,7 @@ def implied_bias(judgement: Judgement) -> ImpliedBias | None:
 
 
 def bias_illustration(judgement: Judgement, seed: int) -> BiasSpread | None:
+    """The range of each set's bias over randomly drawn coefficients, for a small DAG."""
     found = _sets_and_nodes(judgement)
     if found is None or len(found[1]) > _MAX_NODES_FOR_DRAWS:
         return None

@@ -14,6 +14,8 @@ _DRAWS = 200
 
 @dataclass(frozen=True, eq=False)
 class LinearSem:
+    """A linear structural equation model, as matrices."""
+
     position: Mapping[str, int]
     direct: Floats
     """Each edge's coefficient, at [child, parent]."""
@@ -48,6 +50,7 @@ class LinearSem:
 
     @property
     def total(self) -> Floats:
+        """Each total effect, at [descendant, ancestor]."""
         return np.asarray(np.linalg.inv(np.eye(len(self.direct)) - self.direct), dtype=np.float64)
 
     def effects(self, question: Question, sets: Collection[Collection[str]]) -> list[float]:
@@ -70,6 +73,7 @@ def bias_spread(question: Question, nodes: Collection[str], sets: Collection[Col
 
 
 def draw_rows(dag: Dag, rows: int, seed: int) -> dict[str, Floats]:
+    """Values of every node, drawn from the DAG's linear model."""
     generator = np.random.default_rng(seed)
     model = LinearSem.of(dag, dag.variables, generator)
     noise = generator.standard_normal((rows, len(model.position)))

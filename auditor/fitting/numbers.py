@@ -24,6 +24,7 @@ def with_numbers(
     replay: Replay,
     request: Request,
 ) -> ModelResult:
+    """The result with its fits, or with the reason why a model of its kind is not refitted."""
     plan = replace(plan_for(judgement, resolver), seed=request.seed)
     if plan.fit.traits.censored:
         reason = (

@@ -19,12 +19,15 @@ TARGET = 0
 
 @dataclass(frozen=True, eq=False)
 class Coding:
+    """The levels and settings that all the chunks share, and the keys of the weights and the clusters."""
+
     levels: Mapping[Hashable, tuple[str, ...]]
     exposures: Sequence[Exposure]
     weights: int | None
     clusters: int | None
 
     def part(self, values: ColumnValues) -> Part:
+        """One chunk's values, coded."""
         arrays: dict[Hashable, NDArray[Any]] = {
             key: each.settled(self.levels.get(key)).array for key, each in values.items()
         }
@@ -53,6 +56,7 @@ class Streamed:
     typical: Part
 
     def total(self, of: Callable[[Part], Total]) -> Total:
+        """The sum of a function of each chunk."""
         reader, coding = self.reader, self.coding
 
         def visit(replay: Replay, _: int) -> Total | None:

@@ -18,6 +18,8 @@ from auditor.names import did_you_mean, listed
 
 @dataclass(frozen=True)
 class Plan:
+    """All that is to be fitted for one model."""
+
     fit: ModelSpec
     target: Column
     exposures: tuple[str, ...]
@@ -48,17 +50,21 @@ class Plan:
         return expression if self.target.recipe.operation != "column" else f"{mapping.node}, as transformed"
 
     def nodes(self, term: Term) -> Nodes:
+        """The DAG's nodes that a term is made from."""
         return frozenset[str]().union(*(self.resolver.of_factor(factor).nodes for factor in term))
 
     def involves(self, factor: Column, exposure: str) -> bool:
+        """Whether a column changes when the exposure is set."""
         mapping = self.resolver.of_factor(factor)
         return mapping.node == exposure or (mapping.base is None and exposure in mapping.nodes)
 
     def has_exposure(self, term: Term) -> bool:
+        """Whether a term changes when any exposure is set."""
         return any(self.involves(factor, exposure) for factor in term for exposure in self.exposures)
 
     @property
     def source(self) -> str:
+        """The name of the table that the outcome comes from."""
         origin = self.target.origin
         return origin.name if origin else "the arrays made by the file"
 
@@ -72,6 +78,7 @@ class Plan:
         return kept + self.main_effects(wanted.union(self.exposures) - covered - present)
 
     def main_effects(self, nodes: Nodes) -> list[Term]:
+        """A term for each of the nodes' columns. Raises if the table lacks one."""
         if lacking := sorted(node for node in nodes if not self.available.factors(node)):
             raise CannotFit(
                 f"{self.source} has no column for {listed(lacking)}, which the DAG calls for. "
@@ -80,6 +87,7 @@ class Plan:
         return [(factor,) for node in sorted(nodes) for factor in self.available.factors(node)]
 
     def without_biasing_filters(self, replay: Replay) -> tuple["Plan", Replay]:
+        """The plan and the replay on the rows that the biasing filters and weights would have dropped too."""
         bypassed = replay.changed(self.bypass) if self.bypass else replay
         used = (self.target, *(factor for term in self.recommended or () for factor in term))
         if self.bypass and not any(bypassed.is_changed(factor.recipe) for factor in used):
@@ -88,6 +96,7 @@ class Plan:
 
     @property
     def cluster(self) -> Column | None:
+        """The column that the intervals are clustered by: the first, if the script has several."""
         cluster = next(iter(self.fit.columns(Role.CLUSTERS)), None)
         if cluster and isinstance(cluster.lineage, Unknown):
             raise CannotFit(f"the clusters are not known: {cluster.lineage.reason}. Name them with --cluster.")
@@ -95,6 +104,7 @@ class Plan:
 
 
 def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
+    """The terms of a judged model as proposed, and as recommended."""
     binding, available = judgement.binding, judgement.available
     fit = binding.fit
     assert fit.response is not None

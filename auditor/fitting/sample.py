@@ -71,10 +71,12 @@ class Sample:
 
     @cached_property
     def design(self) -> DesignMatrix:
+        """The columns of all its terms."""
         return DesignMatrix([INTERCEPT, *self._terms.values()], self._rows(), centred=self.has_own_intercept)
 
     @property
     def sampling(self) -> Sampling:
+        """How many rows and clusters it has."""
         return Sampling.of(self.design)
 
     @property
@@ -83,11 +85,13 @@ class Sample:
         return self._example_rows[TARGET]
 
     def terms(self, terms: Iterable[Term], intercept: bool = True) -> list[DesignTerm]:
+        """The design's terms for these, each once."""
         return list(dict.fromkeys([*([INTERCEPT] if intercept else []), *(self._terms[term] for term in terms)]))
 
     def regress(
         self, terms: Iterable[DesignTerm], family: Family, response: str = OUTCOME, offsets: Iterable[DesignTerm] = ()
     ) -> Regression:
+        """The regression on some of the design's terms, fitted once however often it is asked for."""
         key = (frozenset(terms).difference(offsets), family, response, frozenset(offsets))
         if key not in self._models:
             chosen = [term for term in self.design.terms if term in key[0]]
@@ -126,6 +130,7 @@ class Sample:
         return bool(written.levels and not first.levels and first.array[0] == 1)
 
     def family(self, wanted: Family | None) -> Family:
+        """The family that is wanted, if the outcome allows it; or else a logit for 0 and 1, and least squares."""
         response, name = self.target.array, self.plan.target.name
         if wanted == "binomial" and (response.min() < 0 or response.max() > 1):
             raise CannotFit(f"a logit needs an outcome from 0 to 1, and {name} is not. Use another --family.")

@@ -11,6 +11,7 @@ _MAX_CELLS = 200_000_000
 
 
 def simulated_table(file: DagFile, rows: int, seed: int) -> pd.DataFrame:
+    """Rows drawn from the DAG, without its latent nodes, and without the outcome where selection hides it."""
     dag = file.dag
     if not isinstance(rows, int) or rows < 1:
         raise AuditError(f"n must be a whole number of rows, not {rows!r}.")

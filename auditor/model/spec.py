@@ -89,6 +89,8 @@ class Traits:
 
 @dataclass(frozen=True, eq=False)
 class ModelSpec:
+    """One fit: its response, its terms, the roles of its other columns, and what is not known of it."""
+
     site: Site
     estimator: str
     response: Column | None = None
@@ -113,6 +115,7 @@ class ModelSpec:
         return list(dict.fromkeys(column for term in self.terms for column in term))
 
     def columns(self, role: Role) -> tuple[Column, ...]:
+        """The columns in a role."""
         return self.roles.get(role, ())
 
     def with_role(self, role: Role, *columns: Column) -> "ModelSpec":
@@ -121,10 +124,12 @@ class ModelSpec:
 
     @property
     def weights(self) -> Column | None:
+        """The weight of each row, if the rows have any."""
         return next(iter(self.columns(Role.WEIGHTS)), None)
 
     @property
     def instruments(self) -> tuple[Column, ...]:
+        """The excluded instruments."""
         return self.columns(Role.INSTRUMENTS)
 
     @property
@@ -153,4 +158,5 @@ class Score(Lineage):
 
     @property
     def parts(self) -> tuple[Lineage, ...]:
+        """The lineages of the columns that the model used."""
         return self.inputs

@@ -1,4 +1,4 @@
-"""How loudly each variable speaks in a regression: its robust t, or the z of a joint test of its columns."""
+"""How strongly each variable bears on a regression: its robust t, or the z of a joint test of its columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -14,6 +14,8 @@ from auditor.stats.uncertainty import Sampling, spreads
 
 
 class WaldTest(NamedTuple):
+    """The test that all of a variable's coefficients are zero."""
+
     t: float
     columns: int
     wald: float

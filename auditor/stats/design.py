@@ -28,6 +28,7 @@ class DesignFactor:
     has_levels: bool = False
 
     def columns(self, part: Part, setting: str | None) -> Floats:
+        """Its columns on some rows, as observed or under a setting of the exposure."""
         values = part.values.get((self.key, setting), part.values[self.key])
         if self.has_levels:
             # Every level gets a column. The baseline's comes last, so it is the one dropped as collinear.
@@ -37,6 +38,8 @@ class DesignFactor:
 
 @dataclass(frozen=True, eq=False)
 class DesignTerm:
+    """The product of some factors. With none, it is the intercept."""
+
     label: str
     factors: tuple[DesignFactor, ...]
     variables: frozenset[str] = frozenset()
@@ -45,9 +48,11 @@ class DesignTerm:
 
     @property
     def width(self) -> int:
+        """How many columns it has."""
         return prod(factor.width for factor in self.factors)
 
     def columns(self, part: Part, setting: str | None = None) -> Floats:
+        """Its columns on some rows, as observed or under a setting of the exposure."""
         if not self.factors:
             return np.ones((part.size, 1))
         block, *others = (factor.columns(part, setting) for factor in self.factors)
@@ -60,10 +65,12 @@ INTERCEPT = DesignTerm("(intercept)", ())
 
 
 def variables_of(terms: Iterable[DesignTerm]) -> frozenset[str]:
+    """The DAG's nodes behind some terms, other than the exposure."""
     return frozenset[str]().union(*(term.variables for term in terms))
 
 
 def require_room(terms: Iterable[DesignTerm]) -> None:
+    """Raises if the terms have too many columns to fit."""
     widths = {term: term.width for term in terms}
     if sum(widths.values()) > MAX_COLUMNS:
         widest = max(widths, key=widths.__getitem__)
@@ -139,6 +146,7 @@ class DesignMatrix:
         return {name: value for name, value in vars(self).items() if name not in ("_rows", "_inverses")}
 
     def columns_of(self, terms: Iterable[DesignTerm]) -> Indices:
+        """The positions of some terms' columns."""
         wanted = set(terms)
         spans = (np.arange(span.start, span.stop) for term, span in self.spans.items() if term in wanted)
         return np.concatenate([np.arange(0), *spans])
@@ -153,10 +161,12 @@ class DesignMatrix:
         return self._rows.total(lambda part: reduce(add, map(of, self._kept_blocks or self._blocks(part))))
 
     def by_row(self, of: Callable[["Block"], Floats]) -> Floats:
+        """A function of each block, for all the rows at once."""
         return np.concatenate(self.total(lambda block: [of(block)]))
 
     @cached_property
     def sums(self) -> Sums:
+        """The sums of products of the columns and the responses."""
         shifts = self._response_shifts
 
         def of(block: Block) -> tuple[Any, ...]:
@@ -170,6 +180,7 @@ class DesignMatrix:
         return Sums(gram, weight, log_weight, responses)
 
     def inverse(self, terms: Iterable[DesignTerm]) -> Inverse:
+        """The inverse of some terms' Gram matrix."""
         key = frozenset(terms)
         if key not in self._inverses:
             self._inverses[key] = self.sums.gram.inverse(self.columns_of(key))
@@ -191,6 +202,7 @@ class Block:
 
     @cached_property
     def matrix(self) -> Floats:
+        """The columns, roughly centred, without those of the absorbed category."""
         design = self.design
         matrix = np.empty((self.part.size, design.dense_width), order="F")
         for term in design.dense_terms:
@@ -199,6 +211,7 @@ class Block:
         return matrix
 
     def times(self, coefficients: Floats) -> Floats:
+        """Each row's linear predictor."""
         width = self.design.dense_width
         product = self.matrix @ coefficients[:width]
         return product if self.levels is None else product + coefficients[width:][self.levels]
@@ -208,6 +221,7 @@ class Block:
         return np.concatenate([values @ self.matrix, self._by_level(values[:, None])[:, 0]])
 
     def gram(self, weights: Floats | None) -> Gram:
+        """The weighted sums of products of the columns."""
         roots = np.ones((self.part.size, 1)) if weights is None else np.sqrt(weights)[:, None]
         scaled = self.matrix if weights is None else self.matrix * roots
         by_level = self._by_level(scaled if self.levels is None else scaled * roots)

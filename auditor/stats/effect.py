@@ -62,6 +62,8 @@ class _Average:
 
 @dataclass(frozen=True, eq=False)
 class EffectEstimate:
+    """An average of predictions, with what its standard error needs."""
+
     average: _Average
     estimate: float
     gradient: Floats
@@ -69,10 +71,12 @@ class EffectEstimate:
 
     @property
     def model(self) -> Regression:
+        """The regression that makes the predictions."""
         return self.average.model
 
     @cached_property
     def direction(self) -> Floats:
+        """The combination of columns through which a row's residual moves the estimate."""
         return self.model.bread @ self.gradient
 
     def influence(self, block: Block) -> Floats:

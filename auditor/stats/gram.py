@@ -16,6 +16,8 @@ COLLINEAR = 1e-10
 
 @dataclass(frozen=True, eq=False)
 class Gram:
+    """A Gram matrix, in blocks: the dense columns, and the dummies of the large category."""
+
     dense: Floats
     by_level: Floats
     """Each dense column's sum within each level."""
@@ -75,4 +77,5 @@ def _independent(gram: Floats, squares: Floats, columns: Indices) -> Indices:
 
 
 def sums_by(labels: Indices, count: int, matrix: Floats) -> Floats:
+    """Each column's sum for each label."""
     return np.column_stack([np.bincount(labels, column, count) for column in matrix.T])

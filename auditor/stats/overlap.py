@@ -13,6 +13,8 @@ _BINS = 20
 
 
 def overlap(propensity: Regression) -> Overlap:
+    """The arms' scores, effective sizes and balance under a model of the exposure."""
+
     def sums(block: Block) -> tuple[Any, ...]:
         score, exposed = propensity.mean(block), block.part.responses[propensity.response] == 1
         weights = block.weights / np.maximum(np.where(exposed, score, 1 - score), 1e-12)

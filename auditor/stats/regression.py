@@ -18,6 +18,7 @@ _MAX_ITERATIONS = 60
 
 
 def mean_of(family: Family, linear: Floats) -> Floats:
+    """The inverse of the family's canonical link."""
     if family == "gaussian":
         return linear
     return np.asarray(expit(linear) if family == "binomial" else np.exp(np.minimum(linear, 300)))
@@ -31,11 +32,14 @@ def slope_of(family: Family, mean: Floats) -> Floats:
 
 
 def is_binary(values: Floats) -> bool:
+    """Whether every value is 0 or 1."""
     return bool(((values == 0) | (values == 1)).all())
 
 
 @dataclass(frozen=True, eq=False)
 class Regression:
+    """A fitted generalised linear model."""
+
     design: DesignMatrix
     terms: tuple[DesignTerm, ...]
     family: Family
@@ -50,24 +54,30 @@ class Regression:
 
     @property
     def rank(self) -> int:
+        """How many coefficients it estimates."""
         return len(self.bread.kept)
 
     def mean(self, block: Block) -> Floats:
+        """Each row's prediction."""
         return mean_of(self.family, block.times(self.coefficients))
 
     def scores(self, block: Block) -> Floats:
+        """Each row's weighted residual."""
         return block.weights * (block.part.responses[self.response] - self.mean(block))
 
     @property
     def r2(self) -> float:
+        """The share of the response's variance that the predictions account for."""
         moments = self.design.sums.responses[self.response]
         return float(1 - self.residual_squares / (moments.squares - moments.sum**2 / self.design.sums.weight))
 
     @property
     def bic(self) -> float:
+        """Schwarz's information criterion."""
         return float(self.deviance + self.rank * np.log(self.design.rows))
 
     def kept_of(self, terms: Iterable[DesignTerm]) -> Indices:
+        """The positions of those of some terms' columns that are not collinear."""
         return np.intersect1d(self.bread.kept, self.design.columns_of(terms))
 
     def explained_by(self, variable: str) -> tuple[float, int]:

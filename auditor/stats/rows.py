@@ -17,6 +17,8 @@ TYPICAL_ROWS = 50_000
 
 @dataclass(frozen=True, eq=False)
 class Part:
+    """Some rows' values."""
+
     size: int
     values: Mapping[Hashable, NDArray[Any]]
     """Each factor's values by its key; under (key, setting), those that it has when the exposure is set."""
@@ -27,6 +29,8 @@ class Part:
     """For an exposure that has a slope, each row's distance between its two settings."""
 
     def take(self, rows: slice | Indices) -> "Part":
+        """Some of its rows."""
+
         def each(arrays: Mapping[Any, NDArray[Any]]) -> dict[Any, NDArray[Any]]:
             return {key: array[rows] for key, array in arrays.items()}
 
@@ -36,12 +40,16 @@ class Part:
         return Part(size, each(self.values), each(self.responses), weights, clusters, each(self.distances))
 
     def thinned(self, most: int) -> "Part":
+        """Evenly spaced rows, at `most` so many."""
         return self if self.size <= most else self.take(slice(None, None, -(-self.size // most)))
 
 
 class Rows(Protocol):
+    """A table that can be summed over, whether or not it is in memory."""
+
     @property
-    def size(self) -> int: ...
+    def size(self) -> int:
+        """How many there are."""
 
     @property
     def clusters(self) -> int | None:
@@ -51,11 +59,14 @@ class Rows(Protocol):
     def typical(self) -> Part:
         """Rows from all over the table, to centre the columns by and to start a search from."""
 
-    def total(self, of: Callable[[Part], Total]) -> Total: ...
+    def total(self, of: Callable[[Part], Total]) -> Total:
+        """The sum of a function of each part."""
 
 
 @dataclass(frozen=True, eq=False)
 class InMemory:
+    """`Rows` that are all in one part."""
+
     part: Part
 
     @property
@@ -83,6 +94,7 @@ class Extent:
 
     @classmethod
     def of(cls, values: Floats) -> "Extent":
+        """That of an array, which may be empty."""
         return cls(float(values.min(initial=np.inf)), float(values.max(initial=-np.inf)))
 
     def __add__(self, other: "Extent") -> "Extent":

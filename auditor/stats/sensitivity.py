@@ -76,5 +76,6 @@ def _contour(estimate: float, share: float, strength: float, reach: float) -> Co
 
 
 def e_value(ratio: float) -> float:
+    """The risk ratio that a confounder would need with both exposure and outcome to explain this one away."""
     ratio = max(ratio, 1 / ratio)
     return ratio + math.sqrt(ratio * (ratio - 1))

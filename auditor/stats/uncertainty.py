@@ -18,21 +18,27 @@ Influence = Callable[[Block], Floats]
 
 @dataclass(frozen=True)
 class Sampling:
+    """How many independent units an estimate rests on."""
+
     rows: int
     clusters: int | None = None
 
     @classmethod
     def of(cls, design: DesignMatrix) -> "Sampling":
+        """That of a design's rows."""
         return cls(design.rows, design.clusters)
 
     def dof(self, rank: int) -> int:
+        """The degrees of freedom of a model's t-statistics."""
         return self.rows - rank if self.clusters is None else self.clusters - 1
 
     def correction(self, rank: int) -> float:
+        """The small-sample factor of a covariance."""
         groups = self.clusters or self.rows
         return groups / (groups - 1) * (self.rows - 1) / (self.rows - rank)
 
     def interval(self, estimate: float, standard_error: float, rank: int) -> tuple[float, float]:
+        """The 95% confidence interval."""
         margin = float(stdtrit(self.dof(rank), 0.975)) * standard_error
         return float(estimate - margin), float(estimate + margin)
 
@@ -45,9 +51,11 @@ class Sampling:
         return total if self.clusters is None else total.T @ total
 
     def covariance(self, influence: Floats, clusters: Indices | None, rank: int) -> Floats:
+        """The covariance of estimates, from each row's influence on them."""
         return self.correction(rank) * self.spread(self.summed(influence.reshape(self.rows, -1), clusters))
 
     def standard_error(self, influence: Floats, clusters: Indices | None, rank: int) -> float:
+        """The standard error of one estimate, from each row's influence on it."""
         return float(np.sqrt(self.covariance(influence, clusters, rank)[0, 0]))
 
 

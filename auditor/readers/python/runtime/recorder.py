@@ -26,6 +26,7 @@ _NOT_PLAIN = object()
 
 
 def site_key(file: str, node: Any) -> str:
+    """The name under which the run and the reading both know an expression."""
     return f"{type(node).__name__}:{file}:{node.lineno}:{node.col_offset}:{node.end_lineno}:{node.end_col_offset}"
 
 
@@ -175,6 +176,7 @@ def _compiled(file: str, text: str) -> Any:
 
 
 def main(folder: str) -> None:
+    """Run the job in a folder, and leave the record there."""
     with open(os.path.join(folder, "job.json"), encoding="utf-8") as file:
         job = json.load(file)
     entry, sources = job["entry"], job["sources"]

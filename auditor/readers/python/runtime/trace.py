@@ -28,10 +28,13 @@ Observation = dict[str, Any]
 
 @lru_cache(maxsize=64)
 def real_path(source: Source) -> str:
+    """A file's path as the run knows it."""
     return os.path.realpath(source.path or "")
 
 
 class RunTrace:
+    """The record of a run, which reading consults at each expression."""
+
     def __init__(self, observations: dict[str, list[Observation]], uses_tables: bool) -> None:
         self._observations = observations
         self._uses_tables = uses_tables
@@ -42,6 +45,7 @@ class RunTrace:
         """For each number of rows, the last frame of that length that was understood."""
 
     def saw(self, node: ast.AST, at: Call) -> bool:
+        """Whether the run reached a node."""
         return site_key(real_path(at.scope.source), node) in self._observations
 
     def overlooked(self, fit_calls: list[str], modules: Sequence[Source]) -> Iterator[ModelSpec]:
@@ -56,6 +60,7 @@ class RunTrace:
                 )
 
     def correct(self, value: Any, at: Call) -> Any:
+        """What reading made of an expression, put right by what the run saw there."""
         seen = self._next_observation(at)
         if "plain" in seen and _needs_correcting(value, seen["plain"], at):
             return seen["plain"] if "shape" not in seen else Labels(seen["plain"])
