@@ -73,7 +73,7 @@ def pinned_releases(folder: Path) -> tuple[int, ...]:
             text = read_text(path, "requirements", _LARGEST_PIN_FILE)
         except AuditError:
             continue
-        if "pandas" in text and (pins := ["".join(groups) for groups in _PINS.findall(text)]):
+        if "pandas" in text.lower() and (pins := ["".join(groups) for groups in _PINS.findall(text)]):
             return tuple(release for release in _RELEASES if any(_allows(pin, release) for pin in pins))
     return ()
 

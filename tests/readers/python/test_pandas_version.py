@@ -105,4 +105,4 @@ def test_the_interpreter_of_a_run_outranks_the_pins(study):
 
 
 def test_a_path_from_windows(study):
-    assert study.model(r"df = pd.read_csv('..\\study\\workers.csv')" + FIT).fit.n == 575
+    assert study.model(r"df = pd.read_csv('..\\study\\workers.csv')" + FIT).fit.as_written.n == 575
