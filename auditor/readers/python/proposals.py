@@ -20,7 +20,9 @@ from auditor.readers.python.libraries.signature import Arguments, FitData, Signa
 from auditor.readers.python.reading import reading_of
 from auditor.readers.reading import Reading
 
-_EVERY_SPELLING = Dialect(Grammar(frozenset({"^", "|", "||", "%in%"})), {**FORMULAE.names, **FIXEST.names})
+_EVERY_SPELLING = Dialect(
+    Grammar(frozenset({"^", "|", "||", "%in%"})), {**FORMULAE.names, **FIXEST.names, "factor": FIXEST.names["C"]}
+)
 
 
 class StatedModel:

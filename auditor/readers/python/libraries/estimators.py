@@ -259,12 +259,20 @@ def classifies(estimator: Value, at: Call) -> bool:
     return estimator.kind.classifies or any(classifies(part, at) for part in inner)
 
 
+def _hides_a_model(estimator: Estimator) -> bool:
+    """A selector such as RFE fits a learner, which counts once the script takes more from it than the selection."""
+    fitted_on = estimator.fitted_on
+    return estimator.model is None and fitted_on is not None and fitted_on.raw("y") is not None and _learns(estimator)
+
+
 def predicted(estimator: Estimator, rows: Value, call: Call, *, as_classes: bool = False) -> Value:
     """A model's predictions or, from a clustering or the like, a column made of all the features."""
     rows = rows.parameters.get("data") if isinstance(rows, Dataset) else rows
     if estimator.model is not None:
         state = rows.state if isinstance(rows, Frame) else None
         return predictions(estimator.model, state, call, as_classes=as_classes)
+    if _hides_a_model(estimator):
+        return unknown_fit(call)
     state = as_state(rows, call)
     columns = {None: ColumnState(coarse(lineages(state, call)))}
     return Frame(state.then(blocked(call.site), columns=columns, series=True, array=True, unlisted=None))
@@ -274,6 +282,8 @@ def predicted(estimator: Estimator, rows: Value, call: Call, *, as_classes: bool
 def _estimator_attribute(estimator: Estimator, name: str, at: Call) -> Value:
     if name in _FITS | _PREDICTS | {"transform"}:
         return ops.bound_method(estimator, name)
+    if name == "estimator_" and _hides_a_model(estimator):
+        return unknown_fit(at)
     if name == "best_estimator_":
         return estimator
     if name == "best_params_":

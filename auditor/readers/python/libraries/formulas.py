@@ -282,6 +282,10 @@ def _patsy_scale(arguments: Arguments) -> Value:
     return ops.call_method(values, "div", call.given(spread))
 
 
+def _contrasts(arguments: Arguments) -> Frame:
+    return _coded(arguments, arguments.get("contrast") or arguments.get("contrasts"))
+
+
 def _treatment(arguments: Arguments) -> Frame:
     return _coded(arguments, _Coding(arguments.get("ref")))
 
@@ -316,9 +320,7 @@ _CUBIC = "df knots lower_bound upper_bound constraints"
 _SHARED: dict[str, Value] = {
     **_PATSY_CODINGS,
     "I": formula_function(_takes("x"), lambda arguments: arguments.raw("x")),
-    "C": formula_function(
-        _takes("data contrast levels"), lambda arguments: _coded(arguments, arguments.get("contrast"))
-    ),
+    "C": formula_function(_takes("data contrast levels", "contrasts"), _contrasts),
     "center": _basis("center", ""),
     "standardize": _PATSY_SCALE,
     "scale": _PATSY_SCALE,
@@ -334,9 +336,6 @@ FORMULAIC = Dialect(
     Grammar(frozenset({"^", "%in%"})),
     {
         **_SHARED,
-        "C": formula_function(
-            _takes("data contrasts", "levels"), lambda arguments: _coded(arguments, arguments.get("contrasts"))
-        ),
         "contr": _Namespace(
             {
                 "treatment": _CodingClass("base"),

@@ -20,7 +20,7 @@ from auditor.readers.python.frames.frame import Frame, Statistic, as_state, line
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Opaque, Output, is_plain
+from auditor.readers.python.interpreter.values import Opaque, Output, Value, is_plain
 from auditor.readers.python.runtime.recorder import MAX_OBSERVATIONS, site_key
 
 Observation = dict[str, Any]
@@ -59,7 +59,7 @@ class RunTrace:
                     site, "an estimator", unknown=Unknown("this fit ran, by a way that reading cannot follow", site)
                 )
 
-    def correct(self, value: Any, at: Call) -> Any:
+    def correct(self, value: Value, at: Call) -> Value:
         """What reading made of an expression, put right by what the run saw there."""
         seen = self._next_observation(at)
         if "plain" in seen and _needs_correcting(value, seen["plain"], at):
@@ -134,7 +134,7 @@ class RunTrace:
         return state
 
 
-def _needs_correcting(value: Any, plain: Any, at: Call) -> bool:
+def _needs_correcting(value: Value, plain: object, at: Call) -> bool:
     if isinstance(value, Opaque | Output):
         return isinstance(value, Output) or value.frame is None
     is_names = isinstance(plain, list) and all(isinstance(part, str) for part in plain)

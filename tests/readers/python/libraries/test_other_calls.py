@@ -22,6 +22,7 @@ FITS = {
     "a fit through an attribute": 'from econml.dml import LinearDML\nLinearDML().dowhy.fit(df.y, df.x, X=df[["m"]])',
     "parameters from out of sight": 'import house, xgboost\nxgboost.train(house.best(), xgboost.DMatrix(df[["x", "a"]], df.y))',
     "a part of a result, fitted": 'result.some_part.fit(df[["x", "m"]], df.y)',
+    "a selector's own model": 'from sklearn import feature_selection as f, svm\nf.RFE(svm.LinearSVR()).fit(df[["x", "m"]], df.y).estimator_.coef_',
     "least squares": 'np.linalg.lstsq(df[["x", "m"]], df.y)',
     "a polynomial": "np.polyfit(df.x, df.y, 1)",
 }

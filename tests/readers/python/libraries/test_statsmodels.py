@@ -145,3 +145,11 @@ def test_a_fitted_object_is_read_as_its_script_is(trial, code):
     assert outcome_of(fitted) == outcome_of(script), fitted.findings
     if script.fit and script.fit.as_written.coefficient is not None:
         assert fitted.fit.as_written.coefficient == approx(script.fit.as_written.coefficient)
+
+
+@pytest.mark.parametrize("term", ["factor(w)", "C(w, contrast=Sum)", "C(w, contr.sum)", "i(w, ref=2)", "T(w)", "(1|w)"])
+def test_a_stated_formula_takes_every_librarys_spelling(trial, term):
+    fit = auditor.audit(f"y ~ x + a + {term}", dag=DAG, data=trial.table).models[0].fit
+    assert fit.as_written.coefficient == approx(
+        trial.execute('r = smf.ols("y ~ x + a + C(w)", df).fit()')["r"].params.x
+    )

@@ -40,13 +40,14 @@ def _family(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
 
 @meaning(Reach.ROWS)
 def _priors(spec: ModelSpec, priors: Value, arguments: Arguments) -> ModelSpec:
-    """A prior with a peak at zero is the Bayesian form of an L1 penalty."""
+    """A prior with a peak at zero is the Bayesian form of an L1 penalty, and a number leaves nothing to fit."""
     if not isinstance(priors, dict):
         raise Unreadable("has priors from out of sight")
     names = {
         part.name.rpartition(".")[2] for part in contents(arguments.call.known(priors)) if isinstance(part, Library)
     }
-    return with_traits(spec, penalised=True) if names & {"Laplace", "Horseshoe"} else spec
+    fixes_a_slope = any(isinstance(priors.get(column.name), int | float) for column in spec.factors)
+    return with_traits(spec, penalised=True) if fixes_a_slope or "Laplace" in names else spec
 
 
 @meaning(Reach.NUMBERS)

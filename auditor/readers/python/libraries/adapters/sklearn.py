@@ -43,6 +43,7 @@ _HARMLESS = """
     probability quantile radius random_state refit reg_param scale scoring selection shrinkage shrinking shuffle solver
     solver_options splitter store_covariance store_cv_results store_cv_values strategy subsample threshold_lambda tol
     use_legacy_attributes validation_fraction var_smoothing verbose warm_start weights
+    increasing out_of_bounds y_max y_min
 """
 _OF_COMPOSITES = """memory verbose n_jobs cv random_state scoring refit pre_dispatch error_score return_train_score
     n_iter factor resource max_resources min_resources aggressive_elimination n_candidates n_estimators
@@ -178,6 +179,7 @@ _LEARNERS = {
         classifiers="HistGradientBoostingClassifier",
         positional="loss",
     ),
+    **_learners(_FLEXIBLE, regressors="IsotonicRegression"),
     **_learners(_FLEXIBLE, regressors="KernelRidge", positional="alpha"),
     **_learners(_FLEXIBLE, regressors="MLPRegressor", positional="loss hidden_layer_sizes activation"),
     **_learners(_FLEXIBLE, classifiers="MLPClassifier", positional="hidden_layer_sizes activation"),

@@ -150,12 +150,14 @@ def _elastic_net(spec: ModelSpec, alpha: Value, arguments: Arguments) -> ModelSp
 _OPTIMISER = """start_params method maxiter full_output disp callback retall skip_hessian fargs tol gtol xtol ftol pgtol
     atol rtol maxfun niter factr m epsilon norm ridge_factor warn_convergence optim_hessian min_method wls_method"""
 _WEIGHTS = "weights freq_weights var_weights sample_weight"
+# A class that has no use for one of these takes it all the same.
+_SWALLOWED = f"{_WEIGHTS} offset exposure family groups cov_type cov_kwds"
 _COVARIANCE = "cov_type use_t"
 
 
 def _fit(positional: str, harmless: str = "", **meant: Meaning) -> Signature:
     harmless = f"{positional} {_OPTIMISER} {_COVARIANCE} {harmless}"
-    return Signature(positional, meant, harmless=harmless, cov_kwds=_covariance_options)
+    return Signature(positional, meant, harmless=harmless, ignored=_WEIGHTS, cov_kwds=_covariance_options)
 
 
 _CONSTRAINTS = unread(Reach.TERMS, "constrains the coefficients, which may take a feature out")
@@ -226,7 +228,7 @@ def _model(
     name, *short = names.split()
     # The family decides whether two columns are one outcome.
     first = {"family": options.pop("family")} if "family" in options else {}
-    harmless, ignored = f"missing hasconst check_rank eval_env {harmless}", f"{_WEIGHTS} {ignored}"
+    harmless, ignored = f"missing hasconst check_rank eval_env {harmless}", f"{_SWALLOWED} {ignored}"
     matrix = {**first, "endog": meanings.response, "exog": meanings.terms, **options}
     rows = {"data": meanings.table} | ({} if "subset" in ignored.split() else {"subset": _subset})
     by_formula = {**first, **rows, "formula": formula(PATSY), "drop_cols": _drop_cols, **options}
@@ -248,15 +250,13 @@ def _regression(family: Family | None, *, refittable: bool = False) -> Traits:
 
 _OLS, _LINEAR, _COUNTS = _regression("gaussian", refittable=True), _regression("gaussian"), _regression("poisson")
 _RATES: dict[str, Any] = {"offset": meanings.offset, "exposure": meanings.log_offset}
-_NOT_OF_LEAST_SQUARES = "offset exposure family groups cov_type cov_kwds"
 _MODELS = {
-    **_model("OLS ols", _OLS, _LEAST_SQUARES, "missing hasconst", ignored=_NOT_OF_LEAST_SQUARES),
+    **_model("OLS ols", _OLS, _LEAST_SQUARES, "missing hasconst"),
     **_model(
         "WLS wls",
         _OLS,
         _LEAST_SQUARES,
         "weights missing hasconst",
-        ignored=_NOT_OF_LEAST_SQUARES,
         weights=meanings.weights,
     ),
     **_model("GLS gls", _OLS, _LEAST_SQUARES, "sigma missing hasconst", sigma=_error_variances),
@@ -310,9 +310,21 @@ _MODELS = {
         offset=meanings.offset,
     ),
     **_model(
-        "ConditionalLogit conditional_logit", _regression("binomial"), _CONDITIONAL, "missing", groups=meanings.strata
+        "ConditionalLogit conditional_logit",
+        _regression("binomial"),
+        _CONDITIONAL,
+        "missing",
+        groups=meanings.strata,
+        offset=meanings.offset,
     ),
-    **_model("ConditionalPoisson conditional_poisson", _COUNTS, _CONDITIONAL, "missing", groups=meanings.strata),
+    **_model(
+        "ConditionalPoisson conditional_poisson",
+        _COUNTS,
+        _CONDITIONAL,
+        "missing",
+        groups=meanings.strata,
+        offset=meanings.offset,
+    ),
     **_model(
         "RLM rlm",
         _LINEAR,

@@ -107,6 +107,7 @@ FAULTS = {
     "a learner that is shown nothing": (DOUBLEML + 'from sklearn.dummy import DummyRegressor\ndml.DoubleMLPLR(dml.DoubleMLData(df, "y", "x", "a"), Line(), DummyRegressor()).fit()', ["fit-selected"]),
     "a lasso as a nuisance learner": (DOUBLEML + 'from sklearn.linear_model import Lasso\ndml.DoubleMLPLR(dml.DoubleMLData(df, "y", "x", "a"), Lasso(), Lasso()).fit()', []),
     "controls set after the model is made": (DOUBLEML + 'data = dml.DoubleMLData(df, "y", "x", "a")\nplr = dml.DoubleMLPLR(data, Line(), Line())\ndata.x_cols = ["a", "m"]\nplr.fit()', ["mediator"]),
+    "a prior that is a lasso": ('import bambi\nbambi.Model("y ~ x + a", df, priors={"a": bambi.Prior("Laplace", mu=0, b=0.01)})', ["fit-selected"]),
     "scores in the table": ('df["propensity_score"] = 0.5\n' + DOWHY.format('"backdoor.propensity_score_weighting"'), ["unreadable"]),
     "target rows by a function": (DOWHY.format('"backdoor.linear_regression", target_units=lambda d: d.m > 0'), ["unreadable"]),
     "a fit for each level of a mediator": (PYFIXEST + 'df["m"] = (df.m > 0) * 1\npf.feols("y ~ x + a", df, split="m")', ["selection"]),

@@ -15,7 +15,7 @@ MODULES = {
     "statsmodels": "api formula.api miscmodels.ordinal_model sandbox.regression.gmm",
     "econml": "dml dr metalearners orf grf iv.dml iv.dr",
     "sklearn": """experimental.enable_halving_search_cv experimental.enable_iterative_imputer calibration compose
-        cross_decomposition decomposition discriminant_analysis dummy ensemble feature_selection gaussian_process impute
+        cross_decomposition decomposition discriminant_analysis dummy ensemble feature_selection gaussian_process impute isotonic
         kernel_ridge linear_model model_selection multiclass naive_bayes neighbors neural_network pipeline preprocessing
         random_projection svm tree""",
     "scipy": "stats",
@@ -126,6 +126,15 @@ def test_statsmodels_does_ignore_what_is_said_to_be_ignored(trial, name, keyword
     plain = trial.execute(f"effect = {call.format('')}")["effect"]
     try:
         given = trial.execute(f"effect = {call.format(f'{keyword}={value}')}")["effect"]
-    except (TypeError, ValueError):
+    except (AttributeError, TypeError, ValueError):
         return  # A script that passes it does not run, and so has no estimate to misread.
     assert given.__array__() == pytest.approx(plain.__array__())
+
+
+@pytest.mark.parametrize("name", ["ols", "glm", "poisson", "quantreg", "phreg"])
+def test_statsmodels_ignores_weights_that_are_given_to_fit(trial, name):
+    call = f'effect = smf.{name}("y ~ x + a", df).fit({{}}).params'
+    assert (
+        trial.execute(call.format("weights=df.w"))["effect"].tolist()
+        == trial.execute(call.format(""))["effect"].tolist()
+    )
