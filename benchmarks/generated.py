@@ -15,6 +15,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import get_args
 
@@ -22,13 +23,11 @@ from typing import get_args
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "tests"))
 
-from support.generator.cases import numbered_case
+from support.generator.cases import matching_cases, numbered_case
 from support.generator.runner import Fault, Trial, is_far, trial
 from timing import table
 
 FAULTS: tuple[Fault, ...] = get_args(Fault)
-SEARCHED = 20_000
-"""How many cases in a row may fail the filters before the search ends."""
 
 
 @dataclass(frozen=True)
@@ -46,26 +45,11 @@ def row_of(seed: int, number: int) -> Row | str:
     """Try one case. If its script does not run, which is the generator's fault, say why."""
     case = numbered_case(seed, number)
     estimator, slip = case.recipe.estimator, case.recipe.slip
-    others = [name for name in case.pieces if name not in (estimator, slip)]
+    others = [name for name in case.pieces if name not in (estimator, slip, "sound", "slipped")]
     try:
         return Row(number, estimator, slip, others, trial(case))
     except Exception as error:
         return f"The script of case {number} did not run: {error!r}"
-
-
-def chosen_numbers(seed: int, count: int, only: set[str], without: set[str]) -> list[int]:
-    """The first cases that can run here, with every piece of `only` and none of `without`."""
-    found: list[int] = []
-    number = 0
-    while len(found) < count:
-        case = numbered_case(seed, number)
-        pieces = {*case.pieces, "slipped" if case.recipe.slip else "sound"}
-        if only <= pieces and not without & pieces and case.can_run:
-            found.append(number)
-        elif not found and number > SEARCHED:
-            sys.exit("No case has those pieces. The tables of a run without filters show their names.")
-        number += 1
-    return found
 
 
 def print_totals(rows: list[Row]) -> None:
@@ -135,7 +119,10 @@ def main() -> bool:
         parser.error("--into needs --case")
 
     start = time.perf_counter()
-    numbers = chosen_numbers(options.seed, options.count, set(options.only), set(options.without))
+    cases = matching_cases(options.seed, only=options.only, without=options.without)
+    numbers = [number for number, _ in islice(cases, options.count)]
+    if not numbers:
+        parser.error("no script that can run here has those pieces; the tables of a plain run show their names")
     with ProcessPoolExecutor(options.jobs) as pool:
         tried = list(pool.map(partial(row_of, options.seed), numbers, chunksize=10))
     rows = [each for each in tried if isinstance(each, Row)]

@@ -1,8 +1,10 @@
 """Composing a case from its seed and number, and writing its files."""
 
+import itertools
 import json
 import re
 import sqlite3
+from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -20,6 +22,7 @@ from support.generator.slips import SLIPS
 SHARE_SOUND = 0.4
 MOST_STEPS = 5
 _ATTEMPTS = 5000
+"""How often a search may come up empty before it gives up."""
 
 _IMPORTS = {
     "sqlite3": "import sqlite3",
@@ -27,9 +30,12 @@ _IMPORTS = {
     "plt": "import matplotlib.pyplot as plt",
     "np": "import numpy as np",
     "pd": "import pandas as pd",
+    "pl": "import polars as pl",
     "pf": "import pyfixest as pf",
     "sm": "import statsmodels.api as sm",
     "smf": "import statsmodels.formula.api as smf",
+    "DoubleMLData": "from doubleml import DoubleMLData",
+    "DoubleMLPLR": "from doubleml import DoubleMLPLR",
     "IV2SLS": "from linearmodels.iv import IV2SLS",
     "stats": "from scipy import stats",
     "ColumnTransformer": "from sklearn.compose import ColumnTransformer",
@@ -37,6 +43,8 @@ _IMPORTS = {
     "LinearRegression": "from sklearn.linear_model import LinearRegression",
     "LogisticRegression": "from sklearn.linear_model import LogisticRegression",
     "Ridge": "from sklearn.linear_model import Ridge",
+    "KFold": "from sklearn.model_selection import KFold",
+    "cross_val_predict": "from sklearn.model_selection import cross_val_predict",
     "train_test_split": "from sklearn.model_selection import train_test_split",
     "NearestNeighbors": "from sklearn.neighbors import NearestNeighbors",
     "make_pipeline": "from sklearn.pipeline import make_pipeline",
@@ -88,9 +96,9 @@ class Case:
 
     @property
     def pieces(self) -> list[str]:
-        """The names of everything that went into the script."""
+        """The names of everything that went into the script, with `sound` or `slipped`."""
         recipe = self.recipe
-        slips = [recipe.slip] if recipe.slip else []
+        slips = [recipe.slip, "slipped"] if recipe.slip else ["sound"]
         return [recipe.library, *self.steps, recipe.estimator, *self._draft.variants, *slips]
 
     @property
@@ -126,7 +134,7 @@ class Case:
         table_format = self._draft.table_format
         if table_format == "db":
             return f'con = sqlite3.connect("people.db")\ndf = pd.read_sql("{self._draft.query}", con)\ncon.close()'
-        return f'df = pd.read_{table_format}("people.{table_format}")'
+        return "df = " + self._draft.reader.format(f'read_{table_format}("people.{table_format}")')
 
     def _write_tables(self, folder: Path) -> None:
         tables = {"people": self.simulation.table()}
@@ -170,3 +178,18 @@ def numbered_case(seed: int, number: int) -> Case:
         with suppress(DoesNotApply):
             return Case(recipe)
     raise LookupError(f"the slip {slip} applies to no script")
+
+
+def matching_cases(
+    seed: int, *, only: Collection[str] = (), without: Collection[str] = ()
+) -> Iterator[tuple[int, Case]]:
+    """The cases that can run here and have every piece of `only` and none of `without`, with their numbers."""
+    has_matched = False
+    for number in itertools.count():
+        case = numbered_case(seed, number)
+        pieces = set(case.pieces)
+        if pieces.issuperset(only) and pieces.isdisjoint(without) and case.can_run:
+            has_matched = True
+            yield number, case
+        elif number > _ATTEMPTS and not has_matched:
+            return

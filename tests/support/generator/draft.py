@@ -47,6 +47,8 @@ class Draft:
     chance: Random = field(default_factory=Random)
     layout: Layout = "script"
     table_format: str = "csv"
+    reader: str = "pd.{}"
+    """The code around a call such as `read_csv(...)`."""
     query: str = "SELECT * FROM people"
     controls: list[Term] = field(default_factory=list)
     blocks: list[str] = field(default_factory=list)
@@ -68,6 +70,10 @@ class Draft:
     def write(self, code: str) -> None:
         """Add a paragraph of the script, or a cell of the notebook."""
         self.blocks.append(dedent(code).strip())
+
+    def mentions(self, text: str) -> bool:
+        """Whether the code so far has this text."""
+        return any(text in block for block in self.blocks)
 
     def pick(self, *options: T) -> T:
         """One of several spellings."""

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from support.generator.draft import Draft, Part, Term, listed, require
-from support.generator.libraries import LEARNER, Fitted, formula, linear_fit, matrix, propensity_fit
+from support.generator.libraries import FORMULA, LEARNER, Fitted, formula, linear_fit, matrix, propensity_fit
 
 SCORES = Part[str]("the expression for the propensity scores")
 SCORE_COLUMN = Part[str]("the statement that puts the scores in the frame")
@@ -16,6 +16,7 @@ EXPOSURE_RESIDUALS = Part[str]("the exposure's residuals")
 INSTRUMENT = Part[str]("the first stage's instrument")
 FIRST_STAGE_VALUES = Part[str]("what the first stage hands to the second")
 SECOND_STAGE_CONTROLS = Part[list[Term]]("the second stage's controls")
+REGRESSION_TERMS = Part[list[Term]]("the terms of a plain regression")
 REGRESSION_ESTIMATE = Part[str]("the coefficient that a plain regression reports")
 
 Writer = Callable[[Draft], str]
@@ -55,7 +56,8 @@ def _terms(draft: Draft) -> list[Term]:
 @estimator(frequency=8)
 def regression(draft: Draft) -> str:
     """Least squares on the exposure and the controls."""
-    return draft.part(REGRESSION_ESTIMATE, linear_fit(draft, draft.y, _terms(draft)).coefficient)
+    model = linear_fit(draft, draft.y, draft.part(REGRESSION_TERMS, _terms(draft)))
+    return draft.part(REGRESSION_ESTIMATE, model.coefficient)
 
 
 @estimator()
@@ -104,6 +106,43 @@ def regression_on_arrays(draft: Draft) -> str:
     return "model.params[1]"
 
 
+@estimator(frequency=1.5)
+def regression_on_every_level(draft: Draft) -> str:
+    """There is no constant, since a full set of dummies spans one."""
+    require(draft.library == "matrix")
+    categories = [term for term in draft.controls if term.is_categorical]
+    require(len(categories) == 1)
+    draft.write(f"""
+        X = pd.get_dummies(df[{listed(_terms(draft))}], columns={listed(categories)}, dtype=float)
+        model = sm.OLS(df["{draft.y}"], X).fit()
+    """)
+    return f'model.params["{draft.x}"]'
+
+
+@estimator(frequency=0.5)
+def light_ridge(draft: Draft) -> str:
+    """A penalty that is too small to matter."""
+    require(draft.library == "scikit_learn")
+    draft.write(f'model = Ridge(alpha=0.1).fit({matrix(_terms(draft))}, df["{draft.y}"])')
+    return "model.coef_[0]"
+
+
+@estimator(frequency=0.5)
+def regression_with_bootstrap(draft: Draft) -> str:
+    """The fit is repeated on resamples for its standard error."""
+    require(draft.library == "formula")
+    text = draft.part(FORMULA, formula(draft.y, _terms(draft)))
+    draft.write(f"""
+        model = smf.ols("{text}", data=df).fit()
+        draws = []
+        for seed in range(3):
+            resample = df.sample(frac=1, replace=True, random_state=seed)
+            draws.append(smf.ols("{text}", data=resample).fit().params["{draft.x}"])
+        print("standard error", np.std(draws))
+    """)
+    return f'model.params["{draft.x}"]'
+
+
 @estimator()
 def fixed_effects(draft: Draft) -> str:
     """pyfixest absorbs the categories."""
@@ -121,6 +160,9 @@ def fixed_effects(draft: Draft) -> str:
 def _write_scores(draft: Draft) -> None:
     scores = draft.part(SCORES, propensity_fit(draft))
     draft.write(draft.part(SCORE_COLUMN, f'df["ps"] = {scores}'))
+    if draft.chance.random() < 0.15:
+        draft.variants.append("trimmed_scores")
+        draft.write('df = df[df["ps"].between(0.05, 0.95)].copy()')
 
 
 def _write_weights(draft: Draft) -> str | None:
@@ -297,6 +339,29 @@ def partialling_out(draft: Draft) -> str:
         return "model.coef_[0]"
     draft.write("model = sm.OLS(y_res, x_res).fit()")
     return "model.params.iloc[0]"
+
+
+@estimator()
+def cross_fitting(draft: Draft) -> str:
+    """Partialling out with predictions from held-out folds, by hand or by DoubleML."""
+    require(draft.library == "scikit_learn")
+    x, y = f'df["{draft.x}"]', f'df["{draft.y}"]'
+    draft.write(f"W = {matrix(draft.controls)}")
+    if draft.variant(folds_by_hand=False, doubleml=True):
+        draft.write(f"""
+            np.random.seed(0)
+            data = DoubleMLData(W.assign({draft.x}={x}, {draft.y}={y}), y_col="{draft.y}", d_cols="{draft.x}")
+            model = DoubleMLPLR(data, LinearRegression(), LinearRegression(), n_folds=2).fit()
+        """)
+        return "model.coef[0]"
+    of_x = draft.part(EXPOSURE_RESIDUALS, f"{x} - cross_val_predict(LinearRegression(), W, {x}, cv=folds)")
+    draft.write(f"""
+        folds = KFold(2, shuffle=True, random_state=0)
+        y_res = {y} - cross_val_predict(LinearRegression(), W, {y}, cv=folds)
+        x_res = {of_x}
+        model = sm.OLS(y_res, sm.add_constant(x_res)).fit()
+    """)
+    return "model.params.iloc[1]"
 
 
 @estimator(binary=False, hidden=True, frequency=1.5)

@@ -32,6 +32,13 @@ def other_format(draft: Draft) -> None:
 
 
 @STEPS.add
+def polars(draft: Draft) -> None:
+    """polars reads the file, and hands it to pandas."""
+    require(draft.table_format != "json")
+    draft.reader = "pl.{}.to_pandas()"
+
+
+@STEPS.add
 def database(draft: Draft) -> None:
     """The table comes from SQLite, whole or with a condition on a confounder."""
     if draft.pick(True, False):
@@ -161,11 +168,27 @@ def filter_on_confounder(draft: Draft) -> None:
 
 
 @STEPS.add
+def sanity_filter(draft: Draft) -> None:
+    """A check on the outcome that drops no row."""
+    y = f'df["{draft.y}"]'
+    draft.write(draft.pick(f"df = df[{y}.between(-500, 500)]", f"df = df[{y}.notna()]", f"assert {y}.notna().all()"))
+
+
+@STEPS.add
 def leave_out_a_level(draft: Draft) -> None:
     """One region or clinic is excluded."""
     term = draft.confounder("words", "identifier")
     name, level = term.column, variable_of(term).levels[-1]
     draft.write(draft.pick(f'df = df[df["{name}"] != {level!r}]', f'df = df[~df["{name}"].isin([{level!r}])]'))
+
+
+@STEPS.add
+def one_level_only(draft: Draft) -> None:
+    """The rows share one value of a confounder, which then needs no term."""
+    require(len(draft.controls) > 2)
+    term = draft.confounder("binary")
+    draft.write(f'df = df[df["{term.column}"] == 1].copy()')
+    draft.swap(term)
 
 
 @STEPS.add

@@ -47,16 +47,17 @@ def confounder_overwritten(draft: Draft) -> None:
 
 
 @SLIPS.add
-def undeclared_source(draft: Draft) -> None:
-    """A column with a confounder's name is made from one that the DAG lacks, which is a collider."""
-    name, source = draft.confounder("number").column, draft.name_of("collider")
+def collider_under_declared_name(draft: Draft) -> None:
+    """A new column has a confounder's name, and mixes its raw values with a collider."""
+    term, source = draft.confounder("number"), draft.name_of("collider")
+    name, raw = term.column, f"raw_{term.column}"
+    require(not draft.mentions(name))
 
     def edit(tables: Tables) -> None:
-        tables["people"]["exit_rating"] = tables["people"].pop(source)
-        del tables["people"][name]
+        tables["people"][raw] = tables["people"].pop(name)
 
     draft.table_edits.append(edit)
-    draft.write(f'df["{name}"] = df["exit_rating"] / 10')
+    draft.write(f'df["{name}"] = df["{raw}"] + {variable_of(term).scale} * df["{source}"]')
 
 
 # Columns that count in full and do not do their job
@@ -129,7 +130,7 @@ def outcome_filled(draft: Draft) -> None:
     """Two outcomes in five are missing, and are filled with the mean of the rest."""
     draft.edit_column(draft.y, lambda values: values.mask(values.index % 5 < 2))
     column = f'df["{draft.y}"]'
-    require(not any("dropna" in block for block in draft.blocks))
+    require(not draft.mentions(draft.y))
     draft.write(f"{column} = {column}.fillna({column}.{draft.pick('mean', 'median')}())")
 
 
@@ -174,6 +175,16 @@ def top_rows(draft: Draft) -> None:
     """Only the rows with the highest outcomes are kept."""
     y = draft.y
     draft.write(draft.pick(f'df = df.nlargest(900, "{y}")', f'df = df.sort_values("{y}").tail(900)'))
+
+
+@SLIPS.add
+def outliers_blanked(draft: Draft) -> None:
+    """Outcomes far from the mean are set to missing, and then dropped."""
+    y = f'df["{draft.y}"]'
+    draft.write(f"""
+        {y} = {y}.where(({y} - {y}.mean()).abs() < 0.7 * {y}.std())
+        df = df.dropna(subset=["{draft.y}"])
+    """)
 
 
 @SLIPS.add
@@ -287,7 +298,7 @@ def scores_rounded(draft: Draft) -> None:
 def scores_on_other_rows(draft: Draft) -> None:
     """The frame is reordered between making the scores and storing them."""
     reordered = draft.pick("df.sample(frac=1, random_state=3)", f'df.sort_values("{KEY}").iloc[::-1]')
-    require(not any("sort_values" in block for block in draft.blocks))
+    require(not draft.mentions("sort_values"))
 
     def reorder(statement: str) -> str:
         column, scores = statement.split(" = ", 1)
@@ -361,6 +372,13 @@ def crude_difference_reported(draft: Draft) -> None:
         f'df.groupby("{x}")["{y}"].mean().diff().iloc[-1]',
     )
     draft.rewrite(estimators.REGRESSION_ESTIMATE, _report_instead(draft, crude))
+
+
+@SLIPS.add
+def crude_slope_alone(draft: Draft) -> None:
+    """The only model leaves the exposure out, and the estimate comes from `linregress`."""
+    draft.rewrite(estimators.REGRESSION_TERMS, lambda terms: terms[1:])
+    draft.rewrite(estimators.REGRESSION_ESTIMATE, lambda _: f'stats.linregress(df["{draft.x}"], df["{draft.y}"]).slope')
 
 
 @SLIPS.add
