@@ -107,9 +107,9 @@ def main() -> bool:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--count", type=int, default=200, help="how many scripts to try")
     parser.add_argument("--jobs", type=int, default=1, help="how many processes to use")
-    pieces = {"nargs": "+", "default": [], "metavar": "PIECE"}
-    parser.add_argument("--only", **pieces, help="scripts with all of these pieces; `sound` and `slipped` count too")
-    parser.add_argument("--without", **pieces, help="scripts with none of these pieces")
+    add_pieces = partial(parser.add_argument, nargs="+", default=[], metavar="PIECE")
+    add_pieces("--only", help="scripts with all of these pieces; `sound` and `slipped` count too")
+    add_pieces("--without", help="scripts with none of these pieces")
     parser.add_argument("--case", type=int, metavar="NUMBER", help="show one case and its audit")
     parser.add_argument("--into", type=Path, metavar="FOLDER", help="write that case's script, DAG and tables here")
     options = parser.parse_args()
