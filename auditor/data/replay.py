@@ -114,8 +114,12 @@ class ApproximateReplay(Replay):
     """For checks on the data, which need neither the exact rows nor every column.
 
     It prefers a step's stand-in, keeps all the rows where their choice cannot be replayed, as after a split with no
-    seed, and leaves out a column that cannot be made.
+    seed, and leaves out a column that cannot be made. Without `keeps_all_rows` it gives up on such a choice.
     """
+
+    def __init__(self, changes: Mapping[Step, Step] | None = None, *, keeps_all_rows: bool = True) -> None:
+        super().__init__(changes)
+        self._forgiven = ("take", "assign") if keeps_all_rows else ("assign",)
 
     def _in_place_of(self, recipe: Step) -> Step:
         if recipe.stand_in:
@@ -130,7 +134,7 @@ class ApproximateReplay(Replay):
     def _perform(self, source: Step, current: Step) -> Any:
         failures = (self._lookup(part) for part in steps_in((source.args, source.kwargs)))
         if failure := next((each for each in failures if isinstance(each, CannotFit)), None):
-            table = self._resolved(source.args[0]) if source.operation in ("take", "assign") else failure
+            table = self._resolved(source.args[0]) if source.operation in self._forgiven else failure
             if source.operation == "assign" and isinstance(table, pd.DataFrame):
                 return table.drop(columns=[source.args[1]], errors="ignore")
             return table if isinstance(failure, NotReplayable) else failure

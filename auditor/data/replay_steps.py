@@ -14,6 +14,8 @@ from auditor.model.recipe import DISTRIBUTIONS, TRANSFORMERS
 
 LARGEST_MADE_ARRAY = 50_000_000
 _ROW = "\0row"
+_CHANCE_DUPLICATES = 0.01
+_FEWEST_IDENTIFIED = 20
 
 
 class OwnStep(NamedTuple):
@@ -244,6 +246,93 @@ def makes_gaps(before: Any, after: Any) -> bool:
     if getattr(after, "dtype", np.dtype(object)).kind == "f":
         is_gone = is_gone | np.isinf(np.asarray(after, dtype=float))
     return bool(np.any(np.asarray(pd.notna(before)) & is_gone))
+
+
+@_step(row_wise=True)
+def blanks_numbers(before: Any, after: Any) -> bool:
+    """Whether a conversion makes a gap of text that has a digit in it."""
+    blanked = pd.Series(before)[np.asarray(pd.isna(after))].dropna()
+    return bool(blanked.astype(str).str.contains(r"\d").any())
+
+
+@_step(row_wise=True)
+def fails_somewhere(mask: Any, holds: bool, *required: Any) -> bool:
+    """Whether a mask loses any row that has a value in each of the required columns."""
+    if not pd.api.types.is_bool_dtype(mask):
+        raise TypeError("this picks rows, and is no mask")
+    is_lost = ~(pd.Series(mask) == holds).to_numpy(dtype=bool, na_value=False)
+    for values in required:
+        is_lost &= np.asarray(pd.notna(values))
+    return bool(is_lost.any())
+
+
+@_step(row_wise=True)
+def is_kept(table: Any, positions: Any) -> Any:
+    return like(table, np.isin(np.arange(len(table)), positions))
+
+
+def _times_taken(positions: Any, rows: int = 0) -> Any:
+    positions = np.asarray(positions, dtype=np.intp)
+    return np.bincount(positions[positions >= 0], minlength=rows)
+
+
+@_step()
+def loses_rows(positions: Any, table: Any) -> bool:
+    return not _times_taken(positions, len(table)).all()
+
+
+@_step()
+def repeats_rows(positions: Any) -> bool:
+    """Whether some rows are taken more often than others."""
+    times = _times_taken(positions)
+    return len(np.unique(times[times > 0])) > 1
+
+
+@_step()
+def changes_rows(positions: Any, table: Any) -> bool:
+    return loses_rows(positions, table) or repeats_rows(positions)
+
+
+@_step()
+def collapses_rows(positions: Any, compared: Any, names: list[Any]) -> bool:
+    """Whether dropping duplicates loses rows that merely happen to agree in one of the named columns.
+
+    Copies of one record go whatever their values, and the rows that are left would then seldom agree by chance.
+    """
+    if len(positions) == len(compared):
+        return False
+    distinct = pd.DataFrame(compared).drop_duplicates()
+    if distinct.shape[1] == 1:
+        return True
+    rows = len(distinct)
+
+    def pairs(keys: list[Any]) -> float:
+        sizes = distinct.groupby(keys, dropna=False, observed=True).size().to_numpy(dtype=float)
+        return float(sizes @ (sizes - 1) / 2)
+
+    def by_chance(name: Any) -> float:
+        """The pairs that agree in the other columns, times the chance that two rows agree in this one."""
+        return pairs([other for other in distinct if other != name]) * pairs([name]) / (rows * (rows - 1) / 2)
+
+    return rows < 2 or any(by_chance(name) > _CHANCE_DUPLICATES * rows for name in names)
+
+
+@_step()
+def is_identifier(values: Any) -> bool:
+    """Whether a column has many distinct words, dates or whole numbers."""
+    distinct = pd.Series(values).dropna().drop_duplicates()
+    return len(distinct) >= _FEWEST_IDENTIFIED and (distinct.dtype.kind != "f" or bool((distinct % 1 == 0).all()))
+
+
+@_step()
+def joined_positions(parts: list[Any]) -> Any:
+    return np.concatenate(parts)
+
+
+@_step()
+def each_row_once(data: pd.DataFrame, side: str) -> Any:
+    """A merge's result, with only the first match of each row of one side."""
+    return data.drop_duplicates(_ROW + side)
 
 
 @_step(row_wise=True)

@@ -1,7 +1,7 @@
 """Replaying a large table a chunk at a time, where every step of the recipe looks at one row only."""
 
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -25,7 +25,9 @@ def _is_row_by_row(recipe: Step, users: list[Step]) -> bool:
     match operation:
         case "@index":
             # As a column, a row's label would differ from chunk to chunk.
-            return all(user.operation == "take" and user.args[1] is recipe for user in users)
+            return all(
+                user.operation == "is_kept" or (user.operation == "take" and user.args[1] is recipe) for user in users
+            )
         case "pick":
             return options[0] != "iloc" and isinstance(options[1], Step)
         case "categorical":
@@ -67,13 +69,18 @@ class Stream:
 
         return self.chunks.total(visit_chunk, join, self.columns)
 
-    def is_true_of_some_row(self, evidence: Step) -> bool | None:
-        """None when it cannot be replayed."""
-        recipe = self.detached(evidence)
-        try:
-            return bool(self.total(lambda replay, _: replay.value(recipe), max))
-        except CannotFit:
-            return None
+    def are_true_of_some_row(self, tests: Sequence[Step]) -> list[bool | None]:
+        """The answer to each test, or None for one that cannot be replayed."""
+        recipes = [self.detached(test) for test in tests]
+
+        def answer(replay: Replay, recipe: Step) -> float:
+            try:
+                return float(replay.value(recipe))
+            except CannotFit:
+                return np.nan
+
+        answers = self.total(lambda replay, _: [answer(replay, recipe) for recipe in recipes], np.maximum)
+        return [None if np.isnan(each) else bool(each) for each in answers]
 
 
 def stream_for(recipes: Iterable[Step], origin: DataSource | None) -> Stream | None:

@@ -32,14 +32,15 @@ class ReplayView:
 
         return ApproximateReplay()
 
+    @cached_property
+    def _by_stand_ins(self) -> "Replay":
+        from auditor.data.replay import ApproximateReplay
+
+        return ApproximateReplay(keeps_all_rows=False)
+
     def peek(self, recipe: Step) -> Any:
         """The real value, or None when it cannot be replayed."""
-        if _is_blocked(recipe):
-            return None
-        try:
-            return self.replay.value(recipe)
-        except CannotFit:
-            return None
+        return None if _is_blocked(recipe) else _value(self.replay, recipe)
 
     def header(self, source: DataSource) -> Sequence[Hashable] | None:
         if source.path and source.separator and (names := _first_line(source.path, source.separator)):
@@ -48,7 +49,8 @@ class ReplayView:
             return table.header(source.requested)
         if chunks := chunks_of(source):
             return chunks.stored_names
-        frame = self.peek(source.recipe)
+        stand_in = source.recipe.stand_in
+        frame = _value(self._by_stand_ins, stand_in) if stand_in else self.peek(source.recipe)
         return None if frame is None else list(frame.columns)
 
     def is_large(self, source: DataSource) -> bool:
@@ -59,9 +61,20 @@ class ReplayView:
             from auditor.data.streaming import stream_for
 
             if stream := stream_for([evidence], source):
-                return stream.is_true_of_some_row(evidence)
-        answer = self.peek(evidence)
-        return None if answer is None else bool(answer)
+                return stream.are_true_of_some_row([evidence])[0]
+        return None if _is_blocked(evidence) else _answer(self.replay, evidence)
+
+    def shows_each(self, tests: Sequence[Step], source: DataSource, *, on_more_rows: bool) -> Sequence[bool | None]:
+        if self.is_large(source):
+            from auditor.data.streaming import stream_for
+
+            if stream := stream_for(tests, source):
+                return stream.are_true_of_some_row(tests)
+        answers = [self.shows(test, source) for test in tests]
+        if None not in answers or source.header is None:
+            return answers
+        replay = self._approximate if on_more_rows else self._by_stand_ins
+        return [_answer(replay, test) if known is None else known for test, known in zip(tests, answers, strict=True)]
 
     def retains(
         self, source: Step, fitted: Sequence[Step], origin: DataSource, *, linear: bool, exactly: bool
@@ -86,6 +99,18 @@ class ReplayView:
             yield ApproximateReplay({origin.recipe: step("value", random_rows(recipes, origin))}), _FEWEST_SAMPLED
         yield self.replay, 0
         yield self._approximate, 0
+
+
+def _value(replay: "Replay", recipe: Step) -> Any:
+    try:
+        return replay.value(recipe)
+    except CannotFit:
+        return None
+
+
+def _answer(replay: "Replay", test: Step) -> bool | None:
+    answer = _value(replay, test)
+    return None if answer is None else bool(answer)
 
 
 def _first_line(path: Path, separator: str) -> list[str] | None:

@@ -96,7 +96,7 @@ class AvailableColumns:
         origin, gaps = factor.origin, factor.missing_when
         if not (self._may_load and origin):
             return False
-        tests = [gap.evidence for gap in gaps if gap.evidence and gap.evidence.operation == "makes_gaps"]
+        tests = [gap.evidence for gap in gaps if gap.evidence and not (gap.presumed or gap.incidental)]
         if any(map(origin.shows, tests)):
             return True
         return bool(self.resolver.of_factor(factor).check) and not retained([factor], self.resolver, linear=True)
@@ -110,7 +110,7 @@ class AvailableColumns:
                 mapping.node
                 and mapping.node not in found
                 and is_faithful
-                and all(gap.evidence for gap in state.missing_when)
+                and all(gap.incidental or not gap.presumed for gap in state.missing_when)
             ):
                 holders.setdefault(mapping.node, []).append(str(name))
         return holders

@@ -8,6 +8,7 @@ from auditor.graph.dag import Nodes
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver, has_all_dummies
 from auditor.judge.question import NodeRef
 from auditor.judge.retention import has_table, retained
+from auditor.judge.row_filters import RowJudge, weights_count_rows
 from auditor.model.lineage import Filter, Unknown
 from auditor.model.places import Place, Site
 from auditor.model.spec import Column, ModelSpec, Role, Term
@@ -42,6 +43,8 @@ class Binding:
     """Steps that may have changed the rows or the columns, which leave the terms to be judged by name."""
     unchecked: dict[str, Unchecked] = field(default_factory=dict)
     """The adjusted nodes that a step may have lost, where the data cannot say."""
+    unchecked_rows: tuple[Filter, ...] = ()
+    """The steps that are taken to change no row, since there is no table."""
 
 
 def exposures_in(fit: ModelSpec, resolver: ColumnResolver) -> tuple[str, ...]:
@@ -69,6 +72,7 @@ class Binder:
         self.row_filters: dict[str, RowFilter] = {}
         self.filters: dict[str, list[Filter]] = defaultdict(list)
         self.pinned: set[str] = set()
+        self.unchecked_rows: list[Filter] = []
 
     def bind(self, outcome: str) -> Binding:
         fit = self.fit
@@ -77,19 +81,19 @@ class Binder:
         adjusted = self._adjusted()
         if fit.response:
             self._require_intact(fit.response)
-        weights_filter = self._weights(fit.weights) if fit.weights else None
+        weights_filter = self._weights(fit.weights) if fit.weights and not weights_count_rows(fit) else None
         helpers = [
             Binder(helper, tuple(self.exposures), self.resolver).bind(outcome)
             for helper in sorted(self.scores, key=lambda helper: helper.site.line)
         ]
-        for condition in fit.filters:
-            self._filter(condition, adjusted)
+        self._select_rows(adjusted, outcome)
         instruments = frozenset[str]().union(*(self._use(factor, "an instrument").nodes for factor in fit.instruments))
         self._check_endogenous()
         propensity, reweighted = None, frozenset[str]()
         for helper in helpers:
             self.undeclared |= helper.undeclared
             self.unchecked |= helper.unchecked
+            self.unchecked_rows += helper.unchecked_rows
             self.doubts += helper.doubts
             self.unknown = self.unknown or helper.unknown
             if helper.fit.response and self.resolver.of_factor(helper.fit.response).node in self.dag.selection:
@@ -122,6 +126,7 @@ class Binder:
             unknown=self.unknown,
             doubts=tuple(dict.fromkeys(self.doubts)),
             unchecked=self.unchecked,
+            unchecked_rows=tuple(self.unchecked_rows),
         )
 
     def _require_intact(self, column: Column) -> None:
@@ -226,37 +231,24 @@ class Binder:
         parents = mapping.nodes - (self.exposures | self.dag.selection if mapping.scores else frozenset())
         return self._add_filter(f"weights={weights.name}", parents, weights.place, listed=False)
 
-    def _filter(self, condition: Filter, adjusted: Nodes) -> None:
-        mapping = self.resolver.of(condition.test)
-        is_declared = all(source.declared for source in mapping.sources)
-        if condition.only_if_declared and not is_declared:
-            return
-        if condition.unknown:
-            # Dropping rows by what the model holds fixed anyway would do no further harm.
-            self.doubts += [] if is_declared and mapping.nodes <= self.places.keys() else [condition.unknown]
-            return
-        if condition.evidence and (
-            (is_declared and mapping.nodes <= adjusted) or not self._happens(condition, mapping)
-        ):
-            return
-        self._note(mapping, f"which `{condition.text}` selects rows by", condition.site.place)
-        scored = (self.resolver.of_factor(factor).nodes for fit in mapping.scores for factor in fit.factors)
-        parents = mapping.nodes.union(*scored)
-        if name := self._add_filter(
-            condition.text, parents, condition.site.place, condition.explicit and not mapping.scores
-        ):
-            self.filters[name].append(condition)
-        if mapping.node and mapping.pins_when == condition.holds and not (mapping.base and mapping.base.part):
-            self.pinned.add(mapping.node)
-
-    def _happens(self, condition: Filter, mapping: ColumnMapping) -> bool:
-        assert condition.evidence is not None
-        return any(origin.shows(condition.evidence) for origin in {raw.origin for raw in mapping.raws})
+    def _select_rows(self, adjusted: Nodes, outcome: str) -> None:
+        rows = RowJudge(self.fit, self.exposures, outcome, self.resolver).judge(adjusted, frozenset(self.places))
+        self.pinned |= rows.pinned
+        self.doubts += rows.doubts
+        self.unchecked_rows += rows.unchecked
+        for condition, mapping, parents in rows.selections:
+            self._note(mapping, f"which `{condition.text}` selects rows by", condition.site.place)
+            is_listed = condition.explicit and not mapping.scores
+            if name := self._add_filter(condition.text, parents, condition.site.place, is_listed):
+                self.filters[name].append(condition)
+                self.row_filters[name] = self.row_filters[name]._replace(fix=condition.fix)
 
     def _add_filter(self, text: str, parents: Nodes, place: Place, listed: bool) -> str | None:
         if parents <= self.dag.selection:
             return None
         name = self._unused_name(text)
+        if name in self.row_filters and self.row_filters[name].parents != parents:
+            name += f" on {', '.join(sorted(parents))}"
         while name in self.row_filters and self.row_filters[name].parents != parents:
             name += "'"
         self.row_filters.setdefault(name, RowFilter(parents, place, listed))

@@ -129,6 +129,7 @@ def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns
         for node, step in unchecked.items()
         if not step.unknown
     ]
+    assumed += dict.fromkeys(unchecked_rule.rows_finding(each.text, each.site.place) for each in binding.unchecked_rows)
     result = ModelResult(
         *binding.fit.site.place,
         binding.exposures,

@@ -1,9 +1,9 @@
 """What a column was made from, and why rows were left out. The judge reads these against the DAG."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from auditor.model.places import Site
 from auditor.model.recipe import Step
@@ -111,6 +111,15 @@ class Dummy(Lineage):
         return (self.inner,)
 
 
+def ancestry(lineage: Lineage) -> Iterator[Lineage]:
+    """A lineage and all that went into it, each once."""
+    pending, seen = [lineage], {lineage}
+    while pending:
+        yield (current := pending.pop())
+        pending += [part for part in dict.fromkeys(current.parts) if part not in seen]
+        seen.update(current.parts)
+
+
 def has_sources(lineage: Lineage) -> bool:
     """False for constants and random draws, which owe nothing to any table."""
     return not isinstance(lineage, Derived) or lineage.has_sources
@@ -123,22 +132,38 @@ def coarse(inputs: Iterable[Lineage]) -> Derived:
 
 @dataclass(frozen=True, eq=False)
 class Filter:
-    """One condition that the fitted rows meet."""
+    """One condition that the fitted rows meet, or any other step that loses, repeats or collapses rows."""
 
     test: Lineage
+    """What stands behind it."""
     text: str
     site: Site
     holds: bool = True
     """False when the rows are those that fail `test`."""
     explicit: bool = True
-    """False for selection by a sort order, by weights or by missing values that the file made."""
-    only_if_declared: bool = False
+    """False unless the script spells the condition out, as it does not for a sort order, gaps or a merge."""
     bypass: Mapping[Step, Step] = field(default_factory=dict)
     """Replacements that replay the frame without this filter."""
     evidence: Step | None = None
-    """Where given, the filter counts only if this replays as true."""
+    """Replays as whether the step changes any row. If it does not, it is no filter."""
+    presumed: bool = True
+    """Whether it counts where the data cannot say."""
     unknown: Unknown | None = None
     """Set for a step that was not understood, and may or may not drop rows by the sources of `test`."""
+    incidental: bool = False
+    """Set for the rows that go on the way, in a `dropna` or a merge. These put nothing into any column's values."""
+    keys: tuple[Lineage, ...] = ()
+    """The columns that it matches rows by. Those that the DAG declares stand behind it too."""
+    applies_to: tuple[Lineage, ...] = ()
+    """Where given, the columns of the table that it acts on. That is a mere lookup unless it holds the outcome."""
+    unless_fitted: tuple[Lineage, ...] = ()
+    """Columns that the lost rows lack. A fit that uses one would drop those rows itself, whatever `test` is."""
+    counts: tuple[Lineage, ...] | None = None
+    """For an aggregation, the columns that count each cell's rows. As weights, they undo it."""
+    table: "Callable[[bool], Iterable[Table]] | None" = None
+    """Gives the table that `evidence` is about. Evidence then passes over rows with gaps in any further arguments."""
+    fix: str | None = None
+    """What to do if it biases the effect, where that is not simply to drop it."""
 
 
 class ColumnState(NamedTuple):
@@ -147,13 +172,28 @@ class ColumnState(NamedTuple):
     """The conditions under which the file left this column's values in place. Dropping its gaps applies them."""
 
 
+class Table(Protocol):
+    """A frame's columns by name, and the recipe for its values."""
+
+    @property
+    def recipe(self) -> Step: ...
+
+    @property
+    def columns(self) -> Mapping[Hashable, ColumnState] | None: ...
+
+
 def filled(column: ColumnState, *filling: ColumnState) -> ColumnState:
     """The column with its gaps filled. Values that the script had turned into gaps may all have become one."""
-    lineage, gaps = column
+    lineage, gaps = column.lineage, deliberate(column.missing_when)
     if gaps:
         lineage = Derived(Kind.CHECK, (lineage,), gaps[0].site, keeps_unit=True)
     sources = (*(part.lineage for part in filling), *(gap.test for gap in (*gaps, *_unread(filling))))
     return ColumnState(Derived(Kind.FILLED, (lineage, *sources)))
+
+
+def deliberate(filters: Iterable[Filter]) -> tuple[Filter, ...]:
+    """Those that are not incidental."""
+    return tuple(each for each in filters if not each.incidental)
 
 
 def _unread(columns: Iterable[ColumnState]) -> list[Filter]:

@@ -284,7 +284,8 @@ OPERATIONS = (
         ".{ravel, flatten, squeeze}()",
         ".reshape(*shape)",
         "pandas.merge(left, right, how, on, **kwargs)",
-        ".merge(right, how, on, *, left_on, right_on, left_index, right_index, sort, suffixes, copy, validate)",
+        """.merge(right, how, on, *, left_on, right_on, left_index, right_index, sort, suffixes, copy, indicator,
+            validate)""",
         ".join(other, on, how, lsuffix, rsuffix, sort, validate)",
         "pandas.concat(objs, *, axis, join, ignore_index, verify_integrity, sort, copy)",
         "pandas.get_dummies(data, prefix, prefix_sep, dummy_na, columns, sparse, drop_first, dtype)",
@@ -361,7 +362,7 @@ OPERATIONS = (
     _of(
         Shape.SOURCE,
         f"pandas.{{read_csv, read_table}}(filepath_or_buffer, *, {_CSV_OPTIONS})",
-        "pandas.read_parquet(path, engine, columns, *, dtype_backend, storage_options)",
+        "pandas.read_parquet(path, engine, columns, *, filters, dtype_backend, storage_options)",
         "pandas.read_feather(path, columns, *, use_threads, dtype_backend, storage_options)",
         """pandas.read_excel(io, sheet_name, *, header, names, index_col, usecols, dtype, engine, true_values,
             false_values, skiprows, nrows, na_values, keep_default_na, na_filter, parse_dates, date_format, thousands,

@@ -19,6 +19,9 @@ class DataView(Protocol):
     def shows(self, evidence: Step, source: "DataSource") -> bool | None:
         """Whether a test is true of some row, or None when the data cannot say."""
 
+    def shows_each(self, tests: Sequence[Step], source: "DataSource", *, on_more_rows: bool) -> Sequence[bool | None]:
+        """The same for several, also by stand-ins. `on_more_rows` keeps all rows where their choice is not known."""
+
     def is_large(self, source: "DataSource") -> bool:
         """Whether a table is read a chunk at a time."""
 

@@ -24,6 +24,8 @@ class RowFilter(NamedTuple):
     parents: Nodes
     place: Place
     listed: bool
+    fix: str | None = None
+    """What to do about it, where that is not simply to drop it."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,9 @@ _DOCUMENTATION = """
 Keeping only some rows holds fixed whatever decides them, just as a feature would. A row filter is taken to
 define the population on purpose, and is an error only if it biases the effect within its rows:
 `df[df.age >= 18]` passes, and `df[df.spend > 0]` does not. Weights, a sort before `head`, and missing values
-that the file makes and then drops count as filters too.
+that the file makes and then drops count as filters too. So do a `dropna` on other columns than the model's, a merge
+that loses or repeats rows, `drop_duplicates`, an aggregation and a query's `WHERE`. A step that the data show to
+change no row is no filter.
 
 A `role=selection` node must also leave the effect the same as in the whole population.
 
@@ -53,7 +55,8 @@ def _filter_finding(context: RuleContext, fault: Fault, filters: list[str]) -> F
         Cause.MEDIATOR: "which carries part of the effect or follows from something that does",
     }.get(fault.cause, "which opens a path that was closed")
     message = f"`{filters[0]}` selects rows by {listed(sorted(variables))}, {why}"
-    fix = _fix(context, fault) if fault.closers else f"drop `{filters[0]}`"
+    remedy = context.proposal.filters[filters[0]].fix or f"drop `{filters[0]}`"
+    fix = _fix(context, fault) if fault.closers else remedy
     return RULE.finding(context, variables, message, fix, fault.path, in_repair=True)
 
 

@@ -12,6 +12,9 @@ Rounding, caps and lookups are alike. The verdict takes the variable to be intac
     df = pd.read_sql(query, connection)
     df["share"] = df.share.astype(int)
 
+Or a `dropna`, a merge or a logarithm would bias the effect if it lost or repeated rows, and no table shows whether it
+does. The verdict takes it to keep each row once.
+
 Or the project pins no release of pandas, and the verdict differs between releases. The stricter one is given.
 
 **Fix.** Give the table with `--data`, or pin pandas in `requirements.txt` or `pyproject.toml`.
@@ -22,6 +25,12 @@ def finding(node: str, code: str, place: Place) -> Finding:
     """For a needed node, at the step that may have lost it."""
     message = f"`{code}` is taken to keep all of {node}, since there is no table to check it on"
     return RULE.finding_at(place, (node,), message, "give the table with --data")
+
+
+def rows_finding(code: str, place: Place) -> Finding:
+    """For a step that would bias the effect if it lost, repeated or misplaced rows."""
+    message = f"`{code}` is taken to lose, repeat or misplace no row, since there is no table to check it on"
+    return RULE.finding_at(place, (), message, "give the table with --data")
 
 
 def release_finding(release: str, code: str, place: Place) -> Finding:

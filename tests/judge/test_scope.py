@@ -30,7 +30,7 @@ CASES = {
     "one model on two sets of rows": (SPELLED_OUT.format(ACCEPT) + "fit(df)\nfit(df[df.age > 30])", [True, True]),
     "a caller's own filter": (
         SPELLED_OUT.replace(" + skill", "").format("# audit: accept[selection] known")
-        + "fit(df[df.wage > 20])\nfit(df[df.wage > 26])",
+        + "fit(df[df.wage > 27])\nfit(df[df.wage > 26])",
         [False, False],
     ),
     "a fault that the function spells out": (

@@ -102,7 +102,7 @@ UNCLEAR_FRAMES = {
     "a list of values": "df['age'] = [value for value in df.skill]",
     "a list of flags": "df = df[[value > 25 for value in df.wage]]",
     "either frame": "(df if os.getenv('A') else df.copy()).query('wage > 25', inplace=True)",
-    "filtered while loading": "df = pd.read_parquet('workers.parquet', filters=[('wage', '>', 25)])",
+    "filtered while loading": "df = pd.read_parquet('workers.parquet', filters=os.environ['WHERE'])",
     "a patched library": "real = smf.ols\nsmf.ols = lambda formula, data: real(formula + ' + skill', data)",
     "unknown gaps": "import helpers\ndf['ok'] = helpers.check(df.wage)\ndf = df.dropna()",
     "sorted values": "df['age'] = df.age.sort_values().values",

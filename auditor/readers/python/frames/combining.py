@@ -1,4 +1,4 @@
-"""Making one frame of several things: constructors, concatenation and merges."""
+"""Making one frame of several things: constructors and concatenation."""
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
@@ -13,15 +13,15 @@ from auditor.model.lineage import (
     Raw,
     Unreadable,
     coarse,
+    deliberate,
     has_sources,
     unread_step,
 )
-from auditor.model.recipe import Step, blocked, step
-from auditor.model.sources import DataSource
+from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.alignment import misplaced, placed
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.elementwise import as_array, converted
-from auditor.readers.python.frames.frame import Frame, as_state, implicit, method, same_call, sourceless, stored
+from auditor.readers.python.frames.frame import Frame, as_state, implicit, same_call, sourceless, stored
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
@@ -185,10 +185,11 @@ def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
     shared = tuple(dict.fromkeys((*shared, *(each for state in states for each in state.rows.unread))))
     # A row is kept if it passed one part's filters or another's, which is a single condition on them all.
     own = [each for state in states for each in state.rows.filters if each not in shared]
+    shared, own = (*shared, *(each for each in own if each.incidental)), list(deliberate(own))
     either = Filter(
         coarse(each.test for each in own), call.site.brief, call.site, explicit=any(each.explicit for each in own)
     )
-    rows = RowState(filters=(*shared, either) if own else shared, index=first.rows.index)
+    rows = RowState(filters=(*shared, _checkable(either, states, recipe)) if own else shared, index=first.rows.index)
     if all(state.unlisted == {} and not state.columns for state in states):
         hidden_by = next(filter(None, (state.hidden_by for state in states)), None)
         return FrameState({}, recipe, rows, first.origin, unlisted={}, hidden_by=hidden_by)
@@ -202,6 +203,18 @@ def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
     if first.series and len(columns) > 1:
         raise call.not_understood()
     return FrameState(columns, recipe, rows, first.origin, series=first.series, stacked=tuple(states))
+
+
+def _checkable(either: Filter, parts: list[FrameState], recipe: Step) -> Filter:
+    """Parts of one table select nothing if together they have each of its rows once."""
+    pasts = [{state for state, _ in part.history()} for part in parts]
+    whole = next((state for state, _ in parts[0].history() if all(state in past for past in pasts)), None)
+    if whole is None:
+        return either
+    positions = step("joined_positions", [part.places_in(whole) for part in parts])
+    is_untouched = all(part.columns == whole.columns and part.series == whole.series for part in parts)
+    bypass = {recipe: step("value", whole.recipe)} if is_untouched else {}
+    return replace(either, evidence=step("changes_rows", positions, whole.recipe), bypass=bypass)
 
 
 def _stacked_lineage(parts: list[Lineage], call: Call) -> Lineage:
@@ -240,66 +253,3 @@ def _array(call: Call) -> Value:
     if is_plain(data):
         return Frame(sourceless(same_call("numpy.asarray", call)))
     return Frame(as_array(converted(as_state(data, call), call.get(1, "dtype"), call), call))
-
-
-@listed_function("pandas.merge")
-def _merge_function(call: Call) -> Value:
-    options = {name: value for name, value in call.kwargs.items() if name != "left"}
-    return ops.call_method(Frame(as_state(call.raw(0, "left"), call)), "merge", call.given(*call.args[1:], **options))
-
-
-@method("merge", "join")
-def _merge(left: FrameState, call: Call) -> FrameState:
-    right = as_state(call.raw(0, "right", "other"), call)
-    is_join = call.name == "join"
-    how = call.get(2 if is_join else 1, "how", default="left" if is_join else "inner")
-    if how not in ("left", "inner", "right", "outer", "full"):
-        raise call.not_understood()
-    options = {name: value for name, value in call.kwargs.items() if name not in ("right", "other")}
-    sides = step("with_row_numbers", left.recipe, "left"), step("with_row_numbers", right.recipe, "right")
-    numbered = same_call(f".{call.name}", call.given(*call.args[1:], **options), *sides)
-    recipe = step("without_row_numbers", numbered, site=call.site)
-    positions, right_positions = (step("kept_row_numbers", numbered, side) for side in ("left", "right"))
-
-    right_filters, left_filters = right.rows.beyond(left.rows), left.rows.beyond(right.rows)
-    keeps_left, keeps_right = how in ("left", "outer", "full"), how in ("right", "outer", "full")
-    rows = RowState(filters=left.rows.filters, sort_keys=left.rows.sort_keys)
-    rows = rows.passing(right.rows.unread if keeps_left else right_filters)
-    if is_join:
-        rows = replace(rows, index=left.rows.index)
-    right_gaps = tuple(map(implicit, right_filters if keeps_left else ()))
-    if keeps_right and left_filters:
-        raise call.not_understood()
-    try:
-        left, right = left.listed(), right.listed()
-    except Unreadable:
-        return _merged_blindly(left, right, recipe, rows.passing(right_gaps), call)
-
-    clashes = left.columns.keys() & right.columns.keys()
-    keys = call.names(None, "on") or None
-    if keys is None and not is_join and not {"left_on", "left_index"} & call.kwargs.keys():
-        keys = list(clashes)
-    same_keys = set(call.names(None, "left_on")) & set(call.names(None, "right_on"))
-    renamed = clashes - set(keys or ()) - same_keys
-    usual = (call.get(None, "lsuffix", default=""), call.get(None, "rsuffix", default="")) if is_join else ("_x", "_y")
-    columns: dict[Hashable, ColumnState] = {}
-    for side, suffix, gaps in zip(
-        (left, right),
-        ops.elements(call.plain(call.raw(None, "suffixes", default=usual)), call),
-        ((), right_gaps),
-        strict=True,
-    ):
-        for name, trace in side.columns.items():
-            label = f"{name}{suffix or ''}" if name in renamed else name
-            columns.setdefault(label, trace._replace(missing_when=trace.missing_when + gaps))
-    joined = ((right, right_positions),)
-    return left.then(recipe, columns=columns, rows=rows, positions=positions, series=False, joined=joined)
-
-
-def _merged_blindly(left: FrameState, right: FrameState, recipe: Step, rows: RowState, call: Call) -> FrameState:
-    """A merge of frames whose columns cannot all be listed. Those not yet named are taken by name."""
-    if left.columns.keys() & right.columns.keys() - set(call.names(None, "on")):
-        raise call.not_understood()
-    origin = DataSource(call.context.view, "the merged tables", blocked(call.site), call.site)
-    columns, hidden_by = {**right.columns, **left.columns}, left.hidden_by or right.hidden_by
-    return FrameState(columns, recipe, rows, origin, unlisted={}, hidden_by=hidden_by)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from auditor.model.lineage import ColumnState, Derived, Filter, Kind, coarse, filled
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, coarse, deliberate, filled
 from auditor.model.operations import Operation, Shape, names_of, operation
 from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, lineages, method, same_method, stored
@@ -90,13 +90,15 @@ def _may_erase(row: Operation, operand: Value) -> bool:
     return isinstance(operand, list | tuple | range) or (isinstance(operand, Statistic) and row is _MULTIPLICATION)
 
 
-def possible_gaps(before: FrameState, after: FrameState, call: Call) -> FrameState:
+def possible_gaps(before: FrameState, after: FrameState, call: Call, test: str = "makes_gaps") -> FrameState:
     """A lookup, a set of bins or a logarithm leaves gaps only if the data has values that it does not cover."""
     columns = {}
     for name, column in after.columns.items():
         old, new = (state if state.series else state.listed().column(name, call.site) for state in (before, after))
-        evidence = step("makes_gaps", old.recipe, new.recipe)
-        gap = Filter(coarse([old.only.lineage]), call.site.brief, call.site, explicit=False, evidence=evidence)
+        evidence = step(test, old.recipe, new.recipe)
+        gap = Filter(
+            coarse([old.only.lineage]), call.site.brief, call.site, explicit=False, evidence=evidence, presumed=False
+        )
         columns[name] = column._replace(missing_when=(*column.missing_when, gap))
     return replace(after, columns=columns)
 
@@ -163,10 +165,21 @@ def _is_in(state: FrameState, call: Call) -> FrameState:
     recipe = same_method(state, call)
     if isinstance(values, Frame):
         # Keys taken from filtered rows carry those filters, whatever the key is.
-        tests = [condition.test for condition in values.state.rows.beyond(state.rows)]
-        return state.then(recipe, columns={state.name: ColumnState(coarse(tests or [state.only.lineage]))})
+        tests = [condition.test for condition in deliberate(values.state.rows.beyond(state.rows))]
+        is_match = not tests and state.series and values.state.series and _is_from_elsewhere(values.state, state)
+        columns = {state.name: ColumnState(coarse(tests or _in_either(state, values.state)))}
+        return state.then(recipe, columns=columns, logic=("isin", (state, values.state)) if is_match else None)
     kind = Kind.EQUALS if isinstance(values, list | tuple | set) and len(values) == 1 else Kind.COARSE
     return derive(kind, recipe, [Frame(state), values], call)
+
+
+def _is_from_elsewhere(values: FrameState, state: FrameState) -> bool:
+    return values.origin is not None and values.origin is not state.origin
+
+
+def _in_either(state: FrameState, values: FrameState) -> list[Lineage]:
+    """A key, and the columns whose gaps kept some keys out of `values`."""
+    return [state.only.lineage, *(each.test for each in values.rows.beyond(state.rows) if each.unless_fitted)]
 
 
 @method("isna", "isnull", "notna", "notnull")
@@ -174,7 +187,7 @@ def missing_test(state: FrameState, call: Call, recipe: Step | None = None) -> F
     """Whether each value is missing, which depends on the conditions behind its gaps too."""
     result = derive(Kind.COARSE, recipe or same_method(state, call), [Frame(state)], call)
     columns = {
-        name: ColumnState(coarse([column.lineage, *(gap.test for gap in column.missing_when)]))
+        name: ColumnState(coarse([column.lineage, *(gap.test for gap in deliberate(column.missing_when))]))
         for name, column in result.columns.items()
     }
     is_missing = call.last_name in ("isna", "isnull", "isnan")

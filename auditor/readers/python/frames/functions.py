@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from auditor.model.operations import Shape, names_of, operation
 from auditor.readers.python.frames.arguments import listed_function
-from auditor.readers.python.frames.elementwise import computed, missing_test
+from auditor.readers.python.frames.elementwise import computed, missing_test, possible_gaps
 from auditor.readers.python.frames.frame import Frame, as_state, same_call, spread_arguments
 from auditor.readers.python.frames.missing import where
 from auditor.readers.python.frames.summaries import across_columns, combined, is_across_columns, summary
@@ -26,7 +26,11 @@ def _by_its_row(call: Call) -> Value:
         recipe = same_call("if_possible", call.given(call.last_name, call.raw(0, "arg"), **options))
     if not any(isinstance(operand, Frame) for operand in operands):
         return combined(recipe, call.known(operands))
-    return Frame(computed(call.name, recipe, operands, call))
+    result = computed(call.name, recipe, operands, call)
+    if call.raw(None, "errors") == "coerce":
+        # Words such as "n/a" were gaps already, and "1,200" was not.
+        result = possible_gaps(as_state(call.raw(0, "arg"), call), result, call, test="blanks_numbers")
+    return Frame(result)
 
 
 @listed_function(*names_of(Shape.VALUES, r"math\..*"))

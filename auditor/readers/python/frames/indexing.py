@@ -234,7 +234,9 @@ def _partly_assigned(column: FrameState, mask: Value, value: Value, at: Call) ->
     old = column.only
     if old.missing_when and not is_nan(value):
         # This may have filled the gaps, or only some of them.
-        left_over = tuple(replace(gap, evidence=step("has_gaps", recipe)) for gap in old.missing_when)
+        left_over = tuple(
+            replace(gap, evidence=step("has_gaps", recipe), table=None, presumed=False) for gap in old.missing_when
+        )
         column = replace(column, columns={column.name: filled(old)._replace(missing_when=left_over)})
     result = where(mask, value, math.nan if _is_empty(old.lineage) else Frame(column), recipe, at)
     return replace(result, rows=column.rows, positions=None, earlier=column)

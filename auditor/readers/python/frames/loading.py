@@ -11,11 +11,13 @@ from auditor.model.lineage import Filter, coarse
 from auditor.model.operations import Shape, names_of, signature
 from auditor.model.recipe import Step, blocked
 from auditor.model.sources import DataSource
-from auditor.readers.python.frames.arguments import unlisted_argument
+from auditor.readers.python.frames.arguments import unlisted_argument, with_unread_rows
 from auditor.readers.python.frames.columns import indexed
-from auditor.readers.python.frames.frame import Frame, for_replay
+from auditor.readers.python.frames.frame import Frame, as_state, for_replay
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.older_pandas import modernised
+from auditor.readers.python.frames.rows import choose_rows
+from auditor.readers.python.frames.snippets import evaluate_query
 from auditor.readers.python.frames.state import FrameState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
@@ -52,9 +54,12 @@ def load(call: Call) -> FrameState:
     new_names = options.pop("names") if "names" in options and options.get("header") == 0 else None
     if new_names:
         del options["header"]
+    conditions = options.pop("filters", None) if call.last_name == "read_parquet" else None
     state = starting_frame(_origin(name, options, call))
     if argument := parameters.unlisted(call.args, call.kwargs):
         return state.invalidated(unlisted_argument(argument, call))
+    if conditions is not None:
+        state = _filtered(state, conditions, call)
     if new_names:
         state = relabelled(state, ops.elements(call.plain(new_names), call), call)
     if isinstance(missing_codes := options.get("na_values"), dict):
@@ -100,6 +105,23 @@ def _with_gaps(state: FrameState, missing_codes: dict[Hashable, Value], call: Ca
             gap = Filter(coarse([trace.lineage]), f"na_values of {name}", call.site, explicit=False)
             columns[name] = trace._replace(missing_when=(gap,))
     return replace(state, columns=columns)
+
+
+def _filtered(state: FrameState, conditions: Value, call: Call) -> FrameState:
+    """Parquet's `filters`: a list of (column, comparison, value), or a list of such lists as alternatives."""
+    conditions = call.evaluator.attempt(call, call.plain, conditions)
+    if not (isinstance(conditions, list) and conditions):
+        return with_unread_rows(state, call.unknown("has filters that are not understood"))
+
+    def spelled(name: str, comparison: str, value: Value) -> str:
+        value = list(value) if isinstance(value, set | tuple) else value
+        test = f"`{name}` {'==' if comparison == '=' else comparison} {value!r}"
+        return f"{test} and `{name}`.notna()" if comparison == "!=" else test
+
+    alternatives = [conditions] if isinstance(conditions[0][0], str) else conditions
+    query = " or ".join(" and ".join(call.really(spelled, *each) for each in part) for part in alternatives)
+    kept = choose_rows(state, Frame(evaluate_query(state, call, query)), "loc", call)
+    return as_state(ops.call_method(Frame(kept), "reset_index", call.given(drop=True)), call)
 
 
 def _only(state: FrameState, wanted: Value, call: Call) -> FrameState:

@@ -51,6 +51,7 @@ def where(test: Value, if_true: Value, if_false: Value, recipe: Step, at: Call) 
                 keeps_when,
                 False,
                 bypass=overruled(mask.recipe, keeps_when),
+                evidence=step("makes_gaps", kept.state.recipe, recipe) if isinstance(kept, Frame) else None,
             )
             return replace(result, columns={result.name: trace._replace(missing_when=(*trace.missing_when, gap))})
         if isinstance(kept, Frame) and _tests_only(mask, trace):
@@ -128,5 +129,6 @@ def _recoded(state: FrameState, name: Hashable, table: dict[Hashable, Value], re
     if len(kept) == len(table):
         return trace
     bypass = {recipe: state.recipe}
-    gap = Filter(coarse([trace.lineage]), call.site.brief, call.site, explicit=False, bypass=bypass)
+    evidence = step("makes_gaps", *(step("column", table, name, None) for table in (state.recipe, recipe)))
+    gap = Filter(coarse([trace.lineage]), call.site.brief, call.site, explicit=False, bypass=bypass, evidence=evidence)
     return trace._replace(missing_when=(*trace.missing_when, gap))

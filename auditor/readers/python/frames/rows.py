@@ -1,10 +1,21 @@
 """Choosing and ordering rows. Each condition becomes a Filter that the judge treats as selection."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Filter, Lineage, coarse, has_sources
+from auditor.model.lineage import (
+    ColumnState,
+    Dummy,
+    Filter,
+    Lineage,
+    Raw,
+    Unknown,
+    Unreadable,
+    coarse,
+    deliberate,
+    has_sources,
+)
 from auditor.model.recipe import Step, blocked, overruled, step
 from auditor.readers.python.frames.frame import (
     Frame,
@@ -16,11 +27,12 @@ from auditor.readers.python.frames.frame import (
     same_call,
     stored,
 )
-from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value, is_plain
 
 _REORDERING = ("sort_values", "sort_index", "sample", "nlargest", "nsmallest")
+_OTHERS = "*"
 
 
 def keep_rows(state: FrameState, positions: Step, filters: Iterable[Filter], at: Call, **changes: Any) -> FrameState:
@@ -57,7 +69,24 @@ def selection(tests: Iterable[Lineage], state: FrameState, positions: Step, at: 
     """A filter for rows that `tests` picked by some other way than a mask."""
     if not (tests := tuple(tests)):
         return []
+    details = {"evidence": step("changes_rows", positions, state.recipe), **details}
     return [Filter(coarse(tests), at.site.brief, at.site, bypass={positions: row_numbers(state)}, **details)]
+
+
+def incidental(test: Lineage, at: Call, **details: Any) -> Filter:
+    """A filter for rows that a step loses or repeats on the way. Without data it is taken to change none."""
+    details = {"explicit": False, "incidental": True, "presumed": False, **details}
+    return Filter(test, at.site.brief, at.site, **details)
+
+
+def all_columns(state: FrameState) -> Mapping[Hashable, ColumnState]:
+    """A frame's columns. Those that cannot be listed stand as one, which no DAG declares."""
+    try:
+        return state.listed().columns
+    except Unreadable:
+        if state.hidden_by or state.origin is None:
+            return state.columns
+        return {**state.columns, _OTHERS: ColumnState(Raw(_OTHERS, state.origin))}
 
 
 def by_order(state: FrameState, positions: Step, at: Call, keys: Iterable[Lineage] = ()) -> FrameState:
@@ -66,21 +95,90 @@ def by_order(state: FrameState, positions: Step, at: Call, keys: Iterable[Lineag
     return keep_rows(state, positions, filters, at)
 
 
-def conjuncts(mask: FrameState, holds: bool, at: Call) -> Iterator[Filter]:
-    """A filter for each condition that the rows meet where the mask `holds`, or where it does not."""
+def conjuncts(mask: FrameState, holds: bool, state: FrameState, at: Call) -> Iterator[Filter]:
+    """A filter for each condition that the rows of `state` meet where the mask `holds`, or where it does not."""
     operator, parts = mask.logic or ("", ())
+    here = replace(at, site=mask.made_at or at.site)
     if operator == "invert":
-        yield from conjuncts(parts[0], not holds, at)
+        yield from conjuncts(parts[0], not holds, state, at)
     elif operator == ("and_" if holds else "or_"):
         for part in parts:
-            yield from conjuncts(part, holds, at)
+            yield from conjuncts(part, holds, state, at)
     elif operator == ("notna" if holds else "isna"):
-        yield from (gap for trace in parts[0].columns.values() for gap in trace.missing_when)
+        yield from _gaps_dropped(parts[0], parts[0].columns, state, here, overruled(mask.recipe, holds))
     else:
-        site = mask.made_at or at.site
-        text = site.brief if holds else f"not ({site.brief})"
-        bypass = overruled(mask.recipe, holds)
-        yield Filter(stored(Frame(mask), mask.rows, at).lineage, text, site, holds, bypass=bypass)
+        condition = masked(mask, holds, state, here)
+        if operator == "isin":
+            # Being in another table is what an inner merge with it selects on.
+            condition = replace(condition, test=behind_match(parts[1], [parts[1].name]), keys=(parts[0].only.lineage,))
+        yield condition
+
+
+def masked(mask: FrameState, holds: bool, state: FrameState, at: Call) -> Filter:
+    """The filter that keeps the rows of `state` where the mask `holds`."""
+    return Filter(
+        stored(Frame(mask), mask.rows, at).lineage,
+        at.site.brief if holds else f"not ({at.site.brief})",
+        at.site,
+        holds,
+        bypass=overruled(mask.recipe, holds),
+        evidence=step("fails_somewhere", mask.recipe, holds),
+        table=state.snapshots if state.rows.identity is mask.rows.identity else None,
+    )
+
+
+def behind_match(other: FrameState, keys: Sequence[Hashable]) -> Lineage:
+    """What decides how often a key is in another table: that table's further columns or, if it has none, the key."""
+    if other.series and other.name in keys:
+        other = next((earlier for earlier, _ in other.history() if not earlier.series), other)
+    columns = all_columns(other)
+    further = [column.lineage for name, column in columns.items() if name not in keys]
+    return coarse(further or (column.lineage for column in columns.values()))
+
+
+def _gaps_dropped(
+    part: FrameState,
+    columns: Mapping[Hashable, ColumnState],
+    state: FrameState,
+    at: Call,
+    bypass: Mapping[Step, Step],
+    kept: Step | None = None,
+) -> Iterator[Filter]:
+    """What dropping the rows with gaps in these columns of `part` selects on. `kept` spares rows despite a gap."""
+    for name, column in columns.items():
+        yield from column.missing_when
+        if isinstance(column.lineage, Dummy | Unknown):
+            continue
+        is_present = step("pandas.notna", step("column", part.recipe, name, _position(part, name)))
+        yield incidental(
+            coarse([column.lineage]),
+            at,
+            bypass=bypass,
+            evidence=step("fails_somewhere", step("operator.or_", is_present, kept) if kept else is_present, True),
+            table=state.snapshots if state.rows.identity is part.rows.identity else None,
+            unless_fitted=(column.lineage,),
+            fix="drop only the rows with gaps in the model's own columns",
+        )
+
+
+def _position(state: FrameState, name: Hashable) -> int | None:
+    return list(state.columns).index(name) if state.array else None
+
+
+def recounted(rows: RowState, state: FrameState, positions: Step) -> RowState:
+    """After a step that leaves one row for several of `state`, the rows that were repeated may no longer be."""
+
+    def updated(condition: Filter) -> Filter:
+        evidence = condition.evidence
+        if not (evidence and evidence.operation in ("repeats_rows", "changes_rows")):
+            return condition
+        *_, since = (earlier for earlier, _ in state.history() if condition in earlier.rows.filters)
+        if since.recipe.site != condition.site:
+            return condition
+        left = step("take", evidence.args[0], step("take", state.places_in(since), positions))
+        return replace(condition, evidence=replace(evidence, args=(left, *evidence.args[1:])))
+
+    return replace(rows, filters=tuple(updated(each) if each in state.rows.filters else each for each in rows.filters))
 
 
 def choose_rows(state: FrameState, key: Value, indexer: str, at: Call) -> FrameState:
@@ -95,7 +193,7 @@ def choose_rows(state: FrameState, key: Value, indexer: str, at: Call) -> FrameS
         if picker.logic and picker.logic[0] == "index":
             filters = [replace(each, bypass={positions: row_numbers(state)}) for each in picker.rows.beyond(state.rows)]
         else:
-            filters = [*picker.rows.beyond(state.rows), *conjuncts(picker, True, at)]
+            filters = [*picker.rows.beyond(state.rows), *conjuncts(picker, True, state, at)]
         if indexer == "iloc" and not has_sources(picker.only.lineage):
             filters += selection(state.rows.sort_keys, state, positions, at, explicit=False)
         return keep_rows(state, positions, filters, at)
@@ -123,6 +221,7 @@ def drop_rows(state: FrameState, labels: Value, call: Call) -> FrameState:
         return by_order(state, positions, call, [trace.lineage for trace in state.rows.index.values()])
     dropped = labels.state
     chosen_by = dropped.rows.beyond(state.rows)
+    chosen_by = deliberate(chosen_by) or chosen_by
     tests = [each.test for each in chosen_by]
     if not (dropped.logic and dropped.logic[0] == "index"):
         tests.append(dropped.only.lineage)
@@ -134,29 +233,42 @@ def drop_rows(state: FrameState, labels: Value, call: Call) -> FrameState:
     return keep_rows(state, positions, [*filters, *dropped.rows.unread], call)
 
 
+def _subset(state: FrameState, names: list[Hashable]) -> Mapping[Hashable, ColumnState]:
+    return {name: state.column_state(name) for name in names} if names else all_columns(state)
+
+
 @method("dropna")
 def _drop_missing(state: FrameState, call: Call) -> FrameState:
-    subset = call.names(None, "subset")
-    traces = [state.column_state(name) for name in subset] if subset else state.columns.values()
-    filters = [gap for trace in traces for gap in trace.missing_when]
-    return keep_rows(state, by_values(state, call), filters, call)
+    positions, columns = by_values(state, call), _subset(state, call.names(None, "subset"))
+    is_strict = call.raw(None, "how", default="any") == "any" and call.raw(None, "thresh") is None
+    kept = None if is_strict else step("is_kept", row_numbers(state), positions)
+    return keep_rows(
+        state, positions, _gaps_dropped(state, columns, state, call, {positions: row_numbers(state)}, kept), call
+    )
 
 
 @method("drop_duplicates")
 def _drop_duplicates(state: FrameState, call: Call) -> Value:
-    positions = by_values(state, call)
-    result = by_order(state, positions, call)
-    subset = call.names(0, "subset")
+    positions, subset = by_values(state, call), call.names(0, "subset")
+    columns = _subset(state, subset)
+    compared = step("columns", state.recipe, subset) if subset else state.recipe
     # One row for each value of an identifier is harmless, and one for each value of the outcome is not.
-    key = selection(
-        [state.column_state(name).lineage for name in subset],
-        state,
-        positions,
-        call,
-        explicit=False,
-        only_if_declared=True,
-    )
-    return replace(result, rows=result.rows.passing(key))
+    filters = [
+        incidental(
+            coarse([columns[_OTHERS].lineage] if names == [_OTHERS] else []),
+            call,
+            keys=tuple(columns[name].lineage for name in names),
+            bypass={positions: row_numbers(state)},
+            evidence=step("collapses_rows", positions, compared, names),
+            presumed=len(subset) == 1,
+            applies_to=tuple(each.lineage for each in state.columns.values() if state.unlisted is None),
+            fix="compare the rows with their identifier, or keep them all",
+        )
+        for names in ([subset] if subset else [[name] for name in columns])
+    ]
+    # Of rows that agree in every column, it does not matter which comes first.
+    result = by_order(state, positions, call) if subset else keep_rows(state, positions, [], call)
+    return replace(result, rows=recounted(result.rows, state, positions).passing(filters))
 
 
 def _sort_keys(state: FrameState, names: list[Hashable]) -> tuple[Lineage, ...]:

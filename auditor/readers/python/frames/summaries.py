@@ -19,7 +19,7 @@ from auditor.readers.python.frames.frame import (
 )
 from auditor.readers.python.frames.mapping import apply_function
 from auditor.readers.python.frames.older_pandas import modernised
-from auditor.readers.python.frames.rows import by_order, keep_rows
+from auditor.readers.python.frames.rows import by_order, incidental, keep_rows, recounted
 from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import unknown_fit
@@ -295,20 +295,24 @@ def _filter_groups(groups: Groups, test: Value, call: Call) -> FrameState:
 def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameState:
     """One row for each group. The keys identify its rows, as in a merge, and are no source of its values."""
     state, how = groups.state, call.get(0, "func") if name.startswith("agg") else name
+    counts: list[Lineage] = []
+    averaged: list[Hashable] = []
 
     def reduced(source: FrameState, column: Hashable, reduction: Value) -> ColumnState:
         if not isinstance(reduction, str):
             raise call.not_understood()
-        lineage = source.column_state(column).lineage
+        averaged.extend([column] if reduction in ("mean", "median", "first", "last") else [])
         if reduction in ("first", "last"):
-            chosen = Derived(Kind.CHECK, (lineage,), call.site, keeps_unit=True)
+            chosen = Derived(Kind.CHECK, (source.column_state(column).lineage,), call.site, keeps_unit=True)
             return ColumnState(Derived(Kind.FILLED, (chosen, *state.rows.sort_keys)))
-        return ColumnState(coarse(groups.key_lineages if reduction == "size" else [lineage]))
+        lineage = coarse(groups.key_lineages if reduction == "size" else [source.column_state(column).lineage])
+        counts.extend([lineage] if reduction in ("size", "count") else [])
+        return ColumnState(lineage)
 
     series = False
     columns: dict[Hashable, ColumnState]
     if how == "size":
-        columns, series = {"size": ColumnState(coarse(groups.key_lineages))}, True
+        columns, series = {"size": reduced(state, None, how)}, True
     elif isinstance(how, dict):
         columns = {column: reduced(state, column, reduction) for column, reduction in how.items()}
     elif how is None:
@@ -320,8 +324,30 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
     else:
         values = groups.values(call)
         columns, series = {column: reduced(values, column, how) for column in values.columns}, values.series
+    positions = step("group_positions", groups.recipe, how == "last")
+    # Each cell counts once however many rows it has, so a row's weight depends on the keys.
+    collapsed = incidental(
+        coarse(groups.key_lineages),
+        call,
+        presumed=True,
+        evidence=step("loses_rows", positions, state.recipe),
+        bypass={recipe: _ungrouped(groups, averaged, series=series)} if averaged == list(columns) else {},
+        applies_to=tuple(column.lineage for column in (*groups.keys.values(), *columns.values())),
+        counts=tuple(counts),
+        fix="fit the rows themselves, or weight each cell by its number of rows",
+    )
     rows = RowState(filters=state.rows.filters, index=groups.keys if groups.as_index else {})
+    rows = recounted(rows, state, positions).passing([collapsed])
     if not groups.as_index:
         columns, series = groups.keys | columns, False
-    positions = step("group_positions", groups.recipe, how == "last")
     return FrameState(columns, recipe, rows, state.origin, series=series, joined=((state, positions),))
+
+
+def _ungrouped(groups: Groups, names: list[Hashable], *, series: bool) -> Step:
+    """The rows themselves, in the shape of a table of their means."""
+    keys = list(groups.keys)
+    table = step("columns", groups.state.recipe, list(dict.fromkeys([*keys, *names])))
+    if not groups.as_index:
+        return table
+    table = step(".set_index", table, keys)
+    return step("column", table, names[0], None) if series else table
