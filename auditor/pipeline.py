@@ -20,6 +20,7 @@ from auditor.judge.directives import Directive, directives
 from auditor.judge.graph_analysis import GraphAnalysis
 from auditor.judge.question import ColumnMatcher, exposures_of, no_outcome, outcome_of
 from auditor.judge.select_fits import no_fit, select_fits
+from auditor.judge.two_step.estimates import with_estimates
 from auditor.judge.verdict import Judgement, in_doubt, judge, unknown
 from auditor.model.dag_file import DagFile
 from auditor.model.spec import ModelSpec, Role
@@ -125,10 +126,14 @@ class _Run:
 
     def _models(self, reading: Reading, must_have_fit: bool) -> list[Audited]:
         reading = self._strictest(reading)
-        reading = replace(reading, models=tuple(map(self._with_options, reading.models)))
+        reading = replace(reading, models=self._models_of(reading))
         asked = directives(reading.comments, reading.models, reading.source) if reading.models else []
         only_outcome = self.request.outcome is not None
-        entries = list(select_fits(reading.models, asked, self.resolver, self.wanted_outcome, only_outcome))
+        entries = list(
+            select_fits(
+                reading.models, reading.usage, asked, self.resolver, self.wanted_outcome, only_outcome=only_outcome
+            )
+        )
         skipped = [entry for entry in entries if isinstance(entry, Skipped)]
         if must_have_fit and len(skipped) == len(entries) and not any(entry.on_purpose for entry in skipped):
             raise no_fit(reading.source.name, skipped)
@@ -140,6 +145,11 @@ class _Run:
             self.found.files += reading.files
         return models
 
+    def _models_of(self, reading: Reading) -> tuple[ModelSpec, ...]:
+        """The fits, and the estimates that the script makes by its own arithmetic."""
+        fits = [self._with_options(model) for model in reading.models]
+        return with_estimates(fits, list(reading.usage.summaries.values()), self.resolver, self.wanted_outcome)
+
     def _strictest(self, reading: Reading) -> Reading:
         """Of the readings for several releases of a library, the first with the most errors."""
         if not reading.alternatives:
@@ -150,7 +160,9 @@ class _Run:
 
     def _count_errors(self, reading: Reading) -> int:
         count = 0
-        for entry in select_fits(reading.models, [], self.resolver, self.wanted_outcome, only_outcome=False):
+        for entry in select_fits(
+            self._models_of(reading), reading.usage, [], self.resolver, self.wanted_outcome, only_outcome=False
+        ):
             if isinstance(entry, Binding) and (entry.unknown or entry.undeclared):
                 count += 1
             elif isinstance(entry, Binding):

@@ -122,7 +122,7 @@ class ApproximateReplay(Replay):
         self._forgiven = ("take", "assign") if keeps_all_rows else ("assign",)
 
     def _in_place_of(self, recipe: Step) -> Step:
-        if recipe.stand_in:
+        if recipe.stand_in and recipe not in self._changes:
             return step("value", recipe.stand_in)
         return super()._in_place_of(recipe)
 

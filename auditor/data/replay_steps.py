@@ -159,7 +159,7 @@ def row_numbers(data: Any) -> "pd.Series[Any]":
 @_step()
 def pick(numbers: Any, indexer: str, key: Any) -> Any:
     if indexer == "iloc":
-        return numbers.iloc[key if isinstance(key, slice) else np.asarray(key)]
+        return numbers.iloc[key if isinstance(key, slice) else np.ravel(key)]
     return numbers.loc[key] if indexer == "loc" else numbers[key]
 
 
@@ -440,6 +440,21 @@ def draw(previous: tuple[Any, Any], name: str, *args: Any, **kwargs: Any) -> tup
 @_step()
 def drawn(result: tuple[Any, Any]) -> Any:
     return result[1]
+
+
+@_step()
+def nearest_rows(known: Any, asked: Any, count: int) -> Any:
+    from scipy.spatial import KDTree
+
+    points, queries = (np.asarray(each, dtype=float).reshape(len(each), -1) for each in (known, asked))
+    return KDTree(points).query(queries, k=list(range(1, min(count, 100) + 1)))
+
+
+@_step()
+def one_group(groups: Any) -> Any:
+    """The positions of the middle group's rows, which stands for any."""
+    numbers = groups.ngroup().to_numpy()
+    return np.flatnonzero(numbers == np.nanmax(numbers) // 2)
 
 
 @_step()

@@ -2,6 +2,7 @@
 
 import csv
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -52,6 +53,16 @@ class ReplayView:
         stand_in = source.recipe.stand_in
         frame = _value(self._by_stand_ins, stand_in) if stand_in else self.peek(source.recipe)
         return None if frame is None else list(frame.columns)
+
+    def roughly(self, recipe: Step) -> Any:
+        """The value as an `ApproximateReplay` gives it, or None."""
+        with suppress(CannotFit):
+            return self._approximate.value(recipe)
+        return None
+
+    def levels(self, column: Step, source: DataSource) -> Sequence[object] | None:
+        values = None if source.header is None or self.is_large(source) else self.roughly(column)
+        return None if values is None else sorted(values.dropna().unique().tolist(), key=str)
 
     def is_large(self, source: DataSource) -> bool:
         return bool((chunks := chunks_of(source)) and chunks.is_large)

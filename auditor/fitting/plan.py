@@ -7,7 +7,7 @@ from auditor.data.replay import Replay
 from auditor.errors import AuditError, CannotFit
 from auditor.graph.dag import Nodes
 from auditor.judge.available_columns import AvailableColumns
-from auditor.judge.binding import Binder
+from auditor.judge.binding import Binder, exposures_in
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.verdict import Judgement
 from auditor.model.lineage import Unknown
@@ -109,6 +109,10 @@ def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
     fit = binding.fit
     assert fit.response is not None
     require_columns(fit, resolver)
+    if fit.summary:
+        raise CannotFit("the script computes this estimate by its own arithmetic, which is not repeated.")
+    if resolver.of_factor(fit.response).node not in binding.exposures and not exposures_in(fit, resolver):
+        raise CannotFit("the exposure is not among this fit's own terms, so it is not refitted.")
     if resolver.of_factor(fit.response).node in binding.exposures:
         fit = _outcome_model_for(fit, available.factors(binding.outcome), binding.outcome)
     assert fit.response is not None

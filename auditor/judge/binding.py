@@ -41,6 +41,8 @@ class Binding:
     """Why the terms cannot be told."""
     doubts: tuple[Unknown, ...] = ()
     """Steps that may have changed the rows or the columns, which leave the terms to be judged by name."""
+    parts: tuple[ModelSpec, ...] = ()
+    """The earlier fits that are judged with it."""
     unchecked: dict[str, Unchecked] = field(default_factory=dict)
     """The adjusted nodes that a step may have lost, where the data cannot say."""
     unchecked_rows: tuple[Filter, ...] = ()
@@ -68,7 +70,6 @@ class Binder:
         self.unknown = fit.unknown
         self.doubts = [column.unknown for column in fit.used if column.unknown]
         self.scores: set[ModelSpec] = set()
-        self.balancing: set[ModelSpec] = set()
         self.row_filters: dict[str, RowFilter] = {}
         self.filters: dict[str, list[Filter]] = defaultdict(list)
         self.pinned: set[str] = set()
@@ -85,22 +86,19 @@ class Binder:
         helpers = [
             Binder(helper, tuple(self.exposures), self.resolver).bind(outcome)
             for helper in sorted(self.scores, key=lambda helper: helper.site.line)
+            if helper.response and self.resolver.of_factor(helper.response).node in self.dag.selection
         ]
         self._select_rows(adjusted, outcome)
         instruments = frozenset[str]().union(*(self._use(factor, "an instrument").nodes for factor in fit.instruments))
         self._check_endogenous()
-        propensity, reweighted = None, frozenset[str]()
+        reweighted = frozenset[str]()
         for helper in helpers:
             self.undeclared |= helper.undeclared
             self.unchecked |= helper.unchecked
             self.unchecked_rows += helper.unchecked_rows
             self.doubts += helper.doubts
             self.unknown = self.unknown or helper.unknown
-            if helper.fit.response and self.resolver.of_factor(helper.fit.response).node in self.dag.selection:
-                reweighted |= helper.proposal.adjusted & adjusted
-            else:
-                own = helper.proposal if helper.fit in self.balancing else _without_balance(helper.proposal)
-                propensity = joined(propensity, own) if propensity else own
+            reweighted |= helper.proposal.adjusted & adjusted
         proposal = Proposal(
             fit.site.place,
             adjusted,
@@ -120,7 +118,7 @@ class Binder:
             proposal,
             filters=self.filters,
             weights_filter=weights_filter,
-            propensity=propensity,
+            parts=tuple(helper.fit for helper in helpers),
             reweighted=reweighted,
             undeclared=self.undeclared,
             unknown=self.unknown,
@@ -153,7 +151,6 @@ class Binder:
         elif mapping.node in self.exposures:
             self._require_intact(factor)
         self.scores |= mapping.scores
-        self.balancing |= mapping.whole_scores
         for node in mapping.nodes - self.places.keys():
             self.places[node] = factor.place
             if node not in factor.name and factor.name != "None":
@@ -224,9 +221,9 @@ class Binder:
             return None
         mapping = self.resolver.of_factor(weights)
         self._note(mapping, "a source of the weights", weights.place)
+        # Weights that cannot be read may be what adjusts.
+        self.unknown = self.unknown or mapping.unknown
         self.scores |= mapping.scores
-        # Weights that are the same function of the score in both arms cannot make the arms alike.
-        self.balancing |= mapping.whole_scores if mapping.nodes & self.exposures else set()
         # Inverse-probability weights depend on the exposure or on selection by design.
         parents = mapping.nodes - (self.exposures | self.dag.selection if mapping.scores else frozenset())
         return self._add_filter(f"weights={weights.name}", parents, weights.place, listed=False)
@@ -262,13 +259,6 @@ class Binder:
         ):
             reason = "the fit instruments other variables than exactly the exposure, which is not judged"
             self.unknown = self.unknown or Unknown(reason, self.fit.site)
-
-
-def _without_balance(propensity: Proposal) -> Proposal:
-    """A score that is misused blocks nothing, and still does the harm of its features."""
-    features = propensity.features
-    derived = {f"the score from line {propensity.place.line}": features} if features else {}
-    return replace(propensity, adjusted=frozenset(), partial=dict.fromkeys(features, "score"), derived=derived)
 
 
 def joined(first: Proposal, second: Proposal) -> Proposal:

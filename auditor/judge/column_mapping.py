@@ -25,8 +25,12 @@ class ColumnMapping:
     """For a mask, the truth value that leaves a single value of `base`."""
     scores: frozenset[ModelSpec] = frozenset()
     """The models of the exposure, or of selection, whose predictions it is made of."""
-    whole_scores: frozenset[ModelSpec] = frozenset()
-    """Those that reach it other than through a threshold."""
+    predictions: frozenset[Score] = frozenset()
+    """The predictions of any model that it is made of."""
+    own: frozenset[NodeRef] = frozenset()
+    """The sources that reach it other than as the features of a model."""
+    is_match: bool = False
+    """Whether it comes from a search for the nearest rows."""
     unknowns: tuple[Unknown, ...] = ()
     """What went into it that could not be read."""
     unread: tuple[Unknown, ...] = ()
@@ -47,6 +51,10 @@ class ColumnMapping:
         return frozenset(source.name for source in self.sources if source.declared)
 
     @property
+    def own_nodes(self) -> Nodes:
+        return frozenset(source.name for source in self.own if source.declared)
+
+    @property
     def node(self) -> str | None:
         return self.base.name if self.base and self.base.declared else None
 
@@ -56,7 +64,9 @@ def _mixture(parts: Sequence[ColumnMapping]) -> ColumnMapping:
         sources=frozenset[NodeRef]().union(*(part.sources for part in parts)),
         raws=frozenset[Raw]().union(*(part.raws for part in parts)),
         scores=frozenset[ModelSpec]().union(*(part.scores for part in parts)),
-        whole_scores=frozenset[ModelSpec]().union(*(part.whole_scores for part in parts)),
+        predictions=frozenset[Score]().union(*(part.predictions for part in parts)),
+        own=frozenset[NodeRef]().union(*(part.own for part in parts)),
+        is_match=any(part.is_match for part in parts),
         unknowns=tuple(dict.fromkeys(each for part in parts for each in part.unknowns)),
         unread=tuple(dict.fromkeys(each for part in parts for each in part.unread)),
     )
@@ -95,6 +105,7 @@ class ColumnResolver:
                     frozenset({source}),
                     source,
                     raws=frozenset({lineage}),
+                    own=frozenset({source}),
                     pins_when=True,
                     is_as_measured=True,
                 )
@@ -113,13 +124,19 @@ class ColumnResolver:
                     pins_when=True if dummy else None,
                 )
             case Score():
-                target = self.of_factor(lineage.model.response).node if lineage.model.response else None
-                if target in self.exposures or target in self.dag.selection:
-                    fits = frozenset({lineage.model})
-                    return ColumnMapping(scores=fits, whole_scores=fits, unknowns=_mixture(parts).unknowns)
-                return _mixture(parts)
+                return self._score(lineage, _mixture(parts))
         assert isinstance(lineage, Derived)
         return parts[0] if lineage.alias else _derived(lineage, parts)
+
+    def _score(self, score: Score, inputs: ColumnMapping) -> ColumnMapping:
+        """A score of the exposure or of selection is judged with its model. Any other has its features as sources."""
+        response = self.of_factor(score.model.response) if score.model.response else ColumnMapping()
+        own, predictions = response.own if score.is_residual else frozenset(), frozenset({score})
+        if response.node in self.exposures or response.node in self.dag.selection:
+            return ColumnMapping(
+                own, scores=frozenset({score.model}), predictions=predictions, own=own, unknowns=inputs.unknowns
+            )
+        return replace(inputs, predictions=predictions, own=own)
 
     def _source(self, raw: Raw) -> NodeRef:
         source = self.columns.source(raw.name)
@@ -135,8 +152,8 @@ class ColumnResolver:
         source = self.columns.source(named.name)
         if source.declared and inner.unknown and not inner.sources:
             # What could not be read is taken by its name, and stays in doubt.
-            return ColumnMapping(frozenset({source}), source, unknowns=inner.unknowns)
-        if not source.declared or not inner.sources or inner.base == source:
+            return ColumnMapping(frozenset({source}), source, own=frozenset({source}), unknowns=inner.unknowns)
+        if not source.declared or not inner.sources or inner.base == source or source in inner.own:
             return inner
         if not inner.nodes <= self.dag.arrows.ancestors([source.name]):
             return inner
@@ -146,7 +163,13 @@ class ColumnResolver:
             return inner
         loss = inner.loss if inner.loss == "droppable" else None
         return ColumnMapping(
-            frozenset({source}), source, loss, pins_when=True, unknowns=inner.unknowns, is_as_measured=True
+            frozenset({source}),
+            source,
+            loss,
+            own=frozenset({source}),
+            pins_when=True,
+            unknowns=inner.unknowns,
+            is_as_measured=True,
         )
 
 
@@ -154,8 +177,8 @@ def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:
     mixed, kind = _mixture(parts), lineage.kind
     if lineage.unknown:
         mixed = replace(mixed, unread=(*mixed.unread, lineage.unknown))
-    if kind is Kind.THRESHOLD:
-        mixed = replace(mixed, whole_scores=frozenset())
+    if kind is Kind.MATCH:
+        return replace(mixed, is_match=True)
     if kind is Kind.DROPPABLE:
         return replace(mixed, base=parts[0].base, loss="droppable", is_as_measured=parts[0].is_as_measured)
     if kind is Kind.FILLED:

@@ -1,14 +1,13 @@
 """Asking the data whether the columns that a script made from a node can still stand for it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.question import NodeRef
 from auditor.model.recipe import Step, step
-from auditor.model.snapshot import Snapshot
+from auditor.model.snapshot import Snapshot, traced
 from auditor.model.spec import Column
-
-_MAX_JOINS = 50
 
 
 def has_table(columns: Sequence[Column], resolver: ColumnResolver) -> bool:
@@ -30,7 +29,7 @@ def _retained(columns: Sequence[Column], resolver: ColumnResolver, *, linear: bo
     base = mappings[0].base
     if base is None or not has_table(columns, resolver):
         return None
-    source = _Originals(base, resolver).among(columns[0].history(True))
+    source = traced(columns[0].history, partial(_original, base, resolver))
     if source is None:
         return None
     fitted = [
@@ -42,36 +41,10 @@ def _retained(columns: Sequence[Column], resolver: ColumnResolver, *, linear: bo
     return origin.view.retains(source, fitted, origin, linear=linear, exactly=exactly)
 
 
-class _Originals:
-    """Finds a node's values as they were before any step that could lose them."""
-
-    def __init__(self, node: NodeRef, resolver: ColumnResolver) -> None:
-        self._node, self._resolver = node, resolver
-        self._searched: dict[Step, Step | None] = {}
-
-    def among(self, history: Iterable[Snapshot], depth: int = 0) -> Step | None:
-        """Their recipe, on the rows that the history leads to."""
-        tables = list(history)
-        for table in reversed(tables):
-            if values := self._in(table):
-                return table.narrowed(values)
-        for table in tables if depth < _MAX_JOINS else ():
-            if table.recipe not in self._searched:
-                self._searched[table.recipe] = self._in_parts(table, depth + 1)
-            if values := self._searched[table.recipe]:
-                return table.narrowed(values)
-        return None
-
-    def _in(self, table: Snapshot) -> Step | None:
-        for name, state in (table.columns or {}).items():
-            mapping = self._resolver.of(state.lineage)
-            if mapping.base == self._node and not (mapping.loss or mapping.check or mapping.unknown):
-                return step("column", table.recipe, name, None)
-        return None
-
-    def _in_parts(self, table: Snapshot, depth: int) -> Step | None:
-        for history, positions in table.joined:
-            if values := self.among(history(True), depth):
-                return step("take", values, positions)
-        blocks = [self.among(history(True), depth) for history in table.stacked]
-        return step("pandas.concat", blocks) if blocks and all(blocks) else None
+def _original(node: NodeRef, resolver: ColumnResolver, table: Snapshot) -> Step | None:
+    """A table's column for the node, if no step could have lost any of it yet."""
+    for name, state in (table.columns or {}).items():
+        mapping = resolver.of(state.lineage)
+        if mapping.base == node and not (mapping.loss or mapping.check or mapping.unknown):
+            return step("column", table.recipe, name, None)
+    return None

@@ -7,36 +7,40 @@ from auditor.errors import AuditError
 from auditor.judge.binding import Binder, Binding, exposures_in
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver
 from auditor.judge.directives import Directive
+from auditor.judge.two_step.binding import TwoStep
+from auditor.judge.two_step.gating import gating
+from auditor.judge.two_step.parts import is_arm, models_of
 from auditor.model.lineage import Unknown
-from auditor.model.spec import ModelSpec, Role
+from auditor.model.spec import ModelSpec, Role, Usage
 from auditor.names import listed
 from auditor.results import Skipped
 
 
 def select_fits(
     fits: Sequence[ModelSpec],
+    usage: Usage,
     directives: Sequence[Directive],
     resolver: ColumnResolver,
     outcome: str | None,
+    *,
     only_outcome: bool,
 ) -> Iterator[Binding | Skipped]:
     """`outcome` is the DAG's. With `only_outcome`, fits of any other are skipped."""
-    decided = {fit: _skip_comment(fit, directives) or _sort(fit, resolver, outcome, only_outcome) for fit in fits}
-    feeds = {
-        helper.identity: fit
-        for fit, entry in decided.items()
-        if isinstance(entry, Binding)
-        for factor in (*fit.factors, *filter(None, [fit.weights]))
-        for helper in resolver.of_factor(factor).scores
-    }
-    for fit, entry in decided.items():
-        if fit.identity in feeds:
-            yield Skipped(
-                *fit.site.place,
-                f"its scores feed the fit on line {feeds[fit.identity].site.place.line}, and are judged there",
-            )
-        else:
-            yield entry
+    whole = {fit: TwoStep(fit, resolver, outcome) for fit in fits}
+    decided: dict[ModelSpec, Binding | Skipped] = {}
+    for fit, steps in whole.items():
+        entry = _skip_comment(fit, directives) or _sort(
+            steps.plain if steps.applies else fit, resolver, outcome, only_outcome
+        )
+        decided[fit] = steps.completed(entry) if steps.applies and isinstance(entry, Binding) else entry
+    feeds = {model.identity: fit for fit, steps in whole.items() for model in _parts_of(steps, decided[fit])}
+    yield from gating(decided, feeds, usage, resolver)
+
+
+def _parts_of(steps: TwoStep, entry: Binding | Skipped) -> Sequence[ModelSpec]:
+    if isinstance(entry, Binding):
+        return entry.parts
+    return models_of(steps.scores) if entry.on_purpose and steps.applies else ()
 
 
 def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_outcome: bool) -> Binding | Skipped:
@@ -55,7 +59,8 @@ def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_ou
         if outcome is None:
             raise AuditError("this is a model of the exposure. Name the outcome with --outcome NAME.", *fit.site.place)
         return Binder(fit, (str(target.node),), resolver).bind(outcome)
-    if not exposures and not unclear:
+    is_of_one_arm = any(is_arm(each, resolver) for each in fit.filters) and target.node == outcome
+    if not exposures and not unclear and not is_of_one_arm:
         among = "treatments" if fit.columns(Role.TREATMENTS) else "predictors"
         return skip(f"{listed(every_exposure, last='or')} is not among its {among}")
     exposures = exposures or every_exposure

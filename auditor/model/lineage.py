@@ -67,6 +67,8 @@ class Kind(Enum):
     EQUALS = auto()
     DIFFERS = auto()
     """Coarse tests against one value. As filters, they can hold a column fixed."""
+    MATCH = auto()
+    """The position of the nearest other row, or the distance to it."""
     FILLED = auto()
     """The first input, with its gaps filled from the others."""
     DROPPABLE = auto()

@@ -8,6 +8,8 @@ from auditor.model.lineage import ColumnState
 from auditor.model.recipe import Step, step
 from auditor.model.sources import DataSource
 
+_MAX_JOINS = 50
+
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
@@ -36,3 +38,32 @@ class Snapshot:
 
 History = Callable[[bool], Iterable[Snapshot]]
 """Gives the tables that a value came through, latest first. If told so, it may load one to list its columns."""
+
+
+def traced(history: History, find: Callable[[Snapshot], Step | None]) -> Step | None:
+    """What `find` gives for the earliest table that it accepts, on the rows that the history leads to.
+
+    Tables that were joined or stacked in are searched after the history's own.
+    """
+    searched: dict[Step, Step | None] = {}
+
+    def among(history: History, depth: int) -> Step | None:
+        tables = list(history(True))
+        for table in reversed(tables):
+            if values := find(table):
+                return table.narrowed(values)
+        for table in tables if depth < _MAX_JOINS else ():
+            if table.recipe not in searched:
+                searched[table.recipe] = in_parts(table, depth + 1)
+            if values := searched[table.recipe]:
+                return table.narrowed(values)
+        return None
+
+    def in_parts(table: Snapshot, depth: int) -> Step | None:
+        for other, positions in table.joined:
+            if values := among(other, depth):
+                return step("take", values, positions)
+        blocks = [among(part, depth) for part in table.stacked]
+        return step("pandas.concat", blocks) if blocks and all(blocks) else None
+
+    return among(history, 0)

@@ -22,6 +22,9 @@ class DataView(Protocol):
     def shows_each(self, tests: Sequence[Step], source: "DataSource", *, on_more_rows: bool) -> Sequence[bool | None]:
         """The same for several, also by stand-ins. `on_more_rows` keeps all rows where their choice is not known."""
 
+    def levels(self, column: Step, source: "DataSource") -> Sequence[object] | None:
+        """A column's distinct values in order, or None when they cannot be had cheaply."""
+
     def is_large(self, source: "DataSource") -> bool:
         """Whether a table is read a chunk at a time."""
 

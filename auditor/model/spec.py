@@ -108,6 +108,8 @@ class ModelSpec:
     """The calls that lead to the fit, outermost first, and those that complete it."""
     identity: object = field(default_factory=object)
     """Shared by the amended copies of one fit."""
+    summary: "Summary | None" = None
+    """Set where this is no fit, but an estimate that the script computes itself."""
 
     @property
     def factors(self) -> list[Column]:
@@ -155,8 +157,49 @@ class Score(Lineage):
 
     model: ModelSpec
     inputs: tuple[Lineage, ...]
+    recipe: Step
+    """Stands for the response's expected value in each row. It cannot be replayed, only replaced."""
+    rows: Column
+    """The rows that it is for."""
+    read: Callable[[Column], Step]
+    """Gives one of the model's columns as those rows have it."""
+    is_residual: bool = False
+    is_of_classes: bool = False
+    """Whether the expected value is the chance of the response's later level."""
 
     @property
     def parts(self) -> tuple[Lineage, ...]:
-        """The lineages of the columns that the model used."""
         return self.inputs
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """A number that a script computes from columns, such as a difference of weighted means."""
+
+    recipe: Step
+    columns: tuple[Column, ...]
+    keys: tuple[Lineage, ...]
+    """What the columns were grouped by."""
+    sites: tuple[Site, ...]
+    """The calls that lead to it, and its own expression last."""
+    per_row: bool = False
+    """Whether it has a value for each row, whose mean is the number."""
+
+    @property
+    def lineages(self) -> list[Lineage]:
+        """All that went into its values, or chose its rows."""
+        conditions = (each.test for column in self.columns for each in (*column.filters, *column.missing_when))
+        return [*(column.lineage for column in self.columns), *self.keys, *conditions]
+
+
+@dataclass(eq=False)
+class Usage:
+    """What a script does with its fits and its columns, once it has them."""
+
+    summaries: dict[Step, Summary] = field(default_factory=dict)
+    predicted: set[object] = field(default_factory=set)
+    """The identities of the fits whose predictions or residuals it takes."""
+    consulted: set[object] = field(default_factory=set)
+    """Those of the fits that it looks at in any way."""
+    unread_tables: dict[Unknown, tuple[Lineage, ...]] = field(default_factory=dict)
+    """The columns that it hands to each step that was not understood, once there are predictions."""

@@ -9,7 +9,7 @@ from auditor.model.comments import Comment
 from auditor.model.lineage import Unknown
 from auditor.model.places import Site, Source
 from auditor.model.sources import DataSource
-from auditor.model.spec import ModelSpec
+from auditor.model.spec import ModelSpec, Usage
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,7 @@ class Reading:
     models: tuple[ModelSpec, ...]
     data: ReplayView = field(default_factory=ReplayView)
     origins: tuple[DataSource, ...] = ()
+    usage: Usage = field(default_factory=Usage)
     modules: tuple[Source, ...] = ()
     """The script, and those beside it that it imports."""
     comments: tuple[Comment, ...] = ()

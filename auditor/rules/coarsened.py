@@ -25,7 +25,15 @@ _HOW = {
     "interaction": "only in an interaction",
     "incomplete": "with only some of its columns",
     "numbered": "only as numbers that do not follow its values or levels, with one slope over them",
-    "score": "only through a score that cannot balance the arms",
+    "score": "only through a score that is not used in a way that balances the arms",
+    "prediction": "only in a part of the estimate that does not adjust for it",
+    "stage": "in the second stage only",
+}
+_FIXES = {
+    "score": "weigh the exposed by 1/p and the others by 1/(1-p), where p is the chance of exposure in the same row; "
+    "or match, stratify or adjust on p",
+    "prediction": "give {} to every model of the outcome, and predict both arms for the same rows",
+    "stage": "give both stages the same controls, {} among them",
 }
 
 
@@ -34,7 +42,8 @@ def _check(context: RuleContext) -> Iterator[Finding]:
         node, shortfall = context.shortfall_on(fault) or ("", "")
         if shortfall in _HOW:
             message = f"{context.called(node)} is in the model {_HOW[shortfall]}, which leaves its path open"
-            yield RULE.finding(context, [node], message, f"add {node} in full", fault.path, in_repair=True)
+            fix = _FIXES.get(shortfall, "add {} in full").format(node)
+            yield RULE.finding(context, [node], message, fix, fault.path, in_repair=shortfall not in _FIXES)
 
 
 def _summary(labels: Labels) -> str:

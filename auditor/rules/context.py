@@ -15,7 +15,7 @@ from auditor.model.places import Place
 if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
 
-Shortfall = Literal["coarse", "interaction", "droppable", "incomplete", "numbered", "score"]
+Shortfall = Literal["coarse", "interaction", "droppable", "incomplete", "numbered", "score", "prediction", "stage"]
 
 
 class RowFilter(NamedTuple):

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _VOCABULARY = {
     "interpreter": ("objects", "builtin_functions", "settings"),
     "frames": names_in_package(frames.__file__, order=["elementwise"]),
-    "libraries": ("models", "registry"),
+    "libraries": ("models", "registry", "summaries"),
 }
 for _package, _modules in _VOCABULARY.items():
     for _module in _modules:
@@ -47,6 +47,7 @@ def reading_of(source: Source, evaluator: Evaluation) -> Reading:
         tuple(context.fits),
         context.view,
         origins=tuple(context.origins),
+        usage=context.usage,
         modules=tuple(evaluator.sources),
         comments=tuple(comment for module in evaluator.sources for comment in comments_in(module)),
         settings=tuple(context.settings),

@@ -392,11 +392,6 @@ def test_a_propensity_pair_needs_a_valid_union_and_one_valid_half(study, exposur
     assert model.propensity_features == tuple(exposure_model.split(" + ")) and len(result.skipped) == 1
 
 
-def test_a_lone_propensity_model_is_audited_for_the_dags_outcome(study):
-    model = study.model('smf.logit("training ~ age + sex + tenure", df).fit()')
-    assert (model.outcome, model.repair.add) == ("wage", ("region",)) and "propensity" in model.fit.stand_in
-
-
 def test_weights_from_a_selection_model_carry_the_effect_over(study):
     dag = "dag { training [e] wage [o] promoted [selected] training -> wage <- age -> promoted }"
     weighted = (

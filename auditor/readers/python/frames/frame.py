@@ -89,6 +89,8 @@ class Statistic:
     """Whether it has one value for each column of a frame."""
     is_unread: bool = False
     """Whether it summarises what was not understood, and so may have a value for each row after all."""
+    of: tuple[FrameState, ...] = ()
+    """The columns that it summarises."""
 
 
 @ops.named.register

@@ -62,4 +62,4 @@ def _summarise(call: Call) -> Value:
         return summary(data.state, recipe, call, scalar=True)
     if any(isinstance(part, Frame) for part in contents(data)):
         raise call.not_understood()
-    return combined(replace(recipe, factual=True), call.known(spread_arguments(call)))
+    return combined(replace(recipe, factual=True), list(contents(call.known(spread_arguments(call)))))

@@ -17,6 +17,7 @@ from auditor.readers.python.frames.missing import is_nan, where
 from auditor.readers.python.frames.older_pandas import modernised
 from auditor.readers.python.frames.rows import choose_rows, row_numbers
 from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.frames.summaries import summary
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call
@@ -136,12 +137,20 @@ def _frame_item(frame: Frame, key: Value, at: Call) -> Value:
     if not state.series and not state.array and isinstance(key, str | int):
         return Frame(state.column(key, at.site), column_of=(frame, key))
 
+    if state.series and state.rows.is_grouped and isinstance(key, str | int):
+        return _one_value(state, step("operator.getitem", state.recipe, key, site=at.site), at)
+
     def choose() -> FrameState:
         if not state.series and not state.array and isinstance(key, list):
             return state.select(at.given(key).names(0), at.site)
         return choose_rows(state, key, "iloc" if state.array else "", at)
 
     return _or_invalidated(state, choose, at)
+
+
+def _one_value(series: FrameState, recipe: Step, at: Call) -> Statistic:
+    """One group's value or, where there are further keys, the values of its parts."""
+    return summary(series, recipe, at.given(), scalar=len(series.rows.index) == 1)
 
 
 def _resolved(key: Value, frame: Frame, at: Call) -> Value:
@@ -176,10 +185,15 @@ def _indexer_item(indexer: Indexer, key: Value, at: Call) -> Value:
     )
     if state.series and isinstance(key, tuple):
         # One column of simulated draws or of class probabilities, or a new axis.
-        if not (isinstance(rows, slice) and rows == _EVERYTHING):
+        if _EVERYTHING not in (rows, columns if rows is None else rows):
             raise at.not_understood()
         recipe = step("operator.getitem", state.recipe, for_replay(key, at), site=at.site)
         return Frame(derive(Kind.ONE_TO_ONE, recipe, [indexer.frame], at))
+    if isinstance(rows, int | str) and state.rows.is_grouped and (state.series or isinstance(columns, str)):
+        series = state if state.series else state.column(columns, at.site)
+        return _one_value(
+            series, step("operator.getitem", step(f"@{indexer.kind}", series.recipe), rows, site=at.site), at
+        )
     if isinstance(rows, int | str):
         return Statistic(blocked(at.site), scalar=False, sources=(at.unknown("takes a single row"),))
 
@@ -322,5 +336,7 @@ def _frame_elements(frame: Frame, at: Call) -> list[Value]:
 @ops.any_element.register
 def _any_value(frame: Frame, at: Call) -> Value:
     if frame.state.logic and frame.state.logic[0] == "unique":
-        return Statistic(blocked(at.site, f"the loop over {at.site.brief}"))
+        return Statistic(
+            blocked(at.site, f"the loop over {at.site.brief}", step("operator.getitem", frame.state.recipe, 0))
+        )
     return frame.state.rows.unknown or at.unknown("loops over the data")

@@ -33,6 +33,8 @@ class RowState:
     filters: tuple[Filter, ...] = ()
     sort_keys: tuple[Lineage, ...] = ()
     index: Mapping[Hashable, ColumnState] = field(default_factory=dict)
+    is_grouped: bool = False
+    """Whether each row stands for a group, whose keys are in the index."""
     order: object = field(default_factory=object)
     """Shared by frames that no sort or shuffle has set apart."""
     labels: object = field(default_factory=object)

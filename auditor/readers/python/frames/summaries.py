@@ -38,34 +38,40 @@ _KEEPS_THE_TABLE = {
     "engine",
     "sheet_name",
 }
+_MAX_SUMMARISED = 200
 _WITHIN_GROUPS = {"shift", "diff", "cumsum", "cummax", "cummin", "pct_change", "rank", "ffill", "bfill"}
 
 
 def summary(state: FrameState, recipe: Step, call: Call, *, scalar: bool) -> Statistic:
     """A statistic of each column."""
     recipe = replace(recipe, factual=True)
+    given = (part.state for part in (*call.args, *call.kwargs.values()) if isinstance(part, Frame))
+    of = tuple(dict.fromkeys((state, *given)))
     if state.rows.unknown:
-        return Statistic(recipe, (state.rows.unknown,), scalar=False, is_unread=True)
+        return Statistic(recipe, (state.rows.unknown,), scalar=False, is_unread=True, of=of)
     if not state.series:
         return Statistic(recipe, (call.unknown("summarises a whole frame"),), scalar, per_column=True)
     lineage = state.only.lineage
     # After a step such as `rolling`, a mean has a value for each row.
     is_unread = isinstance(lineage, Derived) and lineage.unknown is not None
-    return Statistic(recipe, (lineage,), scalar and not is_unread, is_unread=is_unread)
+    return Statistic(recipe, (lineage,), scalar and not is_unread, is_unread=is_unread, of=of)
 
 
 def is_across_columns(state: FrameState, call: Call) -> bool:
     """Whether a reduction gives a value for each row."""
-    return not state.series and call.plain(call.raw(None, "axis")) not in (None, 0, "index")
+    return call.plain(call.raw(None, "axis")) not in (None, 0, "index")
 
 
 def across_columns(state: FrameState, recipe: Step, call: Call) -> FrameState:
     """A column that is made from all the others."""
-    whole = state.listed()
+    whole = state if state.series else state.listed()
     gaps = tuple(gap for column in whole.columns.values() for gap in column.missing_when)
     operator = whole.logic[0] if whole.logic else None
     logic = whole.logic if (operator, call.last_name) in (("notna", "all"), ("isna", "any")) else None
-    columns = {None: ColumnState(coarse(lineages(whole, call)), gaps)}
+    # The place of the least distance in each row is a match.
+    kind = Kind.MATCH if state.series and call.last_name == "argmin" else Kind.COARSE
+    conditions = (each.test for each in whole.rows.filters if kind is Kind.MATCH)
+    columns = {None: ColumnState(Derived(kind, (*lineages(whole, call), *conditions), call.site), gaps)}
     return whole.then(recipe, columns=columns, series=True, logic=logic)
 
 
@@ -83,6 +89,13 @@ def _tabulate(state: FrameState, call: Call) -> Statistic:
     requested = contents(call.raw(0, "func"))
     is_reduction = all(isinstance(part, list | dict) or str(part) in REDUCTIONS for part in requested)
     return result if is_reduction or not call.name.startswith("agg") else replace(result, is_unread=True)
+
+
+@method("unstack")
+def _unstack(state: FrameState, call: Call) -> Statistic:
+    if not (state.series and state.rows.is_grouped):
+        raise call.not_understood()
+    return summary(state, same_method(state, call), call, scalar=False)
 
 
 @method("unique")
@@ -126,9 +139,10 @@ def combined(recipe: Step, operands: Sequence[Value]) -> Statistic:
     """A statistic that is computed from others, and from constants."""
     parts = [operand for operand in operands if isinstance(operand, Statistic)]
     sources = tuple(source for part in parts for source in part.sources)
+    of = tuple(dict.fromkeys(state for part in parts for state in part.of))[:_MAX_SUMMARISED]
     is_unread = any(part.is_unread for part in parts)
     per_column = not is_unread and all(part.per_column or part.scalar for part in parts)
-    return Statistic(recipe, sources, all(part.scalar for part in parts), per_column, is_unread)
+    return Statistic(recipe, sources, all(part.scalar for part in parts), per_column, is_unread, of)
 
 
 @ops.item.register
@@ -225,7 +239,8 @@ def _choose_by_attribute(groups: Groups, name: str, at: Call) -> Value:
 @ops.any_element.register
 def _any_group(groups: Groups, at: Call) -> Value:
     positions = blocked(at.site, f"the loop over {at.site.brief}")
-    return Statistic(positions), Frame(_one_group(groups, positions, at))
+    positions = replace(positions, stand_in=step("one_group", groups.recipe))
+    return Statistic(blocked(at.site)), Frame(_one_group(groups, positions, at))
 
 
 def _one_group(groups: Groups, positions: Step, at: Call) -> FrameState:
@@ -259,7 +274,7 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
         return _filter_groups(groups, first, call)
     if name == "apply" and isinstance(first, Function):
         # Any fit inside is of one group's rows.
-        group = Frame(_one_group(groups, blocked(call.site), call))
+        group = Frame(_one_group(groups, blocked(call.site, stand_in=step("one_group", groups.recipe)), call))
         call.evaluator.repeatedly(lambda: call.run(first, group, *call.args[1:]), call.unknown())
     elif name in ("cumcount", "ngroup"):
         keys = groups.key_lineages if name == "ngroup" else state.rows.sort_keys
@@ -336,7 +351,9 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
         counts=tuple(counts),
         fix="fit the rows themselves, or weight each cell by its number of rows",
     )
-    rows = RowState(filters=state.rows.filters, index=groups.keys if groups.as_index else {})
+    rows = RowState(
+        filters=state.rows.filters, index=groups.keys if groups.as_index else {}, is_grouped=groups.as_index
+    )
     rows = recounted(rows, state, positions).passing([collapsed])
     if not groups.as_index:
         columns, series = groups.keys | columns, False

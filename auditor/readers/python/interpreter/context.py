@@ -14,7 +14,7 @@ from auditor.model.lineage import Unknown
 from auditor.model.places import Site
 from auditor.model.recipe import Step
 from auditor.model.sources import DataSource
-from auditor.model.spec import ModelSpec
+from auditor.model.spec import ModelSpec, Usage
 from auditor.readers.python.pandas_version import PandasVersion
 
 
@@ -28,6 +28,7 @@ class ReadContext:
     stands_in_for: int = 0
     """Which of the file's tables `data` replaces, in the order of loading."""
     fits: list[ModelSpec] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
     view: ReplayView = field(default_factory=ReplayView)
     origins: list[DataSource] = field(default_factory=list)
     written: dict[Path, object] = field(default_factory=dict)

@@ -32,6 +32,7 @@ class Evaluator(Evaluation):
         value = self.undo_log.current(self.attempt(at, self._expression, node, at))
         if self.run_trace:
             value = self.run_trace.correct(value, at)
+        ops.computed(value, at)
         for watcher in self.watchers:
             watcher(value)
         return value

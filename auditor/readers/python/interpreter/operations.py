@@ -102,6 +102,11 @@ def truth(value: Value, at: Call) -> bool:
 
 
 @singledispatch
+def computed(value: Value, at: Call) -> None:
+    """Note that an expression has this value."""
+
+
+@singledispatch
 def named(value: Value, name: str) -> None:
     """Note that the script gave the value a variable."""
 

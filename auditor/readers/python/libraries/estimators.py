@@ -1,5 +1,6 @@
 """Estimators that are set up first and given their data by `fit`, as scikit-learn's are."""
 
+import ast
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -20,7 +21,8 @@ from auditor.readers.python.interpreter.external_calls import (
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Instance, Output, Value, contents
 from auditor.readers.python.libraries import meanings
-from auditor.readers.python.libraries.models import fitted_quantity, predictions
+from auditor.readers.python.libraries.models import fitted_quantity
+from auditor.readers.python.libraries.predictions import Form, nearest_rows, predictions
 from auditor.readers.python.libraries.signature import REST, Arguments, Reach, Signature, meaning
 
 _FITS = {"fit", "partial_fit", "fit_transform", "fit_predict"}
@@ -223,7 +225,11 @@ def _result_of(estimator: Estimator, name: str, data: Value, call: Call) -> Valu
     if name in ("transform", "fit_transform"):
         return Frame(transformed(estimator, as_state(data, call), _training(estimator, call), call))
     if name in _PREDICTS:
-        return predicted(estimator, data, call, as_classes=name == "predict" and classifies(estimator, call))
+        return predicted(estimator, data, call, form_of(name, estimator, call))
+    if name == "kneighbors" and estimator.fitted_on and data is not None:
+        count = call.raw(1, "n_neighbors") or estimator.parameter("n_neighbors", 5)
+        found = nearest_rows(_training(estimator, call).features, as_state(data, call), call.plain(count), call)
+        return found if call.plain(call.raw(2, "return_distance", default=True)) else found[1]
     is_unfitted_learner = estimator.fitted_on is None and estimator.kind.read is read_learner
     if is_unfitted_learner and name not in estimator.kind.harmless_methods.split() and receives_data(call):
         return unknown_fit(call)
@@ -265,12 +271,19 @@ def _hides_a_model(estimator: Estimator) -> bool:
     return estimator.model is None and fitted_on is not None and fitted_on.raw("y") is not None and _learns(estimator)
 
 
-def predicted(estimator: Estimator, rows: Value, call: Call, *, as_classes: bool = False) -> Value:
+def form_of(method: str, estimator: Value, at: Call) -> Form:
+    """What one of the methods that predict gives."""
+    if method in ("predict", "fit_predict"):
+        return Form.CLASSES if classifies(estimator, at) else Form.MEAN
+    return {"predict_proba": Form.PROBABILITIES, "decision_function": Form.LINK}.get(method, Form.OTHER)
+
+
+def predicted(estimator: Estimator, rows: Value, call: Call, form: Form = Form.MEAN) -> Value:
     """A model's predictions or, from a clustering or the like, a column made of all the features."""
     rows = rows.parameters.get("data") if isinstance(rows, Dataset) else rows
     if estimator.model is not None:
         state = rows.state if isinstance(rows, Frame) else None
-        return predictions(estimator.model, state, call, as_classes=as_classes)
+        return predictions(estimator.model, state, call, form)
     if _hides_a_model(estimator):
         return unknown_fit(call)
     state = as_state(rows, call)
@@ -280,6 +293,8 @@ def predicted(estimator: Estimator, rows: Value, call: Call, *, as_classes: bool
 
 @ops.attribute.register
 def _estimator_attribute(estimator: Estimator, name: str, at: Call) -> Value:
+    if estimator.model:
+        at.context.usage.consulted.add(estimator.model.identity)
     if name in _FITS | _PREDICTS | {"transform"}:
         return ops.bound_method(estimator, name)
     if name == "estimator_" and _hides_a_model(estimator):
@@ -297,6 +312,12 @@ def _estimator_attribute(estimator: Estimator, name: str, at: Call) -> Value:
     if name in estimator.parameters:
         return estimator.parameters[name]
     return fitted_quantity(at) if estimator.fitted_on else at.unknown()
+
+
+@ops.computed.register
+def _estimator_is_named(estimator: Estimator, at: Call) -> None:
+    if estimator.model and not isinstance(at.site.node, ast.Call):
+        at.context.usage.consulted.add(estimator.model.identity)
 
 
 @ops.item.register

@@ -1,24 +1,26 @@
 """Models that are given their data when they are made, as statsmodels' are, and what a script takes from them."""
 
+import ast
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 
-from auditor.model.lineage import ColumnState, Derived, Kind, Unknown
+from auditor.model.lineage import Unknown
 from auditor.model.recipe import blocked
-from auditor.model.spec import ModelSpec, Role, Score, Traits
+from auditor.model.spec import ModelSpec, Role, Traits
 from auditor.readers.python.frames.frame import Frame, Statistic
-from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import count_columns, record_fit
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Output, Value
 from auditor.readers.python.libraries.columns import fingerprint
+from auditor.readers.python.libraries.predictions import Form, predictions
 from auditor.readers.python.libraries.signature import Arguments, Reach, Signature, doubted
 
 _PREDICTIONS = {"predict", "fittedvalues", "fitted_values", "mu"}
 _RESIDUALS = {
-    *("resid", "resids", "wresid", "wresids", "resid_response", "resid_pearson", "resid_deviance", "resid_dev"),
-    *("resid_working", "resid_anscombe", "resid_generalized", "idiosyncratic"),
+    **dict.fromkeys(("resid", "resids", "resid_response", "idiosyncratic"), Form.RESIDUAL),
+    **dict.fromkeys(("wresid", "wresids", "resid_pearson", "resid_deviance", "resid_dev"), Form.SCALED_RESIDUAL),
+    **dict.fromkeys(("resid_working", "resid_anscombe", "resid_generalized"), Form.SCALED_RESIDUAL),
 }
 
 
@@ -40,6 +42,7 @@ class ModelClass:
     """Whether the call itself returns the result."""
     variants: Callable[[Arguments], list[Arguments]] = lambda arguments: [arguments]
     """The fits that one call makes."""
+    fitted_values: Form = Form.MEAN
     name: str | None = None
     """What results call it, if not by its own name."""
 
@@ -81,10 +84,14 @@ def structure(spec: ModelSpec) -> Hashable:
 
 @ops.call_method.register
 def _model_method(model: Model, name: str, call: Call) -> Value:
-    if name in _PREDICTIONS | _RESIDUALS:
+    if name in _PREDICTIONS or name in _RESIDUALS:
         rows = call.raw(0, "exog", "newdata", "data")
-        rows = rows.state if isinstance(rows, Frame) else model.arguments.data.response
-        return predictions(model.spec, rows, call, residual=name in _RESIDUALS)
+        form = _RESIDUALS.get(name, Form.MEAN)
+        if call.raw(None, "linear") or call.raw(None, "which") == "linear":
+            form = Form.LINK
+        if isinstance(rows, Frame):
+            return predictions(model.spec, rows.state, call, form, keeps_labels=True)
+        return predictions(model.spec, model.arguments.data.response, call, form, keeps_labels=name != "predict")
     if signature := model.kind.methods.get(name):
         return _fitted(model, signature.apply(model.spec, model.arguments.then(call, signature.bind(call))), call)
     if signature := model.kind.settings.get(name):
@@ -92,6 +99,7 @@ def _model_method(model: Model, name: str, call: Call) -> Value:
         call.evaluator.undo_log.write(vars(model), "spec", spec)
         return Output()
     if model.is_fitted or name in model.kind.harmless_methods.split():
+        call.context.usage.consulted.add(model.spec.identity)
         return Output()
     _invalidate_model(model, call.unknown("is a method whose effect on the model is not known"), call)
     return _fitted(model, model.spec, call)
@@ -113,9 +121,17 @@ def _fitted(model: Model, spec: ModelSpec, call: Call) -> Model:
 def _model_attribute(model: Model, name: str, at: Call) -> Value:
     if name in model.kind.methods or name == "predict":
         return ops.bound_method(model, name)
-    if name in _PREDICTIONS | _RESIDUALS:
-        return predictions(model.spec, model.arguments.data.response, at, residual=name in _RESIDUALS)
+    if name in _PREDICTIONS or name in _RESIDUALS:
+        form = _RESIDUALS.get(name, model.kind.fitted_values)
+        return predictions(model.spec, model.arguments.data.response, at, form, keeps_labels=name != "mu")
+    at.context.usage.consulted.add(model.spec.identity)
     return (model.unfitted or model) if name == "model" else fitted_quantity(at)
+
+
+@ops.computed.register
+def _model_is_named(model: Model, at: Call) -> None:
+    if model.is_fitted and not isinstance(at.site.node, ast.Call):
+        at.context.usage.consulted.add(model.spec.identity)
 
 
 @ops.invalidate.register
@@ -142,21 +158,6 @@ def _columns_of_model(model: Model) -> int:
 @count_columns.register
 def _columns_of_frame(frame: Frame) -> int:
     return 1 if frame.state.series else 2
-
-
-def predictions(
-    spec: ModelSpec, rows: FrameState | None, call: Call, *, residual: bool = False, as_classes: bool = False
-) -> Value:
-    """A fit's predictions or residuals, one for each of `rows`."""
-    if spec.response is None or rows is None:
-        return spec.unknown or call.unknown()
-    used = [*spec.factors, *([spec.response] if residual else [])]
-    score = Score(spec, (*(column.lineage for column in used), *filter(None, [spec.unknown])))
-    columns = {None: ColumnState(Derived(Kind.THRESHOLD, (score,)) if as_classes else score)}
-    recipe = blocked(call.site, "a model's predictions")
-    doubts = [each for each in spec.response.filters if isinstance(each.test, Unknown)]
-    state = rows.then(recipe, columns=columns, series=True, array=True, unlisted=None, hidden_by=None)
-    return Frame(replace(state, rows=state.rows.passing(doubts)) if doubts else state)
 
 
 def fitted_quantity(call: Call) -> Statistic:

@@ -17,14 +17,15 @@ from auditor.readers.python.libraries.adapter import Adapter, unlisted_call
 from auditor.readers.python.libraries.estimators import (
     Estimator,
     EstimatorClass,
-    classifies,
     cloned,
     features,
     fit,
+    form_of,
     models_of,
 )
 from auditor.readers.python.libraries.meanings import is_zero, with_traits
-from auditor.readers.python.libraries.models import fitted_quantity, predictions
+from auditor.readers.python.libraries.models import fitted_quantity
+from auditor.readers.python.libraries.predictions import predictions
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning, unread
 from auditor.readers.python.libraries.transformers import Transform, each_column
 
@@ -377,8 +378,8 @@ def _cross_validate(call: Call) -> Value:
     )
     if call.last_name != "cross_val_predict" or model is None:
         return fitted_quantity(call)
-    as_classes = given.setting("method", "predict") == "predict" and classifies(given.raw("estimator"), call)
-    return predictions(model, as_state(given.raw("X"), call), call, as_classes=as_classes)
+    form = form_of(str(given.setting("method", "predict")), given.raw("estimator"), call)
+    return predictions(model, as_state(given.raw("X"), call), call, form)
 
 
 def _train_test_split(call: Call) -> list[Frame]:

@@ -17,6 +17,7 @@ from auditor.readers.python.libraries.columns import fingerprint, with_constant
 from auditor.readers.python.libraries.formulas import PATSY, FormulaReader, formula, with_random_slopes
 from auditor.readers.python.libraries.meanings import is_zero, with_terms, with_traits, with_weights
 from auditor.readers.python.libraries.models import ModelClass
+from auditor.readers.python.libraries.predictions import Form
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning, unread
 from auditor.stats.families import Family
 
@@ -222,6 +223,7 @@ def _model(
     in_formula: str = "formula data subset drop_cols",
     harmless: str = "",
     ignored: str = "",
+    fitted_values: Form = Form.MEAN,
     **options: Meaning,
 ) -> dict[str, Handler]:
     """A class, its `from_formula` and, if a second name is given, the formula function of that name."""
@@ -235,7 +237,13 @@ def _model(
 
     def reader(order: str, meant: Mapping[str, Meaning]) -> ModelClass:
         signature = Signature(order, meant, harmless=harmless, ignored=ignored)
-        return ModelClass(signature, traits, methods, harmless_methods="loglike score hessian information")
+        return ModelClass(
+            signature,
+            traits,
+            methods,
+            harmless_methods="loglike score hessian information",
+            fitted_values=fitted_values,
+        )
 
     from_formula = reader(in_formula, by_formula)
     return {
@@ -282,9 +290,17 @@ _MODELS = {
         _regression("binomial", refittable=True),
         _LIKELIHOOD,
         "offset check_rank",
+        fitted_values=Form.LINK,
         offset=meanings.offset,
     ),
-    **_model("Probit probit", _regression("binomial"), _LIKELIHOOD, "offset check_rank", offset=meanings.offset),
+    **_model(
+        "Probit probit",
+        _regression("binomial"),
+        _LIKELIHOOD,
+        "offset check_rank",
+        fitted_values=Form.LINK,
+        offset=meanings.offset,
+    ),
     **_model(
         "Poisson poisson",
         _regression("poisson", refittable=True),

@@ -1,0 +1,242 @@
+"""Replaying an estimate on made-up rows, with made-up predictions in place of its models' own.
+
+A model that adjusts for the confounder is given predictions that make full use of it. Whether the estimate then comes
+out right shows whether the script uses those predictions in a form that adjusts, however it spells that form.
+"""
+
+import math
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from auditor.data import made_up
+from auditor.data.made_up import EFFECT, MadeUpReplay, World
+from auditor.data.replay import steps_in
+from auditor.errors import CannotFit
+from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.two_step.parts import forms_comparison, response_of
+from auditor.model.lineage import Filter, Lineage, Raw
+from auditor.model.recipe import Step, step
+from auditor.model.snapshot import History, Snapshot, traced
+from auditor.model.spec import Column, ModelSpec, Score
+
+# Five strata of the score leave a twentieth of the bias here, three a seventh, and a rounded score a third.
+_TOLERATED = 0.08
+# Bins of a covariate count as coarsened, as they do in a regression.
+_TOLERATED_OF_A_COLUMN = 0.002
+_RANDOMISED = World(is_randomised=True)
+_HIDDEN = Step("hidden")
+_MAX_KEPT = 30
+_REPLAYS: "WeakKeyDictionary[ColumnResolver, dict[Hashable, MadeUpReplay]]" = WeakKeyDictionary()
+
+
+class Knowledge(NamedTuple):
+    """Who has the confounder."""
+
+    models: frozenset[object] = frozenset()
+    """The identities of the fits that adjust for it."""
+    node: str | None = None
+    """The node whose columns hold it, for an estimate that stratifies or matches on them."""
+
+
+Estimator = Callable[[Knowledge], Step]
+
+
+def as_computed(recipe: Step) -> Estimator:
+    """An estimate whose last step is the script's own, and has no terms."""
+    return lambda _: recipe
+
+
+class NotComputable(Exception):
+    """The estimate cannot be replayed on made-up rows."""
+
+
+class Probe:
+    """The made-up rows take the place of the last table that the whole estimate comes from."""
+
+    def __init__(
+        self,
+        columns: Sequence[Column],
+        recipes: Sequence[Step],
+        scores: Sequence[Score],
+        question: tuple[str, str],
+        resolver: ColumnResolver,
+    ) -> None:
+        self._columns, self._scores, self._resolver = columns, scores, resolver
+        self._exposure, self._outcome = question
+        responses = [score.model.response for score in scores if score.model.response]
+        self._recipes = [*recipes, *(score.rows.recipe for score in scores), *(each.recipe for each in responses)]
+        self._filters = [each for column in (*columns, *responses) for each in (*column.filters, *column.missing_when)]
+
+    def response_to_effect(self, estimator: Estimator, knowledge: Knowledge) -> float | None:
+        """How far a unit of effect moves the number. None if it is no contrast of the arms, as an arm's mean is not."""
+        null = self._value(estimator, World(is_randomised=True, effect=0), knowledge)
+        response = self._value(estimator, _RANDOMISED, knowledge) - null
+        raised = self._value(estimator, World(is_randomised=True, effect=0, baseline=0.5), knowledge) - null
+        return response / EFFECT if abs(response) > 1e-5 and abs(raised) < 2 * _TOLERATED * abs(response) else None
+
+    def is_unbiased(self, estimator: Estimator, knowledge: Knowledge) -> bool:
+        """Whether the estimate is the same under confounding, either way round, as in a randomised trial."""
+        truth = self._value(estimator, _RANDOMISED, knowledge)
+        effect = truth - self._value(estimator, World(is_randomised=True, effect=0), knowledge)
+        tolerance = (_TOLERATED_OF_A_COLUMN if knowledge.node else _TOLERATED) * abs(effect)
+        for world in (World(is_randomised=False, confounding=sign) for sign in (1, -1)):
+            if abs(self._value(estimator, world, knowledge) - truth) >= tolerance:
+                if self._replay(world, knowledge).has_guessed_rows:
+                    raise NotComputable
+                return False
+        return True
+
+    def is_right_as_instrumented(self, estimator: Estimator, knowledge: Knowledge) -> bool:
+        """Whether a second stage gives the effect, where what is otherwise the confounder is an instrument."""
+        return abs(self._value(estimator, World(is_randomised=False), knowledge) / EFFECT - 1) < _TOLERATED
+
+    def regression(self, fit: ModelSpec, exposed: Column, plain: ModelSpec) -> Estimator:
+        """A fit's coefficient for one of its columns. `plain` is the fit with its residuals as what they are of."""
+        assert fit.response is not None
+        response, resolver = fit.response, self._resolver
+        as_plain = dict(zip(fit.factors, plain.factors, strict=False))
+        made = [
+            column
+            for column, *rest in fit.terms
+            if not rest and column is not exposed and resolver.of_factor(as_plain[column]).predictions
+        ]
+        slopes = [each.recipe for each in made if not each.has_levels]
+        levels = [each.recipe for each in made if each.has_levels]
+
+        def estimate(knowledge: Knowledge) -> Step:
+            own = [self._on_rows(response.history, "confounder")] if fit.identity in knowledge.models else []
+            has_predictions = resolver.of_factor(response).predictions
+            outcome = response.recipe if has_predictions else self._on_rows(response.history, "outcome")
+            return step("slope", outcome, exposed.recipe, slopes, [*levels, *own], fit.weights and fit.weights.recipe)
+
+        return estimate
+
+    def _value(self, estimator: Estimator, world: World, knowledge: Knowledge) -> float:
+        try:
+            values = np.asarray(self._replay(world, knowledge).value(estimator(knowledge)), dtype=float)
+        except (CannotFit, TypeError, ValueError):
+            raise NotComputable from None
+        values = values[~np.isnan(values)]
+        if not values.size or not math.isfinite(mean := float(values.mean())):
+            raise NotComputable
+        return mean
+
+    def _replay(self, world: World, knowledge: Knowledge) -> MadeUpReplay:
+        """The steps of one estimate are replayed once for all its parts."""
+        bypassed = frozenset(filter(self._is_bypassed, self._filters))
+        key = (self._table.recipe, tuple(self._scores), bypassed, self._exposure, self._outcome, world, knowledge)
+        replays = _REPLAYS.setdefault(self._resolver, {})
+        if key not in replays:
+            if len(replays) == _MAX_KEPT:
+                del replays[next(iter(replays))]
+            replays[key] = MadeUpReplay(self._changes(world, knowledge))
+        return replays[key]
+
+    def _changes(self, world: World, knowledge: Knowledge) -> dict[Step, Step]:
+        changes = {old: new for each in self._filters if self._is_bypassed(each) for old, new in each.bypass.items()}
+        changes[self._table.recipe] = step("value", self._made_up_table(world, knowledge.node))
+        changes[_HIDDEN] = step(
+            "value", pd.DataFrame({"confounder": made_up.confounder(), "outcome": made_up.outcome(world)})
+        )
+        return changes | {score.recipe: self._prediction(score, knowledge) for score in self._scores}
+
+    def _is_bypassed(self, condition: Filter) -> bool:
+        """A condition on the population means nothing for made-up values. The judge holds it against the DAG."""
+        return not forms_comparison(condition, self._outcome, self._resolver)
+
+    def _on_rows(self, history: History, name: str) -> Step:
+        """The made-up confounder or outcome, on the rows that a history leads to."""
+        values = step("column", _HIDDEN, name, None)
+        found = traced(history, lambda table: values if table.recipe is self._table.recipe else None)
+        if found is None:
+            raise NotComputable
+        return found
+
+    def _prediction(self, score: Score, knowledge: Knowledge) -> Step:
+        model, resolver = score.model, self._resolver
+        assert model.response is not None
+        keys = [self._on_rows(history, "confounder") for history in (model.response.history, score.rows.history)]
+        known, asked = ([key if model.identity in knowledge.models else step("operator.mul", key, 0)] for key in keys)
+        for column in dict.fromkeys(each for factor in model.factors for each in factor.reads):
+            mapping = resolver.of_factor(column)
+            if mapping.node == self._exposure or (mapping.predictions and not mapping.own):
+                known.append(column.recipe)
+                asked.append(score.read(column))
+        response = model.response.recipe
+        if resolver.of_factor(model.response).node == self._outcome:
+            response = self._on_rows(model.response.history, "outcome")
+        elif response_of(model, resolver) not in (self._exposure, self._outcome):
+            response = step("operator.add", step("operator.mul", known[0], 0), 0.5)
+        is_of_exposure = response_of(model, resolver) == self._exposure
+        options = {"of_classes": score.is_of_classes and is_of_exposure, "flipped": model.traits.first_level_is_event}
+        means = Step("cell_means", (response, known, asked), options)
+        return step("relabelled_like", means, step("row_numbers", score.rows.recipe))
+
+    @cached_property
+    def _table(self) -> Snapshot:
+        for table in _tables_behind(self._columns[0].history):
+            if table.columns is not None and table.origin and not _reaches(self._recipes, table):
+                return table
+        raise NotComputable
+
+    @cached_property
+    def _lineages(self) -> dict[object, Lineage]:
+        table = self._table
+        assert table.origin is not None and table.columns is not None
+        unlisted = () if table.is_complete else table.origin.requested
+        loaded: dict[object, Lineage] = {name: Raw(name, table.origin) for name in unlisted}
+        return loaded | {name: state.lineage for name, state in table.columns.items()}
+
+    def _made_up_table(self, world: World, confounder: str | None) -> pd.DataFrame:
+        columns = {}
+        for name, lineage in self._lineages.items():
+            mapping = self._resolver.of(lineage)
+            if mapping.node == self._exposure:
+                columns[name] = self._levels(name)[made_up.exposure(world)]
+            elif mapping.node == self._outcome:
+                columns[name] = made_up.outcome(world)
+            elif mapping.node and mapping.node == confounder and not mapping.loss:
+                columns[name] = made_up.confounder()
+            else:
+                columns[name] = made_up.bystander()
+        return pd.DataFrame(columns)
+
+    def _levels(self, name: object) -> np.ndarray:
+        """The exposure's own two values, where the table shows them."""
+        assert self._table.origin is not None
+        levels = self._table.origin.view.levels(step("column", self._table.recipe, name, None), self._table.origin)
+        return np.array(levels if levels and len(levels) == 2 else [0, 1])
+
+
+def _tables_behind(history: History) -> Iterator[Snapshot]:
+    """The tables that a column came through, and then those that were joined or stacked into them."""
+    pending, seen = [history], set[Step]()
+    while pending:
+        for table in pending.pop(0)(True):
+            if table.recipe in seen:
+                break
+            seen.add(table.recipe)
+            yield table
+            pending += [*table.stacked, *(other for other, _ in table.joined)]
+
+
+def _reaches(recipes: Iterable[Step], table: Snapshot) -> bool:
+    """Whether any of the recipes gets at the loaded data other than through this table."""
+    assert table.origin is not None
+    return table.origin.recipe is not table.recipe and table.origin.recipe in steps_behind(recipes, [table.recipe])
+
+
+def steps_behind(recipes: Iterable[Step], ends: Collection[Step] = ()) -> dict[Step, None]:
+    """These steps and all that they need, short of `ends`."""
+    found: dict[Step, None] = {}
+    pending = list(recipes)
+    while pending:
+        if (recipe := pending.pop()) not in found and recipe not in ends:
+            found[recipe] = None
+            pending += steps_in((recipe.args, recipe.kwargs, recipe.stand_in))
+    return found

@@ -1,0 +1,96 @@
+"""What a fitted model gives for each row."""
+
+from dataclasses import replace
+from enum import Enum, auto
+
+from auditor.model.lineage import ColumnState, Derived, Kind, Unknown, coarse
+from auditor.model.recipe import Step, blocked, step
+from auditor.model.spec import Column, ModelSpec, Score
+from auditor.readers.python.frames.frame import Frame, lineages
+from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.interpreter.calls import Call
+from auditor.readers.python.interpreter.values import Value
+
+
+class Form(Enum):
+    """How a prediction is given, in terms of the response's expected value."""
+
+    MEAN = auto()
+    LINK = auto()
+    """As log odds, or the like."""
+    CLASSES = auto()
+    PROBABILITIES = auto()
+    """With a column for each class."""
+    RESIDUAL = auto()
+    SCALED_RESIDUAL = auto()
+    OTHER = auto()
+
+
+def predictions(
+    spec: ModelSpec, rows: FrameState | None, call: Call, form: Form = Form.MEAN, *, keeps_labels: bool = False
+) -> Value:
+    """A fit's predictions or residuals, one for each of `rows`."""
+    if spec.response is None or rows is None:
+        return spec.unknown or call.unknown()
+    is_residual = form in (Form.RESIDUAL, Form.SCALED_RESIDUAL)
+    used = [*spec.factors, *([spec.response] if is_residual else [])]
+    mean = blocked(call.site, "a model's predictions", stand_in=step("like", rows.recipe, 0.5))
+    score = Score(
+        spec,
+        inputs=(*(column.lineage for column in used), *filter(None, [spec.unknown])),
+        recipe=mean,
+        rows=Column("", coarse(()), rows.recipe, call.site.place, filters=rows.rows.filters, history=rows.snapshots),
+        read=lambda column: _read(column, spec, rows, call),
+        is_residual=is_residual,
+        is_of_classes=form in (Form.CLASSES, Form.PROBABILITIES, Form.LINK),
+    )
+    is_array = rows.array or not keeps_labels
+    recipe = _in_form(form, step("numpy.asarray", mean) if is_array else mean, spec.response, call)
+    columns = {None: ColumnState(Derived(Kind.THRESHOLD, (score,)) if form is Form.CLASSES else score)}
+    state = rows.then(recipe, columns=columns, series=True, array=is_array, unlisted=None, hidden_by=None)
+    call.context.usage.predicted.add(spec.identity)
+    doubts = [each for each in spec.response.filters if isinstance(each.test, Unknown)]
+    return Frame(replace(state, rows=state.rows.passing(doubts)) if doubts else state)
+
+
+def _in_form(form: Form, mean: Step, response: Column, call: Call) -> Step:
+    match form:
+        case Form.LINK:
+            return step("scipy.special.logit", mean, site=call.site)
+        case Form.CLASSES:
+            return step("numpy.round", mean, site=call.site)
+        case Form.PROBABILITIES:
+            return step("numpy.column_stack", [step("operator.sub", 1, mean), mean], site=call.site)
+        case Form.RESIDUAL:
+            return step("operator.sub", response.recipe, mean, site=call.site)
+        case Form.SCALED_RESIDUAL | Form.OTHER:
+            return blocked(call.site, "a model's predictions")
+    return mean
+
+
+def _read(column: Column, spec: ModelSpec, rows: FrameState, call: Call) -> Step:
+    """One of the model's columns on the rows that it predicts: by name or, in an array, by position."""
+    if rows.series:
+        return column.recipe if spec.response and rows.recipe is spec.response.recipe else rows.recipe
+    names = list(rows.columns)
+    if rows.array and column in spec.factors and len(names) == len(spec.factors):
+        return rows.column(names[spec.factors.index(column)], call.site).recipe
+    return step("column", rows.recipe, column.name, None)
+
+
+def nearest_rows(known: FrameState, asked: FrameState, count: Value, call: Call) -> tuple[Frame, Frame]:
+    """For each row that is asked about, the distances to its nearest neighbours, and their positions."""
+    conditions = (each.test for state in (known, asked) for each in state.rows.filters)
+    lineage = Derived(Kind.MATCH, (*lineages(known, call), *lineages(asked, call), *conditions), call.site)
+    found = step("nearest_rows", known.recipe, asked.recipe, count, site=call.site)
+    distances, positions = (
+        asked.then(
+            step("operator.getitem", found, part, site=call.site),
+            columns={None: ColumnState(lineage)},
+            series=True,
+            array=True,
+            unlisted=None,
+        )
+        for part in (0, 1)
+    )
+    return Frame(distances), Frame(positions)
