@@ -87,9 +87,11 @@ def _as_numbers(values: Any, *, as_indicator: bool = False) -> Floats:
     return array.astype(float)
 
 
-def _cell_means(response: Any, known: list[Any], asked: list[Any], *, of_classes: bool, flipped: bool) -> Any:
+def _cell_means(response: Any, known: list[Any], asked: list[Any], *, of_classes: bool, first_is_event: bool) -> Any:
     """What a model that made full use of these columns would predict: the mean of the rows that agree in them."""
     values = _as_numbers(response, as_indicator=of_classes)
+    if first_is_event and np.asarray(response).dtype.kind not in "iuf":
+        values = 1 - values
     cells = np.zeros(len(values) + len(asked[0]), dtype=np.intp)
     for pair in zip(known, asked, strict=True):
         key = np.concatenate([np.asarray(each).reshape(len(each)) for each in pair])
@@ -99,7 +101,7 @@ def _cell_means(response: Any, known: list[Any], asked: list[Any], *, of_classes
     predicted = (np.bincount(training, values, count) / np.bincount(training, minlength=count))[wanted]
     # Real scores have no ties, and matching must find a partner on the row's own level.
     predicted += 1e-7 * np.asarray(asked[0]) + 1e-9 * np.random.default_rng(0).random(len(wanted))
-    return pd.Series(1 - predicted if flipped else predicted, index=getattr(asked[0], "index", None))
+    return pd.Series(predicted, index=getattr(asked[0], "index", None))
 
 
 def _relabelled_like(values: Any, model: Any) -> Any:

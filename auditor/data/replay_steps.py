@@ -95,6 +95,9 @@ def table(source: Any, origin: Any) -> pd.DataFrame:
 def column(data: Any, name: Any, position: int | None) -> Any:
     if isinstance(data, np.ndarray):
         return data if data.ndim == 1 else data[:, position]
+    if isinstance(data, pd.DataFrame) and str(name).endswith("*") and name not in data:
+        # A whole set of dummies, whose levels reading did not know.
+        return data.loc[:, data.columns.astype(str).str.startswith(name[:-1])]
     return data if isinstance(data, pd.Series) else data[name]
 
 

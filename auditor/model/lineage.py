@@ -189,7 +189,9 @@ def filled(column: ColumnState, *filling: ColumnState) -> ColumnState:
     lineage, gaps = column.lineage, deliberate(column.missing_when)
     if gaps:
         lineage = Derived(Kind.CHECK, (lineage,), gaps[0].site, keeps_unit=True)
-    sources = (*(part.lineage for part in filling), *(gap.test for gap in (*gaps, *_unread(filling))))
+    # Where a column's own values made its gaps, as in a lookup, they are no further source.
+    conditions = (gap for gap in gaps if not (gap.evidence and gap.evidence.operation == "makes_gaps"))
+    sources = (*(part.lineage for part in filling), *(gap.test for gap in (*conditions, *_unread(filling))))
     return ColumnState(Derived(Kind.FILLED, (lineage, *sources)))
 
 

@@ -41,7 +41,9 @@ def is_arm(condition: Filter, resolver: ColumnResolver) -> bool:
 def forms_comparison(condition: Filter, outcome: str, resolver: ColumnResolver) -> bool:
     """Whether a filter is a part of the estimator, as arms, matches and strata are, and not of the population."""
     mapping = resolver.of(condition.test)
-    return outcome not in mapping.nodes and bool(mapping.scores or mapping.own_nodes & resolver.exposures)
+    return outcome not in mapping.nodes and bool(
+        mapping.scores or mapping.is_match or mapping.own_nodes & resolver.exposures
+    )
 
 
 def _only_exposures(mapping: ColumnMapping, resolver: ColumnResolver) -> bool:

@@ -173,7 +173,10 @@ class Probe:
         elif response_of(model, resolver) not in (self._exposure, self._outcome):
             response = step("operator.add", step("operator.mul", known[0], 0), 0.5)
         is_of_exposure = response_of(model, resolver) == self._exposure
-        options = {"of_classes": score.is_of_classes and is_of_exposure, "flipped": model.traits.first_level_is_event}
+        options = {
+            "of_classes": score.is_of_classes and is_of_exposure,
+            "first_is_event": model.traits.first_level_is_event,
+        }
         means = Step("cell_means", (response, known, asked), options)
         return step("relabelled_like", means, step("row_numbers", score.rows.recipe))
 

@@ -190,9 +190,15 @@ def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
         coarse(each.test for each in own), call.site.brief, call.site, explicit=any(each.explicit for each in own)
     )
     rows = RowState(filters=(*shared, _checkable(either, states, recipe)) if own else shared, index=first.rows.index)
+    hidden_by = next(filter(None, (state.hidden_by for state in states)), None)
     if all(state.unlisted == {} and not state.columns for state in states):
-        hidden_by = next(filter(None, (state.hidden_by for state in states)), None)
-        return FrameState({}, recipe, rows, first.origin, unlisted={}, hidden_by=hidden_by)
+        return FrameState({}, recipe, rows, first.origin, unlisted={}, hidden_by=hidden_by, stacked=tuple(states))
+    if all(
+        (state.origin, state.unlisted, state.columns) == (first.origin, first.unlisted, first.columns)
+        for state in states
+    ):
+        # Rows of one table need no list of its columns.
+        return replace(first.then(recipe), rows=rows, earlier=None, hidden_by=hidden_by, stacked=tuple(states))
     states = [state.listed() for state in states]
     columns = {}
     for name in dict.fromkeys(name for state in states for name in state.columns):

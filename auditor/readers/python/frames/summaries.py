@@ -70,8 +70,7 @@ def across_columns(state: FrameState, recipe: Step, call: Call) -> FrameState:
     logic = whole.logic if (operator, call.last_name) in (("notna", "all"), ("isna", "any")) else None
     # The place of the least distance in each row is a match.
     kind = Kind.MATCH if state.series and call.last_name == "argmin" else Kind.COARSE
-    conditions = (each.test for each in whole.rows.filters if kind is Kind.MATCH)
-    columns = {None: ColumnState(Derived(kind, (*lineages(whole, call), *conditions), call.site), gaps)}
+    columns = {None: ColumnState(Derived(kind, lineages(whole, call), call.site), gaps)}
     return whole.then(recipe, columns=columns, series=True, logic=logic)
 
 

@@ -80,8 +80,7 @@ def _read(column: Column, spec: ModelSpec, rows: FrameState, call: Call) -> Step
 
 def nearest_rows(known: FrameState, asked: FrameState, count: Value, call: Call) -> tuple[Frame, Frame]:
     """For each row that is asked about, the distances to its nearest neighbours, and their positions."""
-    conditions = (each.test for state in (known, asked) for each in state.rows.filters)
-    lineage = Derived(Kind.MATCH, (*lineages(known, call), *lineages(asked, call), *conditions), call.site)
+    lineage = Derived(Kind.MATCH, (*lineages(known, call), *lineages(asked, call)), call.site)
     found = step("nearest_rows", known.recipe, asked.recipe, count, site=call.site)
     distances, positions = (
         asked.then(
