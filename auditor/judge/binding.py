@@ -183,10 +183,11 @@ class Binder:
     def _shortfall(self, node: str, columns: list[Column]) -> Shortfall | None:
         """Why these versions of a node cannot stand for it, if they cannot."""
         mappings = [self.resolver.of_factor(column) for column in columns]
-        if has_all_dummies(mappings):
+        is_whole = has_all_dummies(mappings)
+        check = next((each.check for each in mappings if each.check and (is_whole or not each.loss)), None)
+        if is_whole and not check:
             return None
         is_retained = retained(columns, self.resolver, linear=self.fit.traits.linear)
-        check = next((mapping.check for mapping in mappings if mapping.check and not mapping.loss), None)
         if is_retained is None and check:
             site, unknown = (
                 check.site or self.fit.site,

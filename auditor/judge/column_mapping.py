@@ -166,6 +166,7 @@ class ColumnResolver:
             frozenset({source}),
             source,
             loss,
+            raws=inner.raws,
             own=frozenset({source}),
             pins_when=True,
             unknowns=inner.unknowns,
@@ -218,7 +219,7 @@ def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:
 def has_all_dummies(parts: Sequence[ColumnMapping]) -> bool:
     """Whether these include the indicators of all but one of a column's levels."""
     levels: dict[Lineage, set[str | None]] = defaultdict(set)
-    for dummy in (part.dummy for part in parts if part.dummy and not part.check):
+    for dummy in (part.dummy for part in parts if part.dummy):
         levels[dummy.inner].add(dummy.level)
         if dummy.levels and len(levels[dummy.inner]) >= dummy.levels - 1:
             return True

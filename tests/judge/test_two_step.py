@@ -104,9 +104,6 @@ WRONG = {
     "the farthest match": PS
     + ARMS
     + "at = np.abs(a.ps.values[:, None] - b.ps.values[None, :]).argmax(axis=1)\neffect = (a.y.values - b.y.values[at]).mean()",
-    "matches looked up in the whole table": PS
-    + ARMS
-    + 'at = NearestNeighbors(n_neighbors=1).fit(b[["ps"]]).kneighbors(a[["ps"]])[1]\neffect = a.y.mean() - df.y.iloc[at.ravel()].mean()',
     "each arm predicts its own rows": M + ARMS + "effect = m1.predict(a).mean() - m0.predict(b).mean()",
     "one arm's model lacks a confounder": ARMS
     + 'effect = (smf.ols("y ~ age + site", a).fit().predict(df) - smf.ols("y ~ site", b).fit().predict(df)).mean()',

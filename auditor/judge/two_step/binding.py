@@ -164,7 +164,11 @@ class TwoStep:
                 return Binder(self.fit, last.exposures, resolver).bind(last.outcome)
             reason = f"`{self.fit.site.brief}` is made from other fits by steps that cannot be checked"
             binding = replace(binding, doubts=(*binding.doubts, Unknown(reason, self.fit.site)))
-            return self._adjusting(binding, last, parts, lambda models, node: bool(models))
+            return (
+                binding
+                if self._first_stage
+                else self._adjusting(binding, last, parts, lambda models, node: bool(models))
+            )
 
     def _probe(self, exposure: str, outcome: str, plain: ModelSpec) -> tuple[Probe, Estimator]:
         from auditor.judge.two_step.probe import NotComputable, Probe, as_computed

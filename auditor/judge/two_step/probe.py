@@ -30,6 +30,7 @@ _TOLERATED = 0.08
 _TOLERATED_OF_A_COLUMN = 0.002
 _RANDOMISED = World(is_randomised=True)
 _HIDDEN = Step("hidden")
+_MATCHING = ("nearest_rows", ".argmin")
 _MAX_KEPT = 30
 _REPLAYS: "WeakKeyDictionary[ColumnResolver, dict[Hashable, MadeUpReplay]]" = WeakKeyDictionary()
 
@@ -182,8 +183,15 @@ class Probe:
 
     @cached_property
     def _table(self) -> Snapshot:
-        for table in _tables_behind(self._columns[0].history):
-            if table.columns is not None and table.origin and not _reaches(self._recipes, table):
+        """The latest before any prediction or match, through which alone the estimate gets at its data."""
+        tables = list(_tables_behind(self._columns[0].history))
+        starts = {table.origin.recipe for table in tables if table.origin}
+        predictions = {score.recipe for score in self._scores}
+        for table in (each for each in tables if each.columns is not None and each.origin):
+            before = steps_behind([table.recipe])
+            is_late = any(each in predictions or each.operation.endswith(_MATCHING) for each in before)
+            is_bypassed = not (starts & before.keys()).isdisjoint(steps_behind(self._recipes, [table.recipe]))
+            if not (is_late or is_bypassed):
                 return table
         raise NotComputable
 
@@ -226,12 +234,6 @@ def _tables_behind(history: History) -> Iterator[Snapshot]:
             seen.add(table.recipe)
             yield table
             pending += [*table.stacked, *(other for other, _ in table.joined)]
-
-
-def _reaches(recipes: Iterable[Step], table: Snapshot) -> bool:
-    """Whether any of the recipes gets at the loaded data other than through this table."""
-    assert table.origin is not None
-    return table.origin.recipe is not table.recipe and table.origin.recipe in steps_behind(recipes, [table.recipe])
 
 
 def steps_behind(recipes: Iterable[Step], ends: Collection[Step] = ()) -> dict[Step, None]:
