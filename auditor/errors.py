@@ -30,6 +30,10 @@ class CannotFit(AuditError):
     """The numbers cannot be made. The graph's verdict stands without them."""
 
 
+class Collinear(CannotFit):
+    """The exposure's effect cannot be told from that of the other terms."""
+
+
 class AuditFailed(AssertionError):
     """An audit did not pass. The message has its findings."""
 

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from auditor.audit_run import Audited, AuditRun, without_secrets
 from auditor.data.table import Table
-from auditor.errors import AuditError, CannotFit
+from auditor.errors import AuditError, CannotFit, Collinear
+from auditor.fitting.form import judged_with_form, recode_recommended, with_collinearity, with_findings
 from auditor.fitting.implied import implied_bias
 from auditor.graph.dag import Question
 from auditor.judge.accepting import Ledger
@@ -116,6 +117,9 @@ class _Run:
             return
         if self.request.paths and not models and len(found.skipped) == before[0]:
             raise AuditError("no file here makes a fit that is read.", listed(map(str, self.request.paths)))
+        skipped = found.skipped[before[0] :]
+        if not models and not all(each.on_purpose for each in skipped):
+            raise no_fit(next(each.file for each in skipped if not each.on_purpose), skipped)
         outcomes = (each.result.outcome for each in models if each.result.outcome in self.file.dag.variables)
         outcome = self.wanted_outcome or next(outcomes, None)
         if outcome is None:
@@ -249,13 +253,14 @@ class _Run:
         def accepted(result: ModelResult) -> ModelResult:
             if reading.assumes and reading.assumed_at and not result.passed:
                 note = unchecked.release_finding(reading.assumes, reading.assumed_at.brief, reading.assumed_at.place)
-                assumptions = (*result.assumptions, unchecked.assumption(note))
-                result = replace(result, findings=(*result.findings, note), assumptions=assumptions)
+                result = with_findings(result, [note])
+            if reading.is_as_run and not result.passed:
+                result = with_findings(result, [unchecked.order_finding(binding.fit.site.place)])
             return self.found.ledger.applied(result, binding.fit, asked, self.request.accept)
 
         result = unknown(binding, self._question(binding.exposures, binding.outcome), self.request.run)
         if result is None:
-            judgement = self._judge(binding)
+            judgement = judged_with_form(binding, self._judge, self.resolver, reading.data)
             if judgement.doubts:
                 result = in_doubt(judgement, is_passing=accepted(judgement.result).passed, was_run=self.request.run)
                 return Audited(accepted(result), self.request, reading, binding.fit)
@@ -288,6 +293,7 @@ class _Run:
                 raise CannotFit("there is no data to fit on. Give a table with --data.")
             from auditor.fitting.numbers import with_numbers
 
+            recode_recommended(judgement, reading.data)
             result = with_numbers(result, judgement, self.resolver, reading.data.replay, request)
             if not request.methods:
                 return result
@@ -295,6 +301,8 @@ class _Run:
 
             return with_methods(result, judgement, self.resolver, reading.data.replay, request, self.population)
         except CannotFit as problem:
+            if isinstance(problem, Collinear) and result.fit is None and judgement.binding.fit.traits.linear:
+                return replace(with_collinearity(result, judgement), fit_skipped=problem.message)
             located = (
                 problem
                 if problem.file

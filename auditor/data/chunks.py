@@ -3,13 +3,15 @@
 import os
 import warnings
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
+from itertools import islice
+from operator import methodcaller
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -23,6 +25,7 @@ _MAX_THREADS = 2
 Visit = Callable[[pd.DataFrame, int], Any]
 """Takes a chunk and its number."""
 Join = Callable[[Any, Any], Any]
+_Part = TypeVar("_Part")
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,6 +73,25 @@ class ParquetChunks:
                     frame.columns = pd.Index([self.spelling.get(name, name) for name in frame.columns])
                     yield frame
 
+    def spread(self, names: Collection[str], rows: int, runs: int) -> pd.DataFrame | None:
+        """The first rows of some row groups from all over a large table."""
+        from pyarrow import dataset, parquet
+
+        if not self.is_large:
+            return None
+        columns, frames = [name for name in self.stored_names if self.spelling.get(name, name) in names], []
+        with reading(self.path):
+            files = _spaced(list(self._dataset.get_fragments()), runs)
+            for fragment in files:
+                with parquet.ParquetFile(fragment.path, pre_buffer=False, buffer_size=2**16) as file:
+                    groups = _spaced(range(file.num_row_groups), runs // len(files))
+                    for group in groups:
+                        size = max(rows // (len(files) * len(groups)), 1)
+                        batches = islice(file.iter_batches(size, [group], columns, use_threads=False), 1)
+                        keys = dataset.get_partition_keys(fragment.partition_expression)
+                        frames += [self._as_frame(batch).assign(**keys) for batch in batches]
+        return pd.concat(frames, ignore_index=True).rename(columns=dict(self.spelling))
+
     def total(self, visit: Visit, join: Join, columns: Sequence[str]) -> Any:
         from threadpoolctl import threadpool_limits
 
@@ -104,6 +126,13 @@ class DaskChunks:
     def rows(self) -> int:
         return len(self.frame)
 
+    def spread(self, names: Collection[str], rows: int, runs: int) -> pd.DataFrame:
+        """The first rows of two partitions, since each has to be computed whole."""
+        columns = [name for name in self.stored_names if self.spelling.get(name, name) in names]
+        parts = [self.frame[columns].partitions[number] for number in _spaced(range(self.frame.npartitions), 2)]
+        heads = [part.map_partitions(methodcaller("head", rows // len(parts))).compute() for part in parts]
+        return pd.DataFrame(pd.concat(heads, ignore_index=True)).rename(columns=dict(self.spelling))
+
     def _partitions(self, columns: Sequence[str]) -> Sequence[Any]:
         from dask import base
 
@@ -127,6 +156,10 @@ class DaskChunks:
 
 
 Chunks = ParquetChunks | DaskChunks
+
+
+def _spaced(parts: Sequence[_Part], most: int) -> Sequence[_Part]:
+    return parts[:: max(-(-len(parts) // most), 1)]
 
 
 @contextmanager

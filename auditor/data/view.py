@@ -1,16 +1,17 @@
 """The data behind one script. pandas is imported only when a question needs it."""
 
 import csv
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from auditor.data import preview
 from auditor.data.sources import chunks_of, table_of
-from auditor.errors import CannotFit
+from auditor.errors import AuditError, CannotFit
 from auditor.model.recipe import Step, step
-from auditor.model.sources import DataSource
+from auditor.model.sources import Cell, DataSource
 
 if TYPE_CHECKING:
     from auditor.data.replay import Replay
@@ -28,7 +29,7 @@ class ReplayView:
         return Replay()
 
     @cached_property
-    def _approximate(self) -> "Replay":
+    def approximate(self) -> "Replay":
         from auditor.data.replay import ApproximateReplay
 
         return ApproximateReplay()
@@ -57,7 +58,7 @@ class ReplayView:
     def roughly(self, recipe: Step) -> Any:
         """The value as an `ApproximateReplay` gives it, or None."""
         with suppress(CannotFit):
-            return self._approximate.value(recipe)
+            return self.approximate.value(recipe)
         return None
 
     def levels(self, column: Step, source: DataSource) -> Sequence[object] | None:
@@ -84,8 +85,32 @@ class ReplayView:
         answers = [self.shows(test, source) for test in tests]
         if None not in answers or source.header is None:
             return answers
-        replay = self._approximate if on_more_rows else self._by_stand_ins
+        replay = self.approximate if on_more_rows else self._by_stand_ins
         return [_answer(replay, test) if known is None else known for test, known in zip(tests, answers, strict=True)]
+
+    def preview(self, source: DataSource, names: Collection[str]) -> Mapping[str, Sequence[Cell]]:
+        is_given = table_of(source) is not None
+        separator = "," if is_given and source.path and source.path.suffix == ".csv" else source.separator
+        header = _first_line(source.path, separator) if source.path and separator else None
+        if source.path and separator and header and set(header).issuperset(names):
+            return preview.of_text_file(source.path, separator, header, list(names))
+        try:
+            chunks = chunks_of(source)
+            frame = chunks.spread(names, preview.rows_wanted(len(names)), preview.RUNS) if chunks else None
+            frame = self.peek(source.recipe) if frame is None else frame
+        except AuditError:
+            return {}
+        if not hasattr(frame, "columns") or not frame.columns.is_unique:
+            return {}
+        present = [name for name in names if name in frame.columns]
+        return dict(zip(present, preview.of_frame(frame[present]), strict=True))
+
+    def preview_of(self, recipes: Sequence[Step]) -> Sequence[Sequence[Cell]] | None:
+        for replay in (self.replay, self.approximate):
+            with suppress(CannotFit):
+                _, columns = replay.value(step("with_source", step("row_numbers", recipes[0]), list(recipes)))
+                return preview.of_frame(columns)
+        return None
 
     def retains(
         self, source: Step, fitted: Sequence[Step], origin: DataSource, *, linear: bool, exactly: bool
@@ -109,7 +134,7 @@ class ReplayView:
 
             yield ApproximateReplay({origin.recipe: step("value", random_rows(recipes, origin))}), _FEWEST_SAMPLED
         yield self.replay, 0
-        yield self._approximate, 0
+        yield self.approximate, 0
 
 
 def _value(replay: "Replay", recipe: Step) -> Any:

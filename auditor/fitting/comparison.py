@@ -197,6 +197,9 @@ class Fits:
             idle = [term.label for term in model.terms if term is not INTERCEPT and not len(model.kept_of([term]))]
             if idle:
                 self.notes.append(f"Dropped as constant or collinear: {listed(idle)}.")
+        if self.recommended and (recoded := sorted(plan.available.as_levels)):
+            terms = listed([f"C({node})" for node in recoded])
+            self.notes.append(f"The recommended model has {terms}, a term for each level: one slope would not do.")
         if self._models_the_other_level:
             self.notes.append(
                 f"The script's glm takes the first level of {plan.target.name} as the event, so its own coefficients "

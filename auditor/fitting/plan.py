@@ -9,6 +9,7 @@ from auditor.graph.dag import Nodes
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binder, exposures_in
 from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.products import descends_from_exposure
 from auditor.judge.verdict import Judgement
 from auditor.model.lineage import Unknown
 from auditor.model.recipe import Step
@@ -56,7 +57,8 @@ class Plan:
     def involves(self, factor: Column, exposure: str) -> bool:
         """Whether a column changes when the exposure is set."""
         mapping = self.resolver.of_factor(factor)
-        return mapping.node == exposure or (mapping.base is None and exposure in mapping.nodes)
+        is_mixed = mapping.base is None and exposure in mapping.nodes
+        return mapping.node == exposure or (is_mixed and not descends_from_exposure(factor.lineage, self.resolver))
 
     def has_exposure(self, term: Term) -> bool:
         """Whether a term changes when any exposure is set."""
@@ -71,11 +73,15 @@ class Plan:
     def terms_for(self, wanted: Nodes, also_keep: Nodes = frozenset()) -> list[Term]:
         """The model's own terms in the exposure and these nodes, and a main effect for each that they leave out."""
         allowed = wanted.union(self.exposures, also_keep)
-        kept = [term for term in self.fit.terms if self.nodes(term) <= allowed]
+        kept = [term for term in self.fit.terms if self.nodes(term) <= allowed and not self._follows_exposure(term)]
         alone = replace(self.fit, terms=tuple(kept), traits=Traits(linear=True))
         covered = Binder(alone, self.exposures, self.resolver).bind("").proposal.adjusted
+        covered -= self.available.as_levels
         present = {x for x in self.exposures if any(self.involves(factor, x) for term in kept for factor in term)}
         return kept + self.main_effects(wanted.union(self.exposures) - covered - present)
+
+    def _follows_exposure(self, term: Term) -> bool:
+        return any(descends_from_exposure(factor.lineage, self.resolver) for factor in term)
 
     def main_effects(self, nodes: Nodes) -> list[Term]:
         """A term for each of the nodes' columns. Raises if the table lacks one."""
@@ -103,12 +109,11 @@ class Plan:
         return cluster
 
 
-def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
-    """The terms of a judged model as proposed, and as recommended."""
+def plan_as_written(judgement: Judgement, resolver: ColumnResolver) -> Plan:
+    """The script's own terms, with no recommended model."""
     binding, available = judgement.binding, judgement.available
     fit = binding.fit
     assert fit.response is not None
-    require_columns(fit, resolver)
     if fit.summary:
         raise CannotFit("the script computes this estimate by its own arithmetic, which is not repeated.")
     if resolver.of_factor(fit.response).node not in binding.exposures and not exposures_in(fit, resolver):
@@ -116,7 +121,15 @@ def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
     if resolver.of_factor(fit.response).node in binding.exposures:
         fit = _outcome_model_for(fit, available.factors(binding.outcome), binding.outcome)
     assert fit.response is not None
-    plan = Plan(fit, fit.response, binding.exposures, resolver, available, list(fit.terms), None)
+    return Plan(fit, fit.response, binding.exposures, resolver, available, list(fit.terms), None)
+
+
+def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
+    """The terms of a judged model as proposed, and as recommended."""
+    binding, available = judgement.binding, judgement.available
+    require_columns(binding.fit, resolver)
+    plan = plan_as_written(judgement, resolver)
+    fit = plan.fit
     if not fit.traits.linear:
         # The learner can tell numbered levels apart, so the regression that stands in for it must too.
         on_a_line = Binder(replace(fit, traits=Traits(linear=True)), binding.exposures, resolver).bind("").proposal

@@ -21,9 +21,17 @@ class AvailableColumns:
     def __init__(self, fit: ModelSpec, resolver: ColumnResolver, may_load: bool) -> None:
         self._fit, self.resolver, self._may_load = fit, resolver, may_load
         self._sees_every_column = True
+        self._categories: dict[Column, Column] = {}
+        self.as_levels: set[str] = set()
+        """The nodes whose numbers the data have shown to be labels."""
 
     def factors(self, node: str) -> list[Column]:
-        return self._by_node.get(node, [])
+        columns = self._by_node.get(node, [])
+        return (
+            [self._categories.setdefault(each, replace(each, categorical=True)) for each in columns]
+            if node in self.as_levels
+            else columns
+        )
 
     def absent(self, nodes: Nodes) -> Nodes:
         """Those of the nodes that the table is known to lack."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from auditor.graph.dag import Nodes
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver, has_all_dummies
+from auditor.judge.products import descends_from_exposure
 from auditor.judge.question import NodeRef
 from auditor.judge.retention import has_table, retained
 from auditor.judge.row_filters import RowJudge, weights_count_rows
@@ -64,6 +65,7 @@ class Binder:
         self.unchecked: dict[str, Unchecked] = {}
         self.partial: dict[str, Shortfall] = {}
         self.mixtures: dict[Nodes, str] = {}
+        self.from_exposure: dict[str, Nodes] = {}
         self.places: dict[str, Place] = {}
         self.columns: dict[str, str] = {}
         self.undeclared: dict[str, tuple[str, Place]] = {}
@@ -103,12 +105,14 @@ class Binder:
             fit.site.place,
             adjusted,
             {node: shortfall for node, shortfall in self.partial.items() if node not in adjusted},
-            {self._unused_name(label): nodes for nodes, label in self.mixtures.items() if not nodes <= adjusted},
+            {self._unused_name(label): nodes for nodes, label in self.mixtures.items() if not nodes <= adjusted}
+            | {label: nodes - self.exposures for label, nodes in self.from_exposure.items()},
             self.row_filters,
             frozenset(self.pinned) - self.exposures,
             instruments,
             self.places,
             self.columns,
+            from_exposure={label: nodes & self.exposures for label, nodes in self.from_exposure.items()},
         )
         exposures = tuple(sorted(self.exposures))
         return Binding(
@@ -161,8 +165,12 @@ class Binder:
         mappings = {factor: self._use(factor) for factor in term}
         label = ":".join(factor.name for factor in term)
         with_exposure = any(mapping.node in self.exposures for mapping in mappings.values())
-        if nodes := frozenset[str]().union(*(mapping.nodes for mapping in mappings.values())) - self.exposures:
-            self.mixtures.setdefault(nodes, label)
+        nodes = frozenset[str]().union(*(mapping.nodes for mapping in mappings.values()))
+        if any(descends_from_exposure(factor.lineage, self.resolver) for factor in term):
+            self.from_exposure[self._unused_name(label)] = nodes
+            return
+        if nodes - self.exposures:
+            self.mixtures.setdefault(nodes - self.exposures, label)
         for factor, mapping in mappings.items():
             base = mapping.base
             if base is None and len(mapping.nodes - self.exposures) == 1 and mapping.nodes & self.exposures:
@@ -270,6 +278,7 @@ def joined(first: Proposal, second: Proposal) -> Proposal:
         adjusted=adjusted,
         partial={node: why for node, why in {**second.partial, **first.partial}.items() if node not in adjusted},
         derived={**second.derived, **first.derived},
+        from_exposure={**second.from_exposure, **first.from_exposure},
         filters={**{name: each._replace(listed=False) for name, each in second.filters.items()}, **first.filters},
         places={**second.places, **first.places},
         columns={**second.columns, **first.columns},

@@ -7,6 +7,7 @@ from auditor.errors import AuditError
 from auditor.judge.binding import Binder, Binding, exposures_in
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver
 from auditor.judge.directives import Directive
+from auditor.judge.form import imputations_of
 from auditor.judge.two_step.binding import TwoStep
 from auditor.judge.two_step.gating import gating
 from auditor.judge.two_step.parts import is_arm, models_of
@@ -82,7 +83,9 @@ def _with_target_checked(binding: Binding, target: ColumnMapping, resolver: Colu
     if fit.response is None or (target.unknown and not target.node):
         return replace(binding, unknown=binding.unknown or target.unknown)
     undeclared = {source.name: ("the outcome", fit.response.place) for source in target.sources if not source.declared}
-    if not undeclared and (target.node is None or len(target.nodes) > 1):
+    # An outcome that is filled from groups has a finding of its own.
+    is_mixed = len(target.nodes) > 1 and not any(imputations_of(fit.response.lineage))
+    if not undeclared and (target.node is None or is_mixed):
         made_of = listed(sorted(target.nodes)) or "no column"
         name = fit.response.name if fit.response.name != "None" else "the outcome"
         if name in resolver.dag.variables:
@@ -108,6 +111,7 @@ def no_fit(file: str | None, skipped: list[Skipped]) -> AuditError:
             "Try --run, or state the model with --features or --formula.",
             file,
         )
+    skipped = sorted(skipped, key=lambda each: each.on_purpose)
     where = f" on line {skipped[0].line}" if skipped[0].line else ""
     others = f", and {len(skipped) - 1} more likewise" if len(skipped) > 1 else ""
     return AuditError(

@@ -79,6 +79,7 @@ def _whole(binding: Binding) -> Proposal:
 
 def _criterion(question: Question, proposal: Proposal, reweighted: Nodes) -> Criterion:
     children = {**proposal.derived, **{text: each.parents for text, each in proposal.filters.items()}}
+    children |= {label: children[label] | exposures for label, exposures in proposal.from_exposure.items()}
     criterion = Criterion.of(replace(question, dag=question.dag.with_children(children)))
     return replace(criterion, reweighted=reweighted)
 
@@ -152,6 +153,18 @@ def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns
     )
     doubts = (*binding.doubts, *(step.unknown for step in unchecked.values() if step.unknown))
     return Judgement(binding, question, case, available, result, doubts)
+
+
+def needed_among(judgement: Judgement, nodes: Nodes) -> Nodes:
+    """Those of a model's nodes that it cannot do without, once its other faults are mended."""
+    diagnosis, proposal = judgement.case.diagnosis, judgement.case.proposal
+    if diagnosis is None or proposal.instruments:
+        return _needed(judgement.binding, judgement.question, nodes)
+    mended = (proposal.conditioned | diagnosis.edits.add) - diagnosis.edits.remove
+    holds = diagnosis.relaxation.criterion.holds
+    if not nodes or holds(mended - nodes):
+        return frozenset()
+    return frozenset(node for node in nodes if not holds(mended - {node})) or nodes & mended
 
 
 def _needed(binding: Binding, question: Question, nodes: Nodes) -> Nodes:

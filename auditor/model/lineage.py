@@ -6,7 +6,7 @@ from enum import Enum, auto
 from typing import NamedTuple, Protocol
 
 from auditor.model.places import Site
-from auditor.model.recipe import Step
+from auditor.model.recipe import Step, step
 from auditor.model.sources import DataSource
 
 
@@ -87,6 +87,10 @@ class Derived(Lineage):
     """Set if the step was not understood, beyond having no other inputs than these."""
     alias: Raw | None = None
     """Set once a simulated array becomes a column of a frame."""
+    is_product: bool = False
+    """Set if it multiplies its inputs, as an interaction does."""
+    imputes_if: Step | None = None
+    """Set if it fills gaps with a statistic. It replays as whether there are any."""
     has_sources: bool = field(init=False)
 
     def __post_init__(self) -> None:
@@ -198,6 +202,12 @@ def filled(column: ColumnState, *filling: ColumnState) -> ColumnState:
 def deliberate(filters: Iterable[Filter]) -> tuple[Filter, ...]:
     """Those that are not incidental."""
     return tuple(each for each in filters if not each.incidental)
+
+
+def imputed(column: ColumnState, before: Step, site: Site) -> ColumnState:
+    """A filled column, marked as filled with a statistic. `before` gives its values with the gaps."""
+    lineage = Derived(Kind.FILLED, (column.lineage,), site, imputes_if=step("has_gaps", before))
+    return column._replace(lineage=lineage)
 
 
 def _unread(columns: Iterable[ColumnState]) -> list[Filter]:

@@ -21,6 +21,8 @@ class Source:
     text: str
     file_lines: Sequence[int] = ()
     """For a notebook, the line in the file of each line of `text`."""
+    execution_counts: Sequence[int | None] = ()
+    """For a notebook, the number that Jupyter shows beside each code cell."""
 
     @cached_property
     def lines(self) -> list[str]:

@@ -1,6 +1,6 @@
 """Where columns start, and the little that a verdict may ask of their values."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -8,6 +8,8 @@ from typing import Protocol
 
 from auditor.model.places import Site
 from auditor.model.recipe import Step
+
+Cell = float | str | None
 
 
 class DataView(Protocol):
@@ -27,6 +29,12 @@ class DataView(Protocol):
 
     def is_large(self, source: "DataSource") -> bool:
         """Whether a table is read a chunk at a time."""
+
+    def preview(self, source: "DataSource", names: Collection[str]) -> Mapping[str, Sequence[Cell]]:
+        """Those of the columns that can be had, on a few thousand rows from all over the table."""
+
+    def preview_of(self, recipes: Sequence[Step]) -> Sequence[Sequence[Cell]] | None:
+        """The same for columns that the script has made, or None if they cannot be had."""
 
     def retains(
         self, source: Step, fitted: Sequence[Step], origin: "DataSource", *, linear: bool, exactly: bool
@@ -53,6 +61,9 @@ class DataSource:
     @cached_property
     def header(self) -> Sequence[Hashable] | None:
         return self.view.header(self)
+
+    def preview(self, names: Collection[str]) -> Mapping[str, Sequence[Cell]]:
+        return self.view.preview(self, names)
 
     def shows(self, evidence: Step) -> bool | None:
         return self.view.shows(evidence, self)

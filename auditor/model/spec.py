@@ -1,5 +1,6 @@
 """One model as a script fits it: all that the judge and the fits are told, whatever the script's language."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
@@ -65,8 +66,25 @@ class Role(Enum):
     """The only terms whose effect it estimates. Where there are none, it estimates that of each term."""
     OFFSETS = auto()
     """Terms whose coefficient is fixed at one."""
+    RANDOM_INTERCEPTS = auto()
+    """Categories whose levels' effects are shrunk towards their mean."""
     WITHOUT_SINGLETONS = auto()
     """Terms of fixed effects in which a row that is alone in its group is dropped."""
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """An L2 penalty: its strength times the squared coefficients is added to the deviance or the sum of squares."""
+
+    lowest: float = 0
+    highest: float = math.inf
+    """The strength lies between these. They differ where it is tuned on the data, or is not known."""
+    per_row: bool = False
+    """Whether the strength is multiplied by the number of rows."""
+    has_intercept: bool = False
+    """Whether the intercept is shrunk too."""
+    by_column: tuple[float, ...] = ()
+    """A factor for each coefficient's strength, where they differ."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +97,7 @@ class Traits:
     """Whether each column gets one slope, as it does not in a forest."""
     penalised: bool = False
     """Whether an L1 penalty may set coefficients to zero."""
+    ridge: Ridge | None = None
     refittable: bool = False
     """Whether the auditor's regression is this very estimator, and not a stand-in for it."""
     censored: bool = False

@@ -28,8 +28,10 @@ class Reading:
     assumes: str | None = None
     """The release of a library that it was read for, where the script's own is not known and could matter."""
     assumed_at: Site | None = None
+    is_as_run: bool = False
+    """Whether a notebook's cells were read in the order of their execution counts, and not from the top."""
     alternatives: "tuple[Reading, ...]" = ()
-    """The readings for the other releases."""
+    """The readings for the other releases, and for the other order of a notebook's cells."""
 
     @property
     def files(self) -> list[Path]:

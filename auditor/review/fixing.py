@@ -90,6 +90,9 @@ class _Script:
             for module in model.reading.modules
             if model.reading.source.path != path
         )
+        self._identifiers = {
+            node for model in self._first if model.judgement for node in model.judgement.available.as_levels
+        }
         self.original = self.code = self._first[0].reading.source.text
         self.made: list[str] = []
         self.left: list[str] = []
@@ -127,7 +130,8 @@ class _Script:
         code, models = self.code, before
         for node in fix.add:
             for name in self._columns_to_add(position, node):
-                code, models = self._first_that_works(code, models, position, _adding(name), partial(_gains, name))
+                edits = _adding(name, as_levels=node in self._identifiers)
+                code, models = self._first_that_works(code, models, position, edits, partial(_gains, name))
         while harmful := _harmful_columns(models[position], fix.remove):
             code, models = self._first_that_works(
                 code,
@@ -206,9 +210,10 @@ def _gains(name: str, old: frozenset[str], new: frozenset[str]) -> bool:
     return new == old | {name}
 
 
-def _adding(name: str) -> Callable[[Code], Iterable[str]]:
+def _adding(name: str, *, as_levels: bool) -> Callable[[Code], Iterable[str]]:
     is_plain = name.isidentifier() and not keyword.iskeyword(name)
-    return lambda literals: literals.with_name(name, name if is_plain else f'Q("{name}")')
+    term = name if is_plain else f'Q("{name}")'
+    return lambda literals: literals.with_name(name, f"C({term})" if as_levels else term)
 
 
 def _harmful_columns(model: Audited, nodes: Iterable[str]) -> set[str]:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from auditor.figures import decimals_for, figure
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes
 from auditor.graph.diagnosis import Cause, Diagnosis, Fault
@@ -15,7 +16,45 @@ from auditor.model.places import Place
 if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
 
-Shortfall = Literal["coarse", "interaction", "droppable", "incomplete", "numbered", "score", "prediction", "stage"]
+Shortfall = Literal[
+    "coarse",
+    "interaction",
+    "droppable",
+    "incomplete",
+    "numbered",
+    "score",
+    "prediction",
+    "stage",
+    "ridge",
+    "random",
+    "offset",
+]
+
+MAX_SHIFT = 2
+"""In standard errors of the model that has the node in full."""
+
+
+class Shift(NamedTuple):
+    """The script's estimate, beside that of the same model with a constraint lifted."""
+
+    written: float
+    full: float
+    error: float
+
+    @property
+    def size(self) -> float:
+        """Their distance in standard errors. What rounding makes of an exact fit is none."""
+        return abs(self.written - self.full) / max(self.error, 1e-7 * abs(self.full), 1e-300)
+
+    @property
+    def matters(self) -> bool:
+        """Whether the estimate moves by more than chance allows for."""
+        return self.size > MAX_SHIFT
+
+    def in_words(self, change: str) -> str:
+        """The end of a message."""
+        written, full = (figure(each, min(decimals_for(self.error), 6)) for each in (self.written, self.full))
+        return f": the estimate is {written}, and {full} {change}"
 
 
 class RowFilter(NamedTuple):
@@ -47,6 +86,10 @@ class Proposal:
     places: Mapping[str, Place] = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
     """The model's column behind a node, where it goes by another name."""
+    from_exposure: Mapping[str, Nodes] = field(default_factory=dict)
+    """The derived columns that exposures went into, other than by a product, with those exposures."""
+    shift: Shift | None = None
+    """What the nodes in `partial` do to the estimate, where the data have shown it."""
 
     @property
     def features(self) -> Nodes:

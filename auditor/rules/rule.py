@@ -10,7 +10,7 @@ from auditor.model.places import Place
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
 
-Stage = Literal["read", "graph", "fit", "audit"]
+Stage = Literal["read", "graph", "form", "fit", "audit"]
 
 
 class Labels(NamedTuple):
@@ -48,7 +48,7 @@ class Rule:
     severity: Literal["error", "warning", "note"]
     """The worst that its findings have."""
     stage: Stage
-    """When it is raised: for a model that cannot be judged, from the graph, from the fits, or of the whole audit."""
+    """When it is raised: for a model that cannot be judged, from the graph, the form or the fits, or of the audit."""
     documentation: str
     """Markdown, for `--explain`, SARIF and docs/findings.md."""
     check: Callable[[RuleContext], Iterable[Finding]] | None = None

@@ -1,3 +1,5 @@
+from collections.abc import Iterable
+
 from auditor.model.places import Place
 from auditor.results import Finding
 from auditor.rules.rule import Rule
@@ -15,7 +17,11 @@ Rounding, caps and lookups are alike. The verdict takes the variable to be intac
 Or a `dropna`, a merge or a logarithm would bias the effect if it lost or repeated rows, and no table shows whether it
 does. The verdict takes it to keep each row once.
 
-Or the project pins no release of pandas, and the verdict differs between releases. The stricter one is given.
+Or only the data could show whether a fit's form matters: a missing intercept, a penalty, a random intercept, an
+offset, or a filled outcome.
+
+Or the project pins no release of pandas, and the verdict differs between releases. Or a notebook's cells were run
+out of order, and the verdict differs from that of a run from the top. The stricter one is given.
 
 **Fix.** Give the table with `--data`, or pin pandas in `requirements.txt` or `pyproject.toml`.
 """
@@ -37,6 +43,22 @@ def release_finding(release: str, code: str, place: Place) -> Finding:
     """For a step whose meaning depends on a release that is not known."""
     message = f"`{code}` is read as {release} runs it, which gives the stricter verdict, since no release is pinned"
     return RULE.finding_at(place, (), message, "pin the release in requirements.txt or pyproject.toml")
+
+
+def form_finding(claim: str, place: Place, nodes: Iterable[str], *, has_table: bool) -> Finding:
+    """For a fit whose form only a refit could judge."""
+    if has_table:
+        return RULE.finding_at(place, nodes, f"{claim}, since the fit cannot be made again", "try --run")
+    message = f"{claim}, since there is no table to check it on"
+    return RULE.finding_at(place, nodes, message, "give the table with --data")
+
+
+def order_finding(place: Place) -> Finding:
+    """For a notebook that fails as it was run, and does better from the top."""
+    message = (
+        "the cells are read in the order of their execution counts, which gives a stricter verdict than the page's"
+    )
+    return RULE.finding_at(place, (), message, "put the cells in order, restart the kernel and run them all")
 
 
 def assumption(found: Finding) -> str:

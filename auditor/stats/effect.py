@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from auditor.errors import CannotFit
+from auditor.errors import CannotFit, Collinear
 from auditor.results.numbers import ContrastKind
 from auditor.stats.design import Block
 from auditor.stats.regression import Regression, mean_of, slope_of
@@ -118,7 +118,7 @@ def _require_estimable(effect: EffectEstimate, contrast: Contrast) -> None:
     implied = design.sums.gram @ (design.inverse(model.terms) @ gradient)
     scale = np.abs(gradient[design.columns_of(design.exposure_terms)]).max()
     if (np.abs(implied - gradient)[dropped] > 1e-5 * max(scale, 1e-12)).any():
-        raise CannotFit(
+        raise Collinear(
             f"{contrast.exposure} is collinear with the other terms, or never varies within one of their levels, "
             "so the data cannot separate its effect from theirs."
         )

@@ -100,18 +100,26 @@ def regress(
     family: Family,
     response: str = OUTCOME,
     offsets: Iterable[DesignTerm] = (),
+    penalty: Gram | None = None,
 ) -> Regression:
-    """The maximum-likelihood fit of `terms`, beside `offsets`, whose coefficients are fixed at one."""
+    """The maximum-likelihood fit of `terms`, beside `offsets`, whose coefficients are fixed at one.
+
+    A `penalty` is a quadratic form in the coefficients, which is added to twice the loss.
+    """
     terms, fixed = tuple(terms), np.zeros(design.width)
     fixed[design.columns_of(offsets)] = 1
-    bread = design.inverse(terms)
+    bread = (design.sums.gram + penalty).inverse(design.columns_of(terms)) if penalty else design.inverse(terms)
     if design.rows <= len(bread.kept):
         columns = len(design.columns_of(terms))
         raise CannotFit(f"{design.rows} complete rows are too few for a model with {columns} columns.")
     if family != "gaussian":
-        return _by_newton(design, terms, family, response, fixed)
+        return _by_newton(design, terms, family, response, fixed, bread.kept, penalty)
     sums, moments = design.sums, design.sums.responses[response]
-    coefficients = bread @ (moments.products - sums.gram @ fixed) + fixed
+    products = moments.products - sums.gram @ fixed
+    if penalty:
+        # The response is taken about its shift, which the penalty sees as a part of the intercept.
+        products -= moments.shift * (penalty @ np.eye(1, design.width, design.spans[INTERCEPT].start)[0])
+    coefficients = bread @ products + fixed
     squares = float(moments.squares - coefficients @ (2 * moments.products - sums.gram @ coefficients))
     squares = squares if squares > 1e-14 * moments.squares else 0.0
     coefficients[design.spans[INTERCEPT]] += moments.shift
@@ -120,15 +128,21 @@ def regress(
 
 
 def _by_newton(
-    design: DesignMatrix, terms: tuple[DesignTerm, ...], family: Family, response: str, fixed: Floats
+    design: DesignMatrix,
+    terms: tuple[DesignTerm, ...],
+    family: Family,
+    response: str,
+    fixed: Floats,
+    kept: Indices,
+    penalty: Gram | None,
 ) -> Regression:
-    sums, kept = design.sums, design.inverse(terms).kept
+    sums = design.sums
     average = sums.responses[response].shift + sums.responses[response].sum / sums.weight
     per_row = design.rows / sums.weight
-    current = None if fixed.any() else _start(design, terms, family, response)
+    current = None if fixed.any() or penalty else _start(design, terms, family, response)
     for _ in range(_MAX_ITERATIONS if average > 0 and (average < 1 or family == "poisson") else 0):
         information, target, squares, deviance = design.total(partial(_newton_sums, family, response, average, current))
-        bread = information.inverse(kept)
+        bread = (information + penalty if penalty else information).inverse(kept)
         if len(bread.kept) < len(kept):
             break
         previous, current = current, bread @ (target - information @ fixed) + fixed

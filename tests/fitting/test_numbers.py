@@ -172,7 +172,6 @@ def test_a_collinear_term_is_dropped_with_a_note():
     ("change", "cause"),
     [
         (lambda df: df.assign(x=1), "same value"),
-        (lambda df: df.assign(a=3 * df.x), "collinear"),
         (lambda df: df.head(5), "too few"),
         (lambda df: df.assign(y=(df.a > 0) * 1), "separation"),
         (lambda df: df.assign(b=np.nan), "b is missing in 900"),

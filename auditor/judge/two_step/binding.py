@@ -235,13 +235,15 @@ class TwoStep:
 
         def side(models: list[Binding], others: list[Binding], shortfall: Shortfall) -> Proposal:
             whole = reduce(joined, (each.proposal for each in models))
-            return _without(whole, {node: shortfall for node in whole.adjusted if not adjusts(node, models, others)})
+            return falling_short(
+                whole, {node: shortfall for node in whole.adjusted if not adjusts(node, models, others)}
+            )
 
         proposal = side(of_outcome, of_exposure, "prediction")
         for model in (each for each in of_outcome[1:] if response_of(each.fit, resolver) != last.outcome):
             # A covariate's residuals stand for it only beside what was taken out of them.
             if not model.proposal.features <= proposal.adjusted:
-                proposal = _without(proposal, {str(response_of(model.fit, resolver)): "prediction"})
+                proposal = falling_short(proposal, {str(response_of(model.fit, resolver)): "prediction"})
         proposal = self._with_own_columns(proposal, last.outcome, lambda node: is_unbiased(frozenset(), node))
         propensity = side(of_exposure, of_outcome, "score") if of_exposure else None
         filters = {text: each for part in (*parts, last) for text, each in part.filters.items()}
@@ -269,7 +271,7 @@ class TwoStep:
         nodes -= proposal.adjusted
         places = dict.fromkeys(nodes, fit.site.place) | dict(proposal.places)
         whole = replace(proposal, adjusted=proposal.adjusted | nodes, places=places)
-        whole = _without(whole, {node: "coarse" for node in nodes if not is_unbiased(node)})
+        whole = falling_short(whole, {node: "coarse" for node in nodes if not is_unbiased(node)})
         # Rows that were matched on what is now held fixed are no selection.
         held = whole.adjusted | resolver.exposures
         return replace(
@@ -293,10 +295,10 @@ class TwoStep:
             raise NotComputable
         in_first: Nodes = next(each for each in parts if each.fit.identity is first.identity).proposal.adjusted
         lost: dict[str, Shortfall] = dict.fromkeys(binding.proposal.adjusted - in_first, "stage")
-        return replace(binding, proposal=_without(binding.proposal, lost))
+        return replace(binding, proposal=falling_short(binding.proposal, lost))
 
 
-def _without(proposal: Proposal, lost: dict[str, Shortfall]) -> Proposal:
+def falling_short(proposal: Proposal, lost: dict[str, Shortfall]) -> Proposal:
     """A feature whose use does not adjust blocks nothing, and still does its harm."""
     lost = {node: shortfall for node, shortfall in lost.items() if node in proposal.adjusted}
     return replace(

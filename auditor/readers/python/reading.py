@@ -13,13 +13,15 @@ from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Site, Source
 from auditor.model.spec import ModelSpec
 from auditor.readers.python import frames
+from auditor.readers.python.cells import Order, order_as_run
 from auditor.readers.python.comments import comments_in
 from auditor.readers.python.interpreter.calls import Evaluation
 from auditor.readers.python.interpreter.context import ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
-from auditor.readers.python.interpreter.modules import LARGEST_MODULE, run_module
-from auditor.readers.python.interpreter.values import Halt, Instance, OutOfBudget
+from auditor.readers.python.interpreter.modules import LARGEST_MODULE
+from auditor.readers.python.interpreter.values import OutOfBudget
 from auditor.readers.python.pandas_version import PandasVersion
+from auditor.readers.python.script import run_script
 from auditor.readers.reading import Reading
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ if TYPE_CHECKING:
 
 # Importing these fills the evaluator's tables.
 _VOCABULARY = {
-    "interpreter": ("objects", "builtin_functions", "settings"),
+    "interpreter": ("objects", "builtin_functions", "settings", "commands", "magics"),
     "frames": names_in_package(frames.__file__, order=["elementwise"]),
     "libraries": ("models", "registry", "summaries"),
 }
@@ -72,16 +74,29 @@ def read_model(
     pandas: int | None = None,
 ) -> Reading:
     """Read a script as its own pandas means it. `pandas` is that major release, if it is known from a run."""
+    reading = _for_each_release(source, data, prepare, pandas, None)
+    # A run goes from the top, and so shows what the notebook gives now.
+    order = None if prepare else order_as_run(source.execution_counts)
+    if order is None or not reading.models:
+        return reading
+    as_run = _for_each_release(source, data, prepare, pandas, order)
+    others = (replace(each, is_as_run=True) for each in (as_run, *as_run.alternatives))
+    return replace(reading, alternatives=(*reading.alternatives, *others))
+
+
+def _for_each_release(
+    source: Source, data: "Table | None", prepare: Callable[[Evaluator], None] | None, pandas: int | None, order: Order
+) -> Reading:
     assert source.path is not None
     version = PandasVersion(source.path.absolute().parent, pandas)
-    first = _with_data(source, data, prepare, version)
+    first = _with_data(source, data, prepare, version, order)
     if version.assumed is None:
         return first
 
     def read_for(release: int) -> Reading:
         if release == version.assumed:
             return first
-        return _with_data(source, data, prepare, PandasVersion(known=release))
+        return _with_data(source, data, prepare, PandasVersion(known=release), order)
 
     newest, *older = version.possible
     if not (older and version.matters_at):
@@ -94,9 +109,13 @@ def read_model(
 
 
 def _with_data(
-    source: Source, data: "Table | None", prepare: Callable[[Evaluator], None] | None, pandas: PandasVersion
+    source: Source,
+    data: "Table | None",
+    prepare: Callable[[Evaluator], None] | None,
+    pandas: PandasVersion,
+    order: Order,
 ) -> Reading:
-    reading = _read(source, data, 0, prepare, pandas)
+    reading = _read(source, data, 0, prepare, pandas, order)
     if data is not None:
         # The table stands in for the one that the outcome comes from, which only reading can show.
         targets = [model.response.origin for model in reading.models if model.response]
@@ -105,7 +124,7 @@ def _with_data(
             # After a merge with a table that could not be listed, that one is the table to replace.
             targets = [origin for origin in origins if origin.header is None]
         if targets and targets[0] in origins[1:] and origins[0] not in targets:
-            return _read(source, data, origins.index(targets[0]), prepare, pandas)
+            return _read(source, data, origins.index(targets[0]), prepare, pandas, order)
     return reading
 
 
@@ -115,6 +134,7 @@ def _read(
     stands_in_for: int,
     prepare: Callable[[Evaluator], None] | None,
     pandas: PandasVersion,
+    order: Order,
 ) -> Reading:
     assert source.path is not None
     own_folder = source.path.absolute().parent
@@ -125,9 +145,7 @@ def _read(
     limit = sys.getrecursionlimit()
     sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
     try:
-        run_module(evaluator, source, Instance({}), "__main__")
-    except Halt:
-        pass
+        run_script(evaluator, source, order)
     except (OutOfBudget, RecursionError):
         _stop(evaluator, source, "at its limit of steps, of fits or of nesting")
     except (TypeError, AttributeError, Unreadable) as error:

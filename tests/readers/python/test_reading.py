@@ -225,8 +225,8 @@ def test_scikit_learn_replays_as_it_runs(study, code):
     assert model.fit.as_written.coefficient == pytest.approx(study.execute()["effect"], rel=1e-7)
 
 
-@pytest.mark.parametrize(("learner", "errors"), [("LinearRegression", ["coarsened"]), ("RandomForestRegressor", [])])
-def test_numbered_words_count_in_a_forest_and_not_on_a_line(study, learner, errors):
+@pytest.mark.parametrize("learner", ["LinearRegression", "RandomForestRegressor"])
+def test_numbered_words_are_levels_in_a_forest_and_one_slope_on_a_line(study, learner):
     model = study.model(f"""{IMPORTS}
 from sklearn.preprocessing import LabelEncoder
 df = df.dropna()
@@ -235,9 +235,9 @@ for name in ["region", "sex"]:
     df[name] = LabelEncoder().fit_transform(df[name])
 {learner}().fit(df[["training", "age", "region", "sex", "tenure"]], df.wage)
 """)
-    assert [finding.code for finding in model.findings if finding.severity == "error"] == errors
+    assert model.passed
     with_levels = study.execute()["result"].params["training"]
-    assert (model.fit.proposed.estimate == pytest.approx(with_levels)) == (not errors)
+    assert (model.fit.proposed.estimate == pytest.approx(with_levels)) == (learner == "RandomForestRegressor")
 
 
 def test_a_partial_lookup_costs_the_recommended_model_no_rows(study):

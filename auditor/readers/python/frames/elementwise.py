@@ -17,6 +17,7 @@ from auditor.readers.python.interpreter.values import MISSING, Library, Value, i
 
 _LOSSLESS_TYPE = re.compile(r"(?i)float(32|64)?|double|str|string|object|o|category|(datetime|timedelta)64\[[nu]s.*")
 _MULTIPLICATION = operation("operator.mul")
+_PRODUCTS = [operation(f"operator.{name}") for name in ("mul", "truediv", "and_")]
 
 
 def derive(kind: Kind, recipe: Step, operands: Sequence[Value], at: Call, *, keeps_unit: bool = False) -> FrameState:
@@ -70,9 +71,18 @@ def computed(name: str, recipe: Step, operands: Sequence[Value], at: Call) -> Fr
     row = operation(name)
     assert row is not None
     result = derive(_information(row, operands), recipe, operands, at)
+    if row in _PRODUCTS:
+        mark_as_product(result)
     first = next(operand.state for operand in operands if isinstance(operand, Frame))
     is_whole_power = row is operation("operator.pow") and isinstance(operands[-1], int)
     return possible_gaps(first, result, at) if row.may_make_missing and not is_whole_power else result
+
+
+def mark_as_product(result: FrameState) -> None:
+    """Note that the step which has just made these columns multiplies its inputs."""
+    for column in result.columns.values():
+        if isinstance(column.lineage, Derived):
+            column.lineage.is_product = True
 
 
 def _information(row: Operation, operands: Sequence[Value]) -> Kind:

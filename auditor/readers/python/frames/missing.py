@@ -4,9 +4,9 @@ import math
 from collections.abc import Hashable
 from dataclasses import replace
 
-from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Raw, coarse, filled
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Raw, coarse, filled, imputed
 from auditor.model.recipe import Step, overruled, step
-from auditor.readers.python.frames.elementwise import derive
+from auditor.readers.python.frames.elementwise import derive, mark_as_product
 from auditor.readers.python.frames.frame import Frame, Statistic, method, same_method, stored
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
@@ -17,7 +17,10 @@ from auditor.readers.python.interpreter.values import MISSING, Function, Value, 
 def _fill_missing(state: FrameState, call: Call) -> FrameState:
     filling = call.raw(0, "value", "other")
     # A frame's unlisted columns have no gaps of the file's making, and a constant adds no source.
-    whole = state.listed() if isinstance(filling, Frame) else state
+    is_listable = (
+        not (state.series or state.hidden_by) and state.origin and _is_statistic(filling) and state.origin.header
+    )
+    whole = state.listed() if isinstance(filling, Frame) or is_listable else state
     by_column = filling if isinstance(filling, dict) and not state.series else None
     columns = dict(whole.columns)
     for name in by_column or whole.columns:
@@ -27,7 +30,17 @@ def _fill_missing(state: FrameState, call: Call) -> FrameState:
         is_summary = isinstance(part, Statistic) and part.per_column and not state.series
         if whole.has(name) is not False:
             columns[name] = filled(whole.column_state(name), stored(None if is_summary else part, state.rows, call))
+            if _is_statistic(part):
+                before = state if state.series else whole.column(name, call.site)
+                columns[name] = imputed(columns[name], before.recipe, call.site)
     return whole.then(same_method(state, call), columns=columns)
+
+
+def _is_statistic(filling: Value) -> bool:
+    """Whether gaps are filled from the data, as they are from the neighbouring rows when no filling is given."""
+    if isinstance(filling, Frame):
+        return filling.state.recipe.operation == ".transform"
+    return filling is None or isinstance(filling, Statistic)
 
 
 def is_nan(value: Value) -> bool:
@@ -56,7 +69,13 @@ def where(test: Value, if_true: Value, if_false: Value, recipe: Step, at: Call) 
             return replace(result, columns={result.name: trace._replace(missing_when=(*trace.missing_when, gap))})
         if isinstance(kept, Frame) and _tests_only(mask, trace):
             capped = trace._replace(lineage=Derived(Kind.CHECK, (trace.lineage,), at.site))
-            return replace(result, columns={result.name: filled(capped, stored(other, result.rows, at))})
+            column = filled(capped, stored(other, result.rows, at))
+            if mask.logic and mask.logic[0] in ("isna", "notna") and _is_statistic(other):
+                column = imputed(column, kept.state.recipe, at.site)
+            return replace(result, columns={result.name: column})
+        if isinstance(other, int | float) and other == 0:
+            # The test times the value, as an interaction is sometimes spelled.
+            mark_as_product(result)
     return result
 
 

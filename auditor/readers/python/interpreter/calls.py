@@ -9,6 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Site, Source
+from auditor.readers.python.interpreter.callbacks import Callbacks
 from auditor.readers.python.interpreter.context import ReadContext
 from auditor.readers.python.interpreter.undo_log import UndoLog
 from auditor.readers.python.interpreter.values import (
@@ -131,6 +132,7 @@ class Evaluation(ABC):
     def __init__(self, context: ReadContext) -> None:
         self.context = context
         self.undo_log = UndoLog()
+        self.callbacks = Callbacks()
         self.steps = 0
         self.calls: list[Site] = []
         self.modules: dict[Path, Instance] = {}

@@ -83,7 +83,9 @@ class Evaluator(Evaluation):
             *zip(reversed(positional), reversed(node.args.defaults), strict=False),
             *zip(node.args.kwonlyargs, node.args.kw_defaults, strict=True),
         ]
-        return Function(node, scope, {arg.arg: self.evaluate(value, scope) for arg, value in pairs if value})
+        made = Function(node, scope, {arg.arg: self.evaluate(value, scope) for arg, value in pairs if value})
+        self.callbacks.defined[node] = made
+        return made
 
     def _expression(self, node: ast.expr, at: Call) -> Value:
         scope = at.scope
@@ -164,6 +166,7 @@ class Evaluator(Evaluation):
         call = Call(self, at.scope, at.site, tuple(args), cast(dict[str, Value], kwargs))
         if isinstance(unknown_rest := self.undo_log.current(args), Unknown):
             kwargs["**"] = unknown_rest
+        self.callbacks.note_call(callee, (*args, *kwargs.values()), at.site, is_method=method is not None)
         return ops.call_method(callee, method.attr, call) if method else ops.invoke(callee, call)
 
     def _spread(self, parts: list[ast.expr], at: Call) -> list[Value]:

@@ -238,6 +238,8 @@ def _may_call(callback: Function, unknown: Unknown, call: Call) -> None:
 @function("runpy.run_path", "runpy.run_module", "importlib.import_module")
 def _reflection(call: Call) -> Value:
     call.context.unknown = call.unknown("can change any variable")
+    if call.last_name in ("globals", "locals") or not call.name:
+        call.evaluator.callbacks.note_lookup_by_name(call.site)
     return call.context.unknown
 
 

@@ -35,6 +35,7 @@ def _call_function(callee: Function, call: Call) -> Value:
     scope = Scope(callee.scope.source, callee.scope, _bind(callee, call))
     if callee.owner and call.args:
         scope.names["<method>"] = (callee.owner, call.args[0])
+    evaluator.callbacks.called.add(callee.node)
     evaluator.calls.append(call.site)
     try:
         if isinstance(callee.node, ast.Lambda):

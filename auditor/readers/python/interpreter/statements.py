@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter import operations as ops
@@ -105,13 +105,25 @@ def _statement(node: ast.stmt, at: Call) -> Exits:
                 scope.outer[name] = next((outer for outer in scope.chain() if name in outer.names), scope)
         case ast.AsyncFunctionDef() | ast.AsyncFor() | ast.AsyncWith():
             at.context.unknown = at.unknown("is asynchronous code, which is not read")
+            _read_for_fits(node, at)
     return _ONWARD
+
+
+def _read_for_fits(node: ast.AsyncFunctionDef | ast.AsyncFor | ast.AsyncWith, at: Call) -> None:
+    """Any fit in asynchronous code is in doubt, and must not be overlooked."""
+    if isinstance(node, ast.AsyncFunctionDef):
+        function = at.evaluator.function(cast(ast.FunctionDef, node), at.scope)
+        at.evaluator.callbacks.hand_over([function], at.site, takes_defaults=False)
+    else:
+        _perhaps(partial(run_block, node.body, at), None, at)
 
 
 def _define(node: ast.FunctionDef | ast.ClassDef, value: Value, at: Call) -> None:
     for decorator in reversed(node.decorator_list):
         here = at.evaluator.at(decorator, at.scope)
-        value = here.run(at.evaluator.evaluate(decorator, at.scope), value)
+        callee = at.evaluator.evaluate(decorator, at.scope)
+        at.evaluator.callbacks.note_decorator(callee, value, here.site)
+        value = here.run(callee, value)
     at.evaluator.assign(ast.Name(node.name), value, at.scope)
 
 
@@ -124,6 +136,7 @@ def _class(node: ast.ClassDef, at: Call) -> Class:
     for member in scope.names.values():
         if isinstance(member, Function) and member.scope is scope:
             member.owner, member.scope = made, at.scope
+    at.evaluator.callbacks.note_class(made, at.site)
     return made
 
 

@@ -6,12 +6,12 @@ from itertools import product
 from math import prod
 
 from auditor.model.lineage import Unknown, Unreadable
-from auditor.model.spec import ModelSpec
+from auditor.model.spec import ModelSpec, Ridge
 from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Library, Value
+from auditor.readers.python.interpreter.values import Library, Value, contents
 from auditor.readers.python.libraries.estimators import (
     Estimator,
     Training,
@@ -76,7 +76,8 @@ def _merged(models: list[ModelSpec]) -> list[ModelSpec]:
                 first.traits.penalised or spec.traits.penalised,
                 first.traits.linear or spec.traits.linear,
             )
-            merged[key] = with_traits(first, penalised=penalised, linear=linear, refittable=False)
+            ridge = first.traits.ridge if first.traits.ridge == spec.traits.ridge else Ridge()
+            merged[key] = with_traits(first, penalised=penalised, linear=linear, ridge=ridge, refittable=False)
     return list(merged.values())
 
 
@@ -113,11 +114,14 @@ def read_search(search: Estimator, arguments: Arguments) -> list[ModelSpec]:
     call, base = arguments.call, search.parameter("estimator")
     values = {name: value for name, value in arguments.values.items() if name != "groups"}
     models = []
-    for settings in _candidates(base, search.parameter("param_grid") or search.parameter("param_distributions"), call):
+    grids = search.parameter("param_grid") or search.parameter("param_distributions")
+    for settings in _candidates(base, grids, call):
         candidate = cloned(base, call)
         for path, value in settings.items():
             set_parameter(candidate, path, cloned(value, call), call)
         models += models_of(candidate, Arguments(call, values))
+    if any(isinstance(key, str) and key.rpartition("__")[2] in ("alpha", "C") for key in contents(grids)):
+        models = [with_traits(spec, ridge=Ridge()) if spec.traits.ridge else spec for spec in models]
     return _with_own_parameters(search, _merged(models), arguments)
 
 

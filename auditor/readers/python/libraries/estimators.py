@@ -7,7 +7,7 @@ from typing import Any
 
 from auditor.model.lineage import ColumnState, Unknown, Unreadable, coarse
 from auditor.model.recipe import blocked
-from auditor.model.spec import ModelSpec, Traits
+from auditor.model.spec import ModelSpec, Ridge, Traits
 from auditor.readers.python.frames.frame import Frame, as_state, lineages
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
@@ -74,7 +74,8 @@ def features(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
 def read_learner(estimator: "Estimator", arguments: Arguments) -> list[ModelSpec]:
     """The fit that follows from the arguments of `fit`, and then from those of the constructor."""
     kind = estimator.kind
-    spec = kind.fit.apply(ModelSpec(arguments.call.site, estimator.name, traits=kind.traits), arguments)
+    traits = replace(kind.traits, ridge=kind.ridge(estimator))
+    spec = kind.fit.apply(ModelSpec(arguments.call.site, estimator.name, traits=traits), arguments)
     return [kind.signature.apply(spec, arguments.then(estimator.call, estimator.parameters))]
 
 
@@ -89,6 +90,8 @@ class EstimatorClass:
     signature: Signature
     fit: Signature
     traits: Traits = field(default_factory=Traits)
+    ridge: Callable[["Estimator"], Ridge | None] = lambda estimator: None
+    """Gives the L2 penalty that its parameters set."""
     classifies: bool = False
     read: Callable[["Estimator", Arguments], list[ModelSpec]] = read_learner
     """Gives the models that `fit` makes, which for a transformer are none."""

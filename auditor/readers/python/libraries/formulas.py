@@ -366,6 +366,7 @@ FORMULAE = Dialect(
         "bs": _basis("bs", "df knots degree intercept lower_bound upper_bound", {"intercept": "include_intercept"}),
         "offset": formula_function(_takes("x"), lambda arguments: Offset(as_state(arguments.raw("x"), arguments.call))),
     },
+    group_roles=(Role.RANDOM_INTERCEPTS,),
 )
 
 

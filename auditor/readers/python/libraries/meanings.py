@@ -1,12 +1,13 @@
 """The meanings of arguments that many libraries share."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 from auditor.model.lineage import Derived, Kind, Unknown, Unreadable, coarse
 from auditor.model.recipe import step
-from auditor.model.spec import Column, ModelSpec, Role
+from auditor.model.spec import Column, ModelSpec, Ridge, Role
 from auditor.readers.python.frames.frame import as_state, for_replay
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.values import Value
@@ -199,6 +200,13 @@ def is_zero(value: Value) -> bool:
     """Whether a setting, or each of a list of settings, is known to be zero."""
     settings = value if isinstance(value, list | tuple) else [value]
     return all(_is_scalar(setting) and setting == 0 for setting in settings)
+
+
+def ridge_of(strengths: Value) -> Ridge:
+    """An L2 penalty of this strength, or of one among several. One that is not known is taken to be tuned."""
+    listed = strengths if isinstance(strengths, list | tuple) else [strengths]
+    numbers = [each for each in listed if isinstance(each, int | float) and math.isfinite(each)]
+    return Ridge(min(numbers), max(numbers)) if numbers and len(numbers) == len(listed) else Ridge()
 
 
 @meaning(Reach.ROWS)

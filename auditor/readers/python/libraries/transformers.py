@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import combinations, combinations_with_replacement, islice
 
-from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Unreadable, filled
+from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Unreadable, filled, imputed
 from auditor.model.recipe import Step, blocked, step
 from auditor.readers.formula import MAX_TERMS
 from auditor.readers.python.frames.frame import Frame, as_state, for_replay, lineages
@@ -45,6 +45,8 @@ def each_column(kind: Kind, *, widens: bool = False, fills: bool = False) -> Tra
             return step("transformer", *arguments, site=call.site)
 
         columns = {name: changed(column) for name, column in state.columns.items()}
+        if kind is Kind.FILLED and options.get("strategy") != "constant":
+            columns = _imputed(columns, state, call)
         if state.series or not (widens or state.ragged or options.get("add_indicator")):
             return state.then(recipe(learned, state), columns=columns, array=True)
         learned = learned.listed()
@@ -52,6 +54,13 @@ def each_column(kind: Kind, *, widens: bool = False, fills: bool = False) -> Tra
         return _from_blocks(state, columns, blocks, call)
 
     return transform
+
+
+def _imputed(columns: Columns, before: FrameState, call: Call) -> Columns:
+    def values(name: Hashable) -> Step:
+        return before.recipe if before.series else before.column(name, call.site).recipe
+
+    return {name: imputed(column, values(name), call.site) for name, column in columns.items()}
 
 
 def _may_merge_values(options: Mapping[str, Value]) -> bool:
@@ -76,6 +85,8 @@ def across_columns(kind: Kind, sources: Callable[[FrameState, Training, Call], I
             name: column._replace(lineage=Derived(kind, (column.lineage, *others)))
             for name, column in state.columns.items()
         }
+        if kind is Kind.FILLED and sources is _every_column:
+            columns = _imputed(columns, state, call)
         is_ragged = state.ragged or kind is Kind.DROPPABLE
         return state.then(blocked(call.site, transformer.name), columns=columns, array=True, ragged=is_ragged)
 
@@ -127,7 +138,8 @@ def polynomial(transformer: Estimator, state: FrameState, training: Training, ca
             columns[names[0]], blocks[names[0]] = factors[0].only, factors[0].recipe
         else:
             label = " ".join(map(str, names))
-            columns[label] = ColumnState(Derived(Kind.ONE_TO_ONE, tuple(each.only.lineage for each in factors)))
+            inputs = tuple(each.only.lineage for each in factors)
+            columns[label] = ColumnState(Derived(Kind.ONE_TO_ONE, inputs, is_product=True))
             blocks[label] = step("product", *(each.recipe for each in factors), site=call.site)
     return _from_blocks(state, columns, blocks, call)
 

@@ -77,7 +77,10 @@ SCRIPTS = {
         "m = SGDRegressor()\nif df.y.mean() > 1:\n    m.set_params(penalty='l1')\nm.fit(X, df.y)",
         ["unreadable"],
     ),
-    "weights by the outcome's class": ("LogisticRegression(class_weight='balanced').fit(X, high)", ["selection"]),
+    "weights by the outcome's class": (
+        "LogisticRegression(C=1e6, class_weight='balanced').fit(X, high)",
+        ["selection"],
+    ),
     "weights for each fold": ("cross_val_score(Ridge(), X, df.y, params={'sample_weight': df.m.abs()})", ["selection"]),
     "a penalty from out of sight": ("import house\nSGDRegressor(penalty=house.PENALTY).fit(X, df.y)", ["unreadable"]),
     "an unlisted parameter": ("Ridge(novel=True).fit(X, df.y)", ["unreadable"]),

@@ -38,7 +38,7 @@ SAME_NUMBER = {
 def test_the_refit_gives_the_scripts_own_coefficient(trial, code):
     model, real = trial.model(f"{X}fitted = {code}"), trial.execute(f"{X}fitted = {code}")["fitted"]
     (name,) = [name for name in real.params.index if "x" in name]
-    assert model.verdict == "valid", model.findings
+    assert errors_of(model) == (["no-intercept"] if "~ 0 +" in code else []), model.findings
     assert (model.fit.as_written.coefficient, model.fit.as_written.n) == approx((real.params[name], real.nobs))
 
 
@@ -79,7 +79,7 @@ FAULTS = {
     "unknown covariance options": ('import house\nsmf.ols("y ~ x + a", df).fit(**house.options())', []),
     "its own instrument": (
         'from statsmodels.sandbox.regression.gmm import IV2SLS\nIV2SLS(df.y, df[["x"]], df[["x", "z"]])',
-        ["open-backdoor"],
+        ["no-intercept", "open-backdoor"],
     ),
     "contrasts of its own": ('smf.ols("y ~ x + a + C(w, [[0], [0], [1], [1]])", df)', ["unreadable"]),
 }

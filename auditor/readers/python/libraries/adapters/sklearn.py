@@ -5,7 +5,7 @@ from typing import Any
 
 from auditor.model.lineage import Kind
 from auditor.model.recipe import Step, blocked
-from auditor.model.spec import ModelSpec, Traits
+from auditor.model.spec import ModelSpec, Ridge, Traits
 from auditor.readers.python.frames.frame import Frame, as_state, for_replay
 from auditor.readers.python.frames.rows import keep_rows, selection
 from auditor.readers.python.interpreter import operations as ops
@@ -208,6 +208,28 @@ _LEARNERS = {
     ),
     **_learners(_FLEXIBLE, regressors="DummyRegressor", classifiers="DummyClassifier", fit=_fit(matrix=_unused)),
 }
+
+# The parameter that holds each L2 penalty's strength, its default, and whether it counts for each row.
+_RIDGES = {
+    **dict.fromkeys(("Ridge", "RidgeClassifier"), ("alpha", 1, False)),
+    **dict.fromkeys(("RidgeCV", "RidgeClassifierCV"), ("alphas", (0.1, 10), False)),
+    **dict.fromkeys(("PoissonRegressor", "GammaRegressor", "TweedieRegressor", "ElasticNet"), ("alpha", 1, True)),
+    **dict.fromkeys(("SGDRegressor", "SGDClassifier"), ("alpha", 1e-4, True)),
+    **dict.fromkeys(("BayesianRidge", "LogisticRegressionCV"), ("", None, False)),
+    "LogisticRegression": ("C", 1, False),
+}
+
+
+def _ridge(estimator: Estimator) -> Ridge | None:
+    name, default, per_row = _RIDGES[estimator.name]
+    strength = estimator.parameter(name, default)
+    if name == "C" and isinstance(strength, int | float):
+        strength = 1 / strength
+    is_off = is_zero(strength) or estimator.parameters.get("penalty", "l2") in (None, "none")
+    return None if is_off else replace(meanings.ridge_of(strength), per_row=per_row)
+
+
+_LEARNERS |= {name: replace(_LEARNERS[name], ridge=_ridge) for name in _RIDGES}
 
 
 def _composites(

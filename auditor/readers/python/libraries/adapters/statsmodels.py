@@ -1,5 +1,6 @@
 """statsmodels. Its constructors take any keyword, and drop without a word those that they do not use."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -116,7 +117,7 @@ def _random_groups(spec: ModelSpec, groups: Value, arguments: Arguments) -> Mode
     else:
         has_intercept = arguments.raw("vc_formula") is None
     columns = arguments.columns(groups, categorical=True)
-    return with_terms(spec, columns if has_intercept else ()).with_role(Role.CLUSTERS, *columns)
+    return with_terms(spec, columns if has_intercept else (), Role.RANDOM_INTERCEPTS).with_role(Role.CLUSTERS, *columns)
 
 
 @meaning(Reach.TERMS)
@@ -126,6 +127,8 @@ def _random_formulas(spec: ModelSpec, formulas: Value, arguments: Arguments) -> 
         reader = FormulaReader(text, PATSY, arguments, one_sided=True)
         terms = reader.terms(reader.formula.terms)
         intercepts = [term for term in terms if isinstance(formulas, Mapping) and all(each.has_levels for each in term)]
+        groups = (*spec.columns(Role.RANDOM_INTERCEPTS), *(column for term in intercepts for column in term))
+        spec = spec.with_role(Role.RANDOM_INTERCEPTS, *groups)
         spec = with_random_slopes(replace(spec, terms=(*spec.terms, *intercepts)), terms)
     return spec
 
@@ -145,7 +148,10 @@ def _covariance_options(spec: ModelSpec, options: Any, arguments: Arguments) -> 
 @meaning(Reach.ROWS)
 def _elastic_net(spec: ModelSpec, alpha: Value, arguments: Arguments) -> ModelSpec:
     is_ridge = is_zero(arguments.raw("L1_wt")) and arguments.raw("method", "elastic_net") == "elastic_net"
-    return with_traits(spec, refittable=False, penalised=not (is_ridge or is_zero(alpha)))
+    ridge = replace(meanings.ridge_of(alpha), per_row=True, has_intercept=True) if is_ridge else None
+    if ridge and isinstance(alpha, list | tuple) and ridge.highest < math.inf:
+        ridge = replace(ridge, lowest=1, highest=1, by_column=tuple(alpha))
+    return with_traits(spec, refittable=False, penalised=not (is_ridge or is_zero(alpha)), ridge=ridge)
 
 
 _OPTIMISER = """start_params method maxiter full_output disp callback retall skip_hessian fargs tol gtol xtol ftol pgtol
@@ -224,6 +230,7 @@ def _model(
     harmless: str = "",
     ignored: str = "",
     fitted_values: Form = Form.MEAN,
+    intercept: bool = False,
     **options: Meaning,
 ) -> dict[str, Handler]:
     """A class, its `from_formula` and, if a second name is given, the formula function of that name."""
@@ -243,6 +250,7 @@ def _model(
             methods,
             harmless_methods="loglike score hessian information",
             fitted_values=fitted_values,
+            intercept=intercept,
         )
 
     from_formula = reader(in_formula, by_formula)
@@ -323,6 +331,7 @@ _MODELS = {
         {"fit": _fit("start_params method maxiter full_output disp callback retall")},
         "offset distr",
         harmless="distr",
+        intercept=True,
         offset=meanings.offset,
     ),
     **_model(
@@ -457,7 +466,7 @@ def _fit_call(results: Any) -> Invocation:
     kind = type(getattr(results, "_results", results)).__name__
     if kind.startswith(("L1", "Regularized")) or getattr(results, "regularized", False):
         is_ridge = kind == "RegularizedResults" and not hasattr(results, "converged") and all(results.params != 0)
-        return Invocation("fit_regularized", {"alpha": 1, "L1_wt": int(not is_ridge)})
+        return Invocation("fit_regularized", {"alpha": math.inf, "L1_wt": int(not is_ridge)})
     if hasattr(results, "constraints"):
         return Invocation("fit_constrained", {"constraints": True})
     groups = (getattr(results, "cov_kwds", None) or {}).get("groups")

@@ -1,0 +1,217 @@
+"""The verdict on a fit's own form. Only a model in doubt is refitted, so only such a one imports pandas."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from auditor import rules
+from auditor.data.view import ReplayView
+from auditor.errors import CannotFit, Collinear
+from auditor.graph.dag import Nodes
+from auditor.judge.binding import Binding
+from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.form import Form, with_levels_trusted, with_shortfalls
+from auditor.judge.two_step.binding import falling_short
+from auditor.judge.verdict import Judgement, needed_among
+from auditor.model.lineage import Raw, ancestry
+from auditor.model.spec import Column, ModelSpec, Role
+from auditor.results import Finding, ModelResult
+from auditor.rules import collinear_exposure, constrained, imputed_outcome, no_intercept, unchecked
+from auditor.rules.context import Shift, Shortfall
+
+if TYPE_CHECKING:
+    from auditor.fitting.refit import Refit
+
+Judge = Callable[[Binding], Judgement]
+
+
+def judged_with_form(binding: Binding, judge: Judge, resolver: ColumnResolver, view: ReplayView) -> Judgement:
+    """The graph's verdict on the nodes that really enter the fit, with any faults of the fit's own."""
+    form = Form(binding, resolver)
+    judgement = judge(with_levels_trusted(binding, form.scored_words))
+    check = _Check(form, judgement, view)
+    findings = list(dict.fromkeys([*check.outcome(), *check.constant(), *check.collinearity()]))
+    shortfalls, shift = check.constraints(findings)
+    if covariates := {node: why for node, why in shortfalls.items() if node not in binding.exposures}:
+        judgement = judge(with_shortfalls(judgement.binding, covariates, shift))
+    elif shift:
+        findings.append(constrained.exposure_finding(binding.fit.site.place, binding.exposures, shift))
+    if binding.parts:
+        judgement = _with_identifiers_of_parts(form, judgement, judge, view)
+    if judgement.doubts:
+        findings = [each for each in findings if each.fails]
+    judgement.available.as_levels |= {node for node, why in covariates.items() if why == "numbered"}
+    return replace(judgement, result=with_findings(judgement.result, findings)) if findings else judgement
+
+
+def _with_identifiers_of_parts(form: Form, judgement: Judgement, judge: Judge, view: ReplayView) -> Judgement:
+    """An estimate with parts is not refitted. A regression shows what one slope for an identifier leaves behind."""
+    with suppress(CannotFit):
+        plain = form.stand_in()
+        nodes = needed_among(judgement, plain.numbered) if plain else ()
+        levels = {
+            node: plain.columns_of(node) for node in sorted(nodes) if plain and form.has_one_slope_throughout(node)
+        }
+        if plain and plain.fit.response and levels:
+            from auditor.fitting.plan import Plan
+            from auditor.fitting.refit import Refit
+
+            fit, available, binding = plain.fit, judgement.available, judgement.binding
+            plan = Plan(
+                fit, plain.fit.response, binding.exposures, available.resolver, available, list(fit.terms), None
+            )
+            lost: dict[str, Shortfall] = dict.fromkeys(
+                _culprits(Refit(plan, view.replay, levels), list(levels))[0], "numbered"
+            )
+            if lost:
+                propensity = binding.propensity and falling_short(binding.propensity, lost)
+                return judge(replace(with_shortfalls(binding, lost, None), propensity=propensity))
+    return judgement
+
+
+def with_findings(result: ModelResult, findings: Sequence[Finding]) -> ModelResult:
+    """The result with these faults of form, and what was taken on trust."""
+    assumed = (unchecked.assumption(each) for each in findings if each.code == unchecked.RULE.code)
+    is_spoiled = result.verdict == "valid" and any(each.fails for each in findings)
+    return replace(
+        result,
+        verdict="invalid" if is_spoiled else result.verdict,
+        findings=rules.in_order([*result.findings, *findings]),
+        assumptions=(*result.assumptions, *assumed),
+    )
+
+
+def with_collinearity(result: ModelResult, judgement: Judgement) -> ModelResult:
+    """The result for a model whose fit has shown a collinearity that no preview of the table did."""
+    binding = judgement.binding
+    if binding.fit.columns(Role.RANDOM_INTERCEPTS) or any(each.fails for each in result.findings):
+        return result
+    return with_findings(result, [collinear_exposure.finding(binding.fit.site.place, binding.exposures, None)])
+
+
+def recode_recommended(judgement: Judgement, view: ReplayView) -> None:
+    """Have the recommended model give each level of an identifier its own term, where its estimate needs that."""
+    available, recommended = judgement.available, frozenset(judgement.result.recommended)
+    form = Form(judgement.binding, available.resolver)
+    is_settled = form.is_linear and judgement.result.verdict == "valid"
+    nodes = recommended - available.as_levels - (judgement.binding.proposal.adjusted if is_settled else frozenset())
+    levels = {node: available.factors(node) for node in sorted(nodes) if form.is_identifier(available.factors(node))}
+    if not levels or form.fit.traits.censored or form.fit.instruments:
+        return
+    from auditor.fitting.plan import plan_for
+    from auditor.fitting.refit import Refit
+
+    with suppress(CannotFit):
+        plan = plan_for(judgement, available.resolver)
+        if plan.recommended is not None:
+            plan, replay = plan.without_biasing_filters(view.replay)
+            fit = replace(_unconstrained(plan.fit), intercept=True)
+            refit = Refit(replace(plan, fit=fit, proposed=plan.recommended or []), replay, levels)
+            available.as_levels |= _culprits(refit, list(levels))[0]
+
+
+def _unconstrained(fit: ModelSpec) -> ModelSpec:
+    return replace(
+        fit.with_role(Role.OFFSETS).with_role(Role.RANDOM_INTERCEPTS), traits=replace(fit.traits, ridge=None)
+    )
+
+
+def _culprits(refit: "Refit", nodes: Sequence[str]) -> tuple[Nodes, Shift | None]:
+    """If the nodes in full move the estimate: each that moves it alone, or else the one that moves it most."""
+    shift = refit.shift(nodes)
+    if not shift.matters:
+        return frozenset(), None
+    if len(nodes) == 1:
+        return frozenset(nodes), shift
+    alone = {node: refit.shift(nodes, start=set(nodes) - {node}) for node in nodes}
+    culprits = frozenset(node for node, each in alone.items() if each.matters)
+    return culprits or frozenset({max(nodes, key=lambda node: alone[node].size)}), shift
+
+
+class _Check:
+    def __init__(self, form: Form, judgement: Judgement, view: ReplayView) -> None:
+        self._form, self._judgement, self._view = form, judgement, view
+        self._place = form.fit.site.place
+
+    def outcome(self) -> Iterator[Finding]:
+        outcome = self._judgement.binding.outcome
+        for step in self._form.imputations:
+            assert step.imputes_if is not None
+            site, origins = step.site or self._form.fit.site, (each for each in ancestry(step) if isinstance(each, Raw))
+            raw = next(origins, None)
+            has_gaps = raw.origin.shows(step.imputes_if) if raw and raw.origin.header is not None else None
+            if has_gaps:
+                yield imputed_outcome.finding(site.place, outcome, site.brief)
+                return
+            if has_gaps is None:
+                claim = f"`{site.brief}` is taken to find no gap in {outcome}"
+                yield unchecked.form_finding(claim, site.place, [outcome], has_table=self._form.has_table)
+
+    def constant(self) -> Iterator[Finding]:
+        for part in self._form.parts_without_constant():
+            yield no_intercept.part_finding(part.site.place, has_formula=part.has_formula)
+        if not self._form.may_lack_constant:
+            return
+        try:
+            refit = self._refit({})
+            if not refit.spans_constant():
+                shift = None if self._form.fit.instruments else refit.shift_by_constant()
+                if not refit.is_centred() or (shift and shift.matters):
+                    yield no_intercept.finding(self._place, shift, has_formula=self._form.fit.has_formula)
+        except CannotFit:
+            yield self._on_trust("the fit has no intercept, and its columns are taken to be centred or to span one")
+
+    def collinearity(self) -> Iterator[Finding]:
+        form = self._form
+        if not (form.may_be_collinear or form.has_every_dummy):
+            return
+        try:
+            if (others := self._refit({}).collinear_with()) is not None:
+                yield collinear_exposure.finding(self._place, form.binding.exposures, others)
+        except CannotFit:
+            if form.has_every_dummy:
+                yield self._on_trust("the exposure's dummies are taken not to add up to the fit's other columns")
+
+    def constraints(self, findings: list[Finding]) -> tuple[Mapping[str, Shortfall], Shift | None]:
+        """The needed nodes that do not really enter. What cannot be checked is added to `findings`."""
+        form, binding = self._form, self._form.binding
+        needed = needed_among(self._judgement, form.numbered.union(form.constraints).difference(binding.exposures))
+        held = {node: why for node, why in form.constraints.items() if node in needed or node in binding.exposures}
+        levels = {node: form.columns_of(node) for node in sorted(needed & form.numbered)}
+        suspects: dict[str, Shortfall] = {**held, **dict.fromkeys(levels, "numbered")}
+        if not suspects:
+            return {}, None
+        try:
+            refit = self._refit(levels)
+            # An encoder may have given the numbers a column each already.
+            suspects |= {node: why for node, why in held.items() if refit.is_wide(node)}
+            culprits, shift = _culprits(refit, list(suspects))
+        except Collinear:
+            if not any(each.fails for each in findings):
+                findings.append(collinear_exposure.finding(self._place, binding.exposures, needed))
+            return {}, None
+        except CannotFit:
+            # Numbers that the script gave to words are known to be labels.
+            words = {node: why for node, why in suspects.items() if node in binding.proposal.partial}
+            if rest := {node: why for node, why in suspects.items() if node not in words}:
+                findings.append(self._on_trust(constrained.taken_as_harmless(rest), rest))
+            return words, None
+        return {node: suspects[node] for node in culprits}, shift
+
+    def _on_trust(self, claim: str, nodes: Iterable[str] = ()) -> Finding:
+        return unchecked.form_finding(claim, self._place, nodes, has_table=self._form.has_table)
+
+    def _refit(self, levels: Mapping[str, Sequence[Column]]) -> "Refit":
+        """On the script's own rows or, failing that, on rows that are close enough for a check."""
+        if not self._form.has_table:
+            raise CannotFit("there is no table.")
+        from auditor.fitting.plan import plan_as_written
+        from auditor.fitting.refit import Refit
+
+        plan = plan_as_written(self._judgement, self._judgement.available.resolver)
+        with suppress(CannotFit):
+            return Refit(plan, self._view.replay, levels)
+        with suppress(CannotFit):
+            return Refit(plan, self._view.approximate, levels)
+        return Refit(replace(plan, fit=plan.fit.with_role(Role.WEIGHTS)), self._view.approximate, levels)
