@@ -37,7 +37,7 @@ class Allowance:
             )
 
     def after(self, operation: str, result: Any) -> None:
-        if operation.startswith("pandas.read_") or operation in ("table", "value"):
+        if operation.startswith("pandas.read_") or operation in ("table", "sqlite_table", "value"):
             self._cells += _TIMES_THE_TABLES * _size(result)
         elif not ((facts := facts_of(operation)) and facts.is_view):
             self._require(_size(result))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import pandas as pd
 
+from auditor.data import sqlite
 from auditor.data.cells import as_dates
 from auditor.model.operations import Operation, replayed
 from auditor.model.recipe import DISTRIBUTIONS, TRANSFORMERS
@@ -29,6 +30,7 @@ class OwnStep(NamedTuple):
 STEPS = {
     "len": OwnStep(len),
     "slice": OwnStep(slice),
+    "truth": OwnStep(bool),
     "blocks": OwnStep(dict),
     "value": OwnStep(lambda value: value, is_view=True),
 }
@@ -89,6 +91,19 @@ def widened(name: str, operate: Callable[..., Any]) -> Callable[..., Any]:
 def table(source: Any, origin: Any) -> pd.DataFrame:
     frame: pd.DataFrame = source.frame(origin.requested)
     return frame
+
+
+@_step()
+def sqlite_table(path: Any, name: str) -> pd.DataFrame:
+    with sqlite.opened(path) as connection:
+        return pd.read_sql_query('SELECT * FROM "{}"'.format(name.replace('"', '""')), connection)
+
+
+@_step()
+def sql_quotient(dividend: Any, divisor: Any) -> Any:
+    """Of two whole numbers it is whole too, in SQLite and in most other databases."""
+    is_whole = all(np.asarray(each).dtype.kind == "i" for each in (dividend, divisor))
+    return np.trunc(dividend / divisor) if is_whole else dividend / divisor
 
 
 @_step(row_wise=True, is_view=True)
@@ -345,9 +360,10 @@ def has_levels(values: Any) -> bool:
 
 
 @_step()
-def is_misplaced(values: Any, onto: Any, own_places: Any, other_places: Any, by_position: bool) -> bool:
+def is_misplaced(own_places: Any, other_places: Any, values: Any = None, onto: Any = None) -> bool:
+    """Whether rows are paired with others than themselves: by position, or by the labels of `values` and `onto`."""
     own, others = np.asarray(own_places), np.asarray(other_places)
-    if not by_position:
+    if values is not None:
         own = like(values, own).reindex(row_numbers(onto).index).to_numpy()
     return len(own) == len(others) and bool(np.any((own != others) & pd.notna(own)))
 

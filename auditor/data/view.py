@@ -44,6 +44,10 @@ class ReplayView:
         """The real value, or None when it cannot be replayed."""
         return None if _is_blocked(recipe) else _value(self.replay, recipe)
 
+    def fact(self, test: Step) -> bool | None:
+        """The answer to a question about whole tables, or None when it cannot be replayed."""
+        return None if _is_blocked(test) else _answer(self.replay, test)
+
     def header(self, source: DataSource) -> Sequence[Hashable] | None:
         if source.path and source.separator and (names := _first_line(source.path, source.separator)):
             return names
@@ -51,8 +55,7 @@ class ReplayView:
             return table.header(source.requested)
         if chunks := chunks_of(source):
             return chunks.stored_names
-        stand_in = source.recipe.stand_in
-        frame = _value(self._by_stand_ins, stand_in) if stand_in else self.peek(source.recipe)
+        frame = self.peek(source.recipe)
         return None if frame is None else list(frame.columns)
 
     def roughly(self, recipe: Step) -> Any:
@@ -74,7 +77,7 @@ class ReplayView:
 
             if stream := stream_for([evidence], source):
                 return stream.are_true_of_some_row([evidence])[0]
-        return None if _is_blocked(evidence) else _answer(self.replay, evidence)
+        return self.fact(evidence)
 
     def shows_each(self, tests: Sequence[Step], source: DataSource, *, on_more_rows: bool) -> Sequence[bool | None]:
         if self.is_large(source):

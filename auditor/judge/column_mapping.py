@@ -163,7 +163,7 @@ class ColumnResolver:
             return inner
         loss = inner.loss if inner.loss == "droppable" else None
         return ColumnMapping(
-            frozenset({source}),
+            frozenset({source}) | self._hidden(source, inner),
             source,
             loss,
             raws=inner.raws,
@@ -172,6 +172,12 @@ class ColumnResolver:
             unknowns=inner.unknowns,
             is_as_measured=True,
         )
+
+    def _hidden(self, node: NodeRef, inner: ColumnMapping) -> frozenset[NodeRef]:
+        """The undeclared columns in a control, other than the table's own name for it. Any may be a collider."""
+        undeclared = frozenset(source for source in inner.sources if not source.declared and source != inner.base)
+        is_control = bool(undeclared) and node.name not in self.dag.arrows.descendants(self.exposures)
+        return undeclared if is_control else frozenset()
 
 
 def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:

@@ -29,6 +29,8 @@ class Unknown(Lineage):
     """Values that it might be, and that a change to it would therefore change."""
     root: "Unknown | None" = None
     """An earlier step that was not understood, without which this one would have been."""
+    is_about_data: bool = False
+    """Set for a condition that only the table could settle."""
 
 
 @dataclass(frozen=True, eq=False)

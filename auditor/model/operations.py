@@ -255,7 +255,11 @@ OPERATIONS = (
         "polars.Expr.{mean, median, sum, min, max, std, var, count, any, all}()",
         "polars.Expr.quantile(quantile)",
     ),
-    _of(Shape.SUMMARY, "builtins.{int, float, round, min, max, len, list}", ".{index, shape, size, iloc, loc}"),
+    _of(
+        Shape.SUMMARY,
+        "builtins.{int, float, round, min, max, len, list}",
+        ".{index, shape, size, iloc, loc, empty, hasnans, is_unique, ndim}",
+    ),
     # Rows
     _of(Shape.ROWS, ".dropna(*, axis=0, how, thresh, subset, inplace, ignore_index)", row_wise=True),
     _of(

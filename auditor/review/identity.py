@@ -96,7 +96,7 @@ def _filters_of(finding: Finding, model: Audited, dag: DagResult) -> frozenset[H
 def _condition(condition: Filter) -> tuple[str, ...]:
     """A filter's operations and values. Its text would hide the value of a variable, and may be cut short."""
     if not condition.bypass:
-        return (ast.unparse(condition.site.node) if condition.site.node else condition.text,)
+        return (ast.unparse(condition.site.node) if isinstance(condition.site.node, ast.expr) else condition.text,)
     found, seen = [str(condition.holds)], set[Step]()
     pending: list[object] = list(condition.bypass)
     while pending:

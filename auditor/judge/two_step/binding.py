@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from auditor.graph.dag import Nodes
 from auditor.judge.binding import Binder, Binding, joined
 from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.row_filters import weights_count_rows
 from auditor.judge.two_step.estimates import candidate
 from auditor.judge.two_step.parts import (
     forms_comparison,
@@ -56,7 +57,11 @@ class TwoStep:
         predicted = {response_of(score.model, resolver) for score in self.scores}
         in_terms = [*map(resolver.of_factor, fit.factors), *([response] if response.base is None else [])]
         is_matched = any(resolver.of(each.test).is_match for each in fit.filters)
-        weighs_arms = fit.weights and resolver.of_factor(fit.weights).own_nodes > resolver.exposures
+        weighs_arms = (
+            fit.weights
+            and not weights_count_rows(fit)
+            and resolver.of_factor(fit.weights).own_nodes > resolver.exposures
+        )
         has_predictions = outcome in predicted and any(each.predictions for each in in_terms)
         return bool(predicted & resolver.exposures or has_predictions or is_matched or weighs_arms)
 
@@ -95,6 +100,8 @@ class TwoStep:
 
     def _forms_weights(self, weights: Column) -> bool:
         """Whether the weights are there to balance the arms. They are otherwise a selection on their sources."""
+        if weights_count_rows(self.fit):
+            return False
         mapping = self._resolver.of_factor(weights)
         is_for_selection = len(scores_in([mapping], self._resolver)) < len(mapping.predictions)
         has_outcome = response_of(self.fit, self._resolver) in mapping.nodes
@@ -149,6 +156,7 @@ class TwoStep:
                 dict.fromkeys([*(doubt for each in (*parts, last) for doubt in each.doubts), *values.unknowns])
             ),
             unchecked={node: step for each in (*parts, last) for node, step in each.unchecked.items()},
+            unchecked_rows=tuple(step for each in (*parts, last) for step in each.unchecked_rows),
             parts=(*last.parts, *(each.fit for each in parts)),
         )
         if binding.unknown:

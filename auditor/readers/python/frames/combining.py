@@ -24,6 +24,7 @@ from auditor.readers.python.frames.elementwise import as_array, converted
 from auditor.readers.python.frames.frame import Frame, as_state, implicit, same_call, sourceless, stored
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.labels import Labels
+from auditor.readers.python.frames.rows import row_numbers
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
@@ -189,14 +190,21 @@ def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
     either = Filter(
         coarse(each.test for each in own), call.site.brief, call.site, explicit=any(each.explicit for each in own)
     )
-    rows = RowState(filters=(*shared, _checkable(either, states, recipe)) if own else shared, index=first.rows.index)
     hidden_by = next(filter(None, (state.hidden_by for state in states)), None)
+    whole = _common_past(states)
+    positions = step("joined_positions", [state.places_in(whole) for state in states if whole])
+    if whole:
+        # Parts of one table select nothing if together they have each of its rows once.
+        either = replace(either, evidence=step("changes_rows", positions, whole.recipe))
+    is_untouched = whole is not None and all(_has_same_columns(state, whole) for state in states)
+    if whole and is_untouched:
+        either = replace(either, bypass={recipe: step("value", whole.recipe), positions: row_numbers(whole)})
+    rows = RowState(filters=(*shared, either) if own else shared, index=first.rows.index)
+    if whole and is_untouched:
+        return whole.then(recipe, rows=rows, positions=positions, hidden_by=hidden_by)
     if all(state.unlisted == {} and not state.columns for state in states):
         return FrameState({}, recipe, rows, first.origin, unlisted={}, hidden_by=hidden_by, stacked=tuple(states))
-    if all(
-        (state.origin, state.unlisted, state.columns) == (first.origin, first.unlisted, first.columns)
-        for state in states
-    ):
+    if all(_has_same_columns(state, first) for state in states):
         # Rows of one table need no list of its columns.
         return replace(first.then(recipe), rows=rows, earlier=None, hidden_by=hidden_by, stacked=tuple(states))
     states = [state.listed() for state in states]
@@ -211,16 +219,19 @@ def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
     return FrameState(columns, recipe, rows, first.origin, series=first.series, stacked=tuple(states))
 
 
-def _checkable(either: Filter, parts: list[FrameState], recipe: Step) -> Filter:
-    """Parts of one table select nothing if together they have each of its rows once."""
+def _common_past(parts: list[FrameState]) -> FrameState | None:
+    """The latest frame that all of them came from."""
     pasts = [{state for state, _ in part.history()} for part in parts]
-    whole = next((state for state, _ in parts[0].history() if all(state in past for past in pasts)), None)
-    if whole is None:
-        return either
-    positions = step("joined_positions", [part.places_in(whole) for part in parts])
-    is_untouched = all(part.columns == whole.columns and part.series == whole.series for part in parts)
-    bypass = {recipe: step("value", whole.recipe)} if is_untouched else {}
-    return replace(either, evidence=step("changes_rows", positions, whole.recipe), bypass=bypass)
+    return next((state for state, _ in parts[0].history() if all(state in past for past in pasts)), None)
+
+
+def _has_same_columns(one: FrameState, other: FrameState) -> bool:
+    return (one.origin, one.unlisted, one.columns, one.series) == (
+        other.origin,
+        other.unlisted,
+        other.columns,
+        other.series,
+    )
 
 
 def _stacked_lineage(parts: list[Lineage], call: Call) -> Lineage:

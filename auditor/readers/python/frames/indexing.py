@@ -143,6 +143,8 @@ def _frame_item(frame: Frame, key: Value, at: Call) -> Value:
     def choose() -> FrameState:
         if not state.series and not state.array and isinstance(key, list):
             return state.select(at.given(key).names(0), at.site)
+        if isinstance(key, Statistic) and not state.series and not state.array:
+            raise Unreadable("picks columns by the values in the data")
         return choose_rows(state, key, "iloc" if state.array else "", at)
 
     return _or_invalidated(state, choose, at)

@@ -33,11 +33,6 @@ def _read_file(call: Call) -> Value:
     return Frame(load(call))
 
 
-@function("pandas.read_sql", "pandas.read_sql_query", "pandas.read_sql_table", "pandas.read_gbq")
-def _read_database(call: Call) -> Value:
-    return Frame(starting_frame(call.context.origin("the database", blocked(call.site), call.site)))
-
-
 def load(call: Call) -> FrameState:
     """The table that one of pandas' readers gives. After an option that is not listed, it is in doubt."""
     call = modernised(call)

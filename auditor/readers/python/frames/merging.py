@@ -125,7 +125,8 @@ def _unevenly_kept(
     )
     if call.raw(None, "validate") not in _UNIQUE_IN[other.name]:
         yield repeated
-    if may_lose:
+    # What a part of the same table lacks, it lacks by its own filters.
+    if may_lose and other.state.origin is not side.state.origin:
         yield replace(
             repeated,
             evidence=step("loses_rows", positions, side.state.recipe),

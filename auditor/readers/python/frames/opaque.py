@@ -1,6 +1,7 @@
 """What came from out of sight becomes a starting point the first time that it is used as a frame."""
 
 from auditor.model.lineage import Unknown
+from auditor.readers.python.frames.databases import on_connection
 from auditor.readers.python.frames.frame import METHODS, as_state
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
@@ -21,8 +22,9 @@ def _opaque_attribute(value: Opaque, name: str, at: Call) -> Value:
 
 @ops.call_method.register
 def _opaque_method(value: Opaque, name: str, call: Call) -> Value:
-    is_sql = name == "query" and str(call.raw(0)).lower().split()[:1] in (["select"], ["with"])
-    if value.frame is None and (name not in METHODS or is_sql or name == "get"):
+    if value.frame is None and (result := on_connection(value, name, call)):
+        return result
+    if value.frame is None and (name not in METHODS or name == "get"):
         return external_call(f"{value.name}.{name}", call, method=name)
     as_state(value, call)
     return ops.call_method(value.frame, name, call)

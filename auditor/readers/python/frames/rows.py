@@ -32,7 +32,8 @@ from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value, is_plain
 
 _REORDERING = ("sort_values", "sort_index", "sample", "nlargest", "nsmallest")
-_OTHERS = "*"
+ANY_COLUMN = "*"
+"""Stands for the columns of a table that cannot be listed."""
 
 
 def keep_rows(state: FrameState, positions: Step, filters: Iterable[Filter], at: Call, **changes: Any) -> FrameState:
@@ -86,7 +87,7 @@ def all_columns(state: FrameState) -> Mapping[Hashable, ColumnState]:
     except Unreadable:
         if state.hidden_by or state.origin is None:
             return state.columns
-        return {**state.columns, _OTHERS: ColumnState(Raw(_OTHERS, state.origin))}
+        return {**state.columns, ANY_COLUMN: ColumnState(Raw(ANY_COLUMN, state.origin))}
 
 
 def by_order(state: FrameState, positions: Step, at: Call, keys: Iterable[Lineage] = ()) -> FrameState:
@@ -105,7 +106,7 @@ def conjuncts(mask: FrameState, holds: bool, state: FrameState, at: Call) -> Ite
         for part in parts:
             yield from conjuncts(part, holds, state, at)
     elif operator == ("notna" if holds else "isna"):
-        yield from _gaps_dropped(parts[0], parts[0].columns, state, here, overruled(mask.recipe, holds))
+        yield from _gaps_dropped(parts[0], all_columns(parts[0]), state, here, overruled(mask.recipe, holds))
     else:
         condition = masked(mask, holds, state, here)
         if operator == "isin":
@@ -129,11 +130,10 @@ def masked(mask: FrameState, holds: bool, state: FrameState, at: Call) -> Filter
 
 def behind_match(other: FrameState, keys: Sequence[Hashable]) -> Lineage:
     """What decides how often a key is in another table: that table's further columns or, if it has none, the key."""
-    if other.series and other.name in keys:
-        other = next((earlier for earlier, _ in other.history() if not earlier.series), other)
-    columns = all_columns(other)
-    further = [column.lineage for name, column in columns.items() if name not in keys]
-    return coarse(further or (column.lineage for column in columns.values()))
+    for earlier, _ in other.history():
+        if further := [column.lineage for name, column in all_columns(earlier).items() if name not in keys]:
+            return coarse(further)
+    return coarse(column.lineage for column in other.columns.values())
 
 
 def _gaps_dropped(
@@ -255,7 +255,7 @@ def _drop_duplicates(state: FrameState, call: Call) -> Value:
     # One row for each value of an identifier is harmless, and one for each value of the outcome is not.
     filters = [
         incidental(
-            coarse([columns[_OTHERS].lineage] if names == [_OTHERS] else []),
+            coarse([columns[ANY_COLUMN].lineage] if names == [ANY_COLUMN] else []),
             call,
             keys=tuple(columns[name].lineage for name in names),
             bypass={positions: row_numbers(state)},

@@ -50,6 +50,11 @@ def evaluate_snippet(tree: ast.expr, resolver: Callable[[str], Value], call: Cal
 
 def _site(node: ast.expr, call: Call) -> Site:
     text = re.sub(rf"{_QUOTED}\w+", lambda name: f"`{real_name(name[0])}`", ast.unparse(node)).replace(_LOCAL, "@")
+    return site_of_text(text, call)
+
+
+def site_of_text(text: str, call: Call) -> Site:
+    """A site at the call that shows one line of other code."""
     place = call.site.place
     source = Source(call.site.source.path, text, [place.line or 1])
     return Site(source, ast.Pass(lineno=1, end_lineno=1, col_offset=0, end_col_offset=len(text.encode())))

@@ -173,6 +173,16 @@ def _statistic_method(value: Statistic, name: str, call: Call) -> Value:
     return replace(value, recipe=same_call(f".{name}", call, value), scalar=_is_scalar(value, name in REDUCTIONS))
 
 
+@ops.truth.register
+def _statistic_is_true(value: Statistic, at: Call) -> bool:
+    # Inside a function that is applied to each row, a summary is not of the whole column.
+    if at.context.decides_from_data and not at.evaluator.watchers:
+        answer = at.context.view.fact(step("truth", value.recipe))
+        if answer is not None:
+            return answer
+    raise Unreadable(replace(at.unknown("depends on the values in the data"), is_about_data=True))
+
+
 @ops.elements.register
 def _statistic_elements(value: Statistic, at: Call) -> list[Value]:
     raise Unreadable("depends on the values in the data")

@@ -1,6 +1,7 @@
 """Statements. Where a condition is not known, every branch is followed and what they change is doubted."""
 
 import ast
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple, cast
@@ -23,6 +24,7 @@ class Exit(NamedTuple):
 
 _ONWARD = [Exit("next")]
 Exits = list[Exit]
+_REPORTS = re.compile(r"print|(sys\.)?exit|\w+\.(debug|info|warn|warning|error)")
 
 
 def run_block(body: list[ast.stmt], at: Call) -> Exits:
@@ -144,8 +146,17 @@ def _decide(test: ast.expr, at: Call) -> bool | Unknown:
     return at.evaluator.decide(at.evaluator.evaluate(test, at.scope), at.evaluator.at(test, at.scope))
 
 
+def _only_reports(node: ast.stmt) -> bool:
+    """Whether a statement looks like a message or a stop. Both ways past it are followed in any case."""
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        return bool(_REPORTS.fullmatch(ast.unparse(node.value.func)))
+    return isinstance(node, ast.Raise | ast.Pass)
+
+
 def _if(node: ast.If, at: Call) -> Exits:
+    at.context.decides_from_data = not all(map(_only_reports, (*node.body, *node.orelse)))
     decision = _decide(node.test, at)
+    at.context.decides_from_data = True
     if isinstance(decision, Unknown):
         return _either([partial(run_block, body, at) for body in (node.body, node.orelse)], decision, at)
     return run_block(node.body if decision else node.orelse, at)
