@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.data.chunks import MAX_CELLS_AT_ONCE, Chunks
+from auditor.data.chunks import Chunks
 from auditor.data.replay import Replay, steps_in
 from auditor.data.replay_steps import facts_of
 from auditor.data.sources import chunks_of
@@ -17,6 +17,7 @@ from auditor.model.recipe import Step, step
 from auditor.model.sources import DataSource
 
 _SAMPLED_ROWS = 50_000
+_SAMPLED_CELLS = 5_000_000
 _READS_BY_NAME = {"column", "columns", "row_numbers"}
 
 
@@ -104,7 +105,7 @@ def random_rows(recipes: Iterable[Step], origin: DataSource) -> pd.DataFrame:
     chunks = chunks_of(origin)
     assert chunks is not None
     columns = _columns_read(_users(recipes, origin.recipe).get(origin.recipe, []), chunks) or chunks.stored_names
-    share = min(_SAMPLED_ROWS, MAX_CELLS_AT_ONCE / len(columns)) / max(chunks.rows, 1)
+    share = min(_SAMPLED_ROWS, _SAMPLED_CELLS / len(columns)) / max(chunks.rows, 1)
 
     def sample(chunk: pd.DataFrame, number: int) -> list[pd.DataFrame]:
         return [chunk[np.random.default_rng(number).random(len(chunk)) < share]]

@@ -289,7 +289,7 @@ FAULTY = 'smf.ols(BASE + " + skill", df)'
             'smf.ols(os.environ["F"], df)\nsmf.ols(os.environ["G"], df)',
             2,
         ),
-        ("smf.ols(BASE, df[df.wage > 20])", "smf.ols(BASE, df[(df.wage > 20) & (df.wage < 40)])", 1),
+        ("smf.ols(BASE, df[df.wage > 20])", "smf.ols(BASE, df[(df.wage > 20) & (df.wage < 32)])", 1),
         (f"{FAULTY}\nsmf.ols(BASE, df)", f"smf.ols(BASE, df)\n\n{FAULTY}", 0),
     ],
 )

@@ -5,6 +5,7 @@ FROM_LIST = '\nsmf.ols("wage ~ training + " + " + ".join(controls), df).fit()'
 FIT = "\nsmf.ols(BASE, df).fit()"
 
 EDITED_LISTS = {
+    "by correlation": "controls += [c for c in ['skill'] if df[c].corr(df.wage) > 0.1]",
     "alias": "other = controls\nother.append('skill')",
     "in-place alias": "other = controls\nother += ['skill']",
     "helper": "def widen(names):\n    names.insert(0, 'skill')\nwiden(controls)",
@@ -23,7 +24,7 @@ UNCLEAR_LISTS = {
     "removal on the environment": "controls.append('skill')\nif os.getenv('NARROW'):\n    controls.remove('skill')",
     "short circuit": "os.getenv('WIDE') and controls.append('skill')",
     "early return": "def trim(names):\n    if os.getenv('A'):\n        return\n    names.pop()\ncontrols.append('skill')\ntrim(controls)",
-    "skipped turn": "controls.append('skill')\nfor _ in [1]:\n    if df.age.mean() > 3:\n        continue\n    controls.pop()",
+    "skipped turn": "controls.append('skill')\nfor _ in [1]:\n    if os.getenv('A'):\n        continue\n    controls.pop()",
     "swallowed error": "controls.append('skill')\ntry:\n    int(input())\n    controls.pop()\nexcept ValueError:\n    pass",
     "either list": "(controls if os.getenv('A') else []).append('skill')",
     "library": "import helpers\nhelpers.widen(controls)",
@@ -31,7 +32,6 @@ UNCLEAR_LISTS = {
     "operator module": "import operator\noperator.iadd(controls, ['skill'])",
     "exec": "exec(\"controls.append('skill')\")",
     "globals": "globals()['controls'] = ['skill']",
-    "by correlation": "controls += [c for c in ['skill'] if df[c].corr(df.wage) > 0.1]",
 }
 HIDDEN_MEDIATORS = {
     "overwritten column": "df['age'] = df['skill']",
