@@ -312,16 +312,14 @@ def changes_rows(positions: Any, table: Any) -> bool:
 
 
 @_step()
-def collapses_rows(positions: Any, compared: Any, names: list[Any]) -> bool:
+def collapses_rows(compared: Any, names: list[Any]) -> bool:
     """Whether dropping duplicates loses rows that merely happen to agree in one of the named columns.
 
     Copies of one record go whatever their values, and the rows that are left would then seldom agree by chance.
     """
-    if len(positions) == len(compared):
-        return False
     distinct = pd.DataFrame(compared).drop_duplicates()
-    if distinct.shape[1] == 1:
-        return True
+    if len(distinct) == len(compared) or distinct.shape[1] == 1:
+        return len(distinct) < len(compared)
     rows = len(distinct)
 
     def pairs(keys: list[Any]) -> float:

@@ -79,7 +79,8 @@ class RowJudge:
         """The columns without which a row could not be fitted, here or in a model whose scores are used here."""
         sources, pending = {NodeRef(self._outcome)}, [self._fit]
         for fit in pending:
-            for column in (*fit.used, *fit.columns(Role.CLUSTERS)):
+            columns = (*fit.used, *fit.columns(Role.CLUSTERS))
+            for column in (each for each in columns if each is not fit.weights or not weights_count_rows(fit)):
                 mapping = self._resolver.of_factor(column)
                 sources |= mapping.sources
                 pending += [helper for helper in mapping.scores if helper not in pending]

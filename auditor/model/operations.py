@@ -258,7 +258,7 @@ OPERATIONS = (
     _of(
         Shape.SUMMARY,
         "builtins.{int, float, round, min, max, len, list}",
-        ".{index, shape, size, iloc, loc, empty, hasnans, is_unique, ndim}",
+        ".{index, shape, size, iloc, loc, empty, hasnans, is_unique, ndim, dtype, dtypes}",
     ),
     # Rows
     _of(Shape.ROWS, ".dropna(*, axis=0, how, thresh, subset, inplace, ignore_index)", row_wise=True),

@@ -58,6 +58,7 @@ def script(tmp_path, monkeypatch, tables):
         for name, table in tables.items():
             table.to_csv(f"{name}.csv", index=False)
             table.to_sql(name, connection, index=False)
+        connection.execute("create view high as select * from people where y > 21")
     tables["people"].to_parquet("people.parquet")
     tables["people"].to_json("people.json")
     tables["people"].to_pickle("people.pkl")
@@ -105,6 +106,9 @@ BIASED = {
     ),
     "keys from another table": (f"df = df[df.id.isin({RATINGS}.id)]", "rating"),
     "a merge that repeats": (f'df = df.merge({ORDERS}, on="id", how="left")', "amount"),
+    "counts from another table": (f'{BARE}df = df.merge({RATINGS}.groupby("id", as_index=False).size())', "rating"),
+    "the first rows of each group": ('df = df.groupby(["renewed", "treat", "site"]).head(100)', "renewed"),
+    "a mask of duplicates": ('df = df[~df.duplicated(["renewed", "treat", "site", "age"])]', "renewed"),
     "a part stacked on again": ("df = pd.concat([df, *(df[df.renewed == 1] for _ in range(9))])", "renewed"),
     "coarse duplicates": (
         'df["y"] = df.y // 8 * 8\ndf = df[["y", "treat", "site"]].drop_duplicates()\nFORMULA = "y ~ treat + site"',
@@ -144,6 +148,9 @@ SOUND = {
     "a merge with a part of itself": 'df = df.merge(df.loc[df.age > 30, ["id", "score"]], on="id")',
     "copies of some records": "df = pd.concat([df, df.head(300)]).drop_duplicates()",
     "copies with no identifier": 'df = pd.concat([df, df.head(300)])[["y", "treat", "age", "site"]].drop_duplicates()',
+    "repeats that are masked again": f'df = df.merge({ORDERS}, on="id")\ndf = df[~df.duplicated("id")]',
+    "a code for gaps that no row has": 'df = pd.read_csv("people.csv", na_values={"y": [-999]})',
+    "a branch on a type": 'if df.age.dtype == "object":\n    df["age"] = df.score',
     "parts stacked again": "df = pd.concat([df[df.y > 20], df[df.y <= 20]])",
     "a sanity filter": "df = df[(df.y > -100) & (df.clinic >= 0)]",
     "a code that no row has": "df = df.replace(-999, np.nan)",
@@ -170,6 +177,21 @@ def test_means_by_a_collider(script):
     assert printed() < EFFECT - 0.6
     assert (errors(model), model.filters) == ({("selection", "renewed")}, ())
     assert model.fit.recommended.estimate == pytest.approx(EFFECT, abs=0.35)
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        f'{BARE}df = pd.concat([df.set_index("id"), {RATINGS}.set_index("id")], axis=1, join="inner")',
+        """
+        cells = df.groupby(["rating", "treat", "site", "age"], as_index=False).agg(y=("y", "mean"), n=("y", "size"))
+        fit = smf.wls(FORMULA, cells, weights=cells.n).fit()
+        """,
+    ],
+)
+def test_rows_that_lack_a_label_or_a_key(script, code):
+    assert errors(script(code)) == {("selection", "rating")}
+    assert printed() < EFFECT - 1
 
 
 def test_counts_do_not_undo_an_aggregation_that_averages_the_exposure(script):
@@ -259,6 +281,7 @@ def test_a_control_under_a_declared_name_hides_no_other_column(script, tables):
 
 
 BIASED_QUERIES = {
+    "select * from high": "y",
     "select * from people where age > 20 and Y > 21": "y",
     "select * from people where rating is not null": "rating",
     "select p.* from people p join ratings r on p.id = r.id": "rating",

@@ -89,7 +89,9 @@ class _Query:
     def frame(self, query: Node) -> FrameState:
         for table in getattr(query, "ctes", ()):
             self._named[table.alias.lower()] = self._inner(table.this, table.alias_column_names)
-        if isinstance(query, exp.Subquery) and not query.args.keys() & {"limit", "where"}:
+        if isinstance(query, exp.Create) and query.kind == "VIEW":
+            return self._inner(query.expression, [column.name for column in query.this.expressions])
+        if isinstance(query, exp.Subquery) and not any(map(query.args.get, ("limit", "where"))):
             return self._inner(query.this)
         if isinstance(query, exp.Union):
             first = self._inner(query.left)
@@ -168,6 +170,8 @@ class _Query:
         if isinstance(frame := call.scope.find(name), Frame) and not call.name.startswith("pandas"):
             # DuckDB looks for a table among the script's frames.
             return frame.state
+        if self._database and (view := sqlite.view_definition(self._database, name)):
+            return translated(view, self._database, call)
         header = sqlite.column_names(self._database, name) if self._database else None
         recipe = step("sqlite_table", self._database, name, site=call.site) if header else blocked(call.site)
         source = DataSource(call.context.view, f"the table {name}", recipe, call.site)

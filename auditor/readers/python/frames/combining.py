@@ -1,6 +1,6 @@
 """Making one frame of several things: constructors and concatenation."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 
 from auditor.model.lineage import (
@@ -24,7 +24,7 @@ from auditor.readers.python.frames.elementwise import as_array, converted
 from auditor.readers.python.frames.frame import Frame, as_state, implicit, same_call, sourceless, stored
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.labels import Labels
-from auditor.readers.python.frames.rows import row_numbers
+from auditor.readers.python.frames.rows import behind_match, incidental, row_numbers
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
@@ -164,7 +164,7 @@ def side_by_side(states: list[FrameState], recipe: Step, call: Call, *, inner: b
     for state in states:
         extra = tuple(each if inner else implicit(each) for each in state.rows.beyond(rows))
         if inner:
-            rows = replace(rows, filters=rows.filters + extra)
+            rows = rows.passing([*extra, *_unmatched(state, states, recipe, call)])
         unknown = misplaced(state, model, call, by_position=recipe.operation.startswith("numpy"))
         for name, trace in state.columns.items():
             trace = trace._replace(lineage=unknown) if unknown else trace
@@ -178,6 +178,21 @@ def side_by_side(states: list[FrameState], recipe: Step, call: Call, *, inner: b
     return model.then(
         recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, ragged=ragged, joined=joined
     )
+
+
+def _unmatched(state: FrameState, parts: list[FrameState], recipe: Step, call: Call) -> Iterator[Filter]:
+    """The rows that one part loses for labels that a part from another table lacks, as in an inner merge."""
+    for other in parts:
+        if state.origin and other.origin and other.origin is not state.origin:
+            yield incidental(
+                behind_match(other, list(other.rows.index)),
+                call,
+                keys=tuple(column.lineage for column in state.rows.index.values()),
+                applies_to=tuple(column.lineage for column in state.columns.values()),
+                unless_fitted=tuple(column.lineage for column in other.columns.values()),
+                evidence=step("loses_rows", step("by_label", state.recipe, recipe), state.recipe),
+                fix='keep the rows that have no match, with join="outer"',
+            )
 
 
 def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:

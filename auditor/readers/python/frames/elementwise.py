@@ -164,9 +164,11 @@ def _by_its_row(state: FrameState, call: Call) -> FrameState:
 def _duplicated(state: FrameState, call: Call) -> FrameState:
     if state.series:
         return _by_its_row(state, call)
-    keys = tuple(state.column_state(name).lineage for name in call.names(0, "subset"))
+    subset = call.names(0, "subset")
+    keys = tuple(state.column_state(name).lineage for name in subset)
+    logic = ("duplicated", (state, state.select(subset, call.site) if subset else state))
     columns = {None: ColumnState(coarse(state.rows.sort_keys + (keys if len(keys) == 1 else ())))}
-    return state.then(same_method(state, call), columns=columns, series=True, unlisted=None)
+    return state.then(same_method(state, call), columns=columns, series=True, unlisted=None, logic=logic)
 
 
 @method("isin")

@@ -9,7 +9,7 @@ from auditor.errors import AuditError
 from auditor.files import shown
 from auditor.model.lineage import Filter, coarse
 from auditor.model.operations import Shape, names_of, signature
-from auditor.model.recipe import Step, blocked
+from auditor.model.recipe import Step, blocked, step
 from auditor.model.sources import DataSource
 from auditor.readers.python.frames.arguments import unlisted_argument, with_unread_rows
 from auditor.readers.python.frames.columns import indexed
@@ -94,10 +94,13 @@ def _origin(name: Hashable, options: dict[str, Value], call: Call) -> DataSource
 
 def _with_gaps(state: FrameState, missing_codes: dict[Hashable, Value], call: Call) -> FrameState:
     columns = dict(state.columns)
+    options = {name: value for name, value in state.recipe.kwargs.items() if name != "na_values"}
+    as_stored = replace(state.recipe, kwargs=options) if "na_values" in state.recipe.kwargs else blocked(call.site)
     for name, codes in missing_codes.items():
         if not all(isinstance(code, str) for code in names_in(codes)):
             trace = state.column_state(name)
-            gap = Filter(coarse([trace.lineage]), f"na_values of {name}", call.site, explicit=False)
+            evidence = step("makes_gaps", *(step("column", table, name, None) for table in (as_stored, state.recipe)))
+            gap = Filter(coarse([trace.lineage]), f"na_values of {name}", call.site, explicit=False, evidence=evidence)
             columns[name] = trace._replace(missing_when=(gap,))
     return replace(state, columns=columns)
 

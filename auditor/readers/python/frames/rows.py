@@ -12,6 +12,7 @@ from auditor.model.lineage import (
     Raw,
     Unknown,
     Unreadable,
+    ancestry,
     coarse,
     deliberate,
     has_sources,
@@ -106,7 +107,13 @@ def conjuncts(mask: FrameState, holds: bool, state: FrameState, at: Call) -> Ite
         for part in parts:
             yield from conjuncts(part, holds, state, at)
     elif operator == ("notna" if holds else "isna"):
-        yield from _gaps_dropped(parts[0], all_columns(parts[0]), state, here, overruled(mask.recipe, holds))
+        yield from gaps_dropped(parts[0], all_columns(parts[0]), state, here, overruled(mask.recipe, holds))
+    elif operator == "duplicated" and not holds:
+        subset = list(parts[1].columns) if parts[1] is not parts[0] else []
+        bypass = overruled(mask.recipe, holds)
+        yield from _duplicates_dropped(parts[0], subset, here, bypass)
+        if subset and parts[0].rows.sort_keys:
+            yield replace(masked(mask, holds, state, here), test=coarse(parts[0].rows.sort_keys), explicit=False)
     else:
         condition = masked(mask, holds, state, here)
         if operator == "isin":
@@ -130,13 +137,22 @@ def masked(mask: FrameState, holds: bool, state: FrameState, at: Call) -> Filter
 
 def behind_match(other: FrameState, keys: Sequence[Hashable]) -> Lineage:
     """What decides how often a key is in another table: that table's further columns or, if it has none, the key."""
+    key_names = {name for key in keys if key in other.columns for name in _raw_names(other.columns[key].lineage)}
     for earlier, _ in other.history():
-        if further := [column.lineage for name, column in all_columns(earlier).items() if name not in keys]:
+        columns = (column.lineage for name, column in all_columns(earlier).items() if name not in keys)
+        if further := [each for each in columns if not _raw_names(each) <= key_names.union(keys)]:
             return coarse(further)
+    if earlier.joined:
+        # Counts by the key say no more than the key does, and the table that was counted may.
+        return behind_match(earlier.joined[0][0], keys)
     return coarse(column.lineage for column in other.columns.values())
 
 
-def _gaps_dropped(
+def _raw_names(lineage: Lineage) -> set[Hashable]:
+    return {each.name for each in ancestry(lineage) if isinstance(each, Raw)}
+
+
+def gaps_dropped(
     part: FrameState,
     columns: Mapping[Hashable, ColumnState],
     state: FrameState,
@@ -196,7 +212,9 @@ def choose_rows(state: FrameState, key: Value, indexer: str, at: Call) -> FrameS
             filters = [*picker.rows.beyond(state.rows), *conjuncts(picker, True, state, at)]
         if indexer == "iloc" and not has_sources(picker.only.lineage):
             filters += selection(state.rows.sort_keys, state, positions, at, explicit=False)
-        return keep_rows(state, positions, filters, at)
+        kept = keep_rows(state, positions, filters, at)
+        is_thinned = any(each.evidence and each.evidence.operation == "collapses_rows" for each in filters)
+        return replace(kept, rows=recounted(kept.rows, state, positions)) if is_thinned else kept
     if isinstance(key, Statistic):
         return keep_rows(state, positions, selection(key.sources, state, positions, at), at)
     bounds = (key.start, key.stop, key.step) if isinstance(key, slice) else (at.known(key),)
@@ -243,29 +261,33 @@ def _drop_missing(state: FrameState, call: Call) -> FrameState:
     is_strict = call.raw(None, "how", default="any") == "any" and call.raw(None, "thresh") is None
     kept = None if is_strict else step("is_kept", row_numbers(state), positions)
     return keep_rows(
-        state, positions, _gaps_dropped(state, columns, state, call, {positions: row_numbers(state)}, kept), call
+        state, positions, gaps_dropped(state, columns, state, call, {positions: row_numbers(state)}, kept), call
     )
+
+
+def _duplicates_dropped(
+    state: FrameState, subset: list[Hashable], at: Call, bypass: Mapping[Step, Step]
+) -> Iterator[Filter]:
+    """One row for each value of an identifier is harmless, and one for each value of the outcome is not."""
+    columns = _subset(state, subset)
+    compared = step("columns", state.recipe, subset) if subset else state.recipe
+    for names in [subset] if subset else [[name] for name in columns]:
+        yield incidental(
+            coarse([columns[ANY_COLUMN].lineage] if names == [ANY_COLUMN] else []),
+            at,
+            keys=tuple(columns[name].lineage for name in names),
+            bypass=bypass,
+            evidence=step("collapses_rows", compared, names),
+            presumed=len(subset) == 1,
+            applies_to=tuple(each.lineage for each in state.columns.values() if state.unlisted is None),
+            fix="compare the rows with their identifier, or keep them all",
+        )
 
 
 @method("drop_duplicates")
 def _drop_duplicates(state: FrameState, call: Call) -> Value:
     positions, subset = by_values(state, call), call.names(0, "subset")
-    columns = _subset(state, subset)
-    compared = step("columns", state.recipe, subset) if subset else state.recipe
-    # One row for each value of an identifier is harmless, and one for each value of the outcome is not.
-    filters = [
-        incidental(
-            coarse([columns[ANY_COLUMN].lineage] if names == [ANY_COLUMN] else []),
-            call,
-            keys=tuple(columns[name].lineage for name in names),
-            bypass={positions: row_numbers(state)},
-            evidence=step("collapses_rows", positions, compared, names),
-            presumed=len(subset) == 1,
-            applies_to=tuple(each.lineage for each in state.columns.values() if state.unlisted is None),
-            fix="compare the rows with their identifier, or keep them all",
-        )
-        for names in ([subset] if subset else [[name] for name in columns])
-    ]
+    filters = _duplicates_dropped(state, subset, call, {positions: row_numbers(state)})
     # Of rows that agree in every column, it does not matter which comes first.
     result = by_order(state, positions, call) if subset else keep_rows(state, positions, [], call)
     return replace(result, rows=recounted(result.rows, state, positions).passing(filters))

@@ -19,7 +19,7 @@ from auditor.readers.python.frames.frame import (
 )
 from auditor.readers.python.frames.mapping import apply_function
 from auditor.readers.python.frames.older_pandas import modernised
-from auditor.readers.python.frames.rows import by_order, incidental, keep_rows, recounted
+from auditor.readers.python.frames.rows import by_order, gaps_dropped, incidental, keep_rows, recounted, selection
 from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import unknown_fit
@@ -209,6 +209,8 @@ class Groups:
     as_index: bool
     chosen: FrameState | None = None
     """The column or columns picked after `groupby`."""
+    by_name: tuple[Hashable, ...] = ()
+    """The keys that are columns of the frame."""
 
     @property
     def key_lineages(self) -> tuple[Lineage, ...]:
@@ -231,7 +233,8 @@ def _groupby(state: FrameState, call: Call) -> Value:
             raise call.not_understood()
         else:
             keys[key] = state.rows.index.get(key) or state.column_state(key)
-    return Groups(state, keys, same_method(state, call), call.get(None, "as_index", default=True))
+    by_name = tuple(key for key in names_in(call.get(0, "by")) if key in keys and key not in state.rows.index)
+    return Groups(state, keys, same_method(state, call), call.get(None, "as_index", default=True), by_name=by_name)
 
 
 @ops.item.register
@@ -276,7 +279,12 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
     recipe = same_call(f".{name}", call, groups.recipe)
     if name in ("head", "tail", "nth"):
         positions = step("by_label", state.recipe, recipe, site=call.site)
-        return by_order(groups.chosen or state, positions, call)
+        kept = by_order(groups.chosen or state, positions, call)
+        # A large group loses more of its rows than a small one.
+        thinned = selection(
+            [coarse(())], state, positions, call, explicit=False, incidental=True, keys=groups.key_lineages
+        )
+        return replace(kept, rows=recounted(kept.rows, state, positions).passing(thinned))
     if name == "get_group":
         return _one_group(groups, step("by_label", state.recipe, recipe, site=call.site), call)
     if name == "filter":
@@ -363,7 +371,11 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
     rows = RowState(
         filters=state.rows.filters, index=groups.keys if groups.as_index else {}, is_grouped=groups.as_index
     )
-    rows = recounted(rows, state, positions).passing([collapsed])
+    # A row with a gap in a key is in no group.
+    named_keys = {name: key for name, key in groups.keys.items() if name in groups.by_name}
+    gaps = gaps_dropped(state, named_keys if groups.recipe.kwargs.get("dropna", True) else {}, state, call, {})
+    lost = (replace(each, applies_to=collapsed.applies_to, incidental=True) for each in gaps)
+    rows = recounted(rows, state, positions).passing([collapsed, *lost])
     if not groups.as_index:
         columns, series = groups.keys | columns, False
     return FrameState(columns, recipe, rows, state.origin, series=series, joined=((state, positions),))
