@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from auditor.data.replay import ApproximateReplay, NotReplayable, steps_in
+from auditor.data.replay import ApproximateReplay, NotReplayable
 from auditor.data.replay_steps import STEPS, OwnStep
 from auditor.errors import CannotFit
-from auditor.model.recipe import Step
+from auditor.model.recipe import Step, steps_in
 
 EFFECT = 0.1
 _LEVELS = 13
@@ -49,6 +49,11 @@ def confounder() -> Floats:
 def bystander() -> Floats:
     """A column of zeros and ones that has nothing to do with any other."""
     return (_rows()[1] % 2).astype(float)
+
+
+def chance(levels: Any) -> Any:
+    """A chance that rises with the confounder, for a model of anything but the exposure or the outcome."""
+    return (_LOWEST_EXPOSED + levels) / _BLOCK
 
 
 def exposure(world: World) -> NDArray[np.intp]:
@@ -122,4 +127,9 @@ def _slope(response: Any, exposed: Any, slopes: list[Any], levels: list[Any], we
     return float(np.linalg.lstsq(design[is_complete], y[is_complete], rcond=1e-6)[0][0])
 
 
-STEPS.update(cell_means=OwnStep(_cell_means), relabelled_like=OwnStep(_relabelled_like), slope=OwnStep(_slope))
+STEPS.update(
+    chance=OwnStep(chance),
+    cell_means=OwnStep(_cell_means),
+    relabelled_like=OwnStep(_relabelled_like),
+    slope=OwnStep(_slope),
+)

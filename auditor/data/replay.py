@@ -4,7 +4,7 @@ import copy
 import importlib
 import operator
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from auditor.data import replay_steps
 from auditor.data.replay_limits import Allowance
 from auditor.errors import AuditError, CannotFit
 from auditor.model.operations import Shape, replayed
-from auditor.model.recipe import REDUCTIONS, Step, step
+from auditor.model.recipe import REDUCTIONS, Step, step, steps_in
 
 _WAY_OUT = "Use --run, or save the prepared table and audit it with --data and --formula."
 # pandas looks these methods' string arguments up as method names.
@@ -146,15 +146,6 @@ class ApproximateReplay(Replay):
 
 class NotReplayable(CannotFit):
     """A step that only running the script can make."""
-
-
-def steps_in(value: object) -> Iterator[Step]:
-    """The steps among a step's arguments."""
-    if isinstance(value, Step):
-        yield value
-    elif isinstance(value, list | tuple | dict):
-        for part in value.values() if isinstance(value, dict) else value:
-            yield from steps_in(part)
 
 
 def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:

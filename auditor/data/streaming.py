@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from auditor.data.chunks import Chunks
-from auditor.data.replay import Replay, steps_in
+from auditor.data.replay import Replay
 from auditor.data.replay_steps import facts_of
 from auditor.data.sources import chunks_of
 from auditor.errors import CannotFit
-from auditor.model.recipe import Step, step
+from auditor.model.recipe import Step, step, steps_in
 from auditor.model.sources import DataSource
 
 _SAMPLED_ROWS = 50_000

@@ -9,10 +9,9 @@ from auditor import rules
 from auditor.data.view import ReplayView
 from auditor.errors import CannotFit, Collinear
 from auditor.graph.dag import Nodes
-from auditor.judge.binding import Binding
+from auditor.judge.binding import Binding, falling_short
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.form import Form, with_levels_trusted, with_shortfalls
-from auditor.judge.two_step.binding import falling_short
 from auditor.judge.verdict import Judgement, needed_among
 from auditor.model.lineage import Raw, ancestry
 from auditor.model.spec import Column, ModelSpec, Role

@@ -1,6 +1,7 @@
 """A fit in the DAG's terms: what it adjusts for, what it selects on, and what the DAG does not know."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -268,6 +269,17 @@ class Binder:
         ):
             reason = "the fit instruments other variables than exactly the exposure, which is not judged"
             self.unknown = self.unknown or Unknown(reason, self.fit.site)
+
+
+def falling_short(proposal: Proposal, lost: Mapping[str, Shortfall]) -> Proposal:
+    """A feature whose use does not adjust blocks nothing, and still does its harm."""
+    lost = {node: lost[node] for node in sorted(proposal.adjusted.intersection(lost))}
+    return replace(
+        proposal,
+        adjusted=proposal.adjusted.difference(lost),
+        partial={**proposal.partial, **lost},
+        derived={**proposal.derived, **{f"{node} (as used)": frozenset({node}) for node in lost}},
+    )
 
 
 def joined(first: Proposal, second: Proposal) -> Proposal:

@@ -79,7 +79,7 @@ class ColumnResolver:
         self.exposures = frozenset(exposures)
         self._known: dict[Lineage, ColumnMapping] = {}
         self.retention: dict[Hashable, bool | None] = {}
-        """The checks on the data that have been made."""
+        """The checks on real or made-up data that have been made."""
 
     def of_factor(self, factor: Column) -> ColumnMapping:
         return self.of(factor.lineage)

@@ -8,9 +8,8 @@ from functools import cached_property
 from auditor.graph.dag import Nodes
 from auditor.judge import screens
 from auditor.judge.available_columns import AvailableColumns
-from auditor.judge.binding import Binder, Binding
+from auditor.judge.binding import Binder, Binding, falling_short
 from auditor.judge.column_mapping import ColumnResolver
-from auditor.judge.two_step.binding import falling_short
 from auditor.model.lineage import Derived, Dummy, Lineage, Raw, ancestry
 from auditor.model.sources import Cell, DataSource
 from auditor.model.spec import Column, ModelSpec, Role, Traits

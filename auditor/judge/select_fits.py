@@ -8,8 +8,8 @@ from auditor.judge.binding import Binder, Binding, exposures_in
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver
 from auditor.judge.directives import Directive
 from auditor.judge.form import imputations_of
-from auditor.judge.two_step.binding import TwoStep
 from auditor.judge.two_step.gating import gating
+from auditor.judge.two_step.last_step import LastStep
 from auditor.judge.two_step.parts import is_arm, models_of
 from auditor.model.lineage import Unknown
 from auditor.model.spec import ModelSpec, Role, Usage
@@ -27,21 +27,30 @@ def select_fits(
     only_outcome: bool,
 ) -> Iterator[Binding | Skipped]:
     """`outcome` is the DAG's. With `only_outcome`, fits of any other are skipped."""
-    whole = {fit: TwoStep(fit, resolver, outcome) for fit in fits}
+    steps = {fit: LastStep(fit, resolver, outcome) for fit in fits}
     decided: dict[ModelSpec, Binding | Skipped] = {}
-    for fit, steps in whole.items():
-        entry = _skip_comment(fit, directives) or _sort(
-            steps.plain if steps.applies else fit, resolver, outcome, only_outcome
-        )
-        decided[fit] = steps.completed(entry) if steps.applies and isinstance(entry, Binding) else entry
-    feeds = {model.identity: fit for fit, steps in whole.items() for model in _parts_of(steps, decided[fit])}
+    for fit, step in steps.items():
+        plain = step.plain if step.has_parts else fit
+        entry = _skip_comment(fit, directives) or _sort(plain, resolver, outcome, only_outcome)
+        decided[fit] = _with_parts(step, entry, resolver) if isinstance(entry, Binding) else entry
+    feeds = {model.identity: fit for fit, step in steps.items() for model in _parts_of(step, decided[fit])}
     yield from gating(decided, feeds, usage, resolver)
 
 
-def _parts_of(steps: TwoStep, entry: Binding | Skipped) -> Sequence[ModelSpec]:
+def _with_parts(step: LastStep, binding: Binding, resolver: ColumnResolver) -> Binding:
+    if not (step.has_parts or binding.reweighted):
+        return binding
+    # This brings pandas in, which an ordinary verdict does without.
+    from auditor.judge.two_step.adjustment import completed, with_selection_checked
+
+    binding = completed(step, binding, resolver) if step.has_parts else binding
+    return with_selection_checked(binding, resolver) if binding.reweighted else binding
+
+
+def _parts_of(step: LastStep, entry: Binding | Skipped) -> Sequence[ModelSpec]:
     if isinstance(entry, Binding):
         return entry.parts
-    return models_of(steps.scores) if entry.on_purpose and steps.applies else ()
+    return models_of(step.scores) if entry.on_purpose and step.has_parts else ()
 
 
 def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_outcome: bool) -> Binding | Skipped:

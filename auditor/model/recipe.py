@@ -1,6 +1,6 @@
 """How a value would be computed. Reading only writes recipes down; `replay` follows them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -24,7 +24,28 @@ class Step:
 
 
 def step(operation: str, *args: Any, site: Site | None = None) -> Step:
+    """A step with no keyword arguments."""
     return Step(operation, args, site=site)
+
+
+def steps_in(value: object) -> Iterator[Step]:
+    """The steps among a step's arguments."""
+    if isinstance(value, Step):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from steps_in(part)
+
+
+def steps_behind(recipes: Iterable[Step], ends: Collection[Step] = ()) -> dict[Step, None]:
+    """These steps and all that they or their stand-ins need, short of `ends`."""
+    found: dict[Step, None] = {}
+    pending = list(recipes)
+    while pending:
+        if (recipe := pending.pop()) not in found and recipe not in ends:
+            found[recipe] = None
+            pending += steps_in((recipe.args, recipe.kwargs, recipe.stand_in))
+    return found
 
 
 def overruled(mask: Step, value: bool) -> dict[Step, Step]:

@@ -139,9 +139,9 @@ def folder(tmp_path_factory):
 def audit(folder, monkeypatch):
     monkeypatch.chdir(folder)
 
-    def run(code, header=HEADER):
+    def run(code, header=HEADER, dag=DAG, **options):
         (folder / "model.py").write_text(header + textwrap.dedent(code))
-        return auditor.audit("model.py", dag=DAG, fit=False)
+        return auditor.audit("model.py", dag=dag, fit=False, **options)
 
     return run
 
@@ -187,3 +187,30 @@ def test_scores_that_go_out_of_sight_are_not_passed_over(audit):
 def test_a_skip_on_the_estimate_covers_its_parts(audit):
     result = audit(PS + W + WLS.replace("df.w", "df.ps") + "  # audit: skip shown as a warning\n" + WLS)
     assert [model.verdict for model in result.models] == ["valid"]
+
+
+@pytest.mark.parametrize(
+    ("name", "passes"), [("weights by loc", True), ("two stages", True), ("one arm weighted", False)]
+)
+def test_a_run_gives_the_same_verdict(audit, name, passes):
+    assert {model.verdict for model in audit((RIGHT | WRONG)[name], run=True).models} == {
+        "valid" if passes else "invalid"
+    }
+
+
+@pytest.mark.parametrize(
+    ("weights", "passes"), [("1 / p", True), ("p.mean() / p", True), ("p", False), ("1 / (1 - p)", False)]
+)
+def test_weights_for_selection_have_to_be_inverted(audit, weights, passes):
+    dag = "digraph { t [role=exposure] y [role=outcome] site [role=selection] t -> y age -> {y site} }"
+    code = f'p = smf.logit("site ~ age", df).fit().predict(df)\nsmf.wls("y ~ t + age", df, weights={weights}).fit()'
+    assert audit(code, dag=dag).passed == passes
+
+
+def test_a_loop_over_resamples_is_tried_once(audit, monkeypatch):
+    from auditor.judge.two_step.probe import Probe
+
+    trials, real = [], Probe.is_unbiased
+    monkeypatch.setattr(Probe, "is_unbiased", lambda *args: trials.append(1) or real(*args))
+    body = textwrap.indent("df = whole.sample(frac=1, replace=True, random_state=seed)\n" + PS + W + WLS, "    ")
+    assert audit(f"whole = df\nfor seed in range(20):\n{body}").passed and len(trials) == 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.two_step.parts import models_of, response_of, scores_in
-from auditor.model.recipe import Step
+from auditor.model.recipe import Step, steps_behind
 from auditor.model.spec import ModelSpec, Score, Summary
 
 _MAX_CANDIDATES = 200
@@ -56,8 +56,6 @@ def with_estimates(
 
 
 def _estimates(candidates: list[Candidate], resolver: ColumnResolver) -> list[Candidate]:
-    from auditor.judge.two_step.probe import steps_behind
-
     responses = dict(_responses([each for each in candidates if not each.summary.per_row], resolver))
     found = [each for each in candidates if each.summary in responses]
     behind = {each.summary: steps_behind([each.summary.recipe]) for each in found}

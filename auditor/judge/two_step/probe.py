@@ -5,7 +5,7 @@ out right shows whether the script uses those predictions in a form that adjusts
 """
 
 import math
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -15,12 +15,11 @@ import pandas as pd
 
 from auditor.data import made_up
 from auditor.data.made_up import EFFECT, MadeUpReplay, World
-from auditor.data.replay import steps_in
 from auditor.errors import CannotFit
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.two_step.parts import forms_comparison, response_of
 from auditor.model.lineage import Filter, Lineage, Raw
-from auditor.model.recipe import Step, step
+from auditor.model.recipe import Step, step, steps_behind
 from auditor.model.snapshot import History, Snapshot, traced
 from auditor.model.spec import Column, ModelSpec, Score
 
@@ -95,6 +94,17 @@ class Probe:
     def is_right_as_instrumented(self, estimator: Estimator, knowledge: Knowledge) -> bool:
         """Whether a second stage gives the effect, where what is otherwise the confounder is an instrument."""
         return abs(self._value(estimator, World(is_randomised=False), knowledge) / EFFECT - 1) < _TOLERATED
+
+    def inverts(self, weights: Column) -> bool:
+        """Whether the weights are divided by the product of the scores, and depend on them in no other way."""
+        everyone = Knowledge(frozenset(score.model.identity for score in self._scores))
+        try:
+            varied, even = (self._replay(_RANDOMISED, each).value(weights.recipe) for each in (everyone, Knowledge()))
+            levels = self._replay(_RANDOMISED, everyone).value(self._on_rows(weights.history, "confounder"))
+        except CannotFit:
+            raise NotComputable from None
+        product = np.asarray(varied) / np.asarray(even) * made_up.chance(np.asarray(levels)) ** len(everyone.models)
+        return bool(np.nanstd(product) < _TOLERATED * np.nanmean(product))
 
     def regression(self, fit: ModelSpec, exposed: Column, plain: ModelSpec) -> Estimator:
         """A fit's coefficient for one of its columns. `plain` is the fit with its residuals as what they are of."""
@@ -172,7 +182,7 @@ class Probe:
         if resolver.of_factor(model.response).node == self._outcome:
             response = self._on_rows(model.response.history, "outcome")
         elif response_of(model, resolver) not in (self._exposure, self._outcome):
-            response = step("operator.add", step("operator.mul", known[0], 0), 0.5)
+            response = step("chance", known[0])
         is_of_exposure = response_of(model, resolver) == self._exposure
         options = {
             "of_classes": score.is_of_classes and is_of_exposure,
@@ -234,14 +244,3 @@ def _tables_behind(history: History) -> Iterator[Snapshot]:
             seen.add(table.recipe)
             yield table
             pending += [*table.stacked, *(other for other, _ in table.joined)]
-
-
-def steps_behind(recipes: Iterable[Step], ends: Collection[Step] = ()) -> dict[Step, None]:
-    """These steps and all that they need, short of `ends`."""
-    found: dict[Step, None] = {}
-    pending = list(recipes)
-    while pending:
-        if (recipe := pending.pop()) not in found and recipe not in ends:
-            found[recipe] = None
-            pending += steps_in((recipe.args, recipe.kwargs, recipe.stand_in))
-    return found

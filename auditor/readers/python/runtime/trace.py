@@ -167,7 +167,7 @@ def _with_values(state: FrameState, seen: Observation, at: Call) -> FrameState:
         state = replace(state, columns=columns, unlisted=None, ragged=False)
     elif not state.series and real.ndim == 2 and real.shape[1] != len(state.columns):
         return state
-    recipe = Step("value", (real,), site=at.site)
+    recipe = Step("value", (real,), site=at.site, stand_in=state.recipe)
     # If replay gives other values, so would the earlier frames that it makes.
     return state.then(recipe, array=isinstance(real, np.ndarray), earlier=state if replayed is None else None)
 
