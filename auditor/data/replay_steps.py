@@ -279,7 +279,7 @@ def fails_somewhere(mask: Any, holds: bool, *required: Any) -> bool:
     if not pd.api.types.is_bool_dtype(mask):
         raise TypeError("this picks rows, and is no mask")
     is_lost = ~(pd.Series(mask) == holds).to_numpy(dtype=bool, na_value=False)
-    for values in required:
+    for values in required if is_lost.any() else ():
         is_lost &= np.asarray(pd.notna(values))
     return bool(is_lost.any())
 

@@ -58,6 +58,10 @@ class ReplayView:
         frame = self.peek(source.recipe)
         return None if frame is None else list(frame.columns)
 
+    def by_stand_ins(self, recipe: Step) -> Any:
+        """The value on the right rows, perhaps without some columns, or None."""
+        return _value(self._by_stand_ins, recipe)
+
     def roughly(self, recipe: Step) -> Any:
         """The value as an `ApproximateReplay` gives it, or None."""
         with suppress(CannotFit):

@@ -1,16 +1,16 @@
 """Which of the steps that lose, repeat or collapse a fit's rows count as selection, and on which nodes."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes, Question
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver
 from auditor.judge.question import NodeRef
-from auditor.model.lineage import Derived, Filter, Lineage, Named, Raw, Unknown, ancestry, coarse
+from auditor.model.lineage import Derived, Filter, Lineage, Named, Raw, Table, Unknown, ancestry, coarse
 from auditor.model.recipe import Step, step
 from auditor.model.sources import DataSource
 from auditor.model.spec import ModelSpec, Role
@@ -42,6 +42,7 @@ class RowJudge:
     def __init__(self, fit: ModelSpec, exposures: Nodes, outcome: str, resolver: ColumnResolver) -> None:
         self._fit, self._exposures, self._outcome, self._resolver = fit, exposures, outcome, resolver
         self._dag = resolver.dag
+        self._own_columns = cache(self._find_own_columns)
 
     def judge(self, adjusted: Nodes, used: Nodes) -> RowSelection:
         """`used` are the nodes that the model has in any form, and `adjusted` those that it has in full."""
@@ -160,14 +161,17 @@ class RowJudge:
     def _evidence(self, condition: Filter) -> Step:
         """Its evidence, on the rows that the fit would not drop for gaps of its own."""
         assert condition.evidence is not None
-        return replace(condition.evidence, args=(*condition.evidence.args, *self._own_columns(condition)))
+        own = self._own_columns(condition.table) if condition.table else []
+        return replace(condition.evidence, args=(*condition.evidence.args, *own))
 
-    def _own_columns(self, condition: Filter) -> Iterator[Step]:
-        table = next(iter(condition.table(True)), None) if condition.table else None
-        for name, column in (table.columns or {}).items() if table else ():
-            if isinstance(_as_made(column.lineage), Raw) and not column.missing_when and self._is_own(column.lineage):
-                assert table is not None
-                yield step("column", table.recipe, name, None)
+    def _find_own_columns(self, history: Callable[[bool], Iterable[Table]]) -> list[Step]:
+        """The fit's own columns, as they were loaded, in the latest of these tables."""
+        table = next(iter(history(True)))
+        return [
+            step("column", table.recipe, name, None)
+            for name, column in (table.columns or {}).items()
+            if isinstance(_as_made(column.lineage), Raw) and not column.missing_when and self._is_own(column.lineage)
+        ]
 
 
 def weights_count_rows(fit: ModelSpec) -> bool:

@@ -326,6 +326,17 @@ def test_a_column_that_a_query_computes(script, column):
     assert script(query(f"select y, treat, site, {column} as age from people")).verdict == "invalid"
 
 
+def test_the_levels_of_a_querys_column_are_known(script):
+    model = script(f"""
+        import statsmodels.api as sm
+        {query("select * from people where age > 25")}
+        df["site"] = df.site.str.strip()
+        X = pd.get_dummies(df[["treat", "site", "age"]], drop_first=True, dtype=float).to_numpy()
+        fit = sm.OLS(df.y, sm.add_constant(X)).fit()
+    """)
+    assert (model.verdict, model.features) == ("valid", ("age", "site"))
+
+
 def test_a_query_on_a_database_out_of_reach(script, tables):
     elsewhere = 'df = pd.read_sql("{}", None)'
     assert errors(script(elsewhere.format("select * from t where y > %(low)s"))) == {("selection", "y")}

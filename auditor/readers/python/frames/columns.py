@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
+from typing import Any
 
 from auditor.model.lineage import ColumnState, Dummy, Lineage, Unreadable, coarse, filled
 from auditor.model.recipe import Step
@@ -152,7 +153,7 @@ def _get_dummies(call: Call) -> Value:
     state = as_state(call.raw(0, "data"), call).listed()
     recipe = same_call("pandas.get_dummies", call)
     expanded = [state.name] if state.series else call.names(None, "columns") or None
-    real = call.context.view.peek(recipe)
+    real = _dummies_made(state, recipe, call)
     if real is not None and expanded is None:
         expanded = [name for name in state.columns if name not in real.columns]
     prefixes = _dummy_prefixes(state, expanded or [], call)
@@ -173,6 +174,16 @@ def _get_dummies(call: Call) -> Value:
             own, inner = ([dummy for dummy, owner in owners.items() if owner == name], _with_gaps_shown(state, name))
             columns |= {dummy: ColumnState(Dummy(inner, str(dummy), len(own) + dropped)) for dummy in own}
     return Frame(state.then(recipe, columns=columns, series=False, array=False, ragged=real is None))
+
+
+def _dummies_made(state: FrameState, recipe: Step, call: Call) -> Any:
+    """The real result, which shows the levels. A query's rows show them too, although they are not replayed."""
+    view, origin = call.context.view, state.origin
+    if not (origin and origin.recipe.stand_in and origin.header):
+        return view.peek(recipe)
+    given = view.by_stand_ins(state.recipe)
+    is_whole = given is not None and (state.series or list(given.columns) == list(state.columns))
+    return view.by_stand_ins(recipe) if is_whole else None
 
 
 def _with_gaps_shown(state: FrameState, name: Hashable) -> Lineage:
