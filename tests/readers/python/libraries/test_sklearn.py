@@ -74,7 +74,7 @@ SCRIPTS = {
         ["coarsened"],
     ),
     "a penalty under an unknown condition": (
-        "m = SGDRegressor()\nif df.y.mean() > 1:\n    m.set_params(penalty='l1')\nm.fit(X, df.y)",
+        "m = SGDRegressor()\nif np.random.rand() > 0.5:\n    m.set_params(penalty='l1')\nm.fit(X, df.y)",
         ["unreadable"],
     ),
     "weights by the outcome's class": (
