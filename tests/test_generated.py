@@ -15,19 +15,13 @@ from support.paths import ROOT
 from threadpoolctl import threadpool_limits
 
 NOT_YET_HANDLED: set[str] = {
-    "cells_after_a_stop",
-    "cells_out_of_order",
     "collider_in_arm_models",
     "cross_fitting",
     "crude_difference_reported",
     "crude_slope_reported",
-    "identifier_as_slope",
     "matching",
-    "no_intercept",
     "one_weight_for_both_arms",
-    "outcome_filled",
     "partialling_out",
-    "penalty",
     "scores_of_wrong_class",
     "scores_on_other_rows",
     "scores_rounded",
@@ -37,7 +31,6 @@ NOT_YET_HANDLED: set[str] = {
     "two_stage",
     "weights_capped_flat",
     "weights_not_inverted",
-    "words_as_slope",
 }
 """Pieces that the auditor is known to get wrong. The quick run leaves out every script that has one."""
 

@@ -96,11 +96,23 @@ class ReplayView:
         return [_answer(replay, test) if known is None else known for test, known in zip(tests, answers, strict=True)]
 
     def preview(self, source: DataSource, names: Collection[str]) -> Mapping[str, Sequence[Cell]]:
+        known = self._previews.setdefault(source, {})
+        if not known.keys() >= set(names):
+            # Every column is read again, so that all are of the same rows.
+            wanted = [*known, *(name for name in names if name not in known)]
+            known |= dict.fromkeys(wanted, ()) | dict(self._preview(source, wanted))
+        return known
+
+    @cached_property
+    def _previews(self) -> dict[DataSource, dict[str, Sequence[Cell]]]:
+        return {}
+
+    def _preview(self, source: DataSource, names: Collection[str]) -> Mapping[str, Sequence[Cell]]:
         is_given = table_of(source) is not None
         separator = "," if is_given and source.path and source.path.suffix == ".csv" else source.separator
         header = _first_line(source.path, separator) if source.path and separator else None
-        if source.path and separator and header and set(header).issuperset(names):
-            return preview.of_text_file(source.path, separator, header, list(names))
+        if source.path and separator and header and (not is_given or set(header).issuperset(names)):
+            return preview.of_text_file(source.path, separator, header, [name for name in names if name in header])
         try:
             chunks = chunks_of(source)
             frame = chunks.spread(names, preview.rows_wanted(len(names)), preview.RUNS) if chunks else None

@@ -30,7 +30,9 @@ def judged_with_form(binding: Binding, judge: Judge, resolver: ColumnResolver, v
     form = Form(binding, resolver)
     judgement = judge(with_levels_trusted(binding, form.scored_words))
     check = _Check(form, judgement, view)
-    findings = list(dict.fromkeys([*check.outcome(), *check.constant(), *check.collinearity()]))
+    findings = list(
+        dict.fromkeys([*check.outcome(), *check.constant(), *check.collinearity(), *check.unseen_identifiers()])
+    )
     shortfalls, shift = check.constraints(findings)
     if covariates := {node: why for node, why in shortfalls.items() if node not in binding.exposures}:
         judgement = judge(with_shortfalls(judgement.binding, covariates, shift))
@@ -150,6 +152,8 @@ class _Check:
     def constant(self) -> Iterator[Finding]:
         for part in self._form.parts_without_constant():
             yield no_intercept.part_finding(part.site.place, has_formula=part.has_formula)
+        if self._form.second_stage_lacks_constant:
+            yield no_intercept.finding(self._place, None, has_formula=self._form.fit.has_formula)
         if not self._form.may_lack_constant:
             return
         try:
@@ -172,6 +176,10 @@ class _Check:
             if form.has_every_dummy:
                 yield self._on_trust("the exposure's dummies are taken not to add up to the fit's other columns")
 
+    def unseen_identifiers(self) -> Iterator[Finding]:
+        if nodes := sorted(needed_among(self._judgement, self._form.identifiers_by_name())):
+            yield self._on_trust(constrained.taken_as_harmless(dict.fromkeys(nodes, "numbered")), nodes)
+
     def constraints(self, findings: list[Finding]) -> tuple[Mapping[str, Shortfall], Shift | None]:
         """The needed nodes that do not really enter. What cannot be checked is added to `findings`."""
         form, binding = self._form, self._form.binding
@@ -182,7 +190,7 @@ class _Check:
         if not suspects:
             return {}, None
         try:
-            refit = self._refit(levels)
+            refit = self._refit(levels, reduced=bool(form.fit.instruments))
             # An encoder may have given the numbers a column each already.
             suspects |= {node: why for node, why in held.items() if refit.is_wide(node)}
             culprits, shift = _culprits(refit, list(suspects))
@@ -196,12 +204,12 @@ class _Check:
             if rest := {node: why for node, why in suspects.items() if node not in words}:
                 findings.append(self._on_trust(constrained.taken_as_harmless(rest), rest))
             return words, None
-        return {node: suspects[node] for node in culprits}, shift
+        return {node: suspects[node] for node in culprits}, None if form.fit.instruments else shift
 
     def _on_trust(self, claim: str, nodes: Iterable[str] = ()) -> Finding:
         return unchecked.form_finding(claim, self._place, nodes, has_table=self._form.has_table)
 
-    def _refit(self, levels: Mapping[str, Sequence[Column]]) -> "Refit":
+    def _refit(self, levels: Mapping[str, Sequence[Column]], *, reduced: bool = False) -> "Refit":
         """On the script's own rows or, failing that, on rows that are close enough for a check."""
         if not self._form.has_table:
             raise CannotFit("there is no table.")
@@ -209,6 +217,7 @@ class _Check:
         from auditor.fitting.refit import Refit
 
         plan = plan_as_written(self._judgement, self._judgement.available.resolver)
+        plan = plan.reduced_form() if reduced else plan
         with suppress(CannotFit):
             return Refit(plan, self._view.replay, levels)
         with suppress(CannotFit):

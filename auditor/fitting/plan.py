@@ -92,6 +92,13 @@ class Plan:
             )
         return [(factor,) for node in sorted(nodes) for factor in self.available.factors(node)]
 
+    def reduced_form(self) -> "Plan":
+        """The outcome on the instruments in place of the exposure. What biases this biases the instrumented fit."""
+        instruments = tuple((column,) for column in self.fit.instruments)
+        nodes = dict.fromkeys(self.resolver.of_factor(column).node for column in self.fit.instruments)
+        controls = (term for term in self.proposed if not self.has_exposure(term))
+        return replace(self, exposures=tuple(filter(None, nodes)) or self.exposures, proposed=[*instruments, *controls])
+
     def without_biasing_filters(self, replay: Replay) -> tuple["Plan", Replay]:
         """The plan and the replay on the rows that the biasing filters and weights would have dropped too."""
         bypassed = replay.changed(self.bypass) if self.bypass else replay

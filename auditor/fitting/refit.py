@@ -41,7 +41,9 @@ class Refit:
 
     def shift(self, nodes: Collection[str], start: Collection[str] = ()) -> Shift:
         """How far the estimate moves once `nodes` are entered in full, from the model in which only `start` are."""
-        return self._shift_between(lambda: self._model(start), lambda: self._model(nodes))
+        ridge = self._fit.traits.ridge
+        l1 = ridge.l1 if ridge and self._plan.exposures[0] not in start else 0
+        return self._shift_between(lambda: self._model(start), lambda: self._model(nodes), l1=l1)
 
     def is_wide(self, node: str) -> bool:
         """Whether the script gives a node a term of several columns."""
@@ -84,7 +86,7 @@ class Refit:
         columns = set(self._fit.columns(role))
         return self._sample.terms((term for term in self._plan.proposed if columns.issuperset(term)), intercept=False)
 
-    def _shift_between(self, *models: Callable[[], Regression]) -> Shift:
+    def _shift_between(self, *models: Callable[[], Regression], l1: float = 0) -> Shift:
         try:
             written, full = (make() for make in models)
         except CannotFit:
@@ -98,7 +100,10 @@ class Refit:
         for contrast in (contrast for exposure in self._sample.exposures for contrast in exposure.contrasts):
             before, after = average_effects([written, full], contrast)
             (error,) = standard_errors(self._design, [(after.influence, full.rank)])
-            shifts.append(Shift(before.estimate, after.estimate, error))
+            # An L1 penalty takes a fixed amount off the exposure's coefficient, until none is left.
+            own = self._design.columns_of(self._design.exposure_terms)
+            pull = min(l1 * self._design.sums.weight * np.abs(before.direction[own]).sum(), abs(before.estimate))
+            shifts.append(Shift(float(before.estimate - np.sign(before.estimate) * pull), after.estimate, error))
         return max(shifts, key=lambda each: each.size)
 
     @cached_property

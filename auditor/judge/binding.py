@@ -45,6 +45,8 @@ class Binding:
     """Steps that may have changed the rows or the columns, which leave the terms to be judged by name."""
     parts: tuple[ModelSpec, ...] = ()
     """The earlier fits that are judged with it."""
+    stands_in_for: ModelSpec | None = None
+    """The script's own estimate, where `fit` is one of its parts."""
     unchecked: dict[str, Unchecked] = field(default_factory=dict)
     """The adjusted nodes that a step may have lost, where the data cannot say."""
     unchecked_rows: tuple[Filter, ...] = ()

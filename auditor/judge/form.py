@@ -1,5 +1,6 @@
 """What in a fit's own form could spoil a right list of variables. The data decide, in `fitting.form`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -16,6 +17,7 @@ from auditor.model.spec import Column, ModelSpec, Role, Traits
 from auditor.rules.context import Shift, Shortfall
 
 _CONSTANTS = {"const", "constant", "intercept", "ones"}
+_IDENTIFIER = re.compile(r"(?i)_(id|code)$")
 
 
 class Form:
@@ -32,7 +34,6 @@ class Form:
         self.is_of_outcome = is_own and response not in binding.exposures
         """Whether the fit is itself a model of the outcome on the exposure, and no other part of an estimate."""
         self.is_linear = is_own and self.fit.traits.linear and not self.fit.traits.censored
-        self._previews: dict[DataSource, Mapping[str, Sequence[Cell]]] = {}
 
     def columns_of(self, node: str) -> list[Column]:
         """A node's versions that are terms by themselves."""
@@ -51,7 +52,8 @@ class Form:
         if not self.is_linear:
             return {}
         found: dict[str, Shortfall] = {}
-        if fit.traits.ridge and self.is_of_outcome and not fit.traits.penalised:
+        # Under an L1 penalty no covariate counts as adjusted, and the exposure is shrunk as well.
+        if fit.traits.ridge and self.is_of_outcome and (fit.traits.ridge.l1 or not fit.traits.penalised):
             found |= dict.fromkeys([*sorted(proposal.adjusted), *self.binding.exposures], "ridge")
         fixed: dict[Role, Shortfall] = {Role.OFFSETS: "offset", Role.RANDOM_INTERCEPTS: "random"}
         for node in sorted(proposal.adjusted):
@@ -63,9 +65,19 @@ class Form:
 
     @cached_property
     def numbered(self) -> Nodes:
-        """The nodes whose levels have numbers, over which the fit draws one line."""
+        """The nodes whose levels have numbers, over which the fit draws one line. For parts, see `stand_in`."""
+        if not self.is_linear or self.binding.parts:
+            return frozenset()
         identifiers = (node for node in self.binding.proposal.adjusted if self.is_identifier(self.columns_of(node)))
-        return self.scored_words.union(identifiers) if self.is_linear else frozenset()
+        return self.scored_words.union(identifiers)
+
+    def identifiers_by_name(self) -> Nodes:
+        """Without a table: the nodes that have one slope, although their names suggest labels."""
+        models = [each for each in (self.fit, *self.binding.parts) if each.traits.linear and not each.summary]
+        plain = (each for model in models for each in model.factors if isinstance(each.lineage, Raw))
+        named = (each for each in plain if _IDENTIFIER.search(each.name) and not each.has_levels)
+        unseen = (each for each in named if _raws(each)[0].origin.header is None)
+        return frozenset(filter(None, (self._resolver.of_factor(each).node for each in unseen)))
 
     @cached_property
     def scored_words(self) -> Nodes:
@@ -103,7 +115,8 @@ class Form:
     @cached_property
     def may_lack_constant(self) -> bool:
         """Whether only the data can show that the columns span a constant."""
-        return self.is_linear and self.is_of_outcome and _shows_no_constant(self.fit)
+        is_refitted = self.is_of_outcome and bool(self._exposure_columns or not self.binding.parts)
+        return self.is_linear and is_refitted and _shows_no_constant(self.fit)
 
     def parts_without_constant(self) -> Iterator[ModelSpec]:
         """The earlier fits of an estimate, such as a propensity model, that the data show to have no intercept."""
@@ -113,6 +126,17 @@ class Form:
                 continue
             if screens.needs_constant(origin.view.preview_of(recipes) or ()):
                 yield part
+
+    @property
+    def second_stage_lacks_constant(self) -> bool:
+        """Whether the fit is on a first stage's predictions, which are never centred, and has no constant."""
+        fit, mapping = self.fit, self._resolver.of_factor
+        if not (self.binding.parts and self.binding.proposal.instruments and _shows_no_constant(fit)) or fit.summary:
+            return False
+        origin = fit.response and fit.response.origin
+        others = [column.recipe for column in fit.factors if not mapping(column).predictions]
+        columns = origin.view.preview_of(others) if origin and others else ()
+        return columns is not None and not screens.spans_constant(columns)
 
     def stand_in(self) -> "Form | None":
         """For an estimate with parts: a plain regression on all that they adjust for, on the table as loaded."""
@@ -169,9 +193,11 @@ class Form:
     def imputations(self) -> list[Derived]:
         """The steps that fill the outcome's gaps from its other values."""
         columns = [each.response for each in (self.fit, *self.binding.parts) if each.response]
-        columns += self.fit.summary.columns if self.fit.summary else ()
-        steps = dict.fromkeys(step for column in columns for step in imputations_of(column.lineage))
-        return [step for step in steps if self._resolver.of(step).node == self.binding.outcome]
+        summary = (self.binding.stands_in_for or self.fit).summary
+        columns += summary.columns if summary else ()
+        steps = dict.fromkeys(step for column in columns for step in ancestry(column.lineage))
+        fillings = (step for step in steps if isinstance(step, Derived) and step.imputes_if)
+        return [step for step in fillings if self._resolver.of(step).node == self.binding.outcome]
 
     @property
     def _exposure_columns(self) -> list[Column]:
@@ -189,11 +215,14 @@ class Form:
         return (own[0].origin, self._cells(own[0]) or ()) if len(own) == 1 else (None, ())
 
     def _cells(self, raw: Raw) -> Sequence[Cell] | None:
-        known = self._previews.get(raw.origin, {})
-        if raw.name not in known:
-            used = (each.name for column in self.fit.used for each in _raws(column) if each.origin is raw.origin)
-            self._previews[raw.origin] = known = {raw.name: [], **known, **raw.origin.preview({raw.name, *used})}
-        return known[raw.name] or None
+        return raw.origin.preview({raw.name, *self._names_used[raw.origin]})[raw.name] or None
+
+    @cached_property
+    def _names_used(self) -> Mapping[DataSource, set[str]]:
+        names = defaultdict(set)
+        for raw in (raw for column in self.fit.used for raw in _raws(column)):
+            names[raw.origin].add(raw.name)
+        return names
 
 
 def imputations_of(lineage: Lineage) -> Iterator[Derived]:

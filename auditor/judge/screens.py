@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from math import fsum, isfinite, sqrt
 from operator import mul
 
@@ -19,9 +20,7 @@ NEARLY_CENTRED = 4
 
 def repeats_whole_numbers(cells: Cells) -> bool:
     """Whether a column holds three or more whole numbers, each twice or more on average."""
-    if not has_whole_numbers(cells):
-        return False
-    return 3 <= len(set(cells) - {None}) <= (len(cells) - cells.count(None)) / 2
+    return has_whole_numbers(cells) and 3 <= len(set(cells) - {None}) <= (len(cells) - cells.count(None)) / 2
 
 
 def repeats_words(cells: Cells) -> bool:
@@ -31,7 +30,7 @@ def repeats_words(cells: Cells) -> bool:
 
 def has_whole_numbers(cells: Cells) -> bool:
     """Whether a column holds nothing else."""
-    return all(cell is None or (isinstance(cell, float) and cell.is_integer()) for cell in cells)
+    return all(cell is None or (isinstance(cell, float) and cell.is_integer()) for cell in set(cells))
 
 
 def jumps_between_numbers(numbers: Cells, response: Cells) -> bool:
@@ -39,6 +38,11 @@ def jumps_between_numbers(numbers: Cells, response: Cells) -> bool:
 
     It does for an identifier. For a quantity such as age it changes smoothly, whatever the curve.
     """
+    return _jumps_between_numbers(tuple(numbers), tuple(response))
+
+
+@lru_cache(maxsize=128)
+def _jumps_between_numbers(numbers: Cells, response: Cells) -> bool:
     groups: dict[Cell, list[float]] = defaultdict(list)
     for number, value in zip(numbers, _as_numbers(response), strict=True):
         if number is not None and value is not None and isfinite(value):
@@ -81,7 +85,12 @@ def needs_constant(columns: Sequence[Cells]) -> bool:
     present = ([cell for cell in _as_numbers(cells) if cell is not None] for cells in columns)
     if all(fsum(cells) ** 2 <= NEARLY_CENTRED**2 * fsum(map(mul, cells, cells)) for cells in present):
         return False
-    return not _is_combination([1.0] * len(columns[0]), columns, 2 * len(columns) + 500)
+    return not spans_constant(columns)
+
+
+def spans_constant(columns: Sequence[Cells]) -> bool:
+    """Whether some weighted sum of the columns is 1 in every row."""
+    return bool(columns) and _is_combination([1.0] * len(columns[0]), columns, 2 * len(columns) + 500)
 
 
 def _is_constant_within(exposure: Cells, groups: Cells) -> bool:

@@ -31,7 +31,7 @@ class DataView(Protocol):
         """Whether a table is read a chunk at a time."""
 
     def preview(self, source: "DataSource", names: Collection[str]) -> Mapping[str, Sequence[Cell]]:
-        """Those of the columns that can be had, on a few thousand rows from all over the table."""
+        """At least these columns, on a few thousand rows from all over the table. One that cannot be had is empty."""
 
     def preview_of(self, recipes: Sequence[Step]) -> Sequence[Sequence[Cell]] | None:
         """The same for columns that the script has made, or None if they cannot be had."""

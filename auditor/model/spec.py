@@ -85,6 +85,8 @@ class Ridge:
     """Whether the intercept is shrunk too."""
     by_column: tuple[float, ...] = ()
     """A factor for each coefficient's strength, where they differ."""
+    l1: float = 0
+    """The strength for each row of an L1 penalty beside it, on half the sum of squares."""
 
 
 @dataclass(frozen=True)

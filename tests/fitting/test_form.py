@@ -164,9 +164,22 @@ def test_the_estimate_under_a_penalty_is_the_library_s(clinics, monkeypatch, nam
     assert {code for code, *_ in errors(model)} == {"constrained"}
 
 
-def test_a_penalty_on_the_exposure_alone_fails(clinics):
+@pytest.mark.parametrize(
+    ("learner", "fails"),
+    [("Ridge(500)", True), ("Lasso(0.5)", True), ("ElasticNet(0.2)", True), ("Lasso(9)", True), ("Lasso(0.01)", False)],
+)
+def test_a_penalty_on_the_exposure_alone(clinics, learner, fails):
     Path("dag.dot").write_text("digraph { x [role=exposure]; y [role=outcome]; x -> y }")
-    assert errors(audited(clinics, "Ridge(alpha=500).fit(df[['x']], df.y)")) == [("constrained", "x")]
+    model = audited(clinics, f"effect = {learner}.fit(df[['x']], df.y).coef_[0]")
+    assert errors(model) == ([("constrained", "x")] if fails else [])
+    assert not fails or f"the estimate is {clinics.execute()['effect']:.2f}," in model.findings[0].message
+
+
+def test_with_no_table_one_slope_for_a_column_named_as_an_identifier_is_an_assumption(clinics):
+    Path("data.csv").unlink()
+    Path("dag.dot").write_text(DAG.replace("clinic", "clinic_id"))
+    (assumption,) = audited(clinics, by_formula(SLOPE.replace("clinic", "clinic_id"))).assumptions
+    assert "one slope over the numbers of clinic_id" in assumption
 
 
 FILLINGS = (
@@ -190,6 +203,14 @@ def test_an_outcome_filled_with_a_statistic_fails(clinics, filling):
     assert errors(model) == ([("imputed-outcome", "y")] if filling in FILLINGS else [])
 
 
+def test_a_filled_outcome_fails_in_weighted_means(clinics):
+    table = simulated()
+    table.assign(y=table.y.where(table.index % 2 == 0)).to_csv("data.csv", index=False)
+    means = "effect = (df.y * (df.x - p) / (p * (1 - p))).mean()"
+    model = audited(clinics, f"p = {BY_FORMULA.format('C(clinic)')}\n{FILLINGS[0]}\n{means}", fit=False)
+    assert errors(model) == [("imputed-outcome", "y")]
+
+
 @pytest.mark.parametrize("fit", [True, False])
 def test_an_exposure_that_never_varies_within_a_group_fails(clinics, fit):
     table = simulated()
@@ -210,6 +231,32 @@ def test_an_instrumented_fit_needs_a_constant(clinics):
     code = "from statsmodels.sandbox.regression.gmm import IV2SLS\nIV2SLS(df.y, {0}(df[['x']]), {0}(df[['months']]))"
     assert errors(audited(clinics, code.format(""))) == [("no-intercept",)]
     assert audited(clinics, code.format("sm.add_constant")).passed
+
+
+IN_TWO_STAGES = {
+    "IV2SLS(df.y, X[['const', 'x', 'clinic']], X[['const', 'z', 'clinic']]).fit()": False,
+    "IV2SLS(df.y, D.drop(columns='z'), D.drop(columns='x')).fit()": True,
+    "df['guess'] = smf.ols('x ~ z + C(clinic)', df).fit().predict(df)\nsmf.ols('y ~ guess + C(clinic)', df).fit()": True,
+    "df['guess'] = smf.ols('x ~ z + clinic', df).fit().predict(df)\nsmf.ols('y ~ guess + clinic', df).fit()": False,
+    "D['x'] = sm.OLS(df.x, D.drop(columns='x')).fit().predict()\nsm.OLS(df.y, D.drop(columns=['z', 'const'])).fit()": False,
+}
+
+
+@pytest.mark.parametrize(("code", "passes"), IN_TWO_STAGES.items())
+def test_the_form_of_an_instrumented_fit(clinics, code, passes):
+    Path("dag.dot").write_text("digraph { x [role=exposure]; y [role=outcome]; z -> x -> y; clinic -> {z y} }")
+    random = np.random.default_rng(1)
+    clinic, quality = random.integers(20, size=ROWS), random.normal(size=20)
+    z = quality[clinic] + random.normal(size=ROWS)
+    x = 3 + z + random.normal(size=ROWS)
+    y = 20 + 2 * x + 2 * quality[clinic] + random.normal(size=ROWS)
+    pd.DataFrame({"x": x, "y": y, "z": z, "clinic": clinic}).to_csv("data.csv", index=False)
+    before = """from statsmodels.sandbox.regression.gmm import IV2SLS
+X = sm.add_constant(df.drop(columns="y"))
+D = pd.get_dummies(X, columns=["clinic"], drop_first=True, dtype=float)
+"""
+    model = audited(clinics, before + code, fit=False)
+    assert (model.verdict, model.assumptions) == ("valid" if passes else "invalid", ())
 
 
 @pytest.mark.parametrize("formula", ['"y ~ x"', SLOPE])
@@ -249,6 +296,16 @@ def test_a_fix_adds_an_identifier_as_levels(clinics, command):
     clinics.write(by_formula('"y ~ x + age + grade"'), header=HEADER)
     assert command("model.py", "--dag", "dag.dot", "--fix", "--no-report").status == 0
     assert clinics.execute()["effect"] == pytest.approx(2, abs=0.2)
+
+
+def test_a_fitted_object_is_judged_on_its_form(clinics):
+    clinics.write(
+        "X = df[['x', 'age']]\nfits = [sm.OLS(df.y, each).fit() for each in (X, sm.add_constant(X))]", header=HEADER
+    )
+    Path("dag.dot").write_text("digraph { x [role=exposure]; y [role=outcome]; age -> {x y}; x -> y }")
+    results = [auditor.audit(fit, dag="dag.dot") for fit in clinics.execute()["fits"]]
+    assert [errors(result.models[0]) for result in results] == [[("no-intercept",)], []]
+    assert "It has no intercept" in results[0].to_html()
 
 
 def test_an_ordinary_model_is_judged_without_pandas(clinics):

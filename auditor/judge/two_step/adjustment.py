@@ -120,7 +120,7 @@ def _as_score_alone(step: LastStep, binding: Binding, propensity: Proposal, part
         return binding
     # Nothing was lost on the way, so a regression on the score's terms can stand in for the numbers.
     fit = replace(step.scores[0].model, site=step.fit.site, sites=step.fit.sites, identity=step.fit.identity)
-    return replace(binding, fit=fit)
+    return replace(binding, fit=fit, stands_in_for=step.fit)
 
 
 def _with_own_columns(

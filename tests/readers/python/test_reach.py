@@ -164,6 +164,12 @@ def test_a_fit_in_a_magic_has_the_line_of_the_call_and_obeys_its_comment(study):
     assert study.audit(f"{SOUND}\n{call}  # audit: skip crude", fit=False).passed
 
 
+def test_a_fix_leaves_the_code_in_a_magic_alone(study, command):
+    before = Path(study.write(f"get_ipython().run_cell_magic('time', '', {CRUDE!r})")).read_text()
+    assert command("model.py", "--dag", "dag.dot", "--fix", "--no-report").status == 1
+    assert Path("model.py").read_text() == before
+
+
 def test_an_audit_that_finds_fits_must_audit_one(study):
     study.write(f'{CRUDE}  # audit: skip crude\nsmf.ols("wage ~ trained", df)')
     for path in (".", "model.py"):

@@ -209,6 +209,14 @@ def ridge_of(strengths: Value) -> Ridge:
     return Ridge(min(numbers), max(numbers)) if numbers and len(numbers) == len(listed) else Ridge()
 
 
+def with_l1_share(ridge: Ridge, share: Value) -> Ridge:
+    """An elastic net, in which this share of a fixed strength goes to the L1 penalty."""
+    if not isinstance(share, int | float) or ridge.lowest != ridge.highest:
+        return ridge
+    rest = ridge.lowest * (1 - share)
+    return replace(ridge, lowest=rest, highest=rest, l1=ridge.lowest * share)
+
+
 @meaning(Reach.ROWS)
 def l1_strength(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
     """The strength of an L1 penalty. One that is not known may be anything."""

@@ -209,11 +209,12 @@ _LEARNERS = {
     **_learners(_FLEXIBLE, regressors="DummyRegressor", classifiers="DummyClassifier", fit=_fit(matrix=_unused)),
 }
 
+_L1_SHARES = {"Lasso": 1, "LassoLars": 1, "ElasticNet": 0.5}
 # The parameter that holds each L2 penalty's strength, its default, and whether it counts for each row.
 _RIDGES = {
     **dict.fromkeys(("Ridge", "RidgeClassifier"), ("alpha", 1, False)),
     **dict.fromkeys(("RidgeCV", "RidgeClassifierCV"), ("alphas", (0.1, 10), False)),
-    **dict.fromkeys(("PoissonRegressor", "GammaRegressor", "TweedieRegressor", "ElasticNet"), ("alpha", 1, True)),
+    **dict.fromkeys(("PoissonRegressor", "GammaRegressor", "TweedieRegressor", *_L1_SHARES), ("alpha", 1, True)),
     **dict.fromkeys(("SGDRegressor", "SGDClassifier"), ("alpha", 1e-4, True)),
     **dict.fromkeys(("BayesianRidge", "LogisticRegressionCV"), ("", None, False)),
     "LogisticRegression": ("C", 1, False),
@@ -226,7 +227,8 @@ def _ridge(estimator: Estimator) -> Ridge | None:
     if name == "C" and isinstance(strength, int | float):
         strength = 1 / strength
     is_off = is_zero(strength) or estimator.parameters.get("penalty", "l2") in (None, "none")
-    return None if is_off else replace(meanings.ridge_of(strength), per_row=per_row)
+    share = estimator.parameter("l1_ratio", _L1_SHARES[estimator.name]) if estimator.name in _L1_SHARES else 0
+    return None if is_off else meanings.with_l1_share(replace(meanings.ridge_of(strength), per_row=per_row), share)
 
 
 _LEARNERS |= {name: replace(_LEARNERS[name], ridge=_ridge) for name in _RIDGES}

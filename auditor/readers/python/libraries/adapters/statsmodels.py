@@ -148,10 +148,14 @@ def _covariance_options(spec: ModelSpec, options: Any, arguments: Arguments) -> 
 @meaning(Reach.ROWS)
 def _elastic_net(spec: ModelSpec, alpha: Value, arguments: Arguments) -> ModelSpec:
     is_ridge = is_zero(arguments.raw("L1_wt")) and arguments.raw("method", "elastic_net") == "elastic_net"
-    ridge = replace(meanings.ridge_of(alpha), per_row=True, has_intercept=True) if is_ridge else None
-    if ridge and isinstance(alpha, list | tuple) and ridge.highest < math.inf:
+    ridge = replace(meanings.ridge_of(alpha), per_row=True, has_intercept=True)
+    if not isinstance(alpha, list | tuple):
+        ridge = meanings.with_l1_share(ridge, arguments.raw("L1_wt", 1))
+    elif ridge.highest < math.inf:
         ridge = replace(ridge, lowest=1, highest=1, by_column=tuple(alpha))
-    return with_traits(spec, refittable=False, penalised=not (is_ridge or is_zero(alpha)), ridge=ridge)
+    return with_traits(
+        spec, refittable=False, penalised=not (is_ridge or is_zero(alpha)), ridge=None if is_zero(alpha) else ridge
+    )
 
 
 _OPTIMISER = """start_params method maxiter full_output disp callback retall skip_hessian fargs tol gtol xtol ftol pgtol
