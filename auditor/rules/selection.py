@@ -55,9 +55,9 @@ def _filter_finding(context: RuleContext, fault: Fault, filters: list[str]) -> F
         Cause.MEDIATOR: "which carries part of the effect or follows from something that does",
     }.get(fault.cause, "which opens a path that was closed")
     message = f"`{filters[0]}` selects rows by {listed(sorted(variables))}, {why}"
-    remedy = context.proposal.filters[filters[0]].fix or f"drop `{filters[0]}`"
-    fix = _fix(context, fault) if fault.closers else remedy
-    return RULE.finding(context, variables, message, fix, fault.path, in_repair=True)
+    remedy = None if fault.closers else context.proposal.filters[filters[0]].fix
+    fix = _fix(context, fault) if fault.closers else remedy or f"drop `{filters[0]}`"
+    return RULE.finding(context, variables, message, fix, fault.path, in_repair=not remedy)
 
 
 def _not_representative(context: RuleContext, fault: Fault) -> Finding:

@@ -281,6 +281,7 @@ def test_a_control_under_a_declared_name_hides_no_other_column(script, tables):
 
 
 BIASED_QUERIES = {
+    "select p.* from people p left join ratings r on p.id = r.id where r.id is not null": "rating",
     "select * from high": "y",
     "select * from people where age > 20 and Y > 21": "y",
     "select * from people where rating is not null": "rating",
@@ -310,7 +311,7 @@ def test_a_query_that_selects(script, text, culprit):
         "SELECT * FROM people WHERE age BETWEEN 25 AND 65 AND site IN ('a', 'b') AND y IS NOT NULL; -- adults",
         "select * from people where y > -100",
         "select y, treat, a.age, site from people p inner join ages a on a.id = p.id",
-        "select distinct id, y, treat, age / 10.0 as age, coalesce(site, 'a') as site from people order by y",
+        "select distinct id, y, treat, age / 10.0 as age, lower(trim(coalesce(site, 'a'))) as site from people order by y",
         "select y, case when treat = 1 then 1 else 0 end as treat, age, site from people limit 2500",
     ],
 )

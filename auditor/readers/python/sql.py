@@ -13,13 +13,13 @@ import sqlglot
 from sqlglot import exp
 
 from auditor.data import sqlite
-from auditor.model.lineage import Kind, Unreadable
+from auditor.model.lineage import ColumnState, Kind, Unreadable
 from auditor.model.recipe import blocked, step
 from auditor.model.sources import DataSource
 from auditor.readers.python.frames.elementwise import derive
 from auditor.readers.python.frames.frame import Frame, Statistic, as_state, for_replay
 from auditor.readers.python.frames.indexing import assigned, relabelled
-from auditor.readers.python.frames.rows import choose_rows
+from auditor.readers.python.frames.rows import behind_match, choose_rows
 from auditor.readers.python.frames.snippets import site_of_text
 from auditor.readers.python.frames.state import FrameState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
@@ -83,11 +83,14 @@ class _Query:
     def __init__(self, database: Path | None, call: Call, named: Mapping[str, FrameState]) -> None:
         self._database, self._call, self._named = database, call, dict(named)
         self._tables: dict[str, FrameState] = {}
+        self._matches: dict[tuple[str, str], str] = {}
         self._grouped: dict[Node, str] = {}
         """After GROUP BY, the column for each key and each aggregate."""
 
     def frame(self, query: Node) -> FrameState:
         for table in getattr(query, "ctes", ()):
+            if table.parent.recursive:
+                raise Unreadable("has a recursive query")
             self._named[table.alias.lower()] = self._inner(table.this, table.alias_column_names)
         if isinstance(query, exp.Create) and query.kind == "VIEW":
             return self._inner(query.expression, [column.name for column in query.this.expressions])
@@ -201,9 +204,20 @@ class _Query:
             self.state, other, conditions = joined, self.state, []
         left_on = [self._name(own) for own, _ in pairs]
         right_on = [_matching(theirs.name, other) for _, theirs in pairs]
+        if join.side and other.unlisted is None:
+            other = self._with_matches(other, alias, right_on, self._at(join))
         keys = {"left_on": left_on, "right_on": right_on}
         self._apply("merge", join, Frame(other), _JOINS[join.side], suffixes=("", f" {alias}"), **keys)
         self._keep(conditions)
+
+    def _with_matches(self, other: FrameState, alias: str, keys: list[Hashable], at: Call) -> FrameState:
+        """A merge keeps one copy of a key, and `other.key IS NULL` asks the other copy whether a row has a match."""
+        behind = ColumnState(behind_match(other, keys))
+        for key in keys:
+            name = self._matches[alias, str(key).lower()] = f"{alias} has {key}"
+            recipe = step("assign", other.recipe, name, other.column(key, at.site).recipe)
+            other = other.then(recipe, columns={**other.columns, name: behind})
+        return other
 
     def _is_of(self, column: Node, alias: str) -> bool:
         table = self._tables[alias]
@@ -263,7 +277,7 @@ class _Query:
             if any((node if isinstance(node, exp.Star) else node.this).args.values()):
                 raise _not_read(node)
             table = self._tables[node.table.lower()] if isinstance(node, exp.Column) else self.state
-            yield from ((name, None) for name in table.columns)
+            yield from ((name, None) for name in table.columns if name not in self._matches.values())
         elif isinstance(node, exp.Column):
             name = _matching(node.name, self.state)
             yield name, None if self._name(node) == name else self._value(node)
@@ -319,7 +333,12 @@ class _Query:
     def _function(self, node: Node, at: Call) -> Value:
         match node:
             case exp.Is(expression=exp.Null()):
-                return self._method(node, "notna" if node.args.get("negate") else "isna")
+                match = self._matches.get((node.this.text("table").lower(), node.this.name.lower()))
+                tested = Frame(self.state.column(match, at.site)) if match else self._value(node.this)
+                return ops.call_method(tested, "notna" if node.args.get("negate") else "isna", at)
+            case exp.Lower() | exp.Upper() | exp.Trim(expression=None):
+                words = ops.attribute(self._value(node.this), "str", at)
+                return ops.call_method(words, "strip" if isinstance(node, exp.Trim) else node.key, at)
             case exp.Between():
                 return self._method(node, "between", self._value(node.args["low"]), self._value(node.args["high"]))
             case exp.In() if node.expressions and not any(each.find(exp.Column) for each in node.expressions):

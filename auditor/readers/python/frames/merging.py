@@ -9,7 +9,7 @@ from auditor.model.recipe import Step, blocked, step
 from auditor.model.sources import DataSource
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.frame import Frame, as_state, implicit, method, same_call
-from auditor.readers.python.frames.rows import all_columns, behind_match, incidental
+from auditor.readers.python.frames.rows import all_columns, behind_match, incidental, is_listed
 from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
@@ -152,7 +152,8 @@ def _columns(left: _Side, right: _Side, right_gaps: tuple[Filter, ...], call: Ca
 def _indicator(right: _Side, right_gaps: tuple[Filter, ...], call: Call) -> dict[Hashable, ColumnState]:
     if not (name := call.plain(call.raw(None, "indicator"))):
         return {}
-    sources = [behind_match(right.state, right.keys), *(gap.test for gap in deliberate(right_gaps))]
+    behind = behind_match(right.state, right.keys)
+    sources = [*([behind] if is_listed(behind) else right.key_lineages), *(gap.test for gap in deliberate(right_gaps))]
     return {name if isinstance(name, str) else "_merge": ColumnState(coarse(sources))}
 
 

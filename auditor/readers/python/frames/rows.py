@@ -118,7 +118,8 @@ def conjuncts(mask: FrameState, holds: bool, state: FrameState, at: Call) -> Ite
         condition = masked(mask, holds, state, here)
         if operator == "isin":
             # Being in another table is what an inner merge with it selects on.
-            condition = replace(condition, test=behind_match(parts[1], [parts[1].name]), keys=(parts[0].only.lineage,))
+            behind = behind_match(parts[1], [parts[1].name])
+            condition = replace(condition, test=behind, keys=(parts[0].only.lineage,), presumed=is_listed(behind))
         yield condition
 
 
@@ -146,6 +147,11 @@ def behind_match(other: FrameState, keys: Sequence[Hashable]) -> Lineage:
         # Counts by the key say no more than the key does, and the table that was counted may.
         return behind_match(earlier.joined[0][0], keys)
     return coarse(column.lineage for column in other.columns.values())
+
+
+def is_listed(lineage: Lineage) -> bool:
+    """Whether all the columns behind it are known by name."""
+    return ANY_COLUMN not in _raw_names(lineage)
 
 
 def _raw_names(lineage: Lineage) -> set[Hashable]:
