@@ -468,10 +468,16 @@ def nearest_rows(known: Any, asked: Any, count: int) -> Any:
 
 
 @_step()
-def one_group(groups: Any) -> Any:
-    """The positions of the middle group's rows, which stands for any."""
-    numbers = groups.ngroup().to_numpy()
-    return np.flatnonzero(numbers == np.nanmax(numbers) // 2)
+def one_group(groups: Any, place: float) -> Any:
+    """The positions of one group's rows. `place` runs from 0 for the first group to 1 for the last."""
+    return np.flatnonzero(groups.ngroup().to_numpy() == int(place * groups.ngroups))
+
+
+@_step()
+def by_group(groups: Any, values: dict[float, Any]) -> Any:
+    """Some groups' values, under those groups' keys."""
+    keys = groups.size().index
+    return pd.Series(list(values.values()), index=keys[[int(place * len(keys)) for place in values]])
 
 
 @_step()

@@ -182,6 +182,9 @@ class ColumnResolver:
 
 def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:
     mixed, kind = _mixture(parts), lineage.kind
+    if kind is Kind.SHIFTED and lineage.site:
+        reason = f"`{lineage.site.brief}` gives each row the values of other rows"
+        mixed = replace(mixed, unread=(*mixed.unread, Unknown(reason, lineage.site)))
     if lineage.unknown:
         mixed = replace(mixed, unread=(*mixed.unread, lineage.unknown))
     if kind is Kind.MATCH:

@@ -64,6 +64,8 @@ class Kind(Enum):
     """All, some or none: only the data can show."""
     COARSE = auto()
     """Some, as bins do. It still counts in full where the data shows that no two values were merged."""
+    SHIFTED = auto()
+    """None for sure: each row has values of other rows."""
     THRESHOLD = auto()
     """Coarse, down to a yes or a no."""
     EQUALS = auto()

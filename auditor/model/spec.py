@@ -184,6 +184,10 @@ class Score(Lineage):
     """The rows that it is for."""
     read: Callable[[Column], Step]
     """Gives one of the model's columns as those rows have it."""
+    altered: tuple[Lineage, ...] = ()
+    """The model's columns that those rows have in another form: unscaled, say, or made from other columns."""
+    fixed: tuple[Lineage, ...] = ()
+    """Those that are a constant there."""
     is_residual: bool = False
     is_of_classes: bool = False
     """Whether the expected value is the chance of the response's later level."""

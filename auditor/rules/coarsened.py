@@ -30,12 +30,14 @@ _HOW = {
     "numbered": "only as one slope over numbers that do not follow its effect",
     "score": "only through a score that is not used in a way that balances the arms",
     "prediction": "only in a part of the estimate that does not adjust for it",
+    "altered": "in another form when it predicts than when it was fitted",
     "stage": "in the second stage only",
 }
 _FIXES = {
     "score": "weigh the exposed by 1/p and the others by 1/(1-p), where p is the chance of exposure in the same row; "
     "or match, stratify or adjust on p",
     "prediction": "give {} to every model of the outcome, and predict both arms for the same rows",
+    "altered": "predict from {} as it was prepared for the fit",
     "stage": "give both stages the same controls, {} among them",
     "numbered": "give each level its own term: C({})",
 }

@@ -25,6 +25,7 @@ Shortfall = Literal[
     "score",
     "prediction",
     "stage",
+    "altered",
     "ridge",
     "random",
     "offset",

@@ -44,6 +44,12 @@ RIGHT = {
     "sums by group": PS
     + W
     + 'df["wy"] = df.w * df.y\nsums = df.groupby("t")[["wy", "w"]].sum()\nmeans = sums.wy / sums.w\neffect = means[1] - means[0]',
+    "weighted means by apply": PS
+    + W
+    + 'means = df.groupby("t").apply(lambda g: np.average(g.y, weights=g.w))\neffect = means[1] - means[0]',
+    "strata by pivot_table": PS
+    + STRATA.format(10)
+    + 'cells = df.pivot_table("y", index="s", columns="t")\neffect = (cells[1] - cells[0]).mean()',
     "a crude difference beside it": PS + W + ARMS + 'print("naive", a.y.mean() - b.y.mean())\n' + WLS,
     "balance beside it": PS
     + W
@@ -93,6 +99,13 @@ WRONG = {
     "a fit that no one looks at": 'check = smf.ols("y ~ t + age + site", df).fit()\n'
     + ARMS
     + "effect = a.y.mean() - b.y.mean()",
+    "a slope by hand": 'check = smf.ols("y ~ t + age + site", df).fit()\neffect = np.cov(df.t, df.y)[0, 1] / df.t.var()',
+    "weights not inverted, by apply": PS
+    + 'df["w"] = np.where(df.t, df.ps, 1 - df.ps)\neffect = df.groupby("t").apply(lambda g: np.average(g.y, weights=g.w)).diff().iloc[1]',
+    "scores at one age": PS + 'df["ps"] = model.predict(df.assign(age=0))\n' + W + WLS,
+    "scores from unscaled columns": 'X = df[["age", "site"]]\ndf["ps"] = LogisticRegression().fit(X * 9, df.t).predict_proba(X)[:, 1]\n'
+    + W
+    + WLS,
     "one arm weighted": PS + 'df["w"] = np.where(df.t, 1 / df.ps, 1)\n' + WLS,
     "roots of the weights": PS + W + 'df["w"] = np.sqrt(df.w)\n' + WLS,
     "weights squared": PS + W + 'df["w"] = df.w**2\n' + WLS,
@@ -214,3 +227,15 @@ def test_a_loop_over_resamples_is_tried_once(audit, monkeypatch):
     monkeypatch.setattr(Probe, "is_unbiased", lambda *args: trials.append(1) or real(*args))
     body = textwrap.indent("df = whole.sample(frac=1, replace=True, random_state=seed)\n" + PS + W + WLS, "    ")
     assert audit(f"whole = df\nfor seed in range(20):\n{body}").passed and len(trials) == 1
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'm = smf.ols("y ~ t + age + site", df).fit()\na = b = df\na["t"] = 1\nb["t"] = 0\neffect = (m.predict(a) - m.predict(b)).mean()',
+        'df["t"] = df.t.shift()\neffect = smf.ols("y ~ t + age + site", df).fit().params["t"]',
+        'df["y"] = df.y.shift()\neffect = smf.ols("y ~ t + age + site", df).fit().params["t"]',
+    ],
+)
+def test_an_estimate_that_cannot_see_the_effect_does_not_pass(audit, code):
+    assert not audit(code).passed and abs(printed()) < 0.3

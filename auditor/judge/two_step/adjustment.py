@@ -11,6 +11,7 @@ from auditor.judge.two_step.parts import forms_comparison, models_of, plain_mode
 from auditor.judge.two_step.probe import Knowledge, NotComputable
 from auditor.judge.two_step.trials import inverts_selection, is_right_second_stage, unbiasedness
 from auditor.model.lineage import Unknown, coarse
+from auditor.model.spec import ModelSpec
 from auditor.rules.context import Proposal, Shortfall
 
 IsUnbiased = Callable[[Knowledge], bool]
@@ -18,10 +19,7 @@ IsUnbiased = Callable[[Knowledge], bool]
 
 def completed(step: LastStep, last: Binding, resolver: ColumnResolver) -> Binding:
     """The binding of a whole estimate, from that of its last step alone."""
-    parts = [
-        Binder(plain_model(model, resolver), last.exposures, resolver).bind(last.outcome)
-        for model in models_of(step.scores)
-    ]
+    parts = [_part(model, step, last, resolver) for model in models_of(step.scores)]
     binding = _with_problems(step, last, parts, resolver)
     if binding.unknown:
         return binding
@@ -36,6 +34,16 @@ def completed(step: LastStep, last: Binding, resolver: ColumnResolver) -> Bindin
         # The features are still judged by name.
         by_name = _adjusting(step, binding, last, parts, lambda knowledge: bool(knowledge.models), resolver)
         return binding if step.first_stage else by_name
+
+
+def _part(model: ModelSpec, step: LastStep, last: Binding, resolver: ColumnResolver) -> Binding:
+    """An earlier model. It adjusts for nothing that it is given in another form when it predicts."""
+    part = Binder(plain_model(model, resolver), last.exposures, resolver).bind(last.outcome)
+    scores = [score for score in step.scores if score.model.identity is model.identity]
+    changed = [each for score in scores for each in score.altered]
+    if response_of(model, resolver) in resolver.exposures:
+        changed += [each for score in scores for each in score.fixed]
+    return replace(part, proposal=_without(part.proposal, resolver.of(coarse(changed)).nodes, "altered"))
 
 
 def with_selection_checked(binding: Binding, resolver: ColumnResolver) -> Binding:

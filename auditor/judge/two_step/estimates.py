@@ -92,8 +92,17 @@ def _responses(candidates: list[Candidate], resolver: ColumnResolver) -> Iterato
             response = probe.response_to_effect(as_computed(summary.recipe), Knowledge(_identities(each)))
         except NotComputable:
             continue
-        if response is not None:
-            yield summary, response
+        # Predictions that are meant to differ and do not, as when two names share one frame, must not go unseen.
+        if response is not None or (
+            _compares_predictions(each, resolver) and probe.is_zero(as_computed(summary.recipe))
+        ):
+            yield summary, response or 0.0
+
+
+def _compares_predictions(candidate: Candidate, resolver: ColumnResolver) -> bool:
+    mappings = [resolver.of_factor(column) for column in candidate.summary.columns]
+    of_outcome = [each for each in candidate.scores if response_of(each.model, resolver) == candidate.outcome]
+    return len(of_outcome) > 1 and not any(mapping.own for mapping in mappings)
 
 
 def _identities(candidate: Candidate) -> frozenset[object]:

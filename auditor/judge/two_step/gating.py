@@ -25,7 +25,7 @@ def gating(
         if not (isinstance(entry, Binding) and entry.fit.summary and len(entry.parts) == 1):
             return False
         part = by_identity.get(entry.parts[0].identity)
-        if not (isinstance(part, Binding) and exposures_in(part.fit, resolver)):
+        if not (isinstance(part, Binding) and exposures_in(part.fit, resolver)) or len(entry.doubts) > len(part.doubts):
             return False
         own, whole = part.proposal, entry.proposal
         return own.adjusted <= whole.adjusted and whole.conditioned - whole.filters.keys() <= own.conditioned

@@ -79,6 +79,10 @@ class Probe:
         raised = self._value(estimator, World(is_randomised=True, effect=0, baseline=0.5), knowledge) - null
         return response / EFFECT if abs(response) > 1e-5 and abs(raised) < 2 * _TOLERATED * abs(response) else None
 
+    def is_zero(self, estimator: Estimator) -> bool:
+        """Whether the number is zero although there is an effect."""
+        return abs(self._value(estimator, _RANDOMISED, Knowledge())) < 1e-5
+
     def is_unbiased(self, estimator: Estimator, knowledge: Knowledge) -> bool:
         """Whether the estimate is the same under confounding, either way round, as in a randomised trial."""
         truth = self._value(estimator, _RANDOMISED, knowledge)

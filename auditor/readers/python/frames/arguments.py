@@ -13,8 +13,8 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import FUNCTIONS, Call, Handler
 from auditor.readers.python.interpreter.values import CONTAINERS, MISSING, Library, Value, contents, is_plain
 
-# With one of these, numpy may write into an array that it is given.
-_MAY_WRITE = ("**", "out", "copy", "overwrite_input", "number")
+# With one of these, numpy may write over its input.
+_IN_PLACE = ("**", "copy", "overwrite_input")
 
 
 def listed_call(name: str, handler: Handler, call: Call, receiver: FrameState | None = None) -> Value:
@@ -38,8 +38,10 @@ def listed_call(name: str, handler: Handler, call: Call, receiver: FrameState | 
         doubted = Frame(with_unread_rows(frames[0].state, result))
     elif argument and (column := unread_column(arguments, result, call)):
         doubted = Frame(column)
-    if argument and argument.startswith(_MAY_WRITE) and (name.startswith("numpy") or argument == "out"):
-        ops.invalidate([(frame, frame.owners) for frame in frames], result, call)
+    if argument and (name.startswith("numpy") or argument == "out"):
+        outputs = [*call.args[len(parameters.positional) :], call.kwargs.get("out")]
+        written = frames if argument in _IN_PLACE else [each for each in contents(outputs) if isinstance(each, Frame)]
+        ops.invalidate([(frame, frame.owners) for frame in written], result, call)
     return doubted
 
 

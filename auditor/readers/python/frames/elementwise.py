@@ -1,6 +1,5 @@
 """Row-by-row computation: operators, tests and conversions."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,6 +15,8 @@ from auditor.readers.python.interpreter.plain import without_in_place
 from auditor.readers.python.interpreter.values import MISSING, Library, Value, is_plain
 
 _LOSSLESS_TYPE = re.compile(r"(?i)float(32|64)?|double|str|string|object|o|category|(datetime|timedelta)64\[[nu]s.*")
+# Added to a constant this large, a number loses its digits.
+_SWAMPS = 1e12
 _MULTIPLICATION = operation("operator.mul")
 _PRODUCTS = [operation(f"operator.{name}") for name in ("mul", "truediv", "and_")]
 
@@ -96,7 +97,7 @@ def _information(row: Operation, operands: Sequence[Value]) -> Kind:
 def _may_erase(row: Operation, operand: Value) -> bool:
     """Whether arithmetic with this constant could give every row the same value, or each its own order."""
     if isinstance(operand, int | float):
-        return not math.isfinite(operand) or (operand == 0 and row in (_MULTIPLICATION, operation("operator.truediv")))
+        return not abs(operand) < _SWAMPS or (operand == 0 and row in (_MULTIPLICATION, operation("operator.truediv")))
     return isinstance(operand, list | tuple | range) or (isinstance(operand, Statistic) and row is _MULTIPLICATION)
 
 

@@ -55,11 +55,11 @@ def _is_missing(call: Call) -> Value:
 
 @listed_function(*names_of(Shape.SUMMARY, _FUNCTION))
 def _summarise(call: Call) -> Value:
-    data, recipe = call.get(0, "a"), same_call(call.name, call)
+    data, recipe = call.get(0, "a", "m"), same_call(call.name, call)
     if isinstance(data, Frame):
         if is_across_columns(data.state, call):
             return Frame(across_columns(data.state, recipe, call))
-        return summary(data.state, recipe, call, scalar=True)
+        return summary(data.state, recipe, call, scalar=call.last_name != "cov")
     if any(isinstance(part, Frame) for part in contents(data)):
         raise call.not_understood()
     return combined(replace(recipe, factual=True), list(contents(call.known(spread_arguments(call)))))

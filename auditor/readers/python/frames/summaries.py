@@ -224,7 +224,7 @@ class Groups:
 
 
 @method("groupby")
-def _groupby(state: FrameState, call: Call) -> Value:
+def _groupby(state: FrameState, call: Call) -> Groups:
     keys = {}
     for key in names_in(call.get(0, "by")):
         if isinstance(key, Frame):
@@ -238,7 +238,7 @@ def _groupby(state: FrameState, call: Call) -> Value:
 
 
 @ops.item.register
-def _choose(groups: Groups, key: Value, at: Call) -> Value:
+def _choose(groups: Groups, key: Value, at: Call) -> Groups:
     chosen = as_state(ops.item(Frame(groups.state), at.plain(key), at), at)
     return replace(groups, chosen=chosen, recipe=step("operator.getitem", groups.recipe, key, site=at.site))
 
@@ -251,7 +251,7 @@ def _choose_by_attribute(groups: Groups, name: str, at: Call) -> Value:
 @ops.any_element.register
 def _any_group(groups: Groups, at: Call) -> Value:
     positions = blocked(at.site, f"the loop over {at.site.brief}")
-    positions = replace(positions, stand_in=step("one_group", groups.recipe))
+    positions = replace(positions, stand_in=step("one_group", groups.recipe, 0.5))
     return Statistic(blocked(at.site)), Frame(_one_group(groups, positions, at))
 
 
@@ -270,7 +270,10 @@ def _group_method(groups: Groups, name: str, call: Call) -> Value:
     if operation(f".groupby.{call.name}") is None:
         return Frame(values.invalidated(call.unknown(call.not_understood().cause)))
     return listed_call(
-        f".groupby.{call.name}", lambda call: Frame(_grouped(groups, call.name, call)), call, groups.state
+        f".groupby.{call.name}",
+        lambda call: _applied(groups, call) if call.name == "apply" else Frame(_grouped(groups, call.name, call)),
+        call,
+        groups.state,
     )
 
 
@@ -289,14 +292,10 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
         return _one_group(groups, step("by_label", state.recipe, recipe, site=call.site), call)
     if name == "filter":
         return _filter_groups(groups, first, call)
-    if name == "apply" and isinstance(first, Function):
-        # Any fit inside is of one group's rows.
-        group = Frame(_one_group(groups, blocked(call.site, stand_in=step("one_group", groups.recipe)), call))
-        call.evaluator.repeatedly(lambda: call.run(first, group, *call.args[1:]), call.unknown())
-    elif name in ("cumcount", "ngroup"):
+    if name in ("cumcount", "ngroup"):
         keys = groups.key_lineages if name == "ngroup" else state.rows.sort_keys
         return state.then(recipe, columns={None: ColumnState(coarse(keys))}, series=True, unlisted=None)
-    elif name == "transform" or name in _WITHIN_GROUPS:
+    if name == "transform" or name in _WITHIN_GROUPS:
         values = groups.values(call)
         if isinstance(first, Function):
             values = apply_function(values, first, call.given(), whole_column=True)
@@ -310,9 +309,37 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
                 Derived(Kind.FILLED if only_fills else Kind.COARSE, (trace.lineage, *groups.key_lineages))
             )
         return values.then(recipe, columns=columns)
-    elif name in REDUCTIONS or name in ("agg", "aggregate"):
+    if name in REDUCTIONS or name in ("agg", "aggregate"):
         return _aggregate(groups, name, recipe, call)
     raise call.not_understood()
+
+
+def _applied(groups: Groups, call: Call) -> Statistic:
+    """The script's own function of each group. Two groups stand for all, as they are all for the arms of a trial."""
+
+    def of_group(place: float) -> Value:
+        positions = blocked(call.site, stand_in=step("one_group", groups.recipe, place))
+        return call.run(call.raw(0, "func"), Frame(_one_group(groups, positions, call)), *call.args[1:])
+
+    fits = len(call.context.fits)
+    # Any fit inside is of one group's rows.
+    low = call.evaluator.repeatedly(lambda: of_group(0.25), call.unknown())[0]
+    if not isinstance(low, Statistic) or len(call.context.fits) > fits:
+        raise call.not_understood()
+    both = combined(blocked(call.site), [low, high := of_group(0.75)])
+    values = step("by_group", groups.recipe, {0.25: low.recipe, 0.75: for_replay(high, call)})
+    recipe = blocked(call.site, stand_in=values)
+    return replace(both, recipe=recipe, sources=(*both.sources, *groups.key_lineages), scalar=False, per_column=False)
+
+
+@method("pivot_table")
+def _pivot_table(state: FrameState, call: Call) -> Value:
+    keys = [*call.names(None, "index"), *call.names(None, "columns")]
+    groups = _choose(_groupby(state, replace(call.given(keys), name="groupby")), call.text(0, "values"), call)
+    cells = ops.call_method(groups, call.text(3, "aggfunc", default="mean"), call.given())
+    if len(call.names(None, "columns")) != 1:
+        raise call.not_understood()
+    return ops.call_method(cells, "unstack", call.given())
 
 
 def _filter_groups(groups: Groups, test: Value, call: Call) -> FrameState:

@@ -286,7 +286,10 @@ def predicted(estimator: Estimator, rows: Value, call: Call, form: Form = Form.M
     rows = rows.parameters.get("data") if isinstance(rows, Dataset) else rows
     if estimator.model is not None:
         state = rows.state if isinstance(rows, Frame) else None
-        return predictions(estimator.model, state, call, form)
+        features = estimator.fitted_on.raw("X") if estimator.fitted_on else None
+        return predictions(
+            estimator.model, state, call, form, fitted_on=features.state if isinstance(features, Frame) else None
+        )
     if _hides_a_model(estimator):
         return unknown_fit(call)
     state = as_state(rows, call)

@@ -1,9 +1,10 @@
 """What a fitted model gives for each row."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from enum import Enum, auto
 
-from auditor.model.lineage import ColumnState, Derived, Kind, Unknown, coarse
+from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Raw, Unknown, ancestry, coarse
 from auditor.model.recipe import Step, blocked, step
 from auditor.model.spec import Column, ModelSpec, Score
 from auditor.readers.python.frames.frame import Frame, lineages
@@ -27,20 +28,29 @@ class Form(Enum):
 
 
 def predictions(
-    spec: ModelSpec, rows: FrameState | None, call: Call, form: Form = Form.MEAN, *, keeps_labels: bool = False
+    spec: ModelSpec,
+    rows: FrameState | None,
+    call: Call,
+    form: Form = Form.MEAN,
+    *,
+    keeps_labels: bool = False,
+    fitted_on: FrameState | None = None,
 ) -> Value:
-    """A fit's predictions or residuals, one for each of `rows`."""
+    """A fit's predictions or residuals, one for each of `rows`. `fitted_on` is the matrix that it learned from."""
     if spec.response is None or rows is None:
         return spec.unknown or call.unknown()
     is_residual = form in (Form.RESIDUAL, Form.SCALED_RESIDUAL)
     used = [*spec.factors, *([spec.response] if is_residual else [])]
     mean = blocked(call.site, "a model's predictions", stand_in=step("like", rows.recipe, 0.5))
+    changed = list(_changed_columns(spec, fitted_on, rows))
     score = Score(
         spec,
         inputs=(*(column.lineage for column in used), *filter(None, [spec.unknown])),
         recipe=mean,
         rows=Column("", coarse(()), rows.recipe, call.site.place, filters=rows.rows.filters, history=rows.snapshots),
         read=lambda column: _read(column, spec, rows, call),
+        altered=tuple(old for old, new in changed if _make_up(new)[0]),
+        fixed=tuple(old for old, new in changed if not _make_up(new)[0]),
         is_residual=is_residual,
         is_of_classes=form in (Form.CLASSES, Form.PROBABILITIES, Form.LINK),
     )
@@ -51,6 +61,35 @@ def predictions(
     call.context.usage.predicted.add(spec.identity)
     doubts = [each for each in spec.response.filters if isinstance(each.test, Unknown)]
     return Frame(replace(state, rows=state.rows.passing(doubts)) if doubts else state)
+
+
+def _changed_columns(
+    spec: ModelSpec, fitted_on: FrameState | None, rows: FrameState
+) -> Iterator[tuple[Lineage, Lineage]]:
+    """Each column that the model learned from, with its counterpart in `rows` where that was made in another way."""
+    if rows.series:
+        return
+    if fitted_on is None:
+        learned = {each.name: each.lineage for factor in spec.factors for each in factor.reads}
+    else:
+        learned = {str(name): column.lineage for name, column in fitted_on.columns.items()}
+    given = {str(name): column.lineage for name, column in rows.columns.items()}
+    is_by_position = (rows.array or (fitted_on and fitted_on.array)) and len(given) == len(learned)
+    pairs = (
+        zip(learned.values(), given.values(), strict=True)
+        if is_by_position
+        else ((lineage, given[name]) for name, lineage in learned.items() if name in given)
+    )
+    yield from ((old, new) for old, new in pairs if old is not new and _make_up(old) != _make_up(new))
+
+
+def _make_up(lineage: Lineage) -> tuple[frozenset[str], bool]:
+    """The loaded columns behind a column, and whether it is on another scale than theirs."""
+    past = list(ancestry(lineage))
+    steps = (each for each in past if isinstance(each, Derived) and len(each.inputs) == 1)
+    return frozenset(each.name for each in past if isinstance(each, Raw)), any(
+        each.kind is Kind.ONE_TO_ONE for each in steps
+    )
 
 
 def _in_form(form: Form, mean: Step, response: Column, call: Call) -> Step:

@@ -16,7 +16,7 @@ ADAPTER = Adapter(
         "polyfit": if_given_data(
             ModelClass(_POLYNOMIAL, Traits("gaussian", linear=True), intercept=True, is_fitted=True)
         ),
-        "lstsq": if_given_data(unknown_fit),
+        **dict.fromkeys(("lstsq", "solve", "inv", "pinv"), if_given_data(unknown_fit)),
     },
     otherwise=not_a_fit,
 )

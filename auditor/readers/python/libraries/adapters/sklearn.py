@@ -403,7 +403,8 @@ def _cross_validate(call: Call) -> Value:
     if call.last_name != "cross_val_predict" or model is None:
         return fitted_quantity(call)
     form = form_of(str(given.setting("method", "predict")), given.raw("estimator"), call)
-    return predictions(model, as_state(given.raw("X"), call), call, form)
+    features = as_state(given.raw("X"), call)
+    return predictions(model, features, call, form, fitted_on=features)
 
 
 def _train_test_split(call: Call) -> list[Frame]:
