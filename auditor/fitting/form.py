@@ -38,37 +38,13 @@ def judged_with_form(binding: Binding, judge: Judge, resolver: ColumnResolver, v
         judgement = judge(with_shortfalls(judgement.binding, covariates, shift))
     elif shift:
         findings.append(constrained.exposure_finding(binding.fit.site.place, binding.exposures, shift))
-    if binding.parts:
-        judgement = _with_identifiers_of_parts(form, judgement, judge, view)
+    if binding.parts and (lost := check.constraints_of_parts(findings)):
+        propensity = judgement.binding.propensity and falling_short(judgement.binding.propensity, lost)
+        judgement = judge(replace(with_shortfalls(judgement.binding, lost, None), propensity=propensity))
     if judgement.doubts:
         findings = [each for each in findings if each.fails]
     judgement.available.as_levels |= {node for node, why in covariates.items() if why == "numbered"}
     return replace(judgement, result=with_findings(judgement.result, findings)) if findings else judgement
-
-
-def _with_identifiers_of_parts(form: Form, judgement: Judgement, judge: Judge, view: ReplayView) -> Judgement:
-    """An estimate with parts is not refitted. A regression shows what one slope for an identifier leaves behind."""
-    with suppress(CannotFit):
-        plain = form.stand_in()
-        nodes = needed_among(judgement, plain.numbered) if plain else ()
-        levels = {
-            node: plain.columns_of(node) for node in sorted(nodes) if plain and form.has_one_slope_throughout(node)
-        }
-        if plain and plain.fit.response and levels:
-            from auditor.fitting.plan import Plan
-            from auditor.fitting.refit import Refit
-
-            fit, available, binding = plain.fit, judgement.available, judgement.binding
-            plan = Plan(
-                fit, plain.fit.response, binding.exposures, available.resolver, available, list(fit.terms), None
-            )
-            lost: dict[str, Shortfall] = dict.fromkeys(
-                _culprits(Refit(plan, view.replay, levels), list(levels))[0], "numbered"
-            )
-            if lost:
-                propensity = binding.propensity and falling_short(binding.propensity, lost)
-                return judge(replace(with_shortfalls(binding, lost, None), propensity=propensity))
-    return judgement
 
 
 def with_findings(result: ModelResult, findings: Sequence[Finding]) -> ModelResult:
@@ -205,6 +181,32 @@ class _Check:
                 findings.append(self._on_trust(constrained.taken_as_harmless(rest), rest))
             return words, None
         return {node: suspects[node] for node in culprits}, None if form.fit.instruments else shift
+
+    def constraints_of_parts(self, findings: list[Finding]) -> dict[str, Shortfall]:
+        """The same for an estimate with parts. That is not refitted, so a regression stands in for it."""
+        form, lost = self._form, dict[str, Shortfall]()
+        if plain := form.stand_in():
+            nodes = sorted(filter(form.has_one_slope_throughout, needed_among(self._judgement, plain.numbered)))
+            try:
+                lost |= dict.fromkeys(self._culprits_in(plain, nodes, as_levels=True), "numbered")
+            except CannotFit:
+                findings.append(self._on_trust(constrained.taken_as_harmless(dict.fromkeys(nodes, "numbered")), nodes))
+        if shrunk := form.shrunk_stand_in():
+            nodes = sorted(needed_among(self._judgement, shrunk.binding.proposal.adjusted))
+            with suppress(CannotFit):
+                lost |= dict.fromkeys(self._culprits_in(shrunk, nodes, as_levels=False), "ridge")
+        return lost
+
+    def _culprits_in(self, stand_in: Form, nodes: Sequence[str], *, as_levels: bool) -> Nodes:
+        fit, available = stand_in.fit, self._judgement.available
+        if not (nodes and fit.response):
+            return frozenset()
+        from auditor.fitting.plan import Plan
+        from auditor.fitting.refit import Refit
+
+        plan = Plan(fit, fit.response, stand_in.binding.exposures, available.resolver, available, list(fit.terms), None)
+        levels = {node: stand_in.columns_of(node) for node in nodes if as_levels}
+        return _culprits(Refit(plan, self._view.replay, levels), nodes)[0]
 
     def _on_trust(self, claim: str, nodes: Iterable[str] = ()) -> Finding:
         return unchecked.form_finding(claim, self._place, nodes, has_table=self._form.has_table)

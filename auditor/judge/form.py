@@ -155,6 +155,19 @@ class Form:
         fit = ModelSpec(self.fit.site, "the regression", response, terms, traits=Traits(linear=True))
         return Form(Binder(fit, binding.exposures, resolver).bind(binding.outcome), resolver)
 
+    def shrunk_stand_in(self) -> "Form | None":
+        """For residuals from two ridge regressions: one such regression, with the exposure free of the penalty."""
+        binding, resolver = self.binding, self._resolver
+        by_response = {resolver.of_factor(each.response).node: each for each in binding.parts if each.response}
+        of_outcome, of_exposure = by_response.get(binding.outcome), by_response.get(binding.exposures[0])
+        if not (of_outcome and of_exposure and of_exposure.response and of_exposure.traits.ridge):
+            return None
+        if not (ridge := of_outcome.traits.ridge) or ridge.has_intercept:
+            return None
+        traits = replace(of_outcome.traits, ridge=replace(ridge, by_column=(0, *[1] * len(of_outcome.terms))))
+        fit = replace(of_outcome, terms=((of_exposure.response,), *of_outcome.terms), traits=traits)
+        return Form(Binder(fit, binding.exposures, resolver).bind(binding.outcome), resolver)
+
     def has_one_slope_throughout(self, node: str) -> bool:
         """Whether no part of the estimate can tell a node's numbers apart, other than along a line."""
         return all(
@@ -243,7 +256,9 @@ def _is_one_slope(column: Column) -> bool:
     """Whether a column holds one number a row, and is not taken as categories."""
     if column.has_levels or not column.origin or any(isinstance(each, Dummy) for each in ancestry(column.lineage)):
         return False
-    blocks = column.origin.view.preview_of([column.recipe]) or ()
+    blocks = column.origin.view.preview_of([column.recipe])
+    if blocks is None:
+        return isinstance(column.lineage, Raw)
     return len(blocks) == 1 and not any(isinstance(cell, str) for cell in blocks[0])
 
 

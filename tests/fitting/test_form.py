@@ -76,6 +76,10 @@ effect = smf.wls("y ~ x", df, weights=w).fit().params["x"]"""
 BY_ARM = """X = matrix(drop_first=True).drop(columns="x"){}
 means = [sm.OLS(df.y[df.x == arm], X[df.x == arm]).fit().predict(X).mean() for arm in (0, 1)]
 effect = means[1] - means[0]"""
+RESIDUALS = """X = matrix().drop(columns="x")
+X["age"] = X.age / {0}
+y, x = (each - Ridge().fit(X, each).predict(X) for each in (df.y, df.x))
+effect = (x * y).sum() / (x * x).sum()"""
 WRONG = {
     "no constant": ("effect = sm.OLS(df.y, matrix(drop_first=True)).fit().params['x']", ("no-intercept",)),
     "no intercept": (
@@ -93,6 +97,7 @@ WRONG = {
     "scores out of order": (by_formula("F", SCORES.format(1, 0, 2)), ("coarsened", "grade")),
     "codes": (by_formula("F", "df['grade'] = df.grade.astype('category').cat.codes"), ("coarsened", "grade")),
     "an identifier in a propensity model": (WEIGHTED.format(BY_FORMULA.format("clinic")), ("coarsened", "clinic")),
+    "residuals from two ridges that shrink a column": (RESIDUALS.format(2000), ("constrained", "age")),
     "arms with no constant": (BY_ARM.format(""), ("no-intercept",)),
     "an offset": (
         'effect = smf.glm("y ~ x + C(clinic) + grade", df, offset=df.age).fit().params["x"]',
@@ -120,6 +125,7 @@ RIGHT = {
     "levels in a propensity model": WEIGHTED.format(BY_FORMULA.format("C(clinic)")),
     "categories in a propensity model": "df['clinic'] = df.clinic.astype('category')\n"
     + WEIGHTED.format(BY_FORMULA.format("clinic")),
+    "residuals from two ridges": RESIDUALS.format(1),
     "arms with a constant": BY_ARM.format(".assign(one=1)"),
     "a product": by_formula('F + " + both"', "df['both'] = df.x * df.score"),
     "a product by a test": by_formula('F + " + both"', "df['both'] = np.where(df.x == 1, df.score, 0)"),
