@@ -231,13 +231,15 @@ def test_gaps_in_a_column_that_the_dag_lacks(script, tables):
         f"df = df[['id', 'y', 'treat', 'age', 'site']].merge({RATINGS}, on='id')",
         "df['y'] = np.log(df.y - 20)",
         "df['age'] = df.age.sort_values().values",
+        "import statsmodels.api as sm; df = pd.get_dummies(df[['y', 'treat', 'age', 'site']], columns=['site']); "
+        "fit = sm.OLS(df.y.sort_values().values, df.drop(columns='y'))",
     ],
 )
 def test_without_a_table_the_step_is_named_as_unchecked(script, code):
     assert not script(code).passed
     model = script(f'df = pd.read_pickle("people.pkl")\n{code}')
     assert model.verdict == "valid"
-    assert [each.split(",")[0] for each in model.assumptions] == ["On line 5"]
+    assert {each.split(",")[0] for each in model.assumptions if "misplace no row" in each} == {"On line 5"}
 
 
 def test_without_a_table_a_branch_passes_only_if_both_ways_do(script):

@@ -1,6 +1,6 @@
 """Whether values land on the rows that they came from, as they do not after a stray sort or a reset index."""
 
-from auditor.model.lineage import ColumnState, Derived, Kind, Raw, Unknown, coarse
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Raw, Unknown, coarse
 from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.rows import ANY_COLUMN, incidental
 from auditor.readers.python.frames.state import FrameState
@@ -36,7 +36,14 @@ def placed(trace: ColumnState, values: FrameState, onto: FrameState, at: Call) -
     """A column of `values` once it is beside the rows of `onto`. Without a table, that step is named as unchecked."""
     if unknown := misplaced(values, onto, at):
         return trace._replace(lineage=Derived(Kind.FILLED, (trace.lineage, unknown)))
-    if (check := _check(values, onto, by_position=False)) and onto.origin and onto.origin.header is None:
-        unchecked = incidental(coarse([Raw(ANY_COLUMN, onto.origin)]), at, evidence=check)
-        return trace._replace(missing_when=(*trace.missing_when, unchecked))
-    return trace
+    return trace._replace(missing_when=(*trace.missing_when, *unchecked_placing(values, onto, at)))
+
+
+def unchecked_placing(
+    values: FrameState, onto: FrameState, at: Call, *, by_position: bool = False
+) -> tuple[Filter, ...]:
+    """Where values may be misplaced and there is no table, a step that the verdict names as taken on trust."""
+    check = _check(values, onto, by_position=by_position)
+    if check is None or onto.origin is None or onto.origin.header is not None:
+        return ()
+    return (incidental(coarse([Raw(ANY_COLUMN, onto.origin)]), at, evidence=check),)

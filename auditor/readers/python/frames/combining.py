@@ -18,7 +18,7 @@ from auditor.model.lineage import (
     unread_step,
 )
 from auditor.model.recipe import Step, step
-from auditor.readers.python.frames.alignment import misplaced, placed
+from auditor.readers.python.frames.alignment import misplaced, placed, unchecked_placing
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.elementwise import as_array, converted
 from auditor.readers.python.frames.frame import Frame, as_state, implicit, same_call, sourceless, stored
@@ -80,7 +80,8 @@ def _with_new_labels(state: FrameState, call: Call) -> RowState:
     if not isinstance(index, Frame):
         return replace(state.rows, labels=object())
     unknown = misplaced(state, index.state, call)
-    return replace(state.rows.passing([unread_step(unknown)] if unknown else []), labels=index.state.rows.labels)
+    doubts = [unread_step(unknown)] if unknown else unchecked_placing(state, index.state, call)
+    return replace(state.rows.passing(doubts), labels=index.state.rows.labels)
 
 
 def _simulated_frame(data: Value, names: Value, recipe: Step, call: Call) -> FrameState:
@@ -165,7 +166,9 @@ def side_by_side(states: list[FrameState], recipe: Step, call: Call, *, inner: b
         extra = tuple(each if inner else implicit(each) for each in state.rows.beyond(rows))
         if inner:
             rows = rows.passing([*extra, *_unmatched(state, states, recipe, call)])
-        unknown = misplaced(state, model, call, by_position=recipe.operation.startswith("numpy"))
+        by_position = recipe.operation.startswith("numpy")
+        unknown = misplaced(state, model, call, by_position)
+        extra += unchecked_placing(state, model, call, by_position=by_position)
         for name, trace in state.columns.items():
             trace = trace._replace(lineage=unknown) if unknown else trace
             is_taken = name is None or name in columns

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from auditor.model.lineage import Unknown, Unreadable, unread_step
 from auditor.model.recipe import blocked
 from auditor.model.spec import Column, ModelSpec, Role
-from auditor.readers.python.frames.alignment import misplaced
+from auditor.readers.python.frames.alignment import misplaced, unchecked_placing
 from auditor.readers.python.frames.frame import as_state
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
@@ -93,6 +93,8 @@ class Arguments:
         data, order = self.data, series.rows.order
         if data.response and order not in data.misplaced:
             data.misplaced[order] = misplaced(series, data.response, self.call, by_position=True)
+            unchecked = unchecked_placing(series, data.response, self.call, by_position=True)
+            column = replace(column, filters=(*column.filters, *unchecked))
         unknown = data.misplaced.get(order)
         return replace(column, unknown=unknown) if unknown and not column.unknown else column
 
