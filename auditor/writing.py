@@ -3,12 +3,13 @@
 import errno
 import os
 import shutil
-import tempfile
 from pathlib import Path
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """Put a new file at the path in one step. If it replaces one, it gets that one's permissions."""
+    import tempfile
+
     if path.exists() and not path.is_file():
         raise OSError(errno.EINVAL, "this is not a regular file")
     path.parent.mkdir(parents=True, exist_ok=True)

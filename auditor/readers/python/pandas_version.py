@@ -19,14 +19,12 @@ _PIN_FILES = (
 )
 _LARGEST_PIN_FILE = 20_000_000
 _CLAUSE = r"(?:[<>=!~^]{1,3}\s*)\d[\d.*]*"
-_PINS = re.compile(
-    r"""(?imx)
+_PINS = r"""(?imx)
       ^name\ =\ "pandas"\nversion\ =\ "(\d[\d.]*)                                  # a lock file in TOML
     | "pandas":\ \{[^{}]*"version":\ "(==\d[\d.]*)                                 # Pipfile.lock
     | ^pandas\s*=\s*(?:\{[^}\n]*?version\s*=\s*)?"([^"\n]*\d[^"\n]*)"              # Poetry and Pipfile
     | ^(?:[^\#\n]*?(?:[\s"']|::))?pandas(?:\[[^]\n]*\])?\s*\(?\s*(CLAUSE(?:\s*,\s*CLAUSE)*)  # pip and conda
     """.replace("CLAUSE", _CLAUSE)
-)
 
 
 @dataclass(eq=False)
@@ -73,7 +71,7 @@ def pinned_releases(folder: Path) -> tuple[int, ...]:
             text = read_text(path, "requirements", _LARGEST_PIN_FILE)
         except AuditError:
             continue
-        if "pandas" in text.lower() and (pins := ["".join(groups) for groups in _PINS.findall(text)]):
+        if "pandas" in text.lower() and (pins := ["".join(groups) for groups in re.findall(_PINS, text)]):
             return tuple(release for release in _RELEASES if any(_allows(pin, release) for pin in pins))
     return ()
 
