@@ -16,7 +16,7 @@ from auditor.judge.verdict import Judgement, needed_among
 from auditor.model.lineage import Raw, ancestry
 from auditor.model.spec import Column, ModelSpec, Role
 from auditor.results import Finding, ModelResult
-from auditor.rules import collinear_exposure, constrained, imputed_outcome, no_intercept, unchecked
+from auditor.rules import collinear_exposure, constrained, fit_selected, imputed_outcome, no_intercept, unchecked
 from auditor.rules.context import Shift, Shortfall
 
 if TYPE_CHECKING:
@@ -159,6 +159,9 @@ class _Check:
     def constraints(self, findings: list[Finding]) -> tuple[Mapping[str, Shortfall], Shift | None]:
         """The needed nodes that do not really enter. What cannot be checked is added to `findings`."""
         form, binding = self._form, self._form.binding
+        if any(each.code == fit_selected.RULE.code for each in self._judgement.result.findings):
+            # That finding has said all that there is to say of the penalty.
+            return {}, None
         needed = needed_among(self._judgement, form.numbered.union(form.constraints).difference(binding.exposures))
         held = {node: why for node, why in form.constraints.items() if node in needed or node in binding.exposures}
         levels = {node: form.columns_of(node) for node in sorted(needed & form.numbered)}
