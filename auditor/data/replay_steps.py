@@ -382,6 +382,12 @@ def if_possible(name: str, values: Any, **options: Any) -> Any:
 
 
 @_step()
+def has_objects_as_levels(values: Any) -> bool:
+    """Two levels are fitted alike as numbers, so they do not count."""
+    return bool(values.dtype == object and values.nunique() > 2)
+
+
+@_step()
 def has_gaps(values: Any) -> bool:
     return bool(np.any(pd.isna(values)))
 

@@ -86,6 +86,13 @@ RIGHT = {
     "doubly robust, with a poor score": PS.replace("age + site", "site")
     + M
     + "u, v = m1.predict(df), m0.predict(df)\neffect = (u - v + df.t * (df.y - u) / df.ps - (1 - df.t) * (df.y - v) / (1 - df.ps)).mean()",
+    "an X-learner": PS
+    + M
+    + ARMS
+    + 'df["d"] = np.where(df.t, df.y - m0.predict(df), m1.predict(df) - df.y)\nx1, x0 = (smf.ols("d ~ age + site", df[df.t == arm]).fit().predict(df) for arm in (1, 0))\neffect = (df.ps * x0 + (1 - df.ps) * x1).mean()',
+    "each site's share as its score": 'df["ps"] = df.groupby("site").t.transform("mean")\n'
+    + W
+    + WLS.replace("~ t", "~ t + age"),
     "only the exposure's residuals": RESIDUALS + 'effect = smf.ols("y ~ rt", df).fit().params["rt"]',
     "residuals through polyfit": RESIDUALS + "effect = np.polyfit(rt, ry, 1)[0]",
     "two stages": 'df["hat"] = smf.ols("t ~ z + age", df).fit().fittedvalues\neffect = smf.ols("y ~ hat + age", df).fit().params["hat"]',

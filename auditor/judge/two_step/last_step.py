@@ -29,7 +29,7 @@ class LastStep:
 
     def __init__(self, fit: ModelSpec, resolver: ColumnResolver, outcome: str | None) -> None:
         self.fit, self._resolver = fit, resolver
-        self.estimate = fit.summary and candidate(fit.summary, resolver, outcome)
+        self.estimate = candidate(fit.summary, resolver, outcome) if fit.summary else None
         in_fit = [*(column.lineage for column in fit.used), *(condition.test for condition in fit.filters)]
         self._lineages = fit.summary.lineages if fit.summary else in_fit
         self.scores = scores_in(map(resolver.of, self._lineages), resolver)

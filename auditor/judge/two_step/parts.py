@@ -9,11 +9,14 @@ from auditor.model.spec import Column, ModelSpec, Score
 
 
 def response_of(model: ModelSpec, resolver: ColumnResolver) -> str | None:
-    """The node that a model predicts, even if it is given that node's residuals."""
+    """The node that a model predicts, even if it is given that node's residuals or pseudo-outcomes."""
     if model.response is None:
         return None
     mapping = resolver.of_factor(model.response)
-    return mapping.node or (min(mapping.own_nodes) if len(mapping.own_nodes) == 1 else None)
+    nodes = (
+        mapping.own_nodes - resolver.exposures if mapping.predictions and len(mapping.own) > 1 else mapping.own_nodes
+    )
+    return mapping.node or (min(nodes) if len(nodes) == 1 else None)
 
 
 def scores_in(mappings: Iterable[ColumnMapping], resolver: ColumnResolver) -> list[Score]:

@@ -18,7 +18,7 @@ from auditor.data.made_up import EFFECT, MadeUpReplay, World
 from auditor.errors import CannotFit
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.two_step.parts import forms_comparison, response_of
-from auditor.model.lineage import Filter, Lineage, Raw
+from auditor.model.lineage import Filter, Lineage, Raw, ancestry
 from auditor.model.recipe import Step, step, steps_behind
 from auditor.model.snapshot import History, Snapshot, traced
 from auditor.model.spec import Column, ModelSpec, Score
@@ -197,13 +197,17 @@ class Probe:
 
     @cached_property
     def _table(self) -> Snapshot:
-        """The latest before any prediction or match, through which alone the estimate gets at its data."""
+        """The latest that holds no part of the estimate yet, and through which alone that gets at its data."""
         tables = list(_tables_behind(self._columns[0].history))
         starts = {table.origin.recipe for table in tables if table.origin}
         predictions = {score.recipe for score in self._scores}
+        question = {self._exposure, self._outcome}
+        mappings = {each: self._resolver.of(each) for column in self._columns for each in ancestry(column.lineage)}
+        mixtures = {each for each, mapping in mappings.items() if mapping.own_nodes & question and not mapping.base}
         for table in (each for each in tables if each.columns is not None and each.origin):
             before = steps_behind([table.recipe])
             is_late = any(each in predictions or each.operation.endswith(_MATCHING) for each in before)
+            is_late = is_late or any(column.lineage in mixtures for column in (table.columns or {}).values())
             is_bypassed = not (starts & before.keys()).isdisjoint(steps_behind(self._recipes, [table.recipe]))
             if not (is_late or is_bypassed):
                 return table

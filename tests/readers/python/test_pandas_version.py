@@ -73,6 +73,12 @@ OLDER = {
         "df['sex'] = df.sex.replace({'F': 1, 'M': 0})" + NUMBERS.format(", dtype=int") + MATRIX,
         "df['sex'] = df.sex.map({'F': 1, 'M': 0})" + NUMBERS.format(", dtype=int") + MATRIX,
     ),
+    "replace leaves objects": (
+        "3.0",
+        "df['region'] = df.region.replace({'east': 0, 'north': 1, 'west': 2})\nBASE = BASE.replace('C(region)', 'region')"
+        + FIT,
+        FIT,
+    ),
     "dummies are numbers": (
         "1.5",
         "df['sex'] = (df.sex == 'F') * 1" + NUMBERS.format("") + MATRIX,

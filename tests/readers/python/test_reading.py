@@ -194,6 +194,10 @@ effect = LinearRegression().fit(StandardScaler().fit_transform(X), y).coef_[0]""
         X = np.column_stack([df.training, powers, df.region == "north", df.region == "west", df.sex == "F"])
         effect = sm.OLS(df.wage.values, sm.add_constant(X)).fit().params[1]
     """,
+    "numpy's shorthand for columns": """
+        X = np.c_[df.training, df.age, df.tenure, df.region == "north", df.region == "west", df.sex == "F"]
+        effect = LinearRegression().fit(X, df.wage).coef_[0]
+    """,
     "pipeline": """
         columns = make_column_transformer(
             ("passthrough", ["training"]),

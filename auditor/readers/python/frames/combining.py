@@ -28,7 +28,7 @@ from auditor.readers.python.frames.rows import behind_match, incidental, row_num
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Opaque, Value, contents, is_plain
+from auditor.readers.python.interpreter.values import Library, Opaque, Value, contents, is_plain, names_in
 
 
 def _is_simulated(value: Value) -> bool:
@@ -278,6 +278,13 @@ def _column_stack(call: Call) -> Value:
             whole, recipe=step("blocks", dict(zip(whole.columns, blocks, strict=True)), site=call.site), positions=None
         )
     )
+
+
+@ops.item.register
+def _columns_side_by_side(library: Library, key: Value, at: Call) -> Value:
+    if library.name != "numpy.c_":
+        raise at.not_understood()
+    return at.run(Library("numpy.column_stack"), names_in(key))
 
 
 @listed_function("numpy.array", "numpy.asarray")

@@ -144,11 +144,19 @@ class FormulaReader:
             as_column(state, code, place),
             inputs=tuple(as_column(each, str(each.name), place) for each in used.values() or [state]),
             is_recoded=isinstance(value, Recoded),
+            categorical=self._is_held_as_objects(state),
         )
         column = self._arguments.beside_response(column, state)
         if isinstance(value, Offset):
             self._offsets.append(column)
         return column
+
+    def _is_held_as_objects(self, series: FrameState) -> bool:
+        """From pandas 3, numbers that `replace` put in place of words are objects, which a formula takes as levels."""
+        context = self._call.context
+        if not context.pandas.matters_at or context.pandas.is_before(3):
+            return False
+        return bool(context.view.peek(step("has_objects_as_levels", series.recipe)))
 
     def _resolver(self, tree: ast.expr, inputs: dict[str, FrameState]) -> Callable[[str], Value]:
         """What each name in one factor means. The table's columns that it reads are put in `inputs`."""
