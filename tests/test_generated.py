@@ -14,25 +14,6 @@ from support.generator.slips import SLIPS
 from support.paths import ROOT
 from threadpoolctl import threadpool_limits
 
-NOT_YET_HANDLED: set[str] = {
-    "collider_in_arm_models",
-    "cross_fitting",
-    "crude_difference_reported",
-    "crude_slope_reported",
-    "matching",
-    "one_weight_for_both_arms",
-    "partialling_out",
-    "scores_of_wrong_class",
-    "scores_on_other_rows",
-    "scores_rounded",
-    "scores_unused",
-    "t_learner",
-    "truncated_to_integers",
-    "two_stage",
-    "weights_capped_flat",
-    "weights_not_inverted",
-}
-"""Pieces that the auditor is known to get wrong. The quick run leaves out every script that has one."""
 
 
 @pytest.fixture(scope="module", autouse=True)

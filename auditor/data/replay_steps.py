@@ -372,6 +372,11 @@ def as_text(values: Any) -> Any:
     return values.astype(str).fillna("nan")
 
 
+@_step(row_wise=True)
+def nan_text_as_gaps(values: Any) -> Any:
+    return values.mask(values == "nan") if isinstance(values.dtype, pd.StringDtype) else values
+
+
 @_step()
 def if_possible(name: str, values: Any, **options: Any) -> Any:
     """A conversion with `errors="ignore"`, which pandas had before release 3."""

@@ -68,6 +68,17 @@ OLDER = {
         GAPS + "df['region'] = df.region.astype(str)" + FIT,
         GAPS + "df['region'] = df.region.fillna('nan')" + FIT,
     ),
+    "a gap as text, among dummies": (
+        "2.2",
+        GAPS
+        + "df['region'] = df.region.astype(str)\ndf['sex'] = (df.sex == 'F') * 1"
+        + NUMBERS.format(", dtype=int")
+        + MATRIX,
+        GAPS
+        + "df['region'] = df.region.fillna('nan')\ndf['sex'] = (df.sex == 'F') * 1"
+        + NUMBERS.format(", dtype=int")
+        + MATRIX,
+    ),
     "replace makes numbers": (
         "2.2",
         "df['sex'] = df.sex.replace({'F': 1, 'M': 0})" + NUMBERS.format(", dtype=int") + MATRIX,

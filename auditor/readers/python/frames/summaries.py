@@ -1,31 +1,26 @@
-"""Reductions: statistics of a column, sums across columns, and groups."""
+"""Reductions: statistics of a column, and sums across columns."""
 
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Unreadable, coarse
-from auditor.model.operations import operation
+from auditor.model.lineage import ColumnState, Derived, Kind, Unreadable
 from auditor.model.recipe import REDUCTIONS, Step, blocked, step
-from auditor.readers.python.frames.arguments import listed_call
 from auditor.readers.python.frames.frame import (
     Frame,
     Statistic,
-    as_state,
     for_replay,
     lineages,
     method,
     same_call,
     same_method,
 )
-from auditor.readers.python.frames.mapping import apply_function
-from auditor.readers.python.frames.older_pandas import modernised
-from auditor.readers.python.frames.rows import by_order, gaps_dropped, incidental, keep_rows, recounted, selection
-from auditor.readers.python.frames.state import FrameState, RowState
+from auditor.readers.python.frames.rows import keep_rows
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import unknown_fit
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place
-from auditor.readers.python.interpreter.values import MISSING, Function, Output, Value, contents, is_plain, names_in
+from auditor.readers.python.interpreter.values import MISSING, Output, Value, contents, is_plain
 
 _KEEPS_THE_TABLE = {
     "path",
@@ -39,7 +34,6 @@ _KEEPS_THE_TABLE = {
     "sheet_name",
 }
 _MAX_SUMMARISED = 200
-_WITHIN_GROUPS = {"shift", "diff", "cumsum", "cummax", "cummin", "pct_change", "rank", "ffill", "bfill"}
 
 
 def summary(state: FrameState, recipe: Step, call: Call, *, scalar: bool) -> Statistic:
@@ -197,222 +191,3 @@ def _unpacked_statistic(value: Statistic, position: int, at: Call) -> Value:
 @ops.any_element.register
 def _any_statistic(value: Statistic, at: Call) -> Value:
     return Statistic(blocked(at.site), value.sources)
-
-
-@dataclass(frozen=True, eq=False)
-class Groups:
-    """What `groupby` gives."""
-
-    state: FrameState
-    keys: dict[Hashable, ColumnState]
-    recipe: Step
-    as_index: bool
-    chosen: FrameState | None = None
-    """The column or columns picked after `groupby`."""
-    by_name: tuple[Hashable, ...] = ()
-    """The keys that are columns of the frame."""
-
-    @property
-    def key_lineages(self) -> tuple[Lineage, ...]:
-        return tuple(trace.lineage for trace in self.keys.values())
-
-    def values(self, at: Call) -> FrameState:
-        if self.chosen or self.state.series:
-            return self.chosen or self.state
-        whole = self.state.listed()
-        return whole.select([name for name in whole.columns if name not in self.keys], at.site)
-
-
-@method("groupby")
-def _groupby(state: FrameState, call: Call) -> Groups:
-    keys = {}
-    for key in names_in(call.get(0, "by")):
-        if isinstance(key, Frame):
-            keys[key.state.name] = key.state.only
-        elif not isinstance(key, str | int):
-            raise call.not_understood()
-        else:
-            keys[key] = state.rows.index.get(key) or state.column_state(key)
-    by_name = tuple(key for key in names_in(call.get(0, "by")) if key in keys and key not in state.rows.index)
-    return Groups(state, keys, same_method(state, call), call.get(None, "as_index", default=True), by_name=by_name)
-
-
-@ops.item.register
-def _choose(groups: Groups, key: Value, at: Call) -> Groups:
-    chosen = as_state(ops.item(Frame(groups.state), at.plain(key), at), at)
-    return replace(groups, chosen=chosen, recipe=step("operator.getitem", groups.recipe, key, site=at.site))
-
-
-@ops.attribute.register
-def _choose_by_attribute(groups: Groups, name: str, at: Call) -> Value:
-    return _choose(groups, name, at)
-
-
-@ops.any_element.register
-def _any_group(groups: Groups, at: Call) -> Value:
-    positions = blocked(at.site, f"the loop over {at.site.brief}")
-    positions = replace(positions, stand_in=step("one_group", groups.recipe, 0.5))
-    return Statistic(blocked(at.site)), Frame(_one_group(groups, positions, at))
-
-
-def _one_group(groups: Groups, positions: Step, at: Call) -> FrameState:
-    filters = [
-        Filter(Derived(Kind.EQUALS, (trace.lineage,)), f"one group of {name}", at.site)
-        for name, trace in groups.keys.items()
-    ]
-    return keep_rows(groups.chosen or groups.state, positions, filters, at)
-
-
-@ops.call_method.register
-def _group_method(groups: Groups, name: str, call: Call) -> Value:
-    call = modernised(replace(call, name=name), on_table=not (groups.chosen or groups.state).series)
-    values = groups.chosen or groups.state
-    if operation(f".groupby.{call.name}") is None:
-        return Frame(values.invalidated(call.unknown(call.not_understood().cause)))
-    return listed_call(
-        f".groupby.{call.name}",
-        lambda call: _applied(groups, call) if call.name == "apply" else Frame(_grouped(groups, call.name, call)),
-        call,
-        groups.state,
-    )
-
-
-def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
-    state, first = groups.state, call.raw(0, "func")
-    recipe = same_call(f".{name}", call, groups.recipe)
-    if name in ("head", "tail", "nth"):
-        positions = step("by_label", state.recipe, recipe, site=call.site)
-        kept = by_order(groups.chosen or state, positions, call)
-        # A large group loses more of its rows than a small one.
-        thinned = selection(
-            [coarse(())], state, positions, call, explicit=False, incidental=True, keys=groups.key_lineages
-        )
-        return replace(kept, rows=recounted(kept.rows, state, positions).passing(thinned))
-    if name == "get_group":
-        return _one_group(groups, step("by_label", state.recipe, recipe, site=call.site), call)
-    if name == "filter":
-        return _filter_groups(groups, first, call)
-    if name in ("cumcount", "ngroup"):
-        keys = groups.key_lineages if name == "ngroup" else state.rows.sort_keys
-        return state.then(recipe, columns={None: ColumnState(coarse(keys))}, series=True, unlisted=None)
-    if name == "transform" or name in _WITHIN_GROUPS:
-        values = groups.values(call)
-        if isinstance(first, Function):
-            values = apply_function(values, first, call.given(), whole_column=True)
-            recipe = blocked(call.site, stand_in=values.recipe)
-        columns = {}
-        for key, trace in values.columns.items():
-            only_fills = (
-                isinstance(first, Function) and isinstance(trace.lineage, Derived) and trace.lineage.kind is Kind.FILLED
-            )
-            columns[key] = ColumnState(
-                Derived(Kind.FILLED if only_fills else Kind.COARSE, (trace.lineage, *groups.key_lineages))
-            )
-        return values.then(recipe, columns=columns)
-    if name in REDUCTIONS or name in ("agg", "aggregate"):
-        return _aggregate(groups, name, recipe, call)
-    raise call.not_understood()
-
-
-def _applied(groups: Groups, call: Call) -> Statistic:
-    """The script's own function of each group. Two groups stand for all, as they are all for the arms of a trial."""
-
-    def of_group(place: float) -> Value:
-        positions = blocked(call.site, stand_in=step("one_group", groups.recipe, place))
-        return call.run(call.raw(0, "func"), Frame(_one_group(groups, positions, call)), *call.args[1:])
-
-    fits = len(call.context.fits)
-    # Any fit inside is of one group's rows.
-    low = call.evaluator.repeatedly(lambda: of_group(0.25), call.unknown())[0]
-    if not isinstance(low, Statistic) or len(call.context.fits) > fits:
-        raise call.not_understood()
-    both = combined(blocked(call.site), [low, high := of_group(0.75)])
-    values = step("by_group", groups.recipe, {0.25: low.recipe, 0.75: for_replay(high, call)})
-    recipe = blocked(call.site, stand_in=values)
-    return replace(both, recipe=recipe, sources=(*both.sources, *groups.key_lineages), scalar=False, per_column=False)
-
-
-@method("pivot_table")
-def _pivot_table(state: FrameState, call: Call) -> Value:
-    keys = [*call.names(None, "index"), *call.names(None, "columns")]
-    groups = _choose(_groupby(state, replace(call.given(keys), name="groupby")), call.text(0, "values"), call)
-    cells = ops.call_method(groups, call.text(3, "aggfunc", default="mean"), call.given())
-    if len(call.names(None, "columns")) != 1:
-        raise call.not_understood()
-    return ops.call_method(cells, "unstack", call.given())
-
-
-def _filter_groups(groups: Groups, test: Value, call: Call) -> FrameState:
-    verdict = call.run(test, Frame(groups.state))
-    if not isinstance(verdict, Statistic):
-        raise call.not_understood()
-    positions = blocked(call.site)
-    lineage = coarse((*verdict.sources, *groups.key_lineages))
-    return keep_rows(groups.state, positions, [Filter(lineage, call.site.brief, call.site)], call)
-
-
-def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameState:
-    """One row for each group. The keys identify its rows, as in a merge, and are no source of its values."""
-    state, how = groups.state, call.get(0, "func") if name.startswith("agg") else name
-    counts: list[Lineage] = []
-    averaged: list[Hashable] = []
-
-    def reduced(source: FrameState, column: Hashable, reduction: Value) -> ColumnState:
-        if not isinstance(reduction, str):
-            raise call.not_understood()
-        averaged.extend([column] if reduction in ("mean", "median", "first", "last") else [])
-        if reduction in ("first", "last"):
-            chosen = Derived(Kind.CHECK, (source.column_state(column).lineage,), call.site, keeps_unit=True)
-            return ColumnState(Derived(Kind.FILLED, (chosen, *state.rows.sort_keys)))
-        lineage = coarse(groups.key_lineages if reduction == "size" else [source.column_state(column).lineage])
-        counts.extend([lineage] if reduction in ("size", "count") else [])
-        return ColumnState(lineage)
-
-    series = False
-    columns: dict[Hashable, ColumnState]
-    if how == "size":
-        columns, series = {"size": reduced(state, None, how)}, True
-    elif isinstance(how, dict):
-        columns = {column: reduced(state, column, reduction) for column, reduction in how.items()}
-    elif how is None:
-        columns = {}
-        for new, entry in call.kwargs.items():
-            is_pair = isinstance(call.plain(entry), tuple) and len(entry) == 2
-            column, reduction = entry if is_pair else (groups.values(call).name, entry)
-            columns[new] = ColumnState(Named(new, reduced(state, column, reduction).lineage))
-    else:
-        values = groups.values(call)
-        columns, series = {column: reduced(values, column, how) for column in values.columns}, values.series
-    positions = step("group_positions", groups.recipe, how == "last")
-    # Each cell counts once however many rows it has, so a row's weight depends on the keys.
-    collapsed = incidental(
-        coarse(groups.key_lineages),
-        call,
-        presumed=True,
-        evidence=step("loses_rows", positions, state.recipe),
-        bypass={recipe: _ungrouped(groups, averaged, series=series)} if averaged == list(columns) else {},
-        applies_to=tuple(column.lineage for column in (*groups.keys.values(), *columns.values())),
-        counts=tuple(counts),
-        fix="fit the rows themselves, or weight each cell by its number of rows",
-    )
-    rows = RowState(
-        filters=state.rows.filters, index=groups.keys if groups.as_index else {}, is_grouped=groups.as_index
-    )
-    # A row with a gap in a key is in no group.
-    named_keys = {name: key for name, key in groups.keys.items() if name in groups.by_name}
-    gaps = gaps_dropped(state, named_keys if groups.recipe.kwargs.get("dropna", True) else {}, state, call, {})
-    lost = (replace(each, applies_to=collapsed.applies_to, incidental=True) for each in gaps)
-    rows = recounted(rows, state, positions).passing([collapsed, *lost])
-    if not groups.as_index:
-        columns, series = groups.keys | columns, False
-    return FrameState(columns, recipe, rows, state.origin, series=series, joined=((state, positions),))
-
-
-def _ungrouped(groups: Groups, names: list[Hashable], *, series: bool) -> Step:
-    """The rows themselves, in the shape of a table of their means."""
-    keys = list(groups.keys)
-    table = step("columns", groups.state.recipe, list(dict.fromkeys([*keys, *names])))
-    if not groups.as_index:
-        return table
-    table = step(".set_index", table, keys)
-    return step("column", table, names[0], None) if series else table

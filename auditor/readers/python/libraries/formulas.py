@@ -34,6 +34,8 @@ class Dialect:
     reserved: Mapping[str, Meaning] = field(default_factory=dict)
     """Terms that are options of the model."""
     group_roles: tuple[Role, ...] = ()
+    drops_nan_text: bool = False
+    """Whether the word "nan" is a gap to it."""
 
 
 @dataclass(eq=False)
@@ -151,6 +153,13 @@ class FormulaReader:
             self._offsets.append(column)
         return column
 
+    def _with_gaps(self, series: FrameState) -> FrameState:
+        """Before pandas 3, `astype(str)` spells a gap as "nan", which a formula may take for a gap again."""
+        pandas = self._call.context.pandas
+        if not (self._dialect.drops_nan_text and pandas.matters_at and pandas.is_before(3)):
+            return series
+        return series.then(step("nan_text_as_gaps", series.recipe, site=self._call.site), made_at=series.made_at)
+
     def _is_held_as_objects(self, series: FrameState) -> bool:
         """From pandas 3, numbers that `replace` put in place of words are objects, which a formula takes as levels."""
         context = self._call.context
@@ -167,7 +176,7 @@ class FormulaReader:
 
         def column(name: str) -> Frame:
             if name not in self._columns:
-                self._columns[name] = self._table.column(name, self._call.site)
+                self._columns[name] = self._with_gaps(self._table.column(name, self._call.site))
             inputs[name] = self._columns[name]
             return Frame(inputs[name])
 
@@ -339,7 +348,7 @@ _SHARED: dict[str, Value] = {
     **{name: Library(f"numpy.{name}") for name in ("log", "log10", "log2", "log1p", "exp", "sqrt")},
 }
 
-PATSY = Dialect(Grammar(adds_negatives=False), _SHARED)
+PATSY = Dialect(Grammar(adds_negatives=False), _SHARED, drops_nan_text=True)
 FORMULAIC = Dialect(
     Grammar(frozenset({"^", "%in%"})),
     {
