@@ -15,7 +15,6 @@ from support.paths import ROOT
 from threadpoolctl import threadpool_limits
 
 
-
 @pytest.fixture(scope="module", autouse=True)
 def one_thread():
     with threadpool_limits(1):
@@ -40,14 +39,10 @@ def misses(case):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_auditor_makes_no_fault(seed):
-    trials = {number: trial(case) for number, case in islice(matching_cases(seed, without=NOT_YET_HANDLED), 20)}
+    trials = {number: trial(case) for number, case in islice(matching_cases(seed), 20)}
     faults = {number: each.faults for number, each in trials.items() if each.faults}
     assert len(trials) == 20
     assert not faults, f"see one with: python benchmarks/generated.py --seed {seed} --case {min(faults)}"
-
-
-def test_the_pieces_not_yet_handled_exist(cases):
-    assert NOT_YET_HANDLED.issubset(piece for case in cases for piece in case.pieces)
 
 
 @pytest.mark.parametrize("piece", [*ESTIMATORS, *STEPS])

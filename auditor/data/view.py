@@ -116,7 +116,7 @@ class ReplayView:
         try:
             chunks = chunks_of(source)
             frame = chunks.spread(names, preview.rows_wanted(len(names)), preview.RUNS) if chunks else None
-            frame = self.peek(source.recipe) if frame is None else frame
+            frame = self.roughly(source.recipe) if frame is None else frame
         except AuditError:
             return {}
         if not hasattr(frame, "columns") or not frame.columns.is_unique:

@@ -20,6 +20,7 @@ from auditor.rules import collinear_exposure, constrained, fit_selected, imputed
 from auditor.rules.context import Shift, Shortfall
 
 if TYPE_CHECKING:
+    from auditor.fitting.plan import Plan
     from auditor.fitting.refit import Refit
 
 Judge = Callable[[Binding], Judgement]
@@ -117,7 +118,9 @@ class _Check:
             assert step.imputes_if is not None
             site, origins = step.site or self._form.fit.site, (each for each in ancestry(step) if isinstance(each, Raw))
             raw = next(origins, None)
-            has_gaps = raw.origin.shows(step.imputes_if) if raw and raw.origin.header is not None else None
+            has_gaps = None
+            if raw and raw.origin.header is not None:
+                (has_gaps,) = self._view.shows_each([step.imputes_if], raw.origin, on_more_rows=False)
             if has_gaps:
                 yield imputed_outcome.finding(site.place, outcome, site.brief)
                 return
@@ -205,24 +208,26 @@ class _Check:
         if not (nodes and fit.response):
             return frozenset()
         from auditor.fitting.plan import Plan
-        from auditor.fitting.refit import Refit
 
         plan = Plan(fit, fit.response, stand_in.binding.exposures, available.resolver, available, list(fit.terms), None)
         levels = {node: stand_in.columns_of(node) for node in nodes if as_levels}
-        return _culprits(Refit(plan, self._view.replay, levels), nodes)[0]
+        return _culprits(self._refit_of(plan, levels), nodes)[0]
 
     def _on_trust(self, claim: str, nodes: Iterable[str] = ()) -> Finding:
         return unchecked.form_finding(claim, self._place, nodes, has_table=self._form.has_table)
 
     def _refit(self, levels: Mapping[str, Sequence[Column]], *, reduced: bool = False) -> "Refit":
-        """On the script's own rows or, failing that, on rows that are close enough for a check."""
         if not self._form.has_table:
             raise CannotFit("there is no table.")
         from auditor.fitting.plan import plan_as_written
-        from auditor.fitting.refit import Refit
 
         plan = plan_as_written(self._judgement, self._judgement.available.resolver)
-        plan = plan.reduced_form() if reduced else plan
+        return self._refit_of(plan.reduced_form() if reduced else plan, levels)
+
+    def _refit_of(self, plan: "Plan", levels: Mapping[str, Sequence[Column]]) -> "Refit":
+        """On the script's own rows or, failing that, on rows that are close enough for a check."""
+        from auditor.fitting.refit import Refit
+
         with suppress(CannotFit):
             return Refit(plan, self._view.replay, levels)
         with suppress(CannotFit):

@@ -194,7 +194,7 @@ class _Script:
             raise _Declined(f"the fit on line {unclear.site.place.line} cannot be read, and may share the list")
         audited = {model.judgement.binding.fit for model in before if model.judgement}
         for old_fit, new_fit in zip(before[position].reading.models, after[position].reading.models, strict=False):
-            if old_fit not in audited and columns_of(old_fit) != columns_of(new_fit):
+            if not (old_fit in audited or old_fit.summary) and columns_of(old_fit) != columns_of(new_fit):
                 raise _Declined(
                     f"the list is shared with the fit on line {old_fit.site.place.line}, which is not audited"
                 )

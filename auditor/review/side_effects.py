@@ -21,7 +21,7 @@ def side_effect(before: Reading, after: Reading) -> str | None:
     program = Program(before.modules)
     literals = _edited_literals(program, before, after.source.text)
     for old, new in zip(before.models, after.models, strict=False):
-        if columns_of(old) == columns_of(new):
+        if old.summary or columns_of(old) == columns_of(new):
             continue
         calls = [node for site in old.sites for node in program.at(site)]
         added = [each for each in new.factors if not _reads(each) <= columns_of(old)]

@@ -103,6 +103,9 @@ RIGHT = {
 WRONG = {
     "scores never used": PS + ARMS + "effect = a.y.mean() - b.y.mean()",
     "means by arm": 'means = df.groupby("t").y.mean()\neffect = means.loc[1] - means.loc[0]',
+    "a crude difference after a sound fit": 'print(smf.ols("y ~ t + age + site", df).fit().params["t"])\n'
+    + ARMS
+    + "effect = a.y.mean() - b.y.mean()",
     "a fit that no one looks at": 'check = smf.ols("y ~ t + age + site", df).fit()\n'
     + ARMS
     + "effect = a.y.mean() - b.y.mean()",

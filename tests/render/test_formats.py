@@ -21,7 +21,7 @@ def rendered(study, command):
     Path("dag.dot").write_text(
         f'digraph {{ x [role=exposure]; y [role=outcome]; x -> {{"{NAME}" end}} -> y -> c; x -> c }}'
     )
-    code = f'sm.OLS(df.y, df[[\n  "x", "c",\n  "é" and "{NAME}", "end"]])  # audit: accept[collider] {REASON}'
+    code = f'sm.OLS(df.y, sm.add_constant(df[[\n  "x", "c",\n  "é" and "{NAME}", "end"]]))  # audit: accept[collider] {REASON}'
 
     def run(kind, above=""):
         study.write(above + code, FILE)

@@ -92,7 +92,7 @@ EXTREMES = {
     "an endless loop over a frame": lambda: (
         SMALL,
         fit(before="for i in range(10**9):\n    df = df.assign(**{f'c{i}': df.a + i})"),
-        2,
+        1,
     ),
     "a list that doubles": lambda: (SMALL, fit(before="z = [0]\nwhile True:\n    z += z"), 2),
     "deep brackets": lambda: (SMALL, fit(before="z = " + "[" * 50_000 + "]" * 50_000), 2),
@@ -102,7 +102,7 @@ EXTREMES = {
     "a merge that multiplies": lambda: (
         SMALL,
         fit("a", before="df['k'] = 1\nfor _ in range(5):\n    df = df.merge(df[['k']], on='k')"),
-        0,
+        2,
     ),
     "a regular expression that explodes": lambda: (SMALL, fit(before="import re\nz = re.match('(a+)+b', 'a' * 60)"), 1),
     "two thousand fits": lambda: (SMALL, START + 'for _ in range(2000):\n    smf.ols("y ~ x + a", df)', 0),

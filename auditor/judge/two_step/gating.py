@@ -66,11 +66,12 @@ def _is_crude(binding: Binding) -> bool:
 
 
 def _beside(binding: Binding, estimates: list[Binding], usage: Usage) -> Binding | Skipped:
-    """A crude difference describes the arms if the script also looks at a model of that outcome."""
+    """A crude difference describes the arms if the script goes on to look at a model of that outcome."""
     in_use = usage.consulted | usage.predicted
     for other in estimates if _is_crude(binding) else ():
         is_used = other.parts or other.fit.summary or other.fit.identity in in_use
-        if other.outcome == binding.outcome and is_used and not _is_crude(other):
+        is_later = other.fit.site.line >= binding.fit.site.line
+        if other.outcome == binding.outcome and is_used and is_later and not _is_crude(other):
             reason = f"a crude difference between the arms, which is no effect. See line {other.fit.site.place.line}"
             return Skipped(*binding.fit.site.place, reason)
     return binding

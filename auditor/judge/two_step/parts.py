@@ -36,7 +36,9 @@ def models_of(scores: Iterable[Score]) -> list[ModelSpec]:
 
 
 def is_arm(condition: Filter, resolver: ColumnResolver) -> bool:
-    """Whether a filter looks at the exposure alone."""
+    """Whether a filter looks at the exposure alone, and not merely for gaps in it."""
+    if condition.incidental:
+        return False
     mapping = resolver.of(condition.test)
     return bool(mapping.sources) and _only_exposures(mapping, resolver) and not mapping.predictions
 

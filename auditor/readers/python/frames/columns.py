@@ -2,10 +2,11 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
-from auditor.model.lineage import ColumnState, Dummy, Lineage, Unreadable, coarse, filled
+from auditor.model.lineage import ColumnState, Dummy, Lineage, Unreadable, ancestry, coarse, filled
 from auditor.model.recipe import Step
+from auditor.model.spec import Score
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.frame import Frame, as_state, method, same_call, same_method
 from auditor.readers.python.frames.indexing import assigned, relabelled
@@ -14,6 +15,9 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def _on_columns(call: Call, position: int | None = None) -> bool:
@@ -108,9 +112,22 @@ def _reindex(state: FrameState, call: Call) -> Value:
     return state if (labels := call.raw(0, "labels")) is None else choose_rows(state, labels, "loc", call)
 
 
+def _layout(recipe: Step, state: FrameState, call: Call) -> "pd.DataFrame | None":
+    """A frame with the columns that a step gives. Stand-ins will do, as for a query, if they make every column."""
+    view = call.context.view
+    real: pd.DataFrame | None = view.peek(recipe)
+    if real is not None or not state.origin or state.origin.header is None:
+        return real
+    if any(isinstance(each, Score) for column in state.columns.values() for each in ancestry(column.lineage)):
+        return None
+    rough = view.by_stand_ins(state.recipe)
+    is_whole = rough is not None and (state.series or list(rough.columns) == list(state.columns))
+    return view.by_stand_ins(recipe) if is_whole else None
+
+
 @method("select_dtypes")
 def _select_dtypes(state: FrameState, call: Call) -> Value:
-    chosen = call.context.view.peek(same_method(state.listed(), call))
+    chosen = _layout(same_method(state.listed(), call), state.listed(), call)
     if chosen is None:
         raise Unreadable("needs the columns' types, and the frame cannot be rebuilt")
     return state.select(chosen.columns, call.site)
@@ -153,7 +170,7 @@ def _get_dummies(call: Call) -> Value:
     state = as_state(call.raw(0, "data"), call).listed()
     recipe = same_call("pandas.get_dummies", call)
     expanded = [state.name] if state.series else call.names(None, "columns") or None
-    real = _dummies_made(state, recipe, call)
+    real = _layout(recipe, state, call)
     if real is not None and expanded is None:
         expanded = [name for name in state.columns if name not in real.columns]
     prefixes = _dummy_prefixes(state, expanded or [], call)
@@ -174,16 +191,6 @@ def _get_dummies(call: Call) -> Value:
             own, inner = ([dummy for dummy, owner in owners.items() if owner == name], _with_gaps_shown(state, name))
             columns |= {dummy: ColumnState(Dummy(inner, str(dummy), len(own) + dropped)) for dummy in own}
     return Frame(state.then(recipe, columns=columns, series=False, array=False, ragged=real is None))
-
-
-def _dummies_made(state: FrameState, recipe: Step, call: Call) -> Any:
-    """The real result, which shows the levels. A query's rows show them too, although they are not replayed."""
-    view, origin = call.context.view, state.origin
-    if not (origin and origin.recipe.stand_in and origin.header):
-        return view.peek(recipe)
-    given = view.by_stand_ins(state.recipe)
-    is_whole = given is not None and (state.series or list(given.columns) == list(state.columns))
-    return view.by_stand_ins(recipe) if is_whole else None
 
 
 def _with_gaps_shown(state: FrameState, name: Hashable) -> Lineage:
