@@ -3,6 +3,8 @@
 import csv
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from io import StringIO
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,8 +31,8 @@ def of_text_file(path: Path, separator: str, header: Sequence[str], names: Seque
     """Some columns of a file whose first line is this header."""
     rows: list[list[str]] = []
     with suppress(OSError, csv.Error):
-        lines = _spread_lines(path, rows_wanted(len(header)))
-        rows += (row for row in csv.reader(lines, delimiter=separator) if len(row) == len(header))
+        text = b"".join(_runs_of_lines(path, rows_wanted(len(header)))).decode(errors="replace")
+        rows += (row for row in csv.reader(StringIO(text), delimiter=separator) if len(row) == len(header))
     positions = {name: position for position, name in enumerate(header)}
     return {name: _cells([row[positions[name]] for row in rows]) for name in names}
 
@@ -50,20 +52,22 @@ def of_frame(frame: "pd.DataFrame") -> list[list[Cell]]:
     ]
 
 
-def _spread_lines(path: Path, count: int) -> Iterator[str]:
+def _runs_of_lines(path: Path, count: int) -> Iterator[bytes]:
     size = path.stat().st_size
     with path.open("rb") as file:
-        lines = iter(lambda: file.readline(_LONGEST_LINE), b"")
+        lines = iter(partial(file.readline, _LONGEST_LINE), b"")
         for start in (size * run // RUNS for run in range(RUNS)):
             if start >= file.tell():
                 file.seek(start)
                 # The header, or the rest of a line.
                 file.readline(_LONGEST_LINE)
-            yield from (line.decode(errors="replace") for line in islice(lines, count // RUNS))
+            yield b"".join(islice(lines, count // RUNS))
 
 
 def _cells(texts: list[str]) -> list[Cell]:
     try:
+        if _GAPS.isdisjoint(texts):
+            return list(map(float, texts))
         return [None if text in _GAPS else float(text) for text in texts]
     except ValueError:
         return [None if text in _GAPS else text for text in texts]
