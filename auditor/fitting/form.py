@@ -133,6 +133,7 @@ class _Check:
             yield no_intercept.part_finding(part.site.place, has_formula=part.has_formula)
         if self._form.second_stage_lacks_constant:
             yield no_intercept.finding(self._place, None, has_formula=self._form.fit.has_formula)
+            return
         if not self._form.may_lack_constant:
             return
         try:
@@ -167,6 +168,8 @@ class _Check:
             return {}, None
         needed = needed_among(self._judgement, form.numbered.union(form.constraints).difference(binding.exposures))
         held = {node: why for node, why in form.constraints.items() if node in needed or node in binding.exposures}
+        if form.penalised_stand_in:
+            held = {node: why for node, why in held.items() if why != "ridge"}
         levels = {node: form.columns_of(node) for node in sorted(needed & form.numbered)}
         suspects: dict[str, Shortfall] = {**held, **dict.fromkeys(levels, "numbered")}
         if not suspects:
@@ -201,7 +204,24 @@ class _Check:
             nodes = sorted(needed_among(self._judgement, shrunk.binding.proposal.adjusted))
             with suppress(CannotFit):
                 lost |= dict.fromkeys(self._culprits_in(shrunk, nodes, as_levels=False), "ridge")
+        elif form.penalised_stand_in:
+            lost |= dict.fromkeys(self._shrunk_in(*form.penalised_stand_in, findings), "ridge")
         return lost
+
+    def _shrunk_in(self, stand_in: Form, shrunk: Nodes, findings: list[Finding]) -> Nodes:
+        """The covariates that a penalty holds back. What it does to the exposure is added to `findings`."""
+        exposures = stand_in.binding.exposures
+        if any(each.code == fit_selected.RULE.code for each in self._judgement.result.findings):
+            return frozenset()
+        nodes = sorted(needed_among(self._judgement, shrunk.difference(exposures)) | shrunk.intersection(exposures))
+        try:
+            culprits = self._culprits_in(stand_in, nodes, as_levels=False)
+        except CannotFit:
+            findings.append(self._on_trust(constrained.taken_as_harmless(dict.fromkeys(nodes, "ridge")), nodes))
+            return frozenset()
+        if not culprits.isdisjoint(exposures):
+            findings.append(constrained.exposure_finding(self._place, exposures, None))
+        return culprits.difference(exposures)
 
     def _culprits_in(self, stand_in: Form, nodes: Sequence[str], *, as_levels: bool) -> Nodes:
         fit, available = stand_in.fit, self._judgement.available

@@ -11,6 +11,7 @@ from auditor.judge import screens
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binder, Binding, falling_short
 from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.two_step.parts import response_of
 from auditor.model.lineage import Derived, Dummy, Lineage, Raw, ancestry
 from auditor.model.sources import Cell, DataSource
 from auditor.model.spec import Column, ModelSpec, Role, Traits
@@ -129,12 +130,18 @@ class Form:
 
     @property
     def second_stage_lacks_constant(self) -> bool:
-        """Whether the fit is on a first stage's predictions, which are never centred, and has no constant."""
+        """Whether a fit has no constant beside a first stage's predictions, or beside all strata but one."""
         fit, mapping = self.fit, self._resolver.of_factor
-        if not (self.binding.parts and self.binding.proposal.instruments and _shows_no_constant(fit)) or fit.summary:
+        if not (self.binding.parts and _shows_no_constant(fit)) or fit.summary:
+            return False
+        # Neither of those is ever centred.
+        predicted = [column.lineage for column in fit.factors if mapping(column).predictions]
+        lacks_stratum = predicted and all(isinstance(each, Dummy) and not each.spare for each in predicted)
+        if not (self.binding.proposal.instruments or lacks_stratum):
             return False
         origin = fit.response and fit.response.origin
-        others = [column.recipe for column in fit.factors if not mapping(column).predictions]
+        exposure = () if self.has_every_dummy else self._exposure_columns
+        others = [each.recipe for each in fit.factors if not (mapping(each).predictions or each in exposure)]
         columns = origin.view.preview_of(others) if origin and others else ()
         return columns is not None and not screens.spans_constant(columns)
 
@@ -167,6 +174,34 @@ class Form:
         traits = replace(of_outcome.traits, ridge=replace(ridge, by_column=(0, *[1] * len(of_outcome.terms))))
         fit = replace(of_outcome, terms=((of_exposure.response,), *of_outcome.terms), traits=traits)
         return Form(Binder(fit, binding.exposures, resolver).bind(binding.outcome), resolver)
+
+    @cached_property
+    def penalised_stand_in(self) -> "tuple[Form, Nodes] | None":
+        """`stand_in` under the penalty of the last fit or of each arm's model, with the nodes that this shrinks."""
+        binding, resolver, arms = self.binding, self._resolver, self._arms
+        model = arms[0] if arms else self.fit
+        held = (node for node, why in self.constraints.items() if why == "ridge")
+        shrunk = binding.proposal.adjusted if arms else frozenset(held)
+        if not ((ridge := model.traits.ridge) and shrunk and (plain := self.stand_in())):
+            return None
+        # The arms share the rows, and each has the whole penalty.
+        shares = len(arms) if arms and not ridge.per_row else 1
+
+        def strength(column: Column) -> float:
+            node = resolver.of_factor(column).node
+            fitted = [each for each in model.factors if resolver.of_factor(each).node == node]
+            return shares * _variance_ratio(column, fitted) if node in shrunk else 0
+
+        by_column = tuple(strength(column) for (column,) in plain.fit.terms)
+        traits = replace(plain.fit.traits, ridge=replace(ridge, by_column=by_column, has_intercept=False))
+        return Form(replace(plain.binding, fit=replace(plain.fit, traits=traits)), resolver), shrunk
+
+    @property
+    def _arms(self) -> Sequence[ModelSpec]:
+        """The arms' models, unless a model of the exposure makes up for what they miss."""
+        parts, outcome = self.binding.parts, self.binding.outcome
+        are_arms = all(response_of(each, self._resolver) == outcome and not each.traits.penalised for each in parts)
+        return parts if self.fit.summary and len(parts) > 1 and are_arms else ()
 
     def has_one_slope_throughout(self, node: str) -> bool:
         """Whether no part of the estimate can tell a node's numbers apart, other than along a line."""
@@ -250,6 +285,15 @@ def _shows_no_constant(fit: ModelSpec) -> bool:
     if fit.intercept or any(all(column.has_levels for column in term) for term in fit.terms):
         return False
     return not any(column.name.lower() in _CONSTANTS and not _raws(column) for column in fit.factors)
+
+
+def _variance_ratio(loaded: Column, fitted: Sequence[Column]) -> float:
+    """How much harder a penalty bears on a column for having been rescaled. 1 where that cannot be seen."""
+    if len(fitted) != 1 or not loaded.origin:
+        return 1
+    previews = (loaded.origin.view.preview_of([each.recipe]) or () for each in (loaded, *fitted))
+    before, after = (screens.variance(columns[0]) if len(columns) == 1 else 0 for columns in previews)
+    return before / after if before and after else 1
 
 
 def _is_one_slope(column: Column) -> bool:

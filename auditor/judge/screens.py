@@ -33,6 +33,13 @@ def has_whole_numbers(cells: Cells) -> bool:
     return all(cell is None or (isinstance(cell, float) and cell.is_integer()) for cell in set(cells))
 
 
+def variance(cells: Cells) -> float:
+    """Of the finite numbers among the cells, or 0 if there are none."""
+    numbers = [cell for cell in cells if isinstance(cell, float) and isfinite(cell)]
+    mean = fsum(numbers) / max(len(numbers), 1)
+    return fsum((number - mean) ** 2 for number in numbers) / max(len(numbers), 1)
+
+
 def jumps_between_numbers(numbers: Cells, response: Cells) -> bool:
     """Whether the response's mean at a number lies off the line between its neighbours' means.
 

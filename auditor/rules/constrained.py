@@ -37,9 +37,11 @@ def _check(context: RuleContext) -> Iterator[Finding]:
             yield RULE.finding(context, [node], message, fix.format(node), fault.path)
 
 
-def exposure_finding(place: Place, exposures: Sequence[str], shift: Shift) -> Finding:
+def exposure_finding(place: Place, exposures: Sequence[str], shift: Shift | None) -> Finding:
     """For a penalty that shrinks the effect itself."""
-    message = f"the penalty shrinks the coefficient of {listed(exposures)}{shift.in_words('without it')}"
+    message = (
+        f"the penalty shrinks the coefficient of {listed(exposures)}{shift.in_words('without it') if shift else ''}"
+    )
     return RULE.finding_at(place, exposures, message, "fit without the penalty")
 
 

@@ -80,7 +80,23 @@ RESIDUALS = """X = matrix().drop(columns="x")
 X["age"] = X.age / {0}
 y, x = (each - Ridge().fit(X, each).predict(X) for each in (df.y, df.x))
 effect = (x * y).sum() / (x * x).sum()"""
+RIDGE_BY_ARM = """X = matrix().drop(columns="x")
+X["age"] = X.age / {0}
+means = [Ridge().fit(X[df.x == arm], df.y[df.x == arm]).predict(X).mean() for arm in (0, 1)]
+effect = means[1] - means[0]"""
+SCORE = f"df['p'] = {BY_FORMULA.format('C(clinic)')}\n"
+WEIGHTED_RIDGE = (
+    SCORE + "w = df.x * (1 - df.p) + (1 - df.x) * df.p\neffect = Ridge({}).fit(df[['x']], df.y, w).coef_[0]"
+)
+STRATA = (
+    SCORE
+    + "df['s'] = pd.qcut(df.p, 5, labels=False)\nX = pd.get_dummies(df[['x', 's']], columns=['s'], drop_first={})\n"
+    "effect = LinearRegression(fit_intercept=False).fit(X, df.y).coef_[0]"
+)
 WRONG = {
+    "a ridge in each arm that shrinks a column": (RIDGE_BY_ARM.format(2000), ("constrained", "age")),
+    "a heavy ridge on weighted rows": (WEIGHTED_RIDGE.format(3000), ("constrained", "x")),
+    "all strata but one, and no intercept": (STRATA.format(True), ("no-intercept",)),
     "no constant": ("effect = sm.OLS(df.y, matrix(drop_first=True)).fit().params['x']", ("no-intercept",)),
     "no intercept": (
         "effect = LinearRegression(fit_intercept=False).fit(matrix(drop_first=True), df.y).coef_[0]",
@@ -113,6 +129,8 @@ WRONG = {
     ),
 }
 RIGHT = {
+    "a light ridge in each arm": RIDGE_BY_ARM.format(1),
+    "a light ridge on weighted rows": WEIGHTED_RIDGE.format(0.1),
     "dummies that span a constant": "effect = sm.OLS(df.y, matrix()).fit().params['x']",
     "a column of ones": "effect = sm.OLS(df.y, matrix(drop_first=True).assign(one=1)).fit().params['x']",
     "centred columns": "X = matrix(drop_first=True)\neffect = sm.OLS(df.y, X - X.mean()).fit().params['x']",
