@@ -121,7 +121,7 @@ def _layout(recipe: Step, state: FrameState, call: Call) -> "pd.DataFrame | None
     if any(isinstance(each, Score) for column in state.columns.values() for each in ancestry(column.lineage)):
         return None
     rough = view.by_stand_ins(state.recipe)
-    is_whole = rough is not None and (state.series or list(rough.columns) == list(state.columns))
+    is_whole = rough is not None and (state.series or list(getattr(rough, "columns", ())) == list(state.columns))
     return view.by_stand_ins(recipe) if is_whole else None
 
 
