@@ -111,6 +111,8 @@ class _Check:
     def __init__(self, form: Form, judgement: Judgement, view: ReplayView) -> None:
         self._form, self._judgement, self._view = form, judgement, view
         self._place = form.fit.site.place
+        # That finding says all that there is to say of a penalty.
+        self._is_fit_selected = any(each.code == fit_selected.RULE.code for each in judgement.result.findings)
 
     def outcome(self) -> Iterator[Finding]:
         outcome = self._judgement.binding.outcome
@@ -131,7 +133,7 @@ class _Check:
     def constant(self) -> Iterator[Finding]:
         for part in self._form.parts_without_constant():
             yield no_intercept.part_finding(part.site.place, has_formula=part.has_formula)
-        if self._form.second_stage_lacks_constant:
+        if self._form.lacks_constant_beside_scores:
             yield no_intercept.finding(self._place, None, has_formula=self._form.fit.has_formula)
             return
         if not self._form.may_lack_constant:
@@ -163,13 +165,13 @@ class _Check:
     def constraints(self, findings: list[Finding]) -> tuple[Mapping[str, Shortfall], Shift | None]:
         """The needed nodes that do not really enter. What cannot be checked is added to `findings`."""
         form, binding = self._form, self._form.binding
-        if any(each.code == fit_selected.RULE.code for each in self._judgement.result.findings):
-            # That finding has said all that there is to say of the penalty.
+        if self._is_fit_selected:
             return {}, None
         needed = needed_among(self._judgement, form.numbered.union(form.constraints).difference(binding.exposures))
         held = {node: why for node, why in form.constraints.items() if node in needed or node in binding.exposures}
-        if form.penalised_stand_in:
-            held = {node: why for node, why in held.items() if why != "ridge"}
+        if form.under_ridge and form.stand_in:
+            # `constraints_of_parts` checks these.
+            held = {node: why for node, why in held.items() if node not in form.under_ridge}
         levels = {node: form.columns_of(node) for node in sorted(needed & form.numbered)}
         suspects: dict[str, Shortfall] = {**held, **dict.fromkeys(levels, "numbered")}
         if not suspects:
@@ -194,25 +196,19 @@ class _Check:
     def constraints_of_parts(self, findings: list[Finding]) -> dict[str, Shortfall]:
         """The same for an estimate with parts. That is not refitted, so a regression stands in for it."""
         form, lost = self._form, dict[str, Shortfall]()
-        if plain := form.stand_in():
+        if plain := form.stand_in:
             nodes = sorted(filter(form.has_one_slope_throughout, needed_among(self._judgement, plain.numbered)))
             try:
                 lost |= dict.fromkeys(self._culprits_in(plain, nodes, as_levels=True), "numbered")
             except CannotFit:
                 findings.append(self._on_trust(constrained.taken_as_harmless(dict.fromkeys(nodes, "numbered")), nodes))
-        if shrunk := form.shrunk_stand_in():
-            nodes = sorted(needed_among(self._judgement, shrunk.binding.proposal.adjusted))
-            with suppress(CannotFit):
-                lost |= dict.fromkeys(self._culprits_in(shrunk, nodes, as_levels=False), "ridge")
-        elif form.penalised_stand_in:
-            lost |= dict.fromkeys(self._shrunk_in(*form.penalised_stand_in, findings), "ridge")
+        for stand_in, shrunk in () if self._is_fit_selected else form.penalised_stand_ins():
+            lost |= dict.fromkeys(self._shrunk_in(stand_in, shrunk, findings), "ridge")
         return lost
 
     def _shrunk_in(self, stand_in: Form, shrunk: Nodes, findings: list[Finding]) -> Nodes:
         """The covariates that a penalty holds back. What it does to the exposure is added to `findings`."""
         exposures = stand_in.binding.exposures
-        if any(each.code == fit_selected.RULE.code for each in self._judgement.result.findings):
-            return frozenset()
         nodes = sorted(needed_among(self._judgement, shrunk.difference(exposures)) | shrunk.intersection(exposures))
         try:
             culprits = self._culprits_in(stand_in, nodes, as_levels=False)

@@ -129,7 +129,7 @@ class Form:
                 yield part
 
     @property
-    def second_stage_lacks_constant(self) -> bool:
+    def lacks_constant_beside_scores(self) -> bool:
         """Whether a fit has no constant beside a first stage's predictions, or beside all strata but one."""
         fit, mapping = self.fit, self._resolver.of_factor
         if not (self.binding.parts and _shows_no_constant(fit)) or fit.summary:
@@ -145,6 +145,7 @@ class Form:
         columns = origin.view.preview_of(others) if origin and others else ()
         return columns is not None and not screens.spans_constant(columns)
 
+    @cached_property
     def stand_in(self) -> "Form | None":
         """For an estimate with parts: a plain regression on all that they adjust for, on the table as loaded."""
         binding, resolver = self.binding, self._resolver
@@ -162,7 +163,28 @@ class Form:
         fit = ModelSpec(self.fit.site, "the regression", response, terms, traits=Traits(linear=True))
         return Form(Binder(fit, binding.exposures, resolver).bind(binding.outcome), resolver)
 
-    def shrunk_stand_in(self) -> "Form | None":
+    def penalised_stand_ins(self) -> "Iterator[tuple[Form, Nodes]]":
+        """For each ridge penalty in an estimate with parts: a regression under it, and the nodes that it shrinks."""
+        if partialled := self._partialling_stand_in():
+            yield partialled, partialled.binding.proposal.adjusted
+        if not (plain := self.stand_in):
+            return
+        if self.fit.traits.ridge and (held := frozenset(self.under_ridge)):
+            yield plain._under_penalty_of(self.fit, held, shares=1), held
+        adjusted, arms = self.binding.proposal.adjusted, self._arms
+        for arm in {each.traits.ridge: each for each in arms if each.traits.ridge and adjusted}.values():
+            yield plain._under_penalty_of(arm, adjusted, shares=len(arms)), adjusted
+
+    @property
+    def under_ridge(self) -> list[str]:
+        """The nodes, and the exposures, that the fit's own ridge penalty shrinks."""
+        fit = self.fit
+        if fit.traits.ridge and fit.traits.linear and not (self.is_linear or fit.summary):
+            # On residuals, the covariates have been taken out already.
+            return list(self.binding.exposures)
+        return [node for node, why in self.constraints.items() if why == "ridge"]
+
+    def _partialling_stand_in(self) -> "Form | None":
         """For residuals from two ridge regressions: one such regression, with the exposure free of the penalty."""
         binding, resolver = self.binding, self._resolver
         by_response = {resolver.of_factor(each.response).node: each for each in binding.parts if each.response}
@@ -175,26 +197,19 @@ class Form:
         fit = replace(of_outcome, terms=((of_exposure.response,), *of_outcome.terms), traits=traits)
         return Form(Binder(fit, binding.exposures, resolver).bind(binding.outcome), resolver)
 
-    @cached_property
-    def penalised_stand_in(self) -> "tuple[Form, Nodes] | None":
-        """`stand_in` under the penalty of the last fit or of each arm's model, with the nodes that this shrinks."""
-        binding, resolver, arms = self.binding, self._resolver, self._arms
-        model = arms[0] if arms else self.fit
-        held = (node for node, why in self.constraints.items() if why == "ridge")
-        shrunk = binding.proposal.adjusted if arms else frozenset(held)
-        if not ((ridge := model.traits.ridge) and shrunk and (plain := self.stand_in())):
-            return None
-        # The arms share the rows, and each has the whole penalty.
-        shares = len(arms) if arms and not ridge.per_row else 1
+    def _under_penalty_of(self, model: ModelSpec, shrunk: Nodes, shares: int) -> "Form":
+        """This regression under the ridge of `model`, one of `shares` models that split the rows between them."""
+        resolver, ridge = self._resolver, model.traits.ridge
+        assert ridge is not None
 
         def strength(column: Column) -> float:
             node = resolver.of_factor(column).node
             fitted = [each for each in model.factors if resolver.of_factor(each).node == node]
-            return shares * _variance_ratio(column, fitted) if node in shrunk else 0
+            return (1 if ridge.per_row else shares) * _variance_ratio(column, fitted) if node in shrunk else 0
 
-        by_column = tuple(strength(column) for (column,) in plain.fit.terms)
-        traits = replace(plain.fit.traits, ridge=replace(ridge, by_column=by_column, has_intercept=False))
-        return Form(replace(plain.binding, fit=replace(plain.fit, traits=traits)), resolver), shrunk
+        by_column = tuple(strength(column) for (column,) in self.fit.terms)
+        traits = replace(self.fit.traits, ridge=replace(ridge, by_column=by_column, has_intercept=False))
+        return Form(replace(self.binding, fit=replace(self.fit, traits=traits)), resolver)
 
     @property
     def _arms(self) -> Sequence[ModelSpec]:

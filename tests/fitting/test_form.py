@@ -95,6 +95,14 @@ STRATA = (
 )
 WRONG = {
     "a ridge in each arm that shrinks a column": (RIDGE_BY_ARM.format(2000), ("constrained", "age")),
+    "a ridge in the second arm alone": (
+        RIDGE_BY_ARM.format(2000).replace("Ridge()", "(Ridge() if arm else LinearRegression())"),
+        ("constrained", "age"),
+    ),
+    "a heavy ridge on residuals from two light ones": (
+        RESIDUALS.format(1).replace("(x * y).sum() / (x * x).sum()", "Ridge(3000).fit(x.to_frame(), y).coef_[0]"),
+        ("constrained", "x"),
+    ),
     "a heavy ridge on weighted rows": (WEIGHTED_RIDGE.format(3000), ("constrained", "x")),
     "all strata but one, and no intercept": (STRATA.format(True), ("no-intercept",)),
     "no constant": ("effect = sm.OLS(df.y, matrix(drop_first=True)).fit().params['x']", ("no-intercept",)),

@@ -39,6 +39,7 @@ SAME_NUMBER = {
     "no implied intercept": PANEL + 'fitted = lm.PooledOLS.from_formula("y ~ x + a", panel).fit()',
     "caret is a power": PANEL + 'fitted = lm.IV2SLS.from_formula("y ~ 1 + x + (a + b)^2", df).fit()',
 }  # fmt: skip
+WITHOUT_INTERCEPT = {SAME_NUMBER["no intercept"], SAME_NUMBER["no implied intercept"]}
 
 
 @pytest.mark.parametrize("code", SAME_NUMBER.values(), ids=SAME_NUMBER)
@@ -46,7 +47,8 @@ def test_the_refit_gives_the_scripts_own_coefficient(trial, code):
     model, real = trial.model(code), trial.execute(code)["fitted"]
     coefficients, rows = (real.coef(), real._N) if hasattr(real, "coef") else (real.params, real.nobs)
     (name,) = [name for name in coefficients.index if "x" in name]
-    assert model.verdict == "valid", model.findings
+    errors = {finding.code for finding in model.findings if finding.fails}
+    assert errors == ({"no-intercept"} if code in WITHOUT_INTERCEPT else set())
     assert (model.fit.as_written.coefficient, model.fit.as_written.n) == approx((coefficients[name], rows), rel=1e-5)
 
 
