@@ -20,6 +20,7 @@ from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.directives import Directive, directives
 from auditor.judge.graph_analysis import GraphAnalysis
 from auditor.judge.question import ColumnMatcher, exposures_of, no_outcome, outcome_of
+from auditor.judge.replicates import ON_ALL_ROWS, in_place_of_resamples
 from auditor.judge.select_fits import no_fit, select_fits
 from auditor.judge.two_step.estimates import with_estimates
 from auditor.judge.verdict import Judgement, in_doubt, judge, unknown
@@ -294,12 +295,16 @@ class _Run:
             from auditor.fitting.numbers import with_numbers
 
             recode_recommended(judgement, reading.data)
-            result = with_numbers(result, judgement, self.resolver, reading.data.replay, request)
+            replay = reading.data.replay
+            if all_rows := in_place_of_resamples(judgement.binding.fit, reading.usage):
+                replay = replay.changed(all_rows)
+                result = replace(result, assumptions=(*result.assumptions, ON_ALL_ROWS))
+            result = with_numbers(result, judgement, self.resolver, replay, request)
             if not request.methods:
                 return result
             from auditor.estimators.shared.running import with_methods
 
-            return with_methods(result, judgement, self.resolver, reading.data.replay, request, self.population)
+            return with_methods(result, judgement, self.resolver, replay, request, self.population)
         except CannotFit as problem:
             if isinstance(problem, Collinear) and result.fit is None and judgement.binding.fit.traits.linear:
                 return replace(with_collinearity(result, judgement), fit_skipped=problem.message)

@@ -8,6 +8,7 @@ from auditor.judge.binding import Binder, Binding, exposures_in
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver
 from auditor.judge.directives import Directive
 from auditor.judge.form import imputations_of
+from auditor.judge.replicates import without_repeats
 from auditor.judge.two_step.gating import gating
 from auditor.judge.two_step.last_step import LastStep
 from auditor.judge.two_step.parts import is_arm, models_of
@@ -34,7 +35,7 @@ def select_fits(
         entry = _skip_comment(fit, directives) or _sort(plain, resolver, outcome, only_outcome)
         decided[fit] = _with_parts(step, entry, resolver) if isinstance(entry, Binding) else entry
     feeds = {model.identity: fit for fit, step in steps.items() for model in _parts_of(step, decided[fit])}
-    yield from gating(decided, feeds, usage, resolver)
+    yield from without_repeats(list(gating(decided, feeds, usage, resolver)), usage.replicates)
 
 
 def _with_parts(step: LastStep, binding: Binding, resolver: ColumnResolver) -> Binding:

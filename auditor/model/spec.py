@@ -226,5 +226,9 @@ class Usage:
     """The identities of the fits whose predictions or residuals it takes."""
     consulted: set[object] = field(default_factory=set)
     """Those of the fits that it looks at in any way."""
+    replicates: set[object] = field(default_factory=set)
+    """Those of the fits that it makes in a loop which draws at random, with that loop's summaries and resamples."""
+    resamples: dict[Step, Step] = field(default_factory=dict)
+    """For the positions of each resample or fold of a table, those of all its rows."""
     unread_tables: dict[Unknown, tuple[Lineage, ...]] = field(default_factory=dict)
     """The columns that it hands to each step that was not understood, once there are predictions."""

@@ -10,7 +10,7 @@ from auditor.readers.python.interpreter.operations import Call
 def _check(values: FrameState, onto: FrameState, *, by_position: bool) -> Step | None:
     """The test of whether they are misplaced, where the two may have parted ways."""
     by_position = by_position or values.array or onto.array
-    if values.rows.order is onto.rows.order if by_position else values.rows.labels is onto.rows.labels:
+    if values.rows.order == onto.rows.order if by_position else values.rows.labels is onto.rows.labels:
         return None
     (first, own), (other_first, others) = (list(state.history())[-1] for state in (values, onto))
     if first is not other_first or not (own or others):
@@ -21,6 +21,8 @@ def _check(values: FrameState, onto: FrameState, *, by_position: bool) -> Step |
 
 def misplaced(values: FrameState, onto: FrameState, at: Call, by_position: bool = False) -> Unknown | None:
     """Why the values cannot be taken to be beside their own rows, where a table is at hand to show."""
+    if values.rows.fold is not onto.rows.fold and (by_position or values.array or onto.array):
+        return at.unknown("puts the values of a fold beside other rows")
     check, view = _check(values, onto, by_position=by_position), at.context.view
     if check is None or (onto.origin and onto.origin.header is None):
         return None

@@ -237,9 +237,28 @@ def _assigned_several(state: FrameState, names: list[Hashable], value: Value, at
     return state
 
 
-def _partly_assigned(column: FrameState, mask: Value, value: Value, at: Call) -> FrameState:
+def _filled_by_fold(column: FrameState, fold: Frame, value: Value, indexer: str, at: Call) -> FrameState:
+    """A column after each fold has written the values of the rows that it holds out."""
+    side, target = fold.state.rows.fold, choose_rows(column, fold, indexer, at)
+    if not (side and side.covers_all and isinstance(value, Frame) and value.state.rows.fold is side):
+        raise at.not_understood()
+    values = value.state
+    trace = placed(stored(value, target.rows, at), values, target, at)
+    labels = step("@index", row_numbers(target))
+    recipe = step(
+        "assign_rows", column.recipe, labels, step(".ravel", step("numpy.asarray", values.recipe)), site=at.site
+    )
+    if column.origin:
+        return column.then(recipe, columns={column.name: trace})
+    rows = replace(values.rows, fold=None)
+    return values.then(recipe, columns={None: trace}, rows=rows, series=True, array=column.array, unlisted=None)
+
+
+def _partly_assigned(column: FrameState, mask: Value, value: Value, indexer: str, at: Call) -> FrameState:
     if not isinstance(mask, Frame):
         raise at.not_understood()
+    if mask.state.logic == ("fold", ()):
+        return _filled_by_fold(column, mask, value, indexer, at)
     recipe = step("assign_rows", column.recipe, mask.state.recipe, for_replay(value, at), site=at.site)
     if mask.state.logic and mask.state.logic[0] == "index":
         tests = [each.test for each in mask.state.rows.beyond(column.rows)]
@@ -266,7 +285,7 @@ def _is_empty(lineage: Lineage) -> bool:
 def _set_frame_item(frame: Frame, key: Value, new: Value, at: Call) -> None:
     state = frame.state
     if state.series:
-        frame.become(_partly_assigned(state, key, new, at), at)
+        frame.become(_partly_assigned(state, key, new, "iloc" if state.array else "loc", at), at)
     elif state.array or not isinstance(at.known(key), str | int | list):
         ops.invalidate(frame.owners, at.unknown(), at)
         raise at.not_understood()
@@ -282,7 +301,7 @@ def _set_frame_item(frame: Frame, key: Value, new: Value, at: Call) -> None:
 def _set_indexer_item(indexer: Indexer, key: Value, new: Value, at: Call) -> None:
     frame, state = indexer.frame, indexer.frame.state
     if state.series:
-        return _set_frame_item(frame, key, new, at)
+        return frame.become(_partly_assigned(state, key, new, indexer.kind, at), at)
     rows, columns = key if isinstance(key, tuple) else (key, _EVERYTHING)
     names = _chosen_columns(state, columns, indexer.kind, at)
     if isinstance(rows, slice) and rows == _EVERYTHING:
@@ -292,7 +311,7 @@ def _set_indexer_item(indexer: Indexer, key: Value, new: Value, at: Call) -> Non
     for name in names_in(names):
         if state.has(name) is False:
             state = assigned(state, name, math.nan, at)
-        column = _partly_assigned(state.column(name, at.site), _resolved(rows, frame, at), new, at)
+        column = _partly_assigned(state.column(name, at.site), _resolved(rows, frame, at), new, indexer.kind, at)
         state = assigned(state, name, Frame(column), at)
     return frame.become(state, at)
 

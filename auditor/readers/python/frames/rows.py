@@ -28,6 +28,7 @@ from auditor.readers.python.frames.frame import (
     same_call,
     stored,
 )
+from auditor.readers.python.frames.resampling import note_sample
 from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value, is_plain
@@ -212,7 +213,10 @@ def choose_rows(state: FrameState, key: Value, indexer: str, at: Call) -> FrameS
         picker = key.state
         if not picker.series:
             raise at.not_understood()
-        if picker.logic and picker.logic[0] == "index":
+        kind = picker.logic and picker.logic[0]
+        if kind in ("fold", "draw"):
+            return _by_chance(state, picker, positions, indexer, at)
+        if kind == "index":
             filters = [replace(each, bypass={positions: row_numbers(state)}) for each in picker.rows.beyond(state.rows)]
         else:
             filters = [*picker.rows.beyond(state.rows), *conjuncts(picker, True, state, at)]
@@ -230,6 +234,15 @@ def choose_rows(state: FrameState, key: Value, indexer: str, at: Call) -> FrameS
     kept = by_order(state, positions, at, labels)
     is_in_order = isinstance(key, slice) and key.step is None
     return kept if is_in_order else replace(kept, rows=replace(kept.rows, order=object()))
+
+
+def _by_chance(state: FrameState, picker: FrameState, positions: Step, indexer: str, at: Call) -> FrameState:
+    """The rows at positions or labels that were drawn at random, or that make up a fold."""
+    fold = picker.rows.fold
+    is_in_order = fold is not None and indexer == "iloc"
+    order = state.rows.order if is_in_order else (state.rows.order, indexer, picker.recipe)
+    note_sample(state, positions, at, is_resample=True)
+    return keep_rows(state, positions, picker.rows.beyond(state.rows), at, fold=fold, order=order)
 
 
 def drop_rows(state: FrameState, labels: Value, call: Call) -> FrameState:
@@ -342,8 +355,11 @@ def _sample(state: FrameState, call: Call) -> Value:
             if isinstance(weights, str)
             else lineages(as_state(weights, call), call)
         )
-    repeatable = isinstance(call.raw(4, "random_state"), int) and not call.raw(2, "replace")
+    repeatable = isinstance(call.raw(4, "random_state"), int)
     if call.raw(4, "random_state") is None:
         call.evaluator.undo_log.write(call.context.random_state, "last", None)
-    positions = by_values(state, call) if repeatable else blocked(call.site)
+    options = dict(zip(call.parameters, call.args, strict=False)) | call.kwargs
+    positions = by_values(state, call if repeatable else call.given(**options | {"random_state": call.evaluator.draws}))
+    positions = positions if repeatable else blocked(call.site, stand_in=positions)
+    note_sample(state, positions, call, is_resample=weights is None and options.get("replace") is True)
     return keep_rows(state, positions, selection(tests, state, positions, call, explicit=False), call, sort_keys=())

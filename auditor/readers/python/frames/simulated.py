@@ -12,6 +12,8 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.values import Value
 
+_OF_ROWS = ("choice", "randint", "integers", "permutation")
+
 
 def _made(recipe: Step, call: Call) -> Frame:
     """An array with no other sources than the columns among the arguments."""
@@ -58,13 +60,28 @@ def _draw(generator: Generator, name: str, call: Call) -> Value:
         raise call.not_understood()
     drawn = same_call("draw", call, last, name) if isinstance(last, Step) else None
     call.evaluator.undo_log.write(generator.state, "last", drawn)
-    recipe = Step("drawn", (drawn,), site=call.site) if drawn else blocked(call.site, "a draw with no known seed")
-    result = _made(recipe, call).state
-    if name in ("choice", "permutation") and result.earlier:
+    call.evaluator.draws += 1
+    may_pick_rows = name in _OF_ROWS and _draws_evenly(name, call)
+    recipe = Step("drawn", (drawn,), site=call.site)
+    if drawn is None:
+        seeded = Step("generator", ("RandomState" if name == "randint" else "default_rng", call.evaluator.draws))
+        stand_in = Step("drawn", (same_call("draw", call, seeded, name),)) if may_pick_rows else None
+        recipe = blocked(call.site, "a draw with no known seed", stand_in)
+    result = replace(_made(recipe, call).state, logic=("draw", ()) if may_pick_rows else None)
+    if name in ("choice", "permutation") and result.earlier and not may_pick_rows:
         result = replace(result, positions=blocked(call.site))
         if name == "permutation" and result.series and has_sources(result.only.lineage):
             result = replace(result, columns={result.name: ColumnState(call.unknown("shuffles a column's values"))})
     return Frame(result)
+
+
+def _draws_evenly(name: str, call: Call) -> bool:
+    """Whether it gives each number, or each row's label, the same chance."""
+    tables = [each.state for each in spread_arguments(call) if isinstance(each, Frame)]
+    is_of_rows = all(
+        each.logic == ("index", ()) or not has_sources(each.only.lineage) for each in tables if each.series
+    )
+    return is_of_rows and all(each.series for each in tables) and (name != "choice" or call.raw(3, "p") is None)
 
 
 @ops.invalidate.register

@@ -24,6 +24,14 @@ from auditor.model.sources import DataSource
 from auditor.names import did_you_mean
 
 
+class Fold:
+    """One side of a cross-validation's split, whichever fold it is."""
+
+    def __init__(self, *, covers_all: bool) -> None:
+        self.covers_all = covers_all
+        """Whether the folds together hold out every row on this side."""
+
+
 @dataclass(frozen=True, eq=False)
 class RowState:
     """Which rows a frame has, in which order and under which labels."""
@@ -36,9 +44,10 @@ class RowState:
     is_grouped: bool = False
     """Whether each row stands for a group, whose keys are in the index."""
     order: object = field(default_factory=object)
-    """Shared by frames that no sort or shuffle has set apart."""
+    """Equal in frames that no sort or shuffle has set apart."""
     labels: object = field(default_factory=object)
     """Shared by frames in which one label means one row."""
+    fold: Fold | None = None
 
     @cached_property
     def unread(self) -> tuple[Filter, ...]:

@@ -134,6 +134,10 @@ class Evaluation(ABC):
         self.undo_log = UndoLog()
         self.callbacks = Callbacks()
         self.steps = 0
+        self.draws = 0
+        """How often the script has drawn values or rows at random."""
+        self.functions: list[Function] = []
+        """Those of the script's own that are being followed, outermost first."""
         self.calls: list[Site] = []
         self.modules: dict[Path, Instance] = {}
         self.import_folders: list[Path] = list(context.folders)

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Callable
 
 from auditor.model.lineage import Unknown
-from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.repetition import turns
 from auditor.readers.python.interpreter.values import Scope, Value
 
 _Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
@@ -52,10 +52,9 @@ def _clauses(clauses: list[ast.comprehension], produce: Callable[[], None], at: 
         evaluator.assign(clause.target, value, at.scope)
         conditions(clause.ifs)
 
-    iterable = evaluator.evaluate(clause.iter, at.scope)
-    values = evaluator.attempt(at, ops.elements, iterable, at)
-    if isinstance(values, Unknown):
-        evaluator.repeatedly(lambda: turn(ops.any_element(iterable, at)), values)
-    else:
-        for value in values:
-            turn(value)
+    def repeatedly(body: Callable[[], None], unknown: Unknown) -> None:
+        evaluator.repeatedly(body, unknown)
+
+    draws = evaluator.draws
+    for each in turns(evaluator.evaluate(clause.iter, at.scope), turn, repeatedly, at, draws_before=draws):
+        each()

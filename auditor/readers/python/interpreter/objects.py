@@ -23,10 +23,24 @@ from auditor.readers.python.interpreter.values import (
 )
 
 DEEPEST_CALL = 25
+_DEEPEST_UNSURE_RECURSION = 2
 
 
 @ops.invoke.register
 def _call_function(callee: Function, call: Call) -> Value:
+    evaluator = call.evaluator
+    depth = sum(each.node is callee.node for each in evaluator.functions)
+    if depth < _DEEPEST_UNSURE_RECURSION or not evaluator.undo_log.is_unsure:
+        return _followed(callee, call)
+    # Where it ends is not known. One more call, with any arguments, stands for all the deeper ones.
+    unknown = call.unknown("calls itself to a depth that is not known")
+    ops.invalidate((call.args, call.kwargs), unknown, call)
+    if depth == _DEEPEST_UNSURE_RECURSION:
+        evaluator.repeatedly(lambda: _followed(callee, call.given(**{"**": unknown})), unknown)
+    return unknown
+
+
+def _followed(callee: Function, call: Call) -> Value:
     evaluator = call.evaluator
     if len(evaluator.calls) >= DEEPEST_CALL:
         raise OutOfBudget
@@ -37,12 +51,14 @@ def _call_function(callee: Function, call: Call) -> Value:
         scope.names["<method>"] = (callee.owner, call.args[0])
     evaluator.callbacks.called.add(callee.node)
     evaluator.calls.append(call.site)
+    evaluator.functions.append(callee)
     try:
         if isinstance(callee.node, ast.Lambda):
             return evaluator.evaluate(callee.node.body, scope)
         exits = run_block(callee.node.body, evaluator.at(callee.node, scope))
     finally:
         evaluator.calls.pop()
+        evaluator.functions.pop()
     if "<yielded>" in scope.names:
         return scope.names["<yielded>"]
     unknown = next(filter(None, (end.unknown for end in exits)), None) or call.unknown()

@@ -11,6 +11,7 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.modules import run_import
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import OPERATORS, apply_operator
+from auditor.readers.python.interpreter.repetition import Repetition, turns
 from auditor.readers.python.interpreter.values import MISSING, Class, Function, Halt, Scope, Value
 
 
@@ -163,7 +164,7 @@ def _if(node: ast.If, at: Call) -> Exits:
 
 
 def _for(node: ast.For, at: Call) -> Exits:
-    evaluator = at.evaluator
+    evaluator, draws = at.evaluator, at.evaluator.draws
     iterable = evaluator.evaluate(node.iter, at.scope)
     here = evaluator.at(node.iter, at.scope)
 
@@ -171,35 +172,30 @@ def _for(node: ast.For, at: Call) -> Exits:
         evaluator.assign(node.target, value, at.scope)
         return run_block(node.body, at)
 
-    values = evaluator.attempt(here, ops.elements, iterable, here)
-    if isinstance(values, Unknown):
-        return _unbounded(lambda: turn(ops.any_element(iterable, here)), values, node.orelse, at)
-    # A list that its own loop edits is walked as Python walks it, skipped elements and all.
-    walked = iterable if type(iterable) is list else values
-    return _loop((partial(turn, value) for value in walked), node.orelse, at)
+    return _loop(turns(iterable, turn, partial(_unbounded, at=at), here, draws_before=draws), node.orelse, at)
 
 
 def _while(node: ast.While, at: Call) -> Exits:
+    repetition = Repetition(at, at.evaluator.draws)
     body = partial(run_block, node.body, at)
-    if isinstance(first := _decide(node.test, at), Unknown):
-        return _unbounded(body, first, node.orelse, at)
 
-    def turns() -> Iterator[Callable[[], Exits]]:
-        decision: bool | Unknown = first
+    def each_turn() -> Iterator[Callable[[], Exits]]:
+        decision = _decide(node.test, at)
         while decision is True:
-            exits = body()
+            exits = repetition.noted(body)
             yield partial(list, exits)
             left = next((end.unknown for end in exits if end.kind in ("break", "return")), None)
             decision = left or _decide(node.test, at)
+            decision = repetition.rest() if decision is True and repetition.is_of_estimates else decision
         if decision:
-            yield partial(_unbounded, body, decision, [], at)
+            yield partial(repetition.noted, partial(_unbounded, body, decision, at))
 
-    return _loop(turns(), node.orelse, at)
+    return _loop(each_turn(), node.orelse, at)
 
 
-def _loop(turns: Iterable[Callable[[], Exits]], orelse: list[ast.stmt], at: Call) -> Exits:
+def _loop(each_turn: Iterable[Callable[[], Exits]], orelse: list[ast.stmt], at: Call) -> Exits:
     left: Exits = []
-    for turn in turns:
+    for turn in each_turn:
         exits = _perhaps(turn, left[0].unknown, at) if left else turn()
         left += [end._replace(kind="next") for end in exits if end.kind == "break"]
         left += [end for end in exits if end.kind == "return"]
@@ -209,10 +205,10 @@ def _loop(turns: Iterable[Callable[[], Exits]], orelse: list[ast.stmt], at: Call
     return left + _perhaps(finish, left[0].unknown, at) if left else finish()
 
 
-def _unbounded(turn: Callable[[], Exits], unknown: Unknown, orelse: list[ast.stmt], at: Call) -> Exits:
+def _unbounded(turn: Callable[[], Exits], unknown: Unknown, at: Call) -> Exits:
+    """Any number of turns, as one that may go on."""
     exits = [end for exits in at.evaluator.repeatedly(turn, unknown) for end in exits or []]
-    returns = [end._replace(unknown=unknown) for end in exits if end.kind == "return"]
-    return returns + _ONWARD + _perhaps(partial(run_block, orelse, at), unknown, at)
+    return [end._replace(unknown=unknown) for end in exits if end.kind in ("return", "break")] + _ONWARD
 
 
 def _try(node: ast.Try | ast.TryStar, at: Call) -> Exits:

@@ -90,7 +90,7 @@ class Arguments:
 
     def beside_response(self, column: Column, series: FrameState) -> Column:
         """A library pairs its arrays by position, so a column in another order than the response is in doubt."""
-        data, order = self.data, series.rows.order
+        data, order = self.data, (series.rows.order, series.rows.fold)
         if data.response and order not in data.misplaced:
             data.misplaced[order] = misplaced(series, data.response, self.call, by_position=True)
             unchecked = unchecked_placing(series, data.response, self.call, by_position=True)

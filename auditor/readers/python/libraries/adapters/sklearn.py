@@ -27,6 +27,7 @@ from auditor.readers.python.libraries.meanings import is_zero, with_traits
 from auditor.readers.python.libraries.models import fitted_quantity
 from auditor.readers.python.libraries.predictions import predictions
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning, unread
+from auditor.readers.python.libraries.splitters import resample, splitters
 from auditor.readers.python.libraries.transformers import Transform, each_column
 
 # Settings of solvers, trees, kernels and searches, and the strength of penalties that drop nothing.
@@ -414,6 +415,7 @@ def _train_test_split(call: Call) -> list[Frame]:
     if shuffles and not isinstance(call.raw(None, "random_state"), int):
         split = blocked(call.site, "a split with no random_state")
     halves = [Step("operator.getitem", (split, half), site=call.site) for half in (0, 1)]
+    call.evaluator.draws += bool(shuffles)
     identities = [object(), object()]
     results = []
     for state in states:
@@ -424,6 +426,8 @@ def _train_test_split(call: Call) -> list[Frame]:
     return results
 
 
+_PARTITIONS = """KFold StratifiedKFold GroupKFold StratifiedGroupKFold RepeatedKFold RepeatedStratifiedKFold LeaveOneOut
+    LeaveOneGroupOut"""
 _FOLD_FUNCTIONS = "cross_val_score cross_validate cross_val_predict learning_curve permutation_test_score"
 
 ADAPTER = Adapter(
@@ -439,6 +443,9 @@ ADAPTER = Adapter(
         "robust_scale": _as_function("RobustScaler"),
         "clone": lambda call: cloned(call.raw(0, "estimator"), call),
         "train_test_split": _train_test_split,
+        **dict.fromkeys(("resample", "shuffle"), resample),
+        **splitters(_PARTITIONS, covers_all=True),
+        **splitters("ShuffleSplit StratifiedShuffleSplit GroupShuffleSplit", covers_all=False),
     },
     harmless="""metrics datasets utils inspection calibration_curve CalibrationDisplay plot_tree export_graphviz
         export_text chi2 f_classif f_regression r_regression mutual_info_classif mutual_info_regression normalize

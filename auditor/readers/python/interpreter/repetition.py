@@ -1,0 +1,75 @@
+"""Loops that repeat one computation, as a bootstrap or a simulation does. They are not followed turn by turn."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
+
+from auditor.model.lineage import Unknown
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.calls import MAX_STEPS, Call
+from auditor.readers.python.interpreter.values import Value
+
+_MOST_TURNS = 10
+"""A repetition with no more turns than this is followed to its end."""
+T = TypeVar("T")
+
+
+class Repetition:
+    """What the turns of one loop have done so far."""
+
+    def __init__(self, at: Call, draws_before: int) -> None:
+        self._at, self._steps, self._draws = at, at.evaluator.steps, draws_before
+        self.is_of_estimates = False
+        """Whether a turn has estimated something on rows or values that were drawn at random."""
+
+    def noted(self, turn: Callable[[], T]) -> T:
+        """Follow a turn. If chance has a part in the loop, its estimates are replicates."""
+        context = self._at.context
+        fits, summaries = len(context.fits), len(context.usage.summaries)
+        resamples = len(context.usage.resamples)
+        result = turn()
+        if self._at.evaluator.draws > self._draws:
+            made = [fit.identity for fit in context.fits[fits:]]
+            if len(context.usage.summaries) > summaries:
+                made += list(context.usage.summaries)[summaries:]
+            context.usage.replicates.update(made, list(context.usage.resamples)[resamples:])
+            self.is_of_estimates |= bool(made)
+        return result
+
+    def is_worth_following(self, done: int, left: int) -> bool:
+        """Whether the turns that are left should each be read."""
+        if not done or left <= _MOST_TURNS:
+            return True
+        steps = self._at.evaluator.steps
+        return not self.is_of_estimates and (steps - self._steps) / done * left < (MAX_STEPS - steps) / 4
+
+    def rest(self) -> Unknown:
+        """What stands for the loop's variable, and for all that it changes, in the turns that are not followed."""
+        return self._at.unknown("has too many turns to follow one by one")
+
+
+def turns(
+    iterable: Value,
+    turn: Callable[[Value], T],
+    repeatedly: Callable[[Callable[[], T], Unknown], T],
+    at: Call,
+    *,
+    draws_before: int,
+) -> Iterator[Callable[[], T]]:
+    """A loop's turns. The last may stand for all that are left, which `repeatedly` follows as one."""
+    repetition = Repetition(at, draws_before)
+    values = at.evaluator.attempt(at, ops.elements, iterable, at)
+    if isinstance(values, Unknown):
+        yield partial(repetition.noted, partial(repeatedly, lambda: turn(ops.any_element(iterable, at)), values))
+        return
+    # A list that its own loop edits is walked as Python walks it, skipped elements and all.
+    values = iterable if type(iterable) is list else values
+    is_of_numbers = all(isinstance(value, int | float) for value in values)
+    is_of_draws = is_of_numbers or at.evaluator.draws > draws_before
+    for done, value in enumerate(values):
+        if is_of_numbers and not repetition.is_worth_following(done, len(values) - done):
+            rest = repetition.rest()
+            yield partial(repetition.noted, partial(repeatedly, partial(turn, rest), rest))
+            return
+        # A loop over specifications makes several models, whatever it draws.
+        yield partial(repetition.noted, partial(turn, value)) if is_of_draws else partial(turn, value)
