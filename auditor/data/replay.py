@@ -1,8 +1,8 @@
 """Following a recipe in real pandas and numpy. Only what the table of operations lists can be called."""
 
 import copy
-import importlib
 import operator
+import pkgutil
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.data import replay_steps
+from auditor.data import unmade
 from auditor.data.replay_limits import Allowance
+from auditor.data.replay_steps import STEPS
+from auditor.data.replay_steps.guards import widened, within_size
 from auditor.errors import AuditError, CannotFit
 from auditor.model.operations import Shape, replayed
 from auditor.model.recipe import REDUCTIONS, Step, step, steps_in
@@ -54,6 +56,13 @@ class Replay:
         return recipe in self._values
 
     def value(self, recipe: Step) -> Any:
+        if isinstance(value := self._outcome(recipe), CannotFit):
+            raise value
+        unmade.require_all(value)
+        return value
+
+    def _outcome(self, recipe: Step) -> Any:
+        """The value, or why there is none."""
         pending = [recipe]
         while pending:
             current = pending[-1]
@@ -75,7 +84,7 @@ class Replay:
         return self._changes.get(recipe, recipe)
 
     def _lookup(self, recipe: Step) -> Any:
-        return self._values[recipe] if recipe in self._values or not self._base else self._base.value(recipe)
+        return self._values[recipe] if recipe in self._values or not self._base else self._base._outcome(recipe)
 
     def _resolved(self, value: Any) -> Any:
         if isinstance(value, Step):
@@ -86,7 +95,21 @@ class Replay:
             return (tuple if isinstance(value, tuple) else list)(map(self._resolved, value))
         return str(value) if isinstance(value, str) else value
 
+    def _failure_among(self, needed: object) -> CannotFit | None:
+        return next((each for each in map(self._lookup, steps_in(needed)) if isinstance(each, CannotFit)), None)
+
     def _perform(self, source: Step, current: Step) -> Any:
+        """A column that cannot be made costs only the steps that look at it."""
+        if failure := self._failure_among((source.args, source.kwargs)):
+            if source.operation == "assign" and not self._failure_among(source.args[:2]):
+                return unmade.assigned(self._resolved(source.args[0]), self._resolved(source.args[1]), failure)
+            return failure
+        try:
+            return self._call(source, current)
+        except CannotFit as problem:
+            return problem
+
+    def _call(self, source: Step, current: Step) -> Any:
         args, kwargs = self._resolved(source.args), self._resolved(dict(source.kwargs))
         site = source.site or current.site
         place = site.place if site else (None, None)
@@ -100,7 +123,9 @@ class Replay:
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
                 self._allowance.before(source.operation, args, kwargs)
+                unmade.require_types(source.operation, args, kwargs)
                 result = action(*args, **kwargs)
+                unmade.require_column(result)
                 self._allowance.after(source.operation, result)
                 return result
         except AuditError:
@@ -126,22 +151,13 @@ class ApproximateReplay(Replay):
             return step("value", recipe.stand_in)
         return super()._in_place_of(recipe)
 
-    def value(self, recipe: Step) -> Any:
-        if isinstance(value := super().value(recipe), CannotFit):
-            raise value
-        return value
-
     def _perform(self, source: Step, current: Step) -> Any:
-        failures = (self._lookup(part) for part in steps_in((source.args, source.kwargs)))
-        if failure := next((each for each in failures if isinstance(each, CannotFit)), None):
+        if failure := self._failure_among((source.args, source.kwargs)):
             table = self._resolved(source.args[0]) if source.operation in self._forgiven else failure
             if source.operation == "assign" and isinstance(table, pd.DataFrame):
                 return table.drop(columns=[source.args[1]], errors="ignore")
             return table if isinstance(failure, NotReplayable) else failure
-        try:
-            return super()._perform(source, current)
-        except CannotFit as problem:
-            return problem
+        return super()._perform(source, current)
 
 
 class NotReplayable(CannotFit):
@@ -151,8 +167,8 @@ class NotReplayable(CannotFit):
 def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:
     """What performs a step, if anything may."""
     package, _, name = operation.rpartition(".")
-    if operation in replay_steps.STEPS:
-        return replay_steps.STEPS[operation].perform
+    if operation in STEPS:
+        return STEPS[operation].perform
     if operation == "constant":
         return _TYPES.__getitem__ if args[0] in _TYPES else None
     row = replayed(operation)
@@ -164,10 +180,10 @@ def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
         if name in _DISPATCHING_METHODS and not _names_only_reductions(args[1:], kwargs):
             return None
         return lambda owner, *rest, **options: getattr(owner, name)(*rest, **options)
-    function: Callable[..., Any] = getattr(importlib.import_module(package), name)
+    function: Callable[..., Any] = pkgutil.resolve_name(operation)
     if package == "operator":
-        return replay_steps.widened(name, function)
-    return replay_steps.within_size(function) if package == "numpy" and row.shape is Shape.SOURCE else function
+        return widened(name, function)
+    return within_size(function) if package == "numpy" and row.shape is Shape.SOURCE else function
 
 
 def _names_only_reductions(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

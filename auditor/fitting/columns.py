@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from auditor.data.replay import Replay
-from auditor.data.replay_steps import like
+from auditor.data.replay_steps.rows import like
 from auditor.errors import CannotFit
 from auditor.fitting.values import ColumnValues, Values, as_values, stacked
 from auditor.model.places import Place

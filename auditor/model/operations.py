@@ -19,6 +19,7 @@ from enum import Enum, auto
 from functools import cache
 
 from auditor.model.lineage import Kind
+from auditor.model.polars_spellings import POLARS_ONLY
 
 
 class Shape(Enum):
@@ -91,48 +92,85 @@ OPERATIONS = (
         "polars.Expr.truediv(other)",
     ),
     replace(
-        _arithmetic(_CHECK, "pow", "pow", "numpy.power(x1, x2)", "math.pow(x, y)", "polars.Expr.pow(exponent)"),
+        _arithmetic(_CHECK, "pow", "pow", "numpy.{power, pow, float_power}(x1, x2)", "polars.Expr.pow(exponent)"),
         may_make_missing=True,
     ),
     _arithmetic(_COARSE, "floordiv", "floordiv", "numpy.floor_divide(x1, x2)", "polars.Expr.floordiv(other)"),
-    _arithmetic(_COARSE, "mod", "mod", "numpy.mod(x1, x2)", "polars.Expr.mod(other)"),
+    _arithmetic(_COARSE, "mod", "mod", "numpy.{mod, remainder, fmod}(x1, x2)", "polars.Expr.mod(other)"),
     _comparison(Kind.EQUALS, "eq", "equal"),
     _comparison(Kind.DIFFERS, "ne", "not_equal"),
     _comparison(Kind.THRESHOLD, "lt", "less"),
     _comparison(Kind.THRESHOLD, "le", "less_equal"),
     _comparison(Kind.THRESHOLD, "gt", "greater"),
     _comparison(Kind.THRESHOLD, "ge", "greater_equal"),
-    _values(_ONE_TO_ONE, "operator.{neg, pos}", "numpy.{negative, cbrt, arcsinh, float64}(x)"),
-    _values(_ONE_TO_ONE, "operator.invert", "polars.Expr.not_()"),
-    _values(_COARSE, "operator.{and_, or_, xor}", "numpy.{logical_and, logical_or}(x1, x2)", "numpy.logical_not(x)"),
+    _values(_ONE_TO_ONE, "operator.{neg, pos}", "numpy.{negative, positive, conj, conjugate, float64}(x)"),
+    _values(_ONE_TO_ONE, "operator.invert", "numpy.{invert, bitwise_not, bitwise_invert}(x)", "polars.Expr.not_()"),
+    _values(
+        _COARSE,
+        "operator.{and_, or_, xor}",
+        "numpy.{logical_and, logical_or, logical_xor, bitwise_and, bitwise_or, bitwise_xor}(x1, x2)",
+        "numpy.{left_shift, right_shift, bitwise_left_shift, bitwise_right_shift, gcd, lcm}(x1, x2)",
+        "numpy.{logical_not, bitwise_count}(x)",
+    ),
     _values(_COARSE, ".between(left, right, inclusive)", "polars.Expr.is_between(lower_bound, upper_bound, closed)"),
     _values(_COARSE, ".isin(values)", "polars.Expr.is_in(other)"),
     _values(_COARSE, "numpy.isin(element, test_elements, *, invert)", "numpy.digitize(x, bins, right)", row_wise=False),
-    _values(_COARSE, ".{isna, isnull}()", "pandas.{isna, isnull}(obj)", "numpy.isnan(x)", "polars.Expr.is_null()"),
+    _values(
+        _COARSE, ".{isna, isnull}()", "pandas.{isna, isnull}(obj)", "numpy.{isnan, isnat}(x)", "polars.Expr.is_null()"
+    ),
     _values(
         _COARSE, ".{notna, notnull}()", "pandas.{notna, notnull}(obj)", "numpy.isfinite(x)", "polars.Expr.is_not_null()"
     ),
     # Functions of a number
     *(
-        _values(_ONE_TO_ONE, f"numpy.{name}(x)", f"math.{name}(x)", f"polars.Expr.{name}()", may_make_missing=True)
+        _values(_ONE_TO_ONE, f"numpy.{name}(x)", f"polars.Expr.{name}()", may_make_missing=True)
         for name in ("log", "log1p", "log10", "sqrt")
     ),
-    _values(_ONE_TO_ONE, "numpy.log2(x)", "math.log2(x)", "scipy.special.logit(x)", may_make_missing=True),
+    _values(_ONE_TO_ONE, "numpy.{cbrt, arcsinh, asinh, deg2rad, radians, rad2deg, degrees}(x)"),
+    _values(
+        _ONE_TO_ONE,
+        "numpy.{log2, arcsin, asin, arccos, acos, arctanh, atanh}(x)",
+        "scipy.special.{logit, log1p, ndtri, erfinv}(x)",
+        "scipy.stats.norm.{ppf, isf}(q)",
+        "scipy.stats.logistic.ppf(q)",
+        may_make_missing=True,
+    ),
     _values(_ONE_TO_ONE, "scipy.stats.zscore(a, *, axis=0, ddof, nan_policy)", row_wise=False),
-    _values(_CHECK, "numpy.exp(x)", "math.exp(x)", "polars.Expr.exp()"),
-    _values(_CHECK, "numpy.{expm1, square, tanh, rint, trunc}(x)", "scipy.special.expit(x)"),
+    # These may level off, overflow or turn back.
+    _values(_CHECK, "numpy.exp(x)", "polars.Expr.exp()"),
+    _values(
+        _CHECK,
+        "numpy.{expm1, exp2, square, reciprocal, fabs, sinh, cosh, tanh, arctan, atan, rint, trunc, fix, float32}(x)",
+        "numpy.{hypot, arctan2, atan2, logaddexp, logaddexp2, copysign, nextafter, ldexp}(x1, x2)",
+        "scipy.special.{expit, log_expit, expm1, exp10, erf, erfc, ndtr, log_ndtr, gammaln}(x)",
+        "scipy.stats.norm.{cdf, sf, pdf, logcdf, logpdf}(x, loc, scale)",
+        "scipy.stats.logistic.cdf(x, loc, scale)",
+    ),
+    _values(
+        _CHECK,
+        "numpy.{arccosh, acosh}(x)",
+        "scipy.special.{boxcox, boxcox1p, inv_boxcox, xlogy}(x1, x2)",
+        may_make_missing=True,
+    ),
+    _values(_CHECK, "scipy.stats.{boxcox, yeojohnson}(x, lmbda)", row_wise=False),
     _values(_CHECK, ".abs()", "operator.abs", "numpy.{abs, absolute}(x)", "polars.Expr.abs()"),
     _values(_CHECK, ".round(decimals)", "numpy.{round, around}(a, decimals)", "polars.Expr.round(decimals)"),
     _values(
         _CHECK,
         ".clip(lower, upper, *, min, max, axis, inplace)",
         "numpy.clip(a, a_min, a_max, *, min, max)",
-        "numpy.{maximum, minimum}(x1, x2)",
+        "numpy.{maximum, minimum, fmax, fmin}(x1, x2)",
         "polars.Expr.clip(lower_bound, upper_bound)",
     ),
     _values(_CHECK, "numpy.nan_to_num(x, *, copy=True, nan, posinf, neginf)"),
-    *(_values(_COARSE, f"numpy.{name}(x)", f"math.{name}(x)", f"polars.Expr.{name}()") for name in ("floor", "ceil")),
-    _values(_COARSE, "numpy.{sign, sin, cos}(x)", "polars.Expr.sign()"),
+    *(_values(_COARSE, f"numpy.{name}(x)", f"polars.Expr.{name}()") for name in ("floor", "ceil")),
+    _values(_COARSE, "numpy.sign(x)", "polars.Expr.sign()"),
+    _values(
+        _COARSE,
+        "numpy.{sin, cos, tan, signbit, spacing, isinf, isposinf, isneginf, modf, frexp}(x)",
+        "numpy.{heaviside, divmod}(x1, x2)",
+        "numpy.isclose(a, b, rtol, atol, equal_nan)",
+    ),
     _values(_COARSE, "pandas.qcut(x, q, labels, *, retbins=False, precision, duplicates)", row_wise=False),
     _values(
         _COARSE,
@@ -345,33 +383,7 @@ OPERATIONS = (
     ),
     Operation((".groupby.filter(func)", ".groupby.apply(func, *args, **kwargs)"), Shape.TABLE, replayable=False),
     # What polars has no pandas spelling for
-    Operation(
-        (
-            "polars.Expr.{cut, qcut}(*breaks, labels, left_closed, allow_duplicates)",
-            "polars.DataFrame.{select, with_columns}(*exprs, **named_exprs)",
-            "polars.DataFrame.filter(*predicates)",
-            "polars.DataFrame.drop(*columns, strict)",
-            "polars.DataFrame.{drop_nulls, drop_nans}(subset)",
-            "polars.DataFrame.rename(mapping, *, strict)",
-            "polars.DataFrame.sort(by, *more_by, descending, nulls_last, maintain_order)",
-            "polars.DataFrame.unique(subset, *, keep, maintain_order)",
-            "polars.DataFrame.join(other, on, how, *, left_on, right_on, suffix, validate, maintain_order)",
-            "polars.DataFrame.cast(dtypes, *, strict)",
-            "polars.DataFrame.{fill_null, fill_nan}(value)",
-            "polars.DataFrame.{head, tail, limit}(n)",
-            "polars.DataFrame.sample(n, *, fraction, with_replacement, shuffle, seed)",
-            "polars.DataFrame.to_dummies(columns, *, separator, drop_first)",
-            "polars.DataFrame.get_column(name)",
-            "polars.DataFrame.to_series(index)",
-            "polars.DataFrame.{to_numpy, to_pandas, lazy, collect, clone, rechunk}()",
-            "polars.concat(items, *, how, rechunk)",
-            """polars.{read_csv, scan_csv}(source, *, columns, separator, try_parse_dates, infer_schema_length,
-                low_memory, encoding, n_rows)""",
-            "polars.{read_parquet, scan_parquet}(source, *, columns, low_memory, n_rows)",
-        ),
-        Shape.TABLE,
-        replayable=False,
-    ),
+    Operation(POLARS_ONLY, Shape.TABLE, replayable=False),
     # Sources
     _of(
         Shape.SOURCE,
@@ -385,19 +397,14 @@ OPERATIONS = (
             columns, order_categoricals, compression, storage_options)""",
         """pandas.read_json(path_or_buf, *, orient, dtype, convert_axes, convert_dates, precise_float, date_unit,
             encoding, lines, compression, nrows, storage_options)""",
+        "pandas.read_sas(filepath_or_buffer, *, format, encoding, compression, iterator=False, chunksize=None)",
+        "pandas.read_spss(path, usecols, convert_categoricals, *, dtype_backend)",
         "numpy.{ones, zeros}(shape, dtype)",
         "numpy.full(shape, fill_value, dtype)",
         "numpy.{arange, linspace}(*args, dtype, num, endpoint)",
     ),
-    Operation(
-        (
-            "pandas.read_pickle(filepath_or_buffer, compression)",
-            "pandas.read_sas(filepath_or_buffer, *, format, encoding, compression)",
-            "pandas.read_spss(path, usecols, convert_categoricals)",
-        ),
-        Shape.SOURCE,
-        replayable=False,
-    ),
+    # Loading a pickle runs code.
+    Operation(("pandas.read_pickle(filepath_or_buffer, compression)",), Shape.SOURCE, replayable=False),
 )
 
 
@@ -435,7 +442,7 @@ def _by_step() -> dict[str, Operation]:
 
     # A step does not say whose method it calls. Where two have one name, the frame's own row wins.
     shortest_last = sorted(_SPELLINGS, key=lambda name: -name.count("."))
-    rows = ((step_name(name), _SPELLINGS[name][0]) for name in shortest_last if not name.startswith(("polars", "math")))
+    rows = ((step_name(name), _SPELLINGS[name][0]) for name in shortest_last if not name.startswith("polars"))
     return {name: row for name, row in rows if row.replayable}
 
 

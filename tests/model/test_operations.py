@@ -1,9 +1,8 @@
 """Each row of the table of operations, against the installed pandas, numpy, scipy and polars."""
 
-import importlib
 import inspect
+import pkgutil
 import warnings
-from functools import reduce
 
 import numpy as np
 import pandas as pd
@@ -25,15 +24,14 @@ OWNERS = {
 }
 # Parameters that pandas 3 takes under another name, or through *args or **kwargs.
 OLDER_OR_PASSED_ON = {".map": {"arg"}, ".interpolate": {"order"}, ".eval": {"engine"}}
+OLDER_OR_PASSED_ON |= {name: {"loc", "scale"} for name in NAMES if name.startswith("scipy.stats.")}
 
 
 def real(name):
     """Everything that goes by this name."""
     owner, _, member = name.rpartition(".")
     if owner not in OWNERS:
-        package, *path = owner.split(".")
-        root = importlib.import_module(owner if package == "scipy" else package)
-        return [getattr(root if package == "scipy" else reduce(getattr, path, root), member)]
+        return [pkgutil.resolve_name(name)]
     return [getattr(each, member) for each in OWNERS[owner] if hasattr(each, member)]
 
 
@@ -45,6 +43,12 @@ def parameters(function):
     return [each for each in found if each.name != "self"]
 
 
+def test_every_ufunc_of_values_is_listed():
+    ufuncs = [name for name, each in vars(np).items() if isinstance(each, np.ufunc) and each.signature is None]
+    assert len(ufuncs) > 90
+    assert [name for name in ufuncs if operation(f"numpy.{name}") is None] == []
+
+
 def test_no_name_has_two_rows():
     assert len(NAMES) == len(set(NAMES))
 
@@ -53,7 +57,7 @@ def test_no_name_has_two_rows():
 def test_a_spelling_has_the_librarys_own_parameters_in_its_order(name):
     functions = real(name)
     assert functions
-    if is_attribute(name) or name.startswith(("operator", "builtins", "math")):
+    if is_attribute(name) or name.startswith(("operator", "builtins")):
         return
     listed = signature(name)
     known = [each for each in map(parameters, functions) if each is not None]
@@ -92,6 +96,11 @@ ARGUMENTS = {
     "rename_categories": (list("xyz"),),
     "where": (1, 0),
     "select": None,
+    "isclose": (0.3,),
+}
+ON_WHOLE_NUMBERS = {
+    *("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not", "bitwise_invert", "bitwise_count", "gcd", "lcm"),
+    *("left_shift", "right_shift", "bitwise_left_shift", "bitwise_right_shift", "ldexp"),
 }
 
 
@@ -104,6 +113,12 @@ def apply(name, column):
         count = count or getattr(function, "nin", 1)
         if member in ("and_", "or_", "xor", "invert"):
             return function(*[column > 0.5, True][:count])
+        if member in ON_WHOLE_NUMBERS:
+            return function(*[(column * 1000).astype(int), 3][:count])
+        if member == "isnat":
+            return function(pd.to_timedelta(column, "D").to_numpy())
+        if getattr(function, "nout", 1) == 2:
+            return function(*[column, 0.3][:count])[0]
         return function(column, *ARGUMENTS.get(member, [0.3] * (count - 1)))
     found = getattr(getattr(column, owner[1:]) if owner else column, member)
     if is_attribute(name):
@@ -119,19 +134,21 @@ def column_for(name):
 
 def value_names(is_wanted):
     rows = (row for row in OPERATIONS if row.shape is Shape.VALUES and is_wanted(row))
-    return [name for row in rows for name in row.names if not name.startswith(("polars", "math", "numpy.select"))]
+    return [name for row in rows for name in row.names if not name.startswith(("polars", "numpy.select"))]
 
 
 @pytest.mark.parametrize("name", value_names(lambda row: row.information is Kind.ONE_TO_ONE))
 def test_one_to_one_operations_keep_values_apart(name):
     column = column_for(name)
-    expected = 2 if name == "operator.invert" else column.nunique()
+    if name.rpartition(".")[2] in ON_WHOLE_NUMBERS:
+        column = (column * 1000).astype(int).drop_duplicates()
+    expected = 2 if name.endswith(".invert") else column.nunique()
     assert pd.Series(apply(name, column)).nunique() == expected
 
 
 @pytest.mark.parametrize("name", value_names(lambda row: row.row_wise))
 def test_row_wise_operations_give_the_same_on_chunks(name):
-    column = column_for(name)
+    column = column_for(name) + 1 if name.endswith("cosh") else column_for(name)
     chunks = [np.asarray(apply(name, column[start : start + 7])) for start in range(0, len(column), 7)]
     assert np.concatenate(chunks).tolist() == pytest.approx(np.asarray(apply(name, column)).tolist())
 

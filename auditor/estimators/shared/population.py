@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from auditor.data.replay_steps import with_dates
+from auditor.data.replay_steps.columns import with_dates
 from auditor.data.table import Table
 from auditor.errors import CannotFit
 from auditor.estimators.shared.estimation_context import EstimationContext

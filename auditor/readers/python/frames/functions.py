@@ -4,40 +4,78 @@ import math
 from dataclasses import replace
 
 from auditor.model.operations import Shape, names_of, operation
+from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.elementwise import computed, missing_test, possible_gaps
 from auditor.readers.python.frames.frame import Frame, as_state, same_call, spread_arguments
 from auditor.readers.python.frames.missing import where
 from auditor.readers.python.frames.summaries import across_columns, combined, is_across_columns, summary
-from auditor.readers.python.interpreter.operations import CONSTANTS, Call
+from auditor.readers.python.interpreter.external_calls import external_call
+from auditor.readers.python.interpreter.operations import CONSTANTS, Call, function
+from auditor.readers.python.interpreter.plain import apply_operator
 from auditor.readers.python.interpreter.values import Library, Value, contents
 
 CONSTANTS |= dict.fromkeys(("numpy.nan", "numpy.NaN", "pandas.NA", "pandas.NaT"), math.nan)
 CONSTANTS |= {"numpy.inf": math.inf, "numpy.pi": math.pi, "numpy.e": math.e, "numpy.newaxis": None}
 _FUNCTION = r"(numpy|pandas|scipy|datetime)\..*"
+_UNLIKE_NUMPYS = ("remainder", "isclose")
+_FOLDS = ("add", "multiply", "maximum", "minimum", "fmax", "fmin", "logical_and", "logical_or")
+# Unlike a ufunc, these drop a series' labels.
+_GIVE_ARRAYS = ("scipy.stats.norm", "scipy.stats.logistic", "scipy.stats.boxcox", "scipy.stats.yeo", "numpy.isclose")
 
 
 @listed_function(*(name for name in names_of(Shape.VALUES, _FUNCTION) if not name.endswith("array")))
 def _by_its_row(call: Call) -> Value:
-    recipe, operands = same_call(call.name, call), spread_arguments(call)
+    recipe = same_call(call.name, call)
     if call.last_name in ("to_numeric", "to_datetime") and call.raw(None, "errors") == "ignore":
         call.context.pandas.removed_in(3)
         options = {name: value for name, value in call.kwargs.items() if name not in ("errors", "arg")}
         recipe = same_call("if_possible", call.given(call.last_name, call.raw(0, "arg"), **options))
+    return _result(recipe, call)
+
+
+def _result(recipe: Step, call: Call) -> Value:
+    operands = spread_arguments(call)
     if not any(isinstance(operand, Frame) for operand in operands):
         return combined(recipe, call.known(operands))
     result = computed(call.name, recipe, operands, call)
     if call.raw(None, "errors") == "coerce":
         # Words such as "n/a" were gaps already, and "1,200" was not.
         result = possible_gaps(as_state(call.raw(0, "arg"), call), result, call, test="blanks_numbers")
-    return Frame(result)
+    return Frame(replace(result, array=True) if call.name.startswith(_GIVE_ARRAYS) else result)
 
 
-@listed_function(*names_of(Shape.VALUES, r"math\..*"))
+@function(*(f"math.{name}" for name in dir(math) if operation(f"numpy.{name}") and name not in _UNLIKE_NUMPYS))
 def _math(call: Call) -> Value:
-    row = operation(call.name)
-    assert row is not None
-    return call.run(Library(next(name for name in row.names if name.startswith("numpy"))), *call.args)
+    if call.last_name == "log" and len(call.args) == 2:
+        return apply_operator("truediv", tuple(_math(call.given(part)) for part in call.args), call)
+    return call.run(Library(f"numpy.{call.last_name}"), *call.args, **call.kwargs)
+
+
+@listed_function("numpy.divmod", "numpy.modf", "numpy.frexp")
+def _with_two_results(call: Call) -> Value:
+    return tuple(_one_result(position, call) for position in range(2))
+
+
+@listed_function("scipy.stats.boxcox", "scipy.stats.yeojohnson")
+def _power_transform(call: Call) -> Value:
+    """With no exponent given, the one that was found comes back too."""
+    if call.raw(1, "lmbda") is not None:
+        return _by_its_row(call)
+    exponent = step("operator.getitem", same_call(call.name, call), 1, site=call.site)
+    return _one_result(0, call), summary(as_state(call.raw(0, "x"), call), exponent, call, scalar=True)
+
+
+def _one_result(position: int, call: Call) -> Value:
+    return _result(step("operator.getitem", same_call(call.name, call), position, site=call.site), call)
+
+
+@function(*(f"numpy.{name}.reduce" for name in _FOLDS))
+def _fold(call: Call) -> Value:
+    """A function of two columns, over a list of several."""
+    if len(call.args) != 1 or call.kwargs not in ({}, {"axis": 0}) or not isinstance(call.args[0], list | tuple):
+        return external_call(call.name, call)
+    return call.run(Library("functools.reduce"), Library(call.name.removesuffix(".reduce")), call.args[0])
 
 
 @listed_function("numpy.where")

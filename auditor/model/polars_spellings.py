@@ -1,0 +1,25 @@
+"""The calls of polars that have no row of pandas' to share, spelled as in the table of operations."""
+
+POLARS_ONLY = (
+    "polars.Expr.{cut, qcut}(*breaks, labels, left_closed, allow_duplicates)",
+    "polars.DataFrame.{select, with_columns}(*exprs, **named_exprs)",
+    "polars.DataFrame.filter(*predicates)",
+    "polars.DataFrame.drop(*columns, strict)",
+    "polars.DataFrame.{drop_nulls, drop_nans}(subset)",
+    "polars.DataFrame.rename(mapping, *, strict)",
+    "polars.DataFrame.sort(by, *more_by, descending, nulls_last, maintain_order)",
+    "polars.DataFrame.unique(subset, *, keep, maintain_order)",
+    "polars.DataFrame.join(other, on, how, *, left_on, right_on, suffix, validate, maintain_order)",
+    "polars.DataFrame.cast(dtypes, *, strict)",
+    "polars.DataFrame.{fill_null, fill_nan}(value)",
+    "polars.DataFrame.{head, tail, limit}(n)",
+    "polars.DataFrame.sample(n, *, fraction, with_replacement, shuffle, seed)",
+    "polars.DataFrame.to_dummies(columns, *, separator, drop_first)",
+    "polars.DataFrame.get_column(name)",
+    "polars.DataFrame.to_series(index)",
+    "polars.DataFrame.{to_numpy, to_pandas, lazy, collect, clone, rechunk}()",
+    "polars.concat(items, *, how, rechunk)",
+    """polars.{read_csv, scan_csv}(source, *, columns, separator, try_parse_dates, infer_schema_length,
+                low_memory, encoding, n_rows)""",
+    "polars.{read_parquet, scan_parquet}(source, *, columns, low_memory, n_rows)",
+)
