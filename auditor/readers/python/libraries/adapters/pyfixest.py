@@ -1,5 +1,6 @@
 """pyfixest. One call may make many fits: of several outcomes, of steps in its formula, and of groups of rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -82,7 +83,6 @@ def _copy_data(spec: ModelSpec, copies: Value, arguments: Arguments) -> ModelSpe
 
 _SOLVER = "solver demeaner demeaner_backend fixef_tol fixef_maxiter"
 _STORAGE = "drop_intercept copy_data store_data lean"
-_ITERATIONS = f"iwls_tol iwls_maxiter collin_tol separation_check {_SOLVER} {_STORAGE} context split fsplit"
 
 
 def _estimator(traits: Traits, positional: str, **options: Meaning) -> ModelClass:
@@ -103,42 +103,63 @@ def _estimator(traits: Traits, positional: str, **options: Meaning) -> ModelClas
 
 
 def _from_object(fitted: Any) -> list[Invocation]:
-    if not hasattr(fitted, "_fml") or not hasattr(fitted, "_data"):
+    if "_data" not in vars(fitted):
         return []
-    name, _, family = fitted._method.partition("-")
-    arguments = {
-        "fml": fitted._fml,
+    method, clusters, arguments = (_settings if "options" in vars(fitted) else _settings_before_0_70)(fitted)
+    name, _, family = method.partition("-")
+    arguments |= {
         "data": fitted._data,
         "family": family or None,
+        "vcov": {"CRV1": "+".join(clusters)} if clusters else None,
+    }
+    return [Invocation(f"pyfixest.{name.partition('_')[0]}", arguments)]
+
+
+def _settings(fitted: Any) -> tuple[str, Sequence[str], dict[str, object]]:
+    """The estimator's name, its clusters, and its other arguments."""
+    model, options, split = fitted.model, fitted.options, fitted.model.sample_split
+    arguments = {name: getattr(options, name) for name in ("weights", "weights_type", "offset", "drop_intercept")}
+    arguments |= {
+        "fml": str(model.parsed_formula),
+        "fixef_rm": "singleton" if options.drop_singletons else "none",
+        "split": split.var if split and split.value is not None else None,
+    }
+    return model.method, fitted.variance_covariance.spec.clustervar, arguments
+
+
+def _settings_before_0_70(fitted: Any) -> tuple[str, Sequence[str], dict[str, object]]:
+    arguments = {
+        "fml": fitted._fml,
         "weights": fitted._weights_name,
         "weights_type": fitted._weights_type,
         "offset": getattr(fitted, "_offset_name", None),
         "drop_intercept": fitted._drop_intercept,
         "fixef_rm": "singleton" if fitted._drop_singletons else "none",
-        "vcov": {"CRV1": "+".join(fitted._clustervar)} if fitted._clustervar else None,
         "split": fitted._sample_split_var if fitted._sample_split_value != "all" else None,
     }
-    return [Invocation(f"pyfixest.{name.partition('_')[0]}", arguments)]
+    return fitted._method, fitted._clustervar, arguments
 
 
+# Positions are listed as far as the releases agree on them.
 ADAPTER = Adapter(
     fits={
         "feols": _estimator(
             Traits("gaussian", linear=True, refittable=True),
-            f"""fml data vcov vcov_kwargs weights ssc fixef_rm collin_tol {_STORAGE} weights_type {_SOLVER}
-                use_compression reps context seed split fsplit""",
+            f"fml data vcov vcov_kwargs weights ssc fixef_rm collin_tol {_STORAGE} weights_type",
             weights=_weights,
         ),
         "fepois": _estimator(
             Traits("poisson", linear=True, refittable=True),
-            f"fml data vcov vcov_kwargs weights weights_type offset ssc fixef_rm {_ITERATIONS}",
+            "fml data vcov vcov_kwargs weights weights_type offset ssc fixef_rm iwls_tol iwls_maxiter collin_tol",
             weights=_weights,
             offset=meanings.offset,
         ),
         "feglm": _estimator(
             Traits(linear=True, refittable=True),
-            f"fml data family vcov vcov_kwargs ssc fixef_rm {_ITERATIONS} accelerate",
+            "fml data family vcov vcov_kwargs",
             family=_family,
+            weights=_weights,
+            offset=meanings.offset,
         ),
         "quantreg": _estimator(
             Traits("gaussian", linear=True),
