@@ -61,16 +61,28 @@ def apply_basis(basis: Callable[[Any], Any], values: Any) -> Any:
     return basis(values)
 
 
-@own_step()
-def transformer(name: str, args: tuple[Any, ...], options: dict[str, Any], training: Any, data: Any) -> Any:
+def _trained(name: str, args: tuple[Any, ...], options: dict[str, Any], training: Any) -> Any:
     from sklearn import impute, preprocessing
 
     if name not in TRANSFORMERS:
         raise TypeError(f"{name} is not replayed")
     learner = getattr(impute if name == "SimpleImputer" else preprocessing, name)(*args, **options)
+    return learner.fit(_shaped(name, training))
 
-    def shaped(values: Any) -> Any:
-        return values if name == "LabelEncoder" else np.asarray(values).reshape(len(values), -1)
 
-    result = learner.fit(shaped(training)).transform(shaped(data))
+def _shaped(name: str, values: Any) -> Any:
+    return values if name == "LabelEncoder" else np.asarray(values).reshape(len(values), -1)
+
+
+@own_step()
+def transformer(name: str, args: tuple[Any, ...], options: dict[str, Any], training: Any, data: Any) -> Any:
+    result = _trained(name, args, options, training).transform(_shaped(name, data))
     return result.toarray() if hasattr(result, "toarray") else np.asarray(result)
+
+
+@own_step()
+def names_out(name: str, options: dict[str, Any], training: Any, column: str) -> tuple[list[str], int | None]:
+    """The columns that a transformer makes of one, and for an encoder, how many levels that has."""
+    learner = _trained(name, (), options, training)
+    levels = len(learner.categories_[0]) if hasattr(learner, "categories_") else None
+    return learner.get_feature_names_out([column]).tolist(), levels

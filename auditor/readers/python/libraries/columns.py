@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import replace
 
-from auditor.model.lineage import Derived, Kind, Lineage, Raw
+from auditor.model.lineage import Derived, Kind, Lineage, Named, Raw, coarse
 from auditor.model.places import Place, where_named
 from auditor.model.recipe import blocked, step
 from auditor.model.spec import Column
@@ -54,6 +54,11 @@ def index_level(data: FrameState, level: int, call: Call) -> FrameState:
     """One level of a panel's index, as a series."""
     name, column = list(data.rows.index.items())[level]
     return replace(index_of(data, call), columns={name: column}, recipe=step("index", data.recipe, name))
+
+
+def constant(name: str) -> Lineage:
+    """The lineage of a column of ones that a library names. Unlike a simulated array, it is no variable."""
+    return Named(name, coarse(()))
 
 
 def ones_beside(state: FrameState) -> FrameState:

@@ -9,6 +9,8 @@ from auditor.model.lineage import ColumnState, Unknown, Unreadable, coarse
 from auditor.model.recipe import blocked
 from auditor.model.spec import ModelSpec, Ridge, Traits
 from auditor.readers.python.frames.frame import Frame, as_state, lineages
+from auditor.readers.python.frames.indexing import relabelled
+from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import (
@@ -35,6 +37,8 @@ class Training:
 
     features: FrameState
     target: FrameState | None = None
+    is_shown: bool = False
+    """Whether the script sees the result, whose columns then need their real names and places."""
 
 
 @dataclass(frozen=True)
@@ -227,6 +231,8 @@ def _result_of(estimator: Estimator, name: str, data: Value, call: Call) -> Valu
         return estimator
     if name in ("transform", "fit_transform"):
         return Frame(transformed(estimator, as_state(data, call), _training(estimator, call), call))
+    if name in ("get_feature_names_out", "get_feature_names") and estimator.fitted_on:
+        return _names_out(estimator, call.get(0, "input_features"), call)
     if name in _PREDICTS:
         return predicted(estimator, data, call, form_of(name, estimator, call))
     if name == "kneighbors" and estimator.fitted_on and data is not None:
@@ -247,7 +253,19 @@ def _training(estimator: Estimator, call: Call) -> Training:
     if estimator.fitted_on is None:
         raise Unreadable("uses a transformer whose fit was not seen")
     target = estimator.fitted_on.raw("y")
-    return Training(as_state(estimator.fitted_on.raw("X"), call), target.state if isinstance(target, Frame) else None)
+    features = as_state(estimator.fitted_on.raw("X"), call)
+    return Training(features, target.state if isinstance(target, Frame) else None, is_shown=True)
+
+
+def _names_out(transformer: Estimator, names_in: Value, call: Call) -> Labels:
+    training = _training(transformer, call)
+    if names_in is not None:
+        names = call.plain(ops.elements(names_in, call))
+        training = replace(training, features=relabelled(replace(training.features, series=False), names, call))
+    result = transformed(transformer, training.features, training, call)
+    if result.ragged:
+        raise Unreadable("depends on what the estimator learns")
+    return Labels(result.listed().columns)
 
 
 def _overwrites_input(estimator: Value, call: Call) -> bool:

@@ -216,14 +216,7 @@ def with_random_slopes(spec: ModelSpec, slopes: Sequence[Term]) -> ModelSpec:
 
 def formula_function(signature: Signature, effect: Callable[[Arguments], Value]) -> Native:
     """A function that formulas have. An argument that it does not list makes its term unknown."""
-
-    def handler(call: Call) -> Value:
-        arguments = Arguments(call, signature.bind(call))
-        if unknown := signature.unlisted(arguments):
-            raise Unreadable(unknown)
-        return effect(arguments)
-
-    return Native(handler)
+    return Native(lambda call: effect(signature.checked(call)))
 
 
 def _takes(parameters: str, also: str = "") -> Signature:
@@ -385,8 +378,3 @@ FORMULAE = Dialect(
     },
     group_roles=(Role.RANDOM_INTERCEPTS,),
 )
-
-
-def matrices_outside_a_fit(call: Call) -> Value:
-    """A formula that is turned into matrices by a call of its own is not followed."""
-    raise Unreadable("builds matrices outside the fit; give the formula to the fit itself, or use --formula")

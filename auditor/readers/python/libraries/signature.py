@@ -189,6 +189,13 @@ class Signature:
                 return arguments.call.unknown(f"has the argument `{name}`, whose effect is not known")
         return None
 
+    def checked(self, call: Call) -> Arguments:
+        """The arguments of a call that makes no model. Raises if one is not listed."""
+        arguments = Arguments(call, self.bind(call))
+        if unknown := self.unlisted(arguments):
+            raise Unreadable(unknown)
+        return arguments
+
     def apply(self, spec: ModelSpec, arguments: Arguments) -> ModelSpec:
         """The model after every argument has had its effect."""
         call = arguments.call

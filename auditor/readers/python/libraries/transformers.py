@@ -1,9 +1,11 @@
 """What transformers do to a frame's columns."""
 
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
 from itertools import combinations, combinations_with_replacement, islice
 
-from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Unreadable, filled, imputed
+from auditor.model.lineage import ColumnState, Derived, Dummy, Kind, Lineage, Unreadable, filled, imputed
 from auditor.model.recipe import Step, blocked, step
 from auditor.readers.formula import MAX_TERMS
 from auditor.readers.python.frames.frame import Frame, as_state, for_replay, lineages
@@ -11,7 +13,7 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Native, Value, names_in
-from auditor.readers.python.libraries.columns import CONSTANT, ones_beside
+from auditor.readers.python.libraries.columns import CONSTANT, constant, ones_beside
 from auditor.readers.python.libraries.estimators import Estimator, Training, transformed
 
 Transform = Callable[[Estimator, FrameState, Training, Call], FrameState]
@@ -50,10 +52,32 @@ def each_column(kind: Kind, *, widens: bool = False, fills: bool = False) -> Tra
         if state.series or not (widens or state.ragged or options.get("add_indicator")):
             return state.then(recipe(learned, state), columns=columns, array=True)
         learned = learned.listed()
+        if widens and training.is_shown and not state.ragged:
+            named = _widened(transformer.name, for_replay(options, call), learned, columns, call)
+            if named is not None:
+                return state.then(recipe(learned, state), columns=named, array=True)
         blocks = {name: recipe(learned.column(name, call.site), state.column(name, call.site)) for name in columns}
         return _from_blocks(state, columns, blocks, call)
 
     return transform
+
+
+def _widened(kind: str, options: Value, learned: FrameState, columns: Columns, call: Call) -> Columns | None:
+    """The columns that an encoder or a spline makes, under their real names, if the table is at hand."""
+    widened: Columns = {}
+    for name, column in columns.items():
+        found = call.context.view.peek(
+            step("names_out", kind, options, learned.column(name, call.site).recipe, str(name))
+        )
+        if found is None:
+            return None
+        labels, levels = found
+        for label in labels:
+            lineage = (
+                Dummy(column.lineage, label, levels) if levels else Derived(Kind.CHECK, (column.lineage,), call.site)
+            )
+            widened[label] = column._replace(lineage=lineage)
+    return widened
 
 
 def _imputed(columns: Columns, before: FrameState, call: Call) -> Columns:
@@ -70,8 +94,13 @@ def _may_merge_values(options: Mapping[str, Value]) -> bool:
     return bool(lumps_rare_levels or lumps_other_levels or fills_a_value or options.get("degree") == 0)
 
 
-def _from_blocks(state: FrameState, columns: Columns, blocks: Mapping[Hashable, Step], call: Call) -> FrameState:
-    """A frame whose every listed column is a block of one or more real ones."""
+def _from_blocks(
+    state: FrameState, columns: Columns, blocks: Mapping[Hashable, Step], call: Call, *, are_single: bool = False
+) -> FrameState:
+    """A frame whose every listed column is a block of one or more real ones or, if they are single, an array."""
+    if are_single:
+        recipe = step("numpy.column_stack", list(blocks.values()), site=call.site)
+        return state.then(recipe, columns=columns, array=True, series=False)
     return state.then(step("blocks", blocks, site=call.site), columns=columns, array=False, ragged=True, series=False)
 
 
@@ -131,17 +160,18 @@ def polynomial(transformer: Estimator, state: FrameState, training: Training, ca
     blocks: dict[Hashable, Step] = {}
     if call.known(transformer.parameter("include_bias", True)):
         ones = ones_beside(state)
-        columns[CONSTANT], blocks[CONSTANT] = ones.only, ones.recipe
+        label = "1" if training.is_shown else CONSTANT
+        columns[label], blocks[label] = ColumnState(constant(label)), ones.recipe
     for names in products:
         factors = [parts[name] for name in names]
         if len(names) == 1:
             columns[names[0]], blocks[names[0]] = factors[0].only, factors[0].recipe
         else:
-            label = " ".join(map(str, names))
+            label = " ".join(f"{name}^{power}" if power > 1 else str(name) for name, power in Counter(names).items())
             inputs = tuple(each.only.lineage for each in factors)
             columns[label] = ColumnState(Derived(Kind.ONE_TO_ONE, inputs, is_product=True))
             blocks[label] = step("product", *(each.recipe for each in factors), site=call.site)
-    return _from_blocks(state, columns, blocks, call)
+    return _from_blocks(state, columns, blocks, call, are_single=training.is_shown and not state.ragged)
 
 
 def by_columns(transformer: Estimator, state: FrameState, training: Training, call: Call) -> FrameState:
@@ -150,21 +180,26 @@ def by_columns(transformer: Estimator, state: FrameState, training: Training, ca
         raise Unreadable("weights its transformers, which may take a feature out")
     state, learned = _whole(state), training.features.listed()
     chosen = [
-        (part, _chosen(selector[0], state, call) if selector else list(state.columns))
-        for _, part, *selector in transformer.entries(call)
+        (title, part, _chosen(selector[0], state, call) if selector else list(state.columns))
+        for title, part, *selector in transformer.entries(call)
     ]
-    used = {name for _, names in chosen for name in names}
-    chosen.append((transformer.parameter("remainder", "drop"), [name for name in state.columns if name not in used]))
+    used = {name for *_, names in chosen for name in names}
+    rest = [name for name in state.columns if name not in used]
+    chosen.append(("remainder", transformer.parameter("remainder", "drop"), rest))
+    has_titles = training.is_shown and transformer.parameter("verbose_feature_names_out") is not False
+    are_single = training.is_shown
     columns: Columns = {}
     blocks: dict[Hashable, Step] = {}
-    for part, names in chosen:
+    for title, part, names in chosen:
         if names and not (isinstance(part, str) and part == "drop"):
-            own = Training(learned.select(names, call.site), training.target)
+            own = replace(training, features=learned.select(names, call.site))
             result = transformed(part, state.select(names, call.site), own, call).listed()
+            are_single &= not result.ragged
             for name, column in result.columns.items():
-                label = f"{name} {len(columns)}" if name in columns else name
+                label = f"{title}__{name}" if has_titles else name
+                label = f"{label} {len(columns)}" if label in columns else label
                 columns[label], blocks[label] = column, result.column(name, call.site).recipe
-    return _from_blocks(state, columns, blocks, call)
+    return _from_blocks(state, columns, blocks, call, are_single=are_single)
 
 
 def _chosen(selector: Value, state: FrameState, call: Call) -> list[Hashable]:
