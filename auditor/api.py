@@ -16,6 +16,7 @@ from auditor.estimators import method_names
 from auditor.graph.dag import Effect, Population
 from auditor.outputs import REPORT, named_inputs
 from auditor.readers.dag import read_dag
+from auditor.readers.python.discovery import SUFFIXES
 from auditor.request import Request
 from auditor.results import DagResult, Finding, ModelResult, Problem, Skipped
 from auditor.results.evidence import Assumptions
@@ -40,6 +41,7 @@ class Result:
         self.skipped: tuple[Skipped, ...] = audit.skipped
         self.errors: tuple[Problem, ...] = audit.errors
         self.findings: tuple[Finding, ...] = audit.findings
+        self.passed_over: tuple[str, ...] = audit.passed_over
         self.changes: Changes | None = audit.changes
         self.passed: bool = audit.passed
 
@@ -184,7 +186,7 @@ def _exposure(given: object) -> str | list[str] | None:
 
 
 def _is_path(value: object) -> bool:
-    return isinstance(value, os.PathLike) or (isinstance(value, str) and value.endswith((".py", ".ipynb")))
+    return isinstance(value, os.PathLike) or (isinstance(value, str) and value.endswith(SUFFIXES))
 
 
 def _proposal(model: object) -> Options:

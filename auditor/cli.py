@@ -21,6 +21,7 @@ from auditor.render.terminal import tell, wants_colour, write
 from auditor.render.text import as_text
 from auditor.request import Request, names_in
 from auditor.results import Audit
+from auditor.rules.undeclared_feature import named_at_once
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -181,8 +182,9 @@ def _rendered(audit: Audit, kind: str) -> str:
 
 
 def _why_not_audited(audit: Audit) -> AuditError:
+    obstacles = named_at_once(audit.obstacles)
     causes = [(each.file, each.line, each.message, each.excerpt) for each in audit.errors]
-    causes += [(each.file, each.line, f"{each.message}. To go on, {each.fix}.", "") for each in audit.obstacles]
+    causes += [(each.file, each.line, f"{each.message}. To go on, {each.fix}.", "") for each in obstacles]
     file, line, message, excerpt = causes[0]
     more = f" ({len(causes) - 1} more like it)" if len(causes) > 1 else ""
     return AuditError(message + more, file, line, excerpt=excerpt)

@@ -16,7 +16,7 @@ from auditor.files import read_text, repository_of
 from auditor.judge.directives import acceptance
 from auditor.model.places import Place
 from auditor.names import did_you_mean, listed
-from auditor.readers.python.discovery import model_files
+from auditor.readers.python.discovery import SUFFIXES, model_files
 from auditor.request import CHOICES, Request, names_in
 from auditor.results import Acceptance
 
@@ -249,7 +249,7 @@ class _Reader:
                 paths.append(path)
             else:
                 matches = map(Path, sorted(glob.glob(str(path), recursive=True)))
-                files = [each for each, _ in model_files(matches) if each.suffix in (".py", ".ipynb")]
+                files = [each for each, _ in model_files(matches) if each.suffix in SUFFIXES]
                 if not files:
                     raise self._error(f"{pattern} matches no model file. Correct it, or take it out.", "path", start)
                 found += files

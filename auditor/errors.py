@@ -1,5 +1,6 @@
 """The errors that users see."""
 
+from auditor.lines import CellLine, line_text
 from auditor.redaction import redacted, shortened
 
 _LONGEST_EXCERPT = 300
@@ -40,6 +41,8 @@ class AuditFailed(AssertionError):
 
 def place(file: str | None, line: int | None) -> str:
     """`file:line`, or as much of it as is known."""
+    if isinstance(line, CellLine):
+        return f"{file}, {line_text(line)}" if file and not line.is_live else line_text(line)
     if file and line:
         return f"{file}:{line}"
-    return file or (f"line {line}" if line else "")
+    return file or line_text(line)

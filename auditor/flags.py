@@ -76,7 +76,7 @@ def parser(store: type[argparse.Action] = _Once) -> argparse.ArgumentParser:
     )
     found.register("action", None, store)
     add = found.add_argument
-    add("paths", nargs="*", default=[], metavar="MODEL", help=".py or .ipynb files, or folders; they are read, not run")
+    add("paths", nargs="*", default=[], metavar="MODEL", help="scripts, notebooks or folders; they are read, not run")
     add("--dag", type=Path, help="the causal graph, in DOT, dagitty, GML or Mermaid")
     add("--features", metavar="A,B", help="the adjustment set, in place of a file")
     add("--formula", help='the model as "y ~ x + a", in place of a file')

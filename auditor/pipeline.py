@@ -19,6 +19,7 @@ from auditor.judge.binding import Binding
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.directives import Directive, directives
 from auditor.judge.graph_analysis import GraphAnalysis
+from auditor.judge.labels import labels_of
 from auditor.judge.question import ColumnMatcher, exposures_of, no_outcome, outcome_of
 from auditor.judge.replicates import ON_ALL_ROWS, in_place_of_resamples
 from auditor.judge.select_fits import no_fit, select_fits
@@ -29,8 +30,9 @@ from auditor.model.spec import ModelSpec, Role
 from auditor.names import listed
 from auditor.readers.dag import read_dag
 from auditor.readers.python import proposals
-from auditor.readers.python.discovery import model_files
-from auditor.readers.python.reading import read_model, read_source
+from auditor.readers.python.discovery import in_other_languages, model_files
+from auditor.readers.python.model_file import read_source
+from auditor.readers.python.reading import read_model
 from auditor.readers.reading import Reading, unread
 from auditor.request import Request
 from auditor.results import Audit, DagResult, Finding, ModelResult, Problem, Skipped
@@ -50,6 +52,7 @@ class _Gathered:
         self.skipped: list[Skipped] = []
         self.files: list[Path] = []
         self.errors: list[AuditError] = []
+        self.without_fit: list[Path] = []
         self.ledger = Ledger()
 
     @contextmanager
@@ -74,6 +77,8 @@ def run(requests: Sequence[Request]) -> AuditRun:
             _Run(request, data, found).gather()
     if found.errors and not (found.models and found.dags):
         raise found.errors[0]
+    # A module that a model imports has had its part.
+    used = {path.resolve() for path in found.files}
     audit = Audit(
         tuple(result for _, result in found.dags),
         tuple(each.result for each in found.models),
@@ -81,6 +86,7 @@ def run(requests: Sequence[Request]) -> AuditRun:
         tuple(dict.fromkeys(Problem(error.file, error.line, error.message, error.excerpt) for error in found.errors)),
         tuple(found.ledger.seen),
         () if found.errors else found.ledger.warnings(),
+        passed_over=tuple(dict.fromkeys(str(path) for path in found.without_fit if path.resolve() not in used)),
     )
     return AuditRun(
         without_secrets(audit),
@@ -89,6 +95,11 @@ def run(requests: Sequence[Request]) -> AuditRun:
         tuple(dict.fromkeys(found.files)),
         requests[0].seed,
     )
+
+
+def _never_ran(error: AuditError) -> Skipped:
+    cause = error.message.partition(". The file")[0]
+    return Skipped(error.file, error.line, f"this cell never ran, for its {cause}", on_purpose=True)
 
 
 class _Run:
@@ -108,6 +119,7 @@ class _Run:
     def gather(self) -> None:
         found = self.found
         found.files += [Path(self.file.file)] if self.file.file else []
+        found.without_fit += in_other_languages(map(Path, self.request.paths))
         found.files += [self.population.path] if self.population and self.population.path else []
         models: list[Audited] = []
         before = len(found.skipped), len(found.errors)
@@ -140,15 +152,21 @@ class _Run:
             )
         )
         skipped = [entry for entry in entries if isinstance(entry, Skipped)]
+        broken = reading.source.broken_cells
         if must_have_fit and len(skipped) == len(entries) and not any(entry.on_purpose for entry in skipped):
-            raise no_fit(reading.source.name, skipped)
+            raise broken[0] if broken and not skipped else no_fit(reading.source.name, skipped)
         bindings = [entry for entry in entries if isinstance(entry, Binding)]
         models = [self._audit(binding, reading, asked, count < _MAX_REFITS) for count, binding in enumerate(bindings)]
         if entries:
             self.found.ledger.read(asked, reading.models, reading.source)
-            self.found.skipped += skipped
+            self.found.skipped += [*skipped, *map(_never_ran, broken)]
             self.found.files += reading.files
-        return models
+        elif reading.source.path:
+            self.found.without_fit.append(reading.source.path)
+        labels = labels_of([binding.fit for binding in bindings], reading.turns)
+        return [
+            replace(each, result=replace(each.result, label=label)) for each, label in zip(models, labels, strict=True)
+        ]
 
     def _models_of(self, reading: Reading) -> tuple[ModelSpec, ...]:
         """The fits, and the estimates that the script makes by its own arithmetic."""

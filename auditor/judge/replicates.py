@@ -3,6 +3,7 @@
 from collections.abc import Collection, Hashable, Iterator, Sequence
 
 from auditor.judge.binding import Binding
+from auditor.lines import line_text
 from auditor.model.recipe import Step, steps_behind
 from auditor.model.spec import ModelSpec, Usage
 from auditor.results import Skipped
@@ -45,7 +46,7 @@ def without_repeats(
         if (original := repeats.get(id(entry))) and isinstance(entry, Binding):
             if entry.fit.site.place == original.fit.site.place:
                 continue
-            reason = f"it repeats the model on line {original.fit.site.place.line}, on rows drawn at random"
+            reason = f"it repeats the model on {line_text(original.fit.site.place.line)}, on rows drawn at random"
             entry = Skipped(*entry.fit.site.place, reason)
         if isinstance(entry, Binding):
             yield entry

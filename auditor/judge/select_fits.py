@@ -12,6 +12,7 @@ from auditor.judge.replicates import without_repeats
 from auditor.judge.two_step.gating import gating
 from auditor.judge.two_step.last_step import LastStep
 from auditor.judge.two_step.parts import is_arm, models_of
+from auditor.lines import line_text
 from auditor.model.lineage import Unknown
 from auditor.model.spec import ModelSpec, Role, Usage
 from auditor.names import listed
@@ -122,7 +123,7 @@ def no_fit(file: str | None, skipped: list[Skipped]) -> AuditError:
             file,
         )
     skipped = sorted(skipped, key=lambda each: each.on_purpose)
-    where = f" on line {skipped[0].line}" if skipped[0].line else ""
+    where = f" on {line_text(skipped[0].line)}" if skipped[0].line else ""
     others = f", and {len(skipped) - 1} more likewise" if len(skipped) > 1 else ""
     return AuditError(
         f"no fit to audit. The fit{where} is skipped{others}: {skipped[0].reason}. "

@@ -2,15 +2,25 @@
 
 import ast
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from auditor.errors import AuditError
 from auditor.redaction import redacted, shortened
 
 _MAX_SITES = 2000
+
+
+class Stop(NamedTuple):
+    """Where a run of a cell ended early."""
+
+    line: int | None
+    """In the source's text, if it is known."""
+    is_in_call: bool = False
+    """Whether one of the script's own functions had begun its work."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +33,14 @@ class Source:
     """For a notebook, the line in the file of each line of `text`."""
     execution_counts: Sequence[int | None] = ()
     """For a notebook, the number that Jupyter shows beside each code cell."""
+    cell_order: Sequence[int] = ()
+    """The positions of the cells in the order in which they run, unless that is the page's."""
+    cell_ids: Sequence[Hashable] = ()
+    """In a live session, what the runs of one cell have in common."""
+    stops: Mapping[int, Stop] = field(default_factory=dict)
+    """The cells that are known to have raised, by their positions."""
+    broken_cells: Sequence[AuditError] = ()
+    """The syntax errors of the cells that are left out of `text`, since they never ran."""
 
     @cached_property
     def lines(self) -> list[str]:

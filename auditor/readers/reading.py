@@ -1,5 +1,6 @@
 """What a reader of any language returns for one script."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -19,6 +20,8 @@ class Reading:
     data: ReplayView = field(default_factory=ReplayView)
     origins: tuple[DataSource, ...] = ()
     usage: Usage = field(default_factory=Usage)
+    turns: Mapping[object, tuple[str, ...]] = field(default_factory=dict)
+    """By a fit's identity, the turn of each loop that it is made in, outermost first, such as `region='north'`."""
     modules: tuple[Source, ...] = ()
     """The script, and those beside it that it imports."""
     comments: tuple[Comment, ...] = ()

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from typing import Any
 
+from auditor.lines import CellLine
 from auditor.results import SCHEMA, Audit
 
 _MAX_KEYS_SPREAD = 100
@@ -48,5 +49,12 @@ def _plain(value: object) -> Any:
             if shown := field.metadata.get("json", True):
                 part = _plain(getattr(value, field.name))
                 data |= part if shown == "inline" else {field.name: part}
+                if field.name == "line":
+                    data |= _cell_of(getattr(value, field.name))
         return data
-    return value
+    return int(value) if isinstance(value, CellLine) else value
+
+
+def _cell_of(line: int | None) -> dict[str, int | None]:
+    cell, in_cell = (line.cell, line.in_cell) if isinstance(line, CellLine) else (None, None)
+    return {"cell": cell, "cell_line": in_cell}

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 
 from auditor.errors import place
 from auditor.figures import decimals_for, figure
+from auditor.lines import line_text
 from auditor.render.changes import change_sentences
-from auditor.render.wording import edits_text, path_text, question_text, status, tally
+from auditor.render.wording import edits_text, model_place, passed_over_text, path_text, question_text, status, tally
 from auditor.results import Audit, DagResult, Finding, ModelResult
+from auditor.rules.undeclared_feature import named_at_once
 
 MAX_BYTES = 65_000
 _MAX_FINDINGS = 10
@@ -46,6 +48,8 @@ def _blocks(audit: Audit) -> Iterator[str]:
     else:
         yield tally(audit)
     yield from (f"- **Not audited:** {code(place(each.file, each.line))} {code(each.message)}" for each in audit.errors)
+    if audit.passed_over:
+        yield code(passed_over_text(audit))
     if audit.changes and (sentences := list(change_sentences(audit.changes, code))):
         yield f"### Changes since {code(audit.changes.base)}"
         yield from (f"- {code(place(file, line))} {sentence}" for file, line, sentence in sentences)
@@ -63,12 +67,12 @@ def _blocks(audit: Audit) -> Iterator[str]:
 
 
 def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
-    where = place(model.file, model.line)
+    where = model_place(model)
     yield f"### {status(model).capitalize()}: {code(question_text(model))}" + (f" in {code(where)}" if where else "")
-    findings = [finding for finding in model.findings if finding.severity != "note"]
+    findings = [finding for finding in named_at_once(model.findings) if finding.severity != "note"]
     for finding in findings[:_MAX_FINDINGS]:
         label = "not new" if finding.severity == "error" and not finding.fails else finding.severity
-        line = f" (line {finding.line})" if finding.line and finding.file == model.file else ""
+        line = f" ({line_text(finding.line)})" if finding.line and finding.file == model.file else ""
         parts = [f"- **{finding.code}**, {label}{line}: {code(finding.message)}"]
         parts += [code(path_text(finding, dag.latent))] if finding.path else []
         parts += [f"Reason: {code(finding.reason)}"] if finding.reason else []

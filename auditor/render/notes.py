@@ -10,6 +10,7 @@ from pathlib import Path
 
 from auditor.errors import AuditError
 from auditor.files import read_text, repository_of
+from auditor.lines import CellLine, line_text
 from auditor.render.changes import callouts
 from auditor.render.wording import path_text
 from auditor.results import Audit, Finding
@@ -51,7 +52,7 @@ def notes(audit: Audit) -> list[Note]:
             Note(
                 finding,
                 level,
-                text,
+                f"In {line_text(line)}: {text}" if isinstance(line, CellLine) else text,
                 path,
                 line,
                 _columns("".join(lines_of[file][line - 1 : line]), finding),
@@ -73,7 +74,8 @@ def _findings(audit: Audit) -> Iterator[tuple[Finding, str, str]]:
     for model in audit.models:
         dag = audit.dag_of(model)
         for finding in model.findings:
-            parts = [f"{finding.message}.", f"Path: {path_text(finding, dag.latent)}." if finding.path else ""]
+            message = f"[{model.label}] {finding.message}." if model.label else f"{finding.message}."
+            parts = [message, f"Path: {path_text(finding, dag.latent)}." if finding.path else ""]
             parts.append(f"Accepted: {finding.reason}" if finding.reason else f"Fix: {finding.fix}.")
             parts.append("This is not new." if finding.new is False and finding.severity == "error" else "")
             yield replace(finding, file=finding.file or dag.file), model.outcome, " ".join(filter(None, parts))

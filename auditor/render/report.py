@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from auditor.render.drawing import ROLE_WORDS, draw
 from auditor.render.summary import Summary
 from auditor.results import Audit, DagResult, ModelResult
 from auditor.results.evidence import Evidence, Provenance
+from auditor.rules.undeclared_feature import named_at_once
 
 MAX_FINDINGS = 20
 # Leaves room for the overview within 500 kB.
@@ -84,6 +86,7 @@ def _without_model(dag: DagResult) -> ModelResult:
 
 
 def _section(audit: Audit, index: int, model: ModelResult, evidence: Evidence) -> str:
+    model = replace(model, findings=tuple(named_at_once(model.findings)))
     findings = list(model.findings[:MAX_FINDINGS])
     section = (
         _templates()

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from auditor.errors import place
 from auditor.figures import decimals_for, figure
+from auditor.lines import line_text
 from auditor.names import listed
 from auditor.render.changes import change_sentences
 from auditor.render.wording import (
@@ -16,12 +17,15 @@ from auditor.render.wording import (
     edits_text,
     fits_better_answers_worse,
     method_rows,
+    model_place,
+    passed_over_text,
     path_text,
     question_text,
     status,
     tally,
 )
 from auditor.results import Audit, DagResult, Finding, ModelResult, Severity
+from auditor.rules.undeclared_feature import named_at_once
 
 if TYPE_CHECKING:
     from auditor.results.numbers import Comparison, FitResult
@@ -59,6 +63,7 @@ def as_text(audit: Audit, *, colour: bool = False) -> str:
     blocks.append([f"{place(entry.file, entry.line)}  skipped: {entry.reason}" for entry in audit.skipped])
     blocks.append([f"{place(each.file, each.line)}  warning[{each.code}]  {each.message}" for each in audit.findings])
     blocks.append([f"{place(each.file, each.line)}  not audited: {each.message}" for each in audit.errors])
+    blocks.append([passed_over_text(audit)] if audit.passed_over else [])
     if audit.changes:
         lines = [f"  {place(file, line)}  {sentence}" for file, line, sentence in change_sentences(audit.changes)]
         blocks.append([f"Since {audit.changes.base}:", *(lines or ["  no model, DAG or acceptance has changed"])])
@@ -84,10 +89,10 @@ def _shown(line: _Line, *, colour: bool) -> str:
 
 
 def _model(model: ModelResult, dag: DagResult) -> Iterator[_Line]:
-    title = "  ".join(filter(None, (place(model.file, model.line), question_text(model))))
+    title = "  ".join(filter(None, (model_place(model), question_text(model))))
     word = status(model)
     yield _Highlighted(f"{title:<{_WIDTH - len(word) - 2}}  ", word, "", _STATUS_COLOURS[word])
-    yield from _findings(model.findings, dag, model)
+    yield from _findings(named_at_once(model.findings), dag, model)
     if word != "ACCEPTED" and (edits := edits_text(model.fix, set(model.features))):
         yield _Highlighted("  ", "fix:", f" {edits}", _BOLD)
     if model.verdict == "unidentified":
@@ -122,7 +127,7 @@ def _methods(model: ModelResult) -> Iterator[str]:
         yield f"  not run: {', '.join(name for name, why in model.methods_skipped.items() if why == reason)}. {reason}"
 
 
-def _findings(findings: tuple[Finding, ...], dag: DagResult, model: ModelResult | None) -> Iterator[_Line]:
+def _findings(findings: Sequence[Finding], dag: DagResult, model: ModelResult | None) -> Iterator[_Line]:
     latent = set(dag.latent)
     for finding in findings[:_MAX_LINES]:
         is_model_error = model is not None and finding.severity == "error"
@@ -144,7 +149,7 @@ def _asides(error: Finding, model: ModelResult) -> Iterator[str]:
     if error.file != model.file:
         yield place(error.file, error.line)
     elif error.line != model.line:
-        yield f"line {error.line}"
+        yield line_text(error.line)
     if not error.fails:
         yield "not new"
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Literal
 
+from auditor.errors import place
 from auditor.names import listed
 from auditor.results import Audit, Finding, ModelResult, Repair
 
@@ -43,6 +44,18 @@ def edits_text(fix: Repair | None, features: Collection[str] = (), most: int = 1
     )
     text = "; ".join(f"{verb} {listed(names, most, last=',').replace(' , ', ', ')}" for verb, names in edits if names)
     return text if fix.smallest else f"{text} (a smaller repair may exist)"
+
+
+def model_place(model: ModelResult) -> str:
+    """Where the model is fitted, with what tells it from the others of its line."""
+    return " ".join(filter(None, (place(model.file, model.line), model.label and f"[{model.label}]")))
+
+
+def passed_over_text(audit: Audit) -> str:
+    """The files of the folders that gave no model, in a sentence. Empty if there are none."""
+    count = len(audit.passed_over)
+    which = "1 file was" if count == 1 else f"{count:,} files were"
+    return f"{which} passed over, with no fit that is read: {listed(audit.passed_over, most=6)}" if count else ""
 
 
 def question_text(model: ModelResult) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
+from auditor.lines import CellLine
 from auditor.results.common import NOT_IN_JSON as NOT_IN_JSON
 from auditor.results.common import Acceptance as Acceptance
 from auditor.results.common import Names as Names
@@ -22,8 +23,17 @@ OF_UNKNOWN_MODELS = ("unreadable", "undeclared-feature")
 Severity = Literal["error", "accepted", "warning", "note"]
 
 
+class _OnLine:
+    line: int | None
+
+    @property
+    def cell(self) -> int | None:
+        """In a notebook, the cell that the line is in."""
+        return self.line.cell if isinstance(self.line, CellLine) else None
+
+
 @dataclass(frozen=True)
-class Finding:
+class Finding(_OnLine):
     code: str
     severity: Severity
     variables: Names
@@ -42,6 +52,8 @@ class Finding:
     """Whether the base revision lacked it; None when there is no base."""
     in_repair: bool = field(default=False, metadata=NOT_IN_JSON, compare=False)
     """Whether the model's `fix` and `to_measure` already say what this one's `fix` says."""
+    in_brief: str = field(default="", metadata=NOT_IN_JSON, compare=False)
+    """Its part of a sentence that reports several of its kind at once."""
 
     @property
     def fails(self) -> bool:
@@ -78,7 +90,7 @@ class ImpliedBias:
 
 
 @dataclass(frozen=True)
-class ModelResult:
+class ModelResult(_OnLine):
     file: str | None
     line: int | None
     exposure: Names
@@ -108,6 +120,8 @@ class ModelResult:
     methods_skipped: Mapping[str, str] = field(default_factory=dict)
     chosen_by_fit: Mapping[str, MethodResult] = field(default_factory=dict)
     """What BIC and the outcome's lasso would have picked."""
+    label: str | None = None
+    """What tells it from the other models of its line."""
     dag_index: int = 0
     """Which DAG it was held to: 0 for `dag`, and otherwise its place in `other_dags`, from 1."""
     roles: Mapping[str, Names] = field(default_factory=dict, metadata=NOT_IN_JSON)
@@ -180,6 +194,8 @@ class Audit:
     findings: tuple[Finding, ...]
     """Those that concern no one model."""
     changes: Changes | None = None
+    passed_over: Names = ()
+    """The files in the folders that make no fit, or are in a language that is not read."""
 
     @property
     def dag(self) -> DagResult:

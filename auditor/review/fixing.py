@@ -11,6 +11,7 @@ from pathlib import Path
 from auditor import pipeline
 from auditor.audit_run import Audited, AuditRun
 from auditor.errors import AuditError, place
+from auditor.lines import line_text
 from auditor.render.wording import edits_text
 from auditor.results import ModelResult, Repair
 from auditor.review.literals import Code
@@ -188,15 +189,15 @@ class _Script:
         for index, (old, new) in enumerate(zip(before, after, strict=True)):
             if index != position and _is_harmed(old.result, new.result):
                 raise _Declined(
-                    f"the list is shared with the model on line {old.result.line}, which the edit would harm"
+                    f"the list is shared with the model on {line_text(old.result.line)}, which the edit would harm"
                 )
         if unclear := next((fit for fit in before[position].reading.models if fit.unknown), None):
-            raise _Declined(f"the fit on line {unclear.site.place.line} cannot be read, and may share the list")
+            raise _Declined(f"the fit on {line_text(unclear.site.place.line)} cannot be read, and may share the list")
         audited = {model.judgement.binding.fit for model in before if model.judgement}
         for old_fit, new_fit in zip(before[position].reading.models, after[position].reading.models, strict=False):
             if not (old_fit in audited or old_fit.summary) and columns_of(old_fit) != columns_of(new_fit):
                 raise _Declined(
-                    f"the list is shared with the fit on line {old_fit.site.place.line}, which is not audited"
+                    f"the list is shared with the fit on {line_text(old_fit.site.place.line)}, which is not audited"
                 )
 
 

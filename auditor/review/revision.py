@@ -14,7 +14,7 @@ from auditor.errors import AuditError
 from auditor.files import LARGEST_SOURCE, repository_of, shown
 
 _MAY_MATTER = {
-    *(".py", ".ipynb", ".toml", ".yaml", ".yml", ".json", ".txt", ".ini", ".cfg"),
+    *(".py", ".ipynb", ".qmd", ".toml", ".yaml", ".yml", ".json", ".txt", ".ini", ".cfg"),
     *(".dot", ".gv", ".dag", ".dagitty", ".gml", ".mmd", ".mermaid", ".md"),
 }
 _LFS_POINTER = b"version https://git-lfs"

@@ -14,7 +14,8 @@ from auditor.model.lineage import Lineage
 from auditor.names import did_you_mean, listed
 from auditor.outputs import STARTER_DAG
 from auditor.readers.dag.builder import UNDECIDED
-from auditor.readers.python.reading import read_model, read_source
+from auditor.readers.python.model_file import read_source
+from auditor.readers.python.reading import read_model
 
 _INTRODUCTION = """\
 // What causes what, in {model}? An arrow a -> b says that changing a would change b.

@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 
+from auditor.lines import line_text
 from auditor.model.places import Place
 from auditor.results import Finding
 from auditor.rules.rule import Rule
@@ -63,7 +64,7 @@ def order_finding(place: Place) -> Finding:
 
 def assumption(found: Finding) -> str:
     """The finding as a sentence that names its line."""
-    return f"On line {found.line}, {found.message}." if found.line else f"{found.message}."
+    return f"On {line_text(found.line)}, {found.message}." if found.line else f"{found.message}."
 
 
 RULE = Rule(code="unchecked", severity="warning", stage="read", documentation=_DOCUMENTATION)

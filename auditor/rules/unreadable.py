@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 
+from auditor.lines import line_text
 from auditor.model.lineage import Unknown
 from auditor.model.places import Place
 from auditor.results import Finding
@@ -38,7 +39,7 @@ def unchecked_steps(steps: Iterable[Unknown], *, was_run: bool, are_terms_valid:
     found: dict[Place, Finding] = {}
     for step in steps:
         place = step.site.place
-        message = f"line {place.line} is not checked: {step.reason}" if place.line else step.reason
+        message = f"{line_text(place.line)} is not checked: {step.reason}" if place.line else step.reason
         message = f"the terms are valid; {message}" if are_terms_valid else message
         fix = "say there why it is harmless, with `# audit: accept[unreadable] REASON`"
         fix = fix if was_run else f"execute the file with --run, or {fix}"

@@ -6,6 +6,7 @@ from dataclasses import replace
 from auditor.judge.binding import Binding, exposures_in
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.two_step.parts import response_of
+from auditor.lines import line_text
 from auditor.model.lineage import Unknown
 from auditor.model.spec import ModelSpec, Usage
 from auditor.results import Skipped
@@ -46,7 +47,7 @@ def gating(
     for fit, entry in entries.items():
         if is_part(fit) and not (isinstance(entry, Skipped) and entry.on_purpose):
             line = feeds[fit.identity].site.place.line
-            yield Skipped(*fit.site.place, f"it feeds the estimate on line {line}, and is judged there")
+            yield Skipped(*fit.site.place, f"it feeds the estimate on {line_text(line)}, and is judged there")
         elif isinstance(entry, Skipped):
             yield entry
         elif fit.summary:
@@ -72,7 +73,8 @@ def _beside(binding: Binding, estimates: list[Binding], usage: Usage) -> Binding
         is_used = other.parts or other.fit.summary or other.fit.identity in in_use
         is_later = other.fit.site.line >= binding.fit.site.line
         if other.outcome == binding.outcome and is_used and is_later and not _is_crude(other):
-            reason = f"a crude difference between the arms, which is no effect. See line {other.fit.site.place.line}"
+            later = line_text(other.fit.site.place.line)
+            reason = f"a crude difference between the arms, which is no effect. See {later}"
             return Skipped(*binding.fit.site.place, reason)
     return binding
 

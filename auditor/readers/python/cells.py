@@ -14,12 +14,12 @@ Order = Sequence[int] | None
 """The positions of the cells to run, or None for all of them from the top."""
 
 # As editors, Jupyter's export and Databricks mark the cells of a script.
-_MARKER = re.compile(r"#\s*(%%|In\s?\[[\d ]*\]|COMMAND -{10})")
+MARKER = re.compile(r"#\s*(%%(?!\w)|In\s?\[[\d ]*\]|COMMAND -{10})")
 
 
 def cells_of(source: Source, tree: ast.Module) -> list[list[ast.stmt]]:
     """The statements of each cell. A plain script is one cell."""
-    is_break = CELL_END.__eq__ if source.execution_counts else _MARKER.match
+    is_break = CELL_END.__eq__ if source.execution_counts else MARKER.match
     breaks = [number for number, line in enumerate(source.lines, 1) if is_break(line)]
     cells: list[list[ast.stmt]] = [[] for _ in range(len(breaks) + 1)]
     for statement in tree.body:

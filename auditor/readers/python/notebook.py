@@ -3,9 +3,11 @@
 import json
 import re
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 from auditor.errors import AuditError
+from auditor.lines import cell_line
 from auditor.model.places import Source
 from auditor.readers.python.cells import CELL_END
 from auditor.readers.python.interpreter.modules import parse
@@ -20,11 +22,19 @@ _RUNNERS = {"time", "timeit", "prun", "memit", "lprun", "mprun", "snakeviz", "de
 _OPTIONS = re.compile(r"^(?:-[nrplsTDfm]\s*[\w.]+\s+|--?[\w-]+\s+)*")
 _MAGIC = re.compile(r"(?P<indent>\s*)(?P<target>[\w, ]+=\s*)?(?P<sign>[%!?])(?P<name>\w*)\s*(?P<rest>.*)")
 
+# IPython takes these for magics without their percent sign, where they could not be Python.
+_WITHOUT_SIGN = re.compile(
+    r"(\s*)(?=(?:pip|conda|cd|ls|ll|cat|mkdir|matplotlib|load_ext|run|time|timeit) +[\w~'\"./-])"
+)
+_OLD_PRINT = re.compile(r"^(\s*)print +[^\s(=][^;]*$")
+_QUOTES = " \"'"
+_SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
+
 
 def notebook_source(path: Path, text: str) -> Source:
     """The code of a notebook, given the file's text. Raises if that is no notebook."""
     try:
-        cells = [(cell["cell_type"], cell["source"], cell.get("execution_count")) for cell in json.loads(text)["cells"]]
+        cells = [(cell["cell_type"], cell["source"], cell) for cell in json.loads(text)["cells"]]
     except json.JSONDecodeError as error:
         raise AuditError(
             f"this notebook is not valid JSON: {error.msg}. Save it again.", str(path), error.lineno
@@ -35,19 +45,51 @@ def notebook_source(path: Path, text: str) -> Source:
     lines: list[str] = []
     file_lines: list[int] = []
     counts: list[int | None] = []
-    for position, (kind, source, count) in enumerate(cells):
+    reader = CellReader(path)
+    for position, (kind, source, record) in enumerate(cells):
         if kind != "code":
             continue
-        cell = as_python("".join(map(str, source)).replace("\r\n", "\n").split("\n"))
-        # This also keeps a cell's last comment from standing above the next cell.
-        cell.append(CELL_END)
-        counts.append(count if isinstance(count, int) else None)
+        typed = "".join(map(str, source)).replace("\r\n", "\n").split("\n")
+        counts.append(count if isinstance(count := record.get("execution_count"), int) else None)
         start = starts[position] if len(starts) == len(cells) else 1
         # Jupyter writes one line of code on each line of the file.
         is_spread = len(starts) == len(cells) and isinstance(source, list)
-        file_lines += [start + (number if is_spread else 0) for number in range(1, len(cell) + 1)]
+        places = [cell_line(start + number * is_spread, position + 1, number) for number in range(1, len(typed) + 2)]
+        # The end also keeps a cell's last comment from standing above the next cell.
+        cell = [*reader.python(typed, places, has_run=_has_output(record)), CELL_END]
+        file_lines += places[: len(cell)]
         lines += cell
-    return Source(path, "\n".join(lines), file_lines or [1], counts)
+    return Source(path, "\n".join(lines), file_lines or [1], counts, broken_cells=reader.broken)
+
+
+def _has_output(cell: dict[str, object]) -> bool:
+    outputs = cell.get("outputs")
+    return isinstance(outputs, list) and any(
+        isinstance(each, dict) and each.get("ename") not in _SYNTAX_ERRORS for each in outputs
+    )
+
+
+class CellReader:
+    """Turns cells into Python, and keeps account of those with a syntax error."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.broken: list[AuditError] = []
+
+    def python(self, typed: list[str], file_lines: Sequence[int], *, has_run: bool = False) -> list[str]:
+        """A broken cell never ran, and becomes blank. Raises if it may have run, in another release of Python."""
+        lines = as_python(typed)
+        try:
+            parse(Source(self._path, "\n".join(lines), file_lines))
+        except AuditError as error:
+            if is_python(without_prints := [_OLD_PRINT.sub(r"\1pass", line) for line in lines]):
+                return without_prints
+            # Python 3.12 allows more within an f-string.
+            if has_run or "f-string" in error.message or any(map(_OLD_PRINT.match, lines)):
+                raise
+            self.broken.append(error)
+            return [""] * len(lines)
+        return lines
 
 
 def as_python(lines: list[str]) -> list[str]:
@@ -56,23 +98,30 @@ def as_python(lines: list[str]) -> list[str]:
     first = next((number for number, line in enumerate(lines) if line.strip()), 0)
     if magic := re.match(r"\s*%%(\w+)", lines[first]):
         body = as_python(lines[first + 1 :] or [""])
-        is_read = magic[1] in (*_RUNNERS, "capture") or (magic[1] not in _FOREIGN_CELLS and _is_python(body))
+        is_read = magic[1] in (*_RUNNERS, "capture") or (magic[1] not in _FOREIGN_CELLS and is_python(body))
         return [*[""] * (first + 1), *body] if is_read else [""]
-    if lines[first].startswith(" ") and not _is_python(lines):
+    if lines[first].startswith(" ") and not is_python(lines):
         # IPython before release 9 takes the first line's indent off each line that has it.
         indent = lines[first].removesuffix(lines[first].lstrip())
         lines = [line.removeprefix(indent) for line in lines]
     result: list[str] = []
     statement = ""
+    is_continued = False
     for line in lines:
+        if is_continued:
+            result.append("")
+            is_continued = line.endswith("\\")
+            continue
         # Inside brackets or a string, a leading % or != is an operator.
-        python = line if _is_unfinished(statement) else _without_magic(line)
+        python = line if _is_unfinished(statement) else without_magic(line)
         statement = f"{statement}\n{python}" if _is_unfinished(statement) else python
+        is_continued = line.endswith("\\") and not python.endswith("\\")
         result.append(python)
     return result
 
 
-def _is_python(lines: list[str]) -> bool:
+def is_python(lines: list[str]) -> bool:
+    """Whether the lines can be parsed."""
     try:
         parse(Source(None, "\n".join(lines)))
     except AuditError:
@@ -88,9 +137,12 @@ def _is_unfinished(statement: str) -> bool:
     return depth > 0 or '"""' in bare or "'''" in bare or bare.endswith("\\")
 
 
-def _without_magic(line: str) -> str:
-    if re.fullmatch(r"\s*[\w.]+\?+\s*|\s*(pip|conda) install .*", line):
+def without_magic(line: str) -> str:
+    """The Python that one line of a cell amounts to."""
+    if re.fullmatch(r"\s*[\w.]+\?+\s*", line):
         return ""
+    if (bare := _WITHOUT_SIGN.match(line)) and not is_python([line.strip()]) and not _is_unfinished(line):
+        line = f"{bare[1]}%{line.lstrip()}"
     magic = _MAGIC.fullmatch(line)
     if magic is None:
         return line
@@ -99,7 +151,7 @@ def _without_magic(line: str) -> str:
         statement = _OPTIONS.sub("", magic["rest"])
         return start + (statement or "None")
     if magic["sign"] == "%" and magic["name"] == "run":
-        return f"{start}exec(open({magic['rest']!r}).read())"
+        return f"{start}get_ipython().run_line_magic('run', {magic['rest']!r})"
     if magic["sign"] == "%" and magic["name"] == "cd":
-        return f"{magic['indent']}import os; os.chdir({magic['rest'].strip()!r})"
+        return f"{magic['indent']}import os; os.chdir({magic['rest'].strip(_QUOTES)!r})"
     return start + ("input()" if magic["target"] else "pass")

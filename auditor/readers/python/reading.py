@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from auditor.extensions import names_in_package
-from auditor.files import LARGEST_SOURCE, read_text
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Site, Source
 from auditor.model.spec import ModelSpec
@@ -18,7 +17,6 @@ from auditor.readers.python.comments import comments_in
 from auditor.readers.python.interpreter.calls import Evaluation
 from auditor.readers.python.interpreter.context import ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
-from auditor.readers.python.interpreter.modules import LARGEST_MODULE
 from auditor.readers.python.interpreter.values import OutOfBudget
 from auditor.readers.python.pandas_version import PandasVersion
 from auditor.readers.python.script import run_script
@@ -50,21 +48,12 @@ def reading_of(source: Source, evaluator: Evaluation) -> Reading:
         context.view,
         origins=tuple(context.origins),
         usage=context.usage,
+        turns=evaluator.turns_of_fits,
         modules=tuple(evaluator.sources),
         comments=tuple(comment for module in evaluator.sources for comment in comments_in(module)),
         settings=tuple(context.settings),
         working_folder=context.working_folder,
     )
-
-
-def read_source(path: Path) -> Source:
-    """The code of a script or a notebook."""
-    if path.suffix.lower() != ".ipynb":
-        return Source(path, read_text(path, "model", LARGEST_MODULE))
-
-    from auditor.readers.python.notebook import notebook_source
-
-    return notebook_source(path, read_text(path, "model", LARGEST_SOURCE))
 
 
 def read_model(

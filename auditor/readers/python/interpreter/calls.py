@@ -139,6 +139,9 @@ class Evaluation(ABC):
         self.functions: list[Function] = []
         """Those of the script's own that are being followed, outermost first."""
         self.calls: list[Site] = []
+        self.turns: list[tuple[ast.expr, Value]] = []
+        """The target of each loop that is being followed, outermost first, and the value of this turn."""
+        self.turns_of_fits: dict[object, tuple[str, ...]] = {}
         self.modules: dict[Path, Instance] = {}
         self.import_folders: list[Path] = list(context.folders)
         self.sources: list[Source] = []

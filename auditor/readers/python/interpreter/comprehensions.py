@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.repetition import turns
+from auditor.readers.python.interpreter.repetition import in_turn, turns
 from auditor.readers.python.interpreter.values import Scope, Value
 
 _Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
@@ -49,8 +49,8 @@ def _clauses(clauses: list[ast.comprehension], produce: Callable[[], None], at: 
 
     def turn(value: Value) -> None:
         evaluator.spend()
-        evaluator.assign(clause.target, value, at.scope)
-        conditions(clause.ifs)
+        with in_turn(clause.target, value, at):
+            conditions(clause.ifs)
 
     def repeatedly(body: Callable[[], None], unknown: Unknown) -> None:
         evaluator.repeatedly(body, unknown)

@@ -9,6 +9,7 @@ from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.spec import ModelSpec
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import CONSTANTS, FUNCTIONS, Call, Handler, function
+from auditor.readers.python.interpreter.repetition import turn_text
 from auditor.readers.python.interpreter.values import (
     MISSING,
     Class,
@@ -29,7 +30,7 @@ MAX_FITS = 2000
 ONLY_SHOW = {
     *("matplotlib", "pylab", "seaborn", "plotly", "altair", "bokeh", "plotnine", "graphviz", "arviz", "shap"),
     *("logging", "loguru", "structlog", "warnings", "pprint", "rich", "tabulate", "tqdm", "IPython"),
-    *("mlflow", "wandb", "streamlit", "stargazer", "tableone", "missingno", "click", "typer"),
+    *("mlflow", "wandb", "streamlit", "stargazer", "tableone", "missingno", "click", "typer", "marimo"),
 }
 # Packages whose functions leave their arguments as they are, as those with an adapter do, unless told otherwise.
 _ONLY_READ = {
@@ -211,6 +212,7 @@ def record_fit(spec: ModelSpec, call: Call, *, revises: bool = False) -> ModelSp
     if spec.response is None:
         unknown = unknown or call.unknown("is given no outcome")
     sites = tuple(dict.fromkeys([*spec.sites, *call.evaluator.calls, call.site]))
+    call.evaluator.turns_of_fits.setdefault(spec.identity, tuple(turn_text(*each) for each in call.evaluator.turns))
     spec = replace(spec, unknown=unknown, sites=sites)
     for position in reversed(range(len(fits)) if revises else ()):
         if fits[position].identity is spec.identity:

@@ -1,13 +1,16 @@
 """Loops that repeat one computation, as a bootstrap or a simulation does. They are not followed turn by turn."""
 
+import ast
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
 
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import MAX_STEPS, Call
-from auditor.readers.python.interpreter.values import Value
+from auditor.readers.python.interpreter.values import Instance, Value
+from auditor.redaction import shortened
 
 _MOST_TURNS = 10
 """A repetition with no more turns than this is followed to its end."""
@@ -46,6 +49,33 @@ class Repetition:
     def rest(self) -> Unknown:
         """What stands for the loop's variable, and for all that it changes, in the turns that are not followed."""
         return self._at.unknown("has too many turns to follow one by one")
+
+
+@contextmanager
+def in_turn(target: ast.expr, value: Value, at: Call) -> Iterator[None]:
+    """Bind a loop's target, and let the fits of this turn know of it."""
+    at.evaluator.assign(target, value, at.scope)
+    at.evaluator.turns.append((target, value))
+    try:
+        yield
+    finally:
+        at.evaluator.turns.pop()
+
+
+def turn_text(target: ast.expr, value: Value) -> str:
+    """A turn by the first name, number or list of names in it. Empty if it has none."""
+    if isinstance(target, ast.Tuple | ast.List) and isinstance(value, tuple | list):
+        parts = list(zip(target.elts, value, strict=False))
+        # The counter of `enumerate` says less than a name does.
+        texts = (turn_text(*part) for part in sorted(parts, key=lambda part: isinstance(part[1], int)))
+        return next(filter(None, texts), "")
+    if isinstance(value, Instance | dict):
+        members = (value.attributes if isinstance(value, Instance) else value).values()
+        value = next((each for each in members if isinstance(each, str)), value)
+    is_simple = all(
+        isinstance(each, str | int | float) for each in (value if isinstance(value, list | tuple) else [value])
+    )
+    return shortened(f"{ast.unparse(target)}={value!r}", 60) if is_simple else ""
 
 
 def turns(

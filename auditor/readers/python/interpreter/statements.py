@@ -11,7 +11,7 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.modules import run_import
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import OPERATORS, apply_operator
-from auditor.readers.python.interpreter.repetition import Repetition, turns
+from auditor.readers.python.interpreter.repetition import Repetition, in_turn, turns
 from auditor.readers.python.interpreter.values import MISSING, Class, Function, Halt, Scope, Value
 
 
@@ -169,8 +169,8 @@ def _for(node: ast.For, at: Call) -> Exits:
     here = evaluator.at(node.iter, at.scope)
 
     def turn(value: Value) -> Exits:
-        evaluator.assign(node.target, value, at.scope)
-        return run_block(node.body, at)
+        with in_turn(node.target, value, at):
+            return run_block(node.body, at)
 
     return _loop(turns(iterable, turn, partial(_unbounded, at=at), here, draws_before=draws), node.orelse, at)
 
