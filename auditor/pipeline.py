@@ -236,7 +236,7 @@ class _Run:
             return reading
         from auditor.readers.python.runtime.running import read_with_run
 
-        return read_with_run(reading, self.table, self.request.python, self.request.timeout)
+        return read_with_run(self._strictest(reading), self.table, self.request.python, self.request.timeout)
 
     def _outcome_column(self) -> str:
         if self.wanted_outcome is None:

@@ -41,6 +41,8 @@ class Source:
     """The cells that are known to have raised, by their positions."""
     broken_cells: Sequence[AuditError] = ()
     """The syntax errors of the cells that are left out of `text`, since they never ran."""
+    is_quoted: bool = False
+    """Whether the code stands in a string of the file."""
 
     @cached_property
     def lines(self) -> list[str]:

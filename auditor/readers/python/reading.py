@@ -61,10 +61,10 @@ def read_model(
     data: "Table | None" = None,
     prepare: Callable[[Evaluator], None] | None = None,
     pandas: int | None = None,
+    order: Order = None,
 ) -> Reading:
-    """Read a script as its own pandas means it. `pandas` is that major release, if it is known from a run."""
-    reading = _for_each_release(source, data, prepare, pandas, None)
-    # A run goes from the top, and so shows what the notebook gives now.
+    """Read a script as its own pandas means it. A run tells that major release, and the order of the cells."""
+    reading = _for_each_release(source, data, prepare, pandas, order)
     order = None if prepare else order_as_run(source.execution_counts)
     if order is None or not reading.models:
         return reading

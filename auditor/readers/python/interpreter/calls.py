@@ -126,6 +126,15 @@ class RunRecord(Protocol):
         """Whether the run reached this node."""
 
 
+@dataclass
+class Magics:
+    """What IPython's magics have been found to run, by their text."""
+
+    code: dict[str, str] = field(default_factory=dict)
+    files: dict[str, tuple[Source, bool]] = field(default_factory=dict)
+    """With whether the file shares the notebook's names."""
+
+
 class Evaluation(ABC):
     """The state of one reading, and the ways to follow code whose path is not known."""
 
@@ -146,6 +155,7 @@ class Evaluation(ABC):
         self.import_folders: list[Path] = list(context.folders)
         self.sources: list[Source] = []
         self.statement: Site | None = None
+        self.magics = Magics()
         self.run_trace: RunRecord | None = None
         self.watchers: list[Callable[[Value], None]] = []
         """Each is shown the value of every expression."""

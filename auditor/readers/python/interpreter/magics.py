@@ -19,7 +19,7 @@ from auditor.readers.python.notebook import as_python
 from auditor.redaction import shortened
 
 # How each method's arguments were written in the notebook.
-_AS_TYPED = {"run_cell_magic": "%%{} {}\n{}", "run_line_magic": "%{} {}", "magic": "%{}", "run_cell": "{}"}
+AS_TYPED = {"run_cell_magic": "%%{} {}\n{}", "run_line_magic": "%{} {}", "magic": "%{}", "run_cell": "{}"}
 
 
 class Shell(Output):
@@ -33,17 +33,18 @@ def _shell(call: Call) -> Shell:
 
 @ops.call_method.register
 def _shell_method(shell: Shell, name: str, call: Call) -> Value:
-    if name not in _AS_TYPED:
+    if name not in AS_TYPED:
         return call.unknown("depends on the environment")
     if unknown := call.evaluator.undo_log.unknown_in(call.args):
         call.context.unknown = unknown
         return unknown
-    typed = _AS_TYPED[name].format(*call.args)
+    typed = AS_TYPED[name].format(*call.args)
     if typed.startswith("%run "):
         return _run_file(typed, call)
     lines = as_python(typed.split("\n"))
     # The code stands in a string, so all of it is on the call's line of the file.
-    source = Source(call.site.source.path, "\n".join(lines), [call.site.place.line or 1])
+    source = Source(call.site.source.path, "\n".join(lines), [call.site.place.line or 1], is_quoted=True)
+    call.evaluator.magics.code[typed] = source.text
     scope = Scope(source, call.scope.parent, call.scope.names, call.scope.outer)
     tree = parse(source)
     call.evaluator.calls.append(call.site)
@@ -66,6 +67,7 @@ def _run_file(typed: str, call: Call) -> Value:
         return call.context.unknown
     evaluator, notebook = call.evaluator, list(call.scope.chain())[-1].names
     is_shared = "-i" in words or bool(source.execution_counts)
+    evaluator.magics.files[typed] = source, is_shared
     scope = Scope(source, names=notebook if is_shared else {"__name__": "__main__", "__file__": str(source.path)})
     tree = parse(source)
     evaluator.sources.append(source)

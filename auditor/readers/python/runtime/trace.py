@@ -1,9 +1,10 @@
-"""What a run showed, put to use: it settles what reading could not, and supplies the fitted values."""
+"""What a run showed, put to use: it settles what reading could not, and supplies the values that replay cannot."""
 
 import ast
+import math
 import os
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from typing import Any
@@ -11,19 +12,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from auditor.model.lineage import ColumnState, Raw, Unknown, coarse, unread_step
+from auditor.model.lineage import ColumnState, Dummy, Unknown, ancestry, coarse, unread_step
 from auditor.model.places import Site, Source
-from auditor.model.recipe import Step, blocked
-from auditor.model.sources import DataSource
-from auditor.model.spec import ModelSpec
+from auditor.model.recipe import Step, blocked, steps_behind
+from auditor.model.spec import ModelSpec, Score
 from auditor.readers.python.frames.frame import Frame, Statistic, as_state, lineages
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.state import FrameState
-from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.calls import Call, Evaluation
 from auditor.readers.python.interpreter.values import Opaque, Output, Value, is_plain
-from auditor.readers.python.runtime.recorder import MAX_OBSERVATIONS, site_key
+from auditor.readers.python.runtime.recorder import site_key
+from auditor.readers.python.runtime.tables import Observation, are_equal, table_in
+from auditor.readers.python.runtime.unseen_steps import after_step, column_after
+from auditor.readers.reading import Reading
 
-Observation = dict[str, Any]
+NOT_REPLAYED = ("blocked", "absent")
 
 
 @lru_cache(maxsize=64)
@@ -32,28 +36,86 @@ def real_path(source: Source) -> str:
     return os.path.realpath(source.path or "")
 
 
-class RunTrace:
-    """The record of a run, which reading consults at each expression."""
+def key_of(site: Site) -> str | None:
+    """The run's name for an expression. None for code in a string, which the run does not watch."""
+    if not hasattr(site.node, "lineno") or isinstance(site.node, ast.Pass) or site.source.is_quoted:
+        return None
+    return site_key(real_path(site.source), site.node)
 
-    def __init__(self, observations: dict[str, list[Observation]], uses_tables: bool) -> None:
-        self._observations = observations
+
+class Record:
+    """What each expression gave, each time that a run came to it."""
+
+    def __init__(
+        self,
+        observations: Mapping[str, Sequence[Observation]],
+        counts: Mapping[str, int],
+        fit_calls: Collection[str] = (),
+    ) -> None:
+        self.observations, self.counts, self.fit_calls = observations, counts, fit_calls
+        self.out_of_step: set[str] = set()
+        """The expressions that reading does not meet as often as the run did, so that their turns cannot be paired."""
+        self.beyond_run: set[str] = set()
+        """Those of them that it surely meets more often. A part of their turns ran out of sight, or not at all."""
+
+    def constant(self, key: str) -> Observation:
+        """The plain value of an expression that gave the same every time."""
+        seen = self.observations.get(key, ())
+        if len(seen) != self.counts.get(key) or key in self.beyond_run or "shape" in seen[0]:
+            return {}
+        return seen[0] if all(each == seen[0] for each in seen) else {}
+
+    def read(self, read: Callable[["RunTrace"], Reading], *, uses_tables: bool) -> Reading:
+        """A reading with the record at hand. It is made again where it turns out to have paired the wrong turns."""
+        while True:
+            trace = RunTrace(self, uses_tables=uses_tables)
+            reading = read(trace)
+            if not trace.note_mispaired():
+                return replace(reading, models=(*reading.models, *trace.overlooked(reading.modules)))
+
+
+class RunTrace:
+    """One reading's use of a record, which it consults at each expression."""
+
+    def __init__(self, record: Record, *, uses_tables: bool) -> None:
+        self._record = record
         self._uses_tables = uses_tables
+        self._start()
+
+    def prepare(self, evaluator: Evaluation) -> None:
+        """Serve a reading that begins at the first line."""
+        evaluator.run_trace = self
+        self._start()
+
+    def _start(self) -> None:
         self._visits: Counter[str] = Counter()
-        self._out_of_step: set[str] = set()
+        self._unsure: set[str] = set()
+        self._relied_on: set[str] = set()
         self._row_counts: dict[object, int] = {}
+        self._tables: dict[Step, Observation] = {}
         self._latest: dict[int, FrameState] = {}
         """For each number of rows, the last frame of that length that was understood."""
 
     def saw(self, node: ast.AST, at: Call) -> bool:
         """Whether the run reached a node."""
-        return site_key(real_path(at.scope.source), node) in self._observations
+        return key_of(Site(at.scope.source, node)) in self._record.counts
 
-    def overlooked(self, fit_calls: list[str], modules: Sequence[Source]) -> Iterator[ModelSpec]:
+    def note_mispaired(self) -> bool:
+        """Tell the record of the expressions whose turns did not add up. Returns whether any mattered."""
+        record = self._record
+        mispaired = {key for key, visits in self._visits.items() if visits != record.counts.get(key)}
+        beyond = {key for key in mispaired - self._unsure if self._visits[key] > record.counts.get(key, 0)}
+        news = (mispaired - record.out_of_step) | (beyond - record.beyond_run)
+        record.out_of_step |= mispaired
+        record.beyond_run |= beyond
+        return bool(news & self._relied_on)
+
+    def overlooked(self, modules: Sequence[Source]) -> Iterator[ModelSpec]:
         """The fits that ran in code that reading never reached."""
         sources = {real_path(module): module for module in modules}
-        for key in fit_calls:
-            if key not in self._visits:
-                path, *numbers = key.removeprefix("Call:").rsplit(":", 4)
+        for key in self._record.fit_calls:
+            path, *numbers = key.removeprefix("Call:").rsplit(":", 4)
+            if key not in self._visits and path in sources:
                 site = Site(sources[path], ast.Pass(**dict(zip(ast.Pass._attributes, map(int, numbers), strict=True))))
                 yield ModelSpec(
                     site, "an estimator", unknown=Unknown("this fit ran, by a way that reading cannot follow", site)
@@ -61,40 +123,54 @@ class RunTrace:
 
     def correct(self, value: Value, at: Call) -> Value:
         """What reading made of an expression, put right by what the run saw there."""
-        seen = self._next_observation(at)
+        if (key := key_of(at.site)) is None:
+            return value
+        seen = self._next_observation(key, at)
         if "plain" in seen and _needs_correcting(value, seen["plain"], at):
+            self._relied_on.add(key)
             return seen["plain"] if "shape" not in seen else Labels(seen["plain"])
         if "shape" not in seen:
             return value
+        self._relied_on.add(key)
+        corrected = at.evaluator.attempt(at, self._table, value, seen, at)
+        return value if isinstance(corrected, Unknown) else corrected
+
+    def _next_observation(self, key: str, at: Call) -> Observation:
+        """Reading meets an expression as often as the run did, except where it is unsure of the path."""
+        seen, visit = self._record.observations.get(key, ()), self._visits[key]
+        self._visits[key] += 1
+        if at.evaluator.undo_log.is_unsure or at.evaluator.watchers:
+            self._unsure.add(key)
+        if key in self._unsure or key in self._record.out_of_step:
+            return {} if at.evaluator.watchers else self._record.constant(key)
+        return seen[visit] if visit < len(seen) else {}
+
+    def _table(self, value: Value, seen: Observation, at: Call) -> Value:
         if isinstance(value, Unknown) and "columns" in seen and seen["shape"][0] in self._latest:
             value = Frame(self._latest[seen["shape"][0]].invalidated(value))
-        if isinstance(value, Opaque) and (value.frame or "table" in seen):
+        if isinstance(value, Opaque) and (value.frame or ("table" in seen and "columns" in seen)):
             as_state(value, at)
             value = value.frame
         if not isinstance(value, Frame):
             return value
+        has_values = "table" in seen and self._uses_tables
+        if has_values and "columns" in seen and _is_start(value.state, at):
+            value.state = _started(value.state, table_in(seen), at)
         value.state = self._checked(value.state, seen, at)
-        if "table" in seen and self._uses_tables and not value.state.rows.unknown:
-            return Frame(_with_values(value.state, seen, at))
+        if "table" in seen:
+            self._tables[value.state.recipe] = seen
+        if not has_values or value.state.rows.unknown:
+            return value
+        if seen.get("is_fitted"):
+            state = _with_values(value.state, table_in(seen), at)
+            return value if state is value.state else Frame(state)
+        if value.state.series and value.state.recipe.operation == "blocked" and not _has_score(value.state):
+            value.state = _with_values(value.state, table_in(seen), at)
         return value
-
-    def _next_observation(self, at: Call) -> Observation:
-        """Reading meets an expression as often as the run did, except where it is unsure of the path."""
-        if not hasattr(at.site.node, "lineno") or isinstance(at.site.node, ast.Pass):
-            return {}
-        key = site_key(real_path(at.site.source), at.site.node)
-        seen, visit = self._observations.get(key, []), self._visits[key]
-        self._visits[key] += 1
-        if at.evaluator.undo_log.is_unsure or at.evaluator.watchers:
-            self._out_of_step.add(key)
-        if key not in self._out_of_step:
-            return seen[visit] if visit < len(seen) else {}
-        is_constant = 0 < len(seen) < MAX_OBSERVATIONS and all(each == seen[0] for each in seen)
-        return seen[0] if is_constant and not at.evaluator.watchers and "shape" not in seen[0] else {}
 
     def _checked(self, state: FrameState, seen: Observation, at: Call) -> FrameState:
         rows = seen["shape"][0]
-        if state.earlier and self._row_counts.get(state.earlier.rows.identity) == rows:
+        if state.series and state.earlier and self._row_counts.get(state.earlier.rows.identity) == rows:
             # A step that was not understood has kept every row of its column.
             kept = tuple(each for each in state.rows.filters if not each.unknown or each in state.earlier.rows.filters)
             state = replace(state, rows=replace(state.rows, filters=kept)) if kept != state.rows.filters else state
@@ -106,31 +182,38 @@ class RunTrace:
             self._latest[rows] = state
         return state
 
+    def _values_of(self, state: FrameState, at: Call) -> Any:
+        if state.recipe in self._tables:
+            return table_in(self._tables[state.recipe])
+        return at.context.view.peek(state.recipe) if self._uses_tables else None
+
     def _cleared(self, state: FrameState, unknown: Unknown, seen: Observation, at: Call) -> FrameState:
-        """A step that was not understood is let through if it kept every row. Its columns are taken by name."""
+        """A step that was not understood is let through if it kept every row, or dropped only those with gaps."""
         before = next((earlier for earlier, _ in state.history() if not earlier.rows.unknown), None)
-        if before is None or before.rows.identity not in self._row_counts:
+        has_run = not isinstance(unknown.site.node, ast.Call) or key_of(unknown.site) in self._record.counts
+        if before is None or before.rows.identity not in self._row_counts or not has_run:
             return state
         had, has = self._row_counts[before.rows.identity], seen["shape"][0]
-        if has != had and has != _complete_rows(before, at):
+        old = self._values_of(before, at)
+        if has != had and isinstance(old, pd.DataFrame | pd.Series) and has == len(old := old.dropna()):
+            there = Call(at.evaluator, at.scope, unknown.site)
+            before = as_state(ops.call_method(Frame(before), "dropna", there), at)
+        elif has != had:
             cause = unknown.reason.split(", and turns")[0]
             reason = f"{cause}, and turns {had:,} rows into {has:,} by a rule that is not known"
             explained = unread_step(replace(unknown, reason=reason))
             filters = tuple(explained if each.test is unknown else each for each in state.rows.filters)
             return replace(state, rows=replace(state.rows, filters=filters))
-        recipe, rows = blocked(unknown.site), replace(before.rows, identity=object())
-        self._row_counts[rows.identity] = has
-        if "columns" in seen and not before.series and not before.array:
-            origin = DataSource(at.context.view, "the frame as run", recipe, unknown.site)
-            columns = {
-                name: before.column_state(name) if before.has(name) is not False else ColumnState(Raw(name, origin))
-                for name in seen["columns"]
-            }
-            return FrameState(columns, recipe, rows, before.origin)
-        if len(seen["shape"]) == 1 and before.series:
-            return FrameState(
-                {before.name: ColumnState(coarse(lineages(before, at)))}, recipe, rows, before.origin, series=True
-            )
+        new, recipe = table_in(seen) if "table" in seen else None, blocked(unknown.site, stand_in=before.recipe)
+        if isinstance(old, pd.DataFrame) and isinstance(new, pd.DataFrame) and not before.array:
+            if not (old.columns.is_unique and new.columns.is_unique):
+                return state
+            recipe = Step("value", (new,), site=unknown.site) if self._uses_tables else recipe
+            state = after_step(_spelled_out(before, old.columns), old, new, recipe, unknown, at)
+        elif len(seen["shape"]) == 1 and before.series:
+            column = ColumnState(coarse(lineages(before, at)))
+            state = FrameState({before.name: column}, recipe, before.rows, before.origin, series=True)
+        self._row_counts[state.rows.identity] = has
         return state
 
 
@@ -150,57 +233,66 @@ def _needs_correcting(value: Value, plain: object, at: Call) -> bool:
     )
 
 
-def _complete_rows(state: FrameState, at: Call) -> int | None:
-    real = at.context.view.peek(state.recipe)
-    return len(real.dropna()) if isinstance(real, pd.DataFrame | pd.Series) else None
+def _has_score(series: FrameState) -> bool:
+    return any(isinstance(each, Score) for each in ancestry(series.only.lineage))
 
 
-def _with_values(state: FrameState, seen: Observation, at: Call) -> FrameState:
-    """The state with the values that the fit was really given, where replay does not give the same."""
-    real, replayed = _loaded(seen), at.context.view.peek(state.recipe)
-    if state.ragged and "columns" not in seen:
+def _is_start(state: FrameState, at: Call) -> bool:
+    """Whether this is a table as it was loaded, from where replay cannot follow: a database, a URL or a library."""
+    origin = state.origin
+    if origin is None or origin.recipe.operation not in NOT_REPLAYED or state.series or state.array:
+        return False
+    return state.recipe is origin.recipe or (origin.site.node is at.site.node and not state.hidden_by)
+
+
+def _started(state: FrameState, real: pd.DataFrame, at: Call) -> FrameState:
+    """The state with its real values, from which replay can go on."""
+    origin, recipe = state.origin, Step("value", (real,), site=at.site)
+    assert origin is not None
+    # A query's translation need not give the rows in the database's own order.
+    joined = state.joined if state.joined and are_equal(real, at.context.view.by_stand_ins(state.recipe)) else ()
+    whole = real.reset_index() if all(name and name not in real for name in real.index.names) else real
+    origin.recipe = recipe if state.recipe is origin.recipe else Step("value", (whole,), site=at.site)
+    origin.header = list(origin.recipe.args[0].columns)
+    return replace(state, recipe=recipe, joined=joined, earlier=None)
+
+
+def _with_values(state: FrameState, real: Any, at: Call) -> FrameState:
+    """The state with the values that it really had, where replay does not give the same."""
+    replayed, resamples = at.context.view.peek(state.recipe), at.context.usage.resamples
+    if (replayed is not None and are_equal(real, replayed)) or (state.ragged and not isinstance(real, pd.DataFrame)):
         return state
-    if replayed is not None and _are_equal(real, replayed):
+    # The numbers of a fit that is repeated on resamples are those of the whole table.
+    if resamples and at.evaluator.turns and not resamples.keys().isdisjoint(steps_behind([state.recipe])):
         return state
-    if isinstance(real, pd.DataFrame):
-        columns = {name: state.column_state(name) for name, _ in real.items()} if not state.array else state.columns
-        state = replace(state, columns=columns, unlisted=None, ragged=False)
-    elif not state.series and real.ndim == 2 and real.shape[1] != len(state.columns):
+    if isinstance(real, pd.DataFrame) and not state.array:
+        state = _as_found(_spelled_out(state, real.columns), real, replayed, at)
+    elif math.prod(real.shape[1:]) != len(state.columns):
         return state
     recipe = Step("value", (real,), site=at.site, stand_in=state.recipe)
     # If replay gives other values, so would the earlier frames that it makes.
     return state.then(recipe, array=isinstance(real, np.ndarray), earlier=state if replayed is None else None)
 
 
-def _are_equal(real: Any, replayed: Any) -> bool:
-    if isinstance(replayed, dict) or np.shape(real) != np.shape(replayed):
-        return False
-    first, second = (pd.DataFrame(part).reset_index(drop=True) for part in (real, replayed))
-    for (_, one), (_, other) in zip(first.items(), second.items(), strict=True):
-        if one.dtype.kind in "biuf" and other.dtype.kind in "biuf":
-            if not np.allclose(one.astype(float), other.astype(float), rtol=1e-12, atol=0, equal_nan=True):
-                return False
-        elif not one.dropna().astype(str).equals(other.dropna().astype(str)):
-            return False
-    return True
+def _spelled_out(state: FrameState, names: Collection[Hashable]) -> FrameState:
+    """The state with these very columns, and each set of dummies as its members."""
+    sets = {name: None if name in state.columns else state.dummy_set(name) for name in names}
+    sizes, columns = Counter(sets.values()), {name: state.column_state(name) for name in names}
+    for name, whole_set in sets.items():
+        if whole_set and isinstance(dummies := state.columns[whole_set].lineage, Dummy):
+            columns[name] = ColumnState(Dummy(dummies.inner, str(name), sizes[whole_set] + 1 - dummies.spare))
+    return replace(state, columns=columns, unlisted=None, ragged=False)
 
 
-def _loaded(seen: Observation) -> Any:
-    table = seen["table"]
-    with np.load(table["file"]) as arrays:
-        columns = [_decoded(arrays[f"arr_{position}"], levels) for position, levels in enumerate(table["levels"])]
-    if table["kind"] == "DataFrame":
-        return pd.DataFrame(dict(zip(seen["columns"], columns, strict=True)))
-    return columns[0] if table["kind"] == "Series" else np.column_stack(columns).reshape(seen["shape"])
-
-
-def _decoded(array: Any, levels: list[Any] | None) -> "pd.Series[Any]":
-    if levels is None:
-        return pd.Series(array)
-    is_categorical, *values = levels
-    column = pd.Series(np.array(values, dtype=object)[array]).infer_objects()
-    return (
-        pd.Series(pd.Categorical(column, [value for value in values if value is not None]))
-        if is_categorical
-        else column
-    )
+def _as_found(state: FrameState, real: pd.DataFrame, replayed: Any, at: Call) -> FrameState:
+    """Where the same rows have other values than the script's steps give, something unseen has changed them."""
+    is_drawn = state.origin is None or state.origin.simulated
+    if is_drawn or not isinstance(replayed, pd.DataFrame) or not real.index.equals(replayed.index):
+        return state
+    unseen = at.unknown()
+    changed = {
+        name: column_after(state, name, replayed[name], values, unseen, "has other values of {} than its steps give")
+        for name, values in real.items()
+        if name in replayed and real.columns.is_unique and replayed.columns.is_unique
+    }
+    return replace(state, columns={**state.columns, **changed})
