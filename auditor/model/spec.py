@@ -129,6 +129,8 @@ class ModelSpec:
     """The calls that lead to the fit, outermost first, and those that complete it."""
     identity: object = field(default_factory=object)
     """Shared by the amended copies of one fit."""
+    propensity: "ModelSpec | None" = None
+    """The model of the exposure that a library's estimator is known to adjust by, beside any terms of its own."""
     summary: "Summary | None" = None
     """Set where this is no fit, but an estimate that the script computes itself."""
 

@@ -1,6 +1,5 @@
 """From the frames that a fit is given to the columns of its `ModelSpec`."""
 
-from collections.abc import Hashable
 from dataclasses import replace
 
 from auditor.model.lineage import Derived, Kind, Lineage, Named, Raw, coarse
@@ -80,7 +79,7 @@ def droppable(column: Column) -> Column:
     return replace(column, lineage=Derived(Kind.DROPPABLE, (column.lineage,)))
 
 
-def fingerprint(column: Column) -> Hashable:
+def fingerprint(column: Column) -> tuple[str, frozenset[str], frozenset[Kind]]:
     """What two columns share if they were made in the same kind of way from the same sources."""
     seen: set[Lineage] = set()
     pending = [column.lineage]

@@ -11,8 +11,8 @@ from auditor.readers.python.libraries.adapter import Adapter
 PACKAGES = sorted(file.stem for file in Path(__file__).with_name("adapters").glob("[a-z]*.py"))
 # Modelling packages without an adapter. Their fits are listed as unknown, so that none is passed over.
 _UNREAD = (
-    *("causalimpact", "causalinference", "causallib", "causalml", "causalpy", "csdid", "glum"),
-    *("lifelines", "pygam", "pymc", "pymer4", "psmpy", "pysyncon", "rdrobust", "sksurv", "zepid"),
+    *("causalimpact", "csdid", "glum"),
+    *("pygam", "pymc", "pymer4", "pymatch", "pysyncon", "rdrobust", "sksurv"),
 )
 _WITHOUT_ADAPTER = Adapter(harmless="datasets graphics metrics plot plotting predict statistics utils")
 

@@ -28,6 +28,9 @@ class FitData:
     response: FrameState | None = None
     misplaced: dict[object, Unknown | None] = field(default_factory=dict)
     """For each order of rows, whether it parts from the response's."""
+    procedure: Value = None
+    steps: "dict[str, Arguments]" = field(default_factory=dict)
+    """For an estimator that is set up by several calls: that estimator, and the arguments of each."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,22 +4,30 @@ import inspect
 from importlib import import_module
 
 import pytest
+from support.causal_scripts import SCRIPTS
 
 from auditor.readers.python.libraries.adapters import doubleml, numpy, scipy, sklearn
 from auditor.readers.python.libraries.estimators import DatasetClass, EstimatorClass, read_learner
 from auditor.readers.python.libraries.models import ModelClass
+from auditor.readers.python.libraries.procedures import ProcedureClass
 from auditor.readers.python.libraries.registry import PACKAGES, adapter_for
 from auditor.readers.python.libraries.signature import Reach
 
 MODULES = {
-    "statsmodels": "api formula.api miscmodels.ordinal_model sandbox.regression.gmm",
+    "statsmodels": "api formula.api miscmodels.ordinal_model sandbox.regression.gmm treatment.treatment_effects",
     "econml": "dml dr metalearners orf grf iv.dml iv.dr",
     "sklearn": """experimental.enable_halving_search_cv experimental.enable_iterative_imputer calibration compose
         cross_decomposition decomposition discriminant_analysis dummy ensemble feature_selection gaussian_process impute isotonic
         kernel_ridge linear_model model_selection multiclass naive_bayes neighbors neural_network pipeline preprocessing
         random_projection svm tree""",
     "scipy": "stats",
+    "zepid": "causal.ipw causal.gformula causal.doublyrobust causal.snm",
+    "causallib": "estimation preprocessing.transformers",
+    "causalml": "inference.meta inference.tree inference.iv match propensity",
 }
+# The cases of these run where they are installed. Not all of them are in the `libraries` extra.
+OPTIONAL = {script.package for script in SCRIPTS.values()}
+EARLIER_NAMES = ("DoublyRobustVanilla", "DoublyRobustIpFeature", "DoublyRobustJoffe")
 # The adapters' functions that are more than a table, and the signatures that they use.
 BY_HAND = {
     "doubleml.DoubleMLData": doubleml._DATA.signature,
@@ -36,6 +44,8 @@ RESULTS = {
 
 
 def real(package, name):
+    if package in OPTIONAL:
+        pytest.importorskip(package)
     first, *rest = name.split(".")
     modules = [import_module(f"{package}.{each}") for each in MODULES.get(package, "").split()] or [
         import_module(package)
@@ -56,12 +66,16 @@ def signatures():
     for package in PACKAGES:
         adapter = adapter_for(package)
         for name, handler in {**adapter.fits, **adapter.helpers}.items():
-            if isinstance(handler, ModelClass | EstimatorClass | DatasetClass):
+            if name in EARLIER_NAMES:
+                continue
+            if isinstance(handler, ModelClass | EstimatorClass | DatasetClass | ProcedureClass):
                 yield package, name, None, handler.signature
             elif f"{package}.{name}" in BY_HAND:
                 yield package, name, None, BY_HAND[f"{package}.{name}"]
             if isinstance(handler, ModelClass):
                 yield from ((package, name, *each) for each in {**handler.methods, **handler.settings}.items())
+            elif isinstance(handler, ProcedureClass):
+                yield from ((package, name, *each) for each in {**handler.steps, **handler.estimates}.items())
             elif isinstance(handler, EstimatorClass) and (handler.read is read_learner or package == "doubleml"):
                 yield package, name, "fit", handler.fit
 

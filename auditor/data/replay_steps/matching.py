@@ -1,0 +1,18 @@
+"""What stands in for a library's matching of the arms."""
+
+from typing import Any
+
+import numpy as np
+
+from auditor.data.replay_steps.registry import own_step
+from auditor.data.replay_steps.rows import nearest_rows
+
+
+@own_step()
+def treated_and_nearest_rows(treatment: Any, keys: list[Any]) -> Any:
+    """The positions of the treated rows, and then of the untreated row that is nearest to each."""
+    points = np.column_stack(keys).astype(float)
+    is_treated = np.asarray(treatment) == np.max(treatment)
+    treated, others = np.flatnonzero(is_treated), np.flatnonzero(~is_treated)
+    _, nearest = nearest_rows(points[others], points[treated], 1)
+    return np.concatenate([treated, others[nearest.ravel()]])
