@@ -273,6 +273,8 @@ class _Run:
             if reading.assumes and reading.assumed_at and not result.passed:
                 note = unchecked.release_finding(reading.assumes, reading.assumed_at.brief, reading.assumed_at.place)
                 result = with_findings(result, [note])
+            presumed = reading.usage.presumed_columns.items()
+            result = with_findings(result, [unchecked.columns_finding(names, place) for place, names in presumed])
             if reading.is_as_run and not result.passed:
                 result = with_findings(result, [unchecked.order_finding(binding.fit.site.place)])
             return self.found.ledger.applied(result, binding.fit, asked, self.request.accept)

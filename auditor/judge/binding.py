@@ -199,11 +199,11 @@ class Binder:
         if is_whole and not check:
             return None
         is_retained = retained(columns, self.resolver, linear=self.fit.traits.linear)
-        if is_retained is None and check:
-            site, unknown = (
-                check.site or self.fit.site,
-                next((each.unread[0] for each in mappings if each.unread), None),
-            )
+        # Dummies that are picked by name may be all but one, where there is no table to count the levels in.
+        uncounted = next((each.dummy for each in mappings if each.dummy and each.dummy.site), None)
+        if is_retained is None and (step := check or uncounted):
+            site = step.site or self.fit.site
+            unknown = next((each.unread[0] for each in mappings if each.unread), None)
             if not unknown and has_table(columns, self.resolver):
                 unknown = Unknown(f"`{site.brief}` may lose {node}, and its result cannot be replayed to see", site)
             self.unchecked[node] = Unchecked(site, unknown)

@@ -111,6 +111,8 @@ class ColumnResolver:
                 )
             case Named():
                 return self._named(lineage, parts[0])
+            case Dummy() if lineage.unless_declared and parts[1].node:
+                return parts[1]
             case Dummy():
                 is_whole = lineage.level is None and lineage.spare >= 0
                 loss = parts[0].loss or (None if is_whole else "coarse")

@@ -32,6 +32,10 @@ class Unknown(Lineage):
     is_about_data: bool = False
     """Set for a condition that only the table could settle."""
 
+    def passed_on(self) -> "Unknown":
+        """What is left of it in a value that is made from it. A subclass knows more of itself than of that."""
+        return self if type(self) is Unknown else Unknown(self.reason, self.site, self.may_be, self.root)
+
 
 @dataclass(frozen=True, eq=False)
 class Raw(Lineage):
@@ -115,10 +119,14 @@ class Dummy(Lineage):
     """How many levels `inner` has, where that is known."""
     spare: int = 0
     """For a whole set, how many more of its columns could go without a loss."""
+    site: Site | None = None
+    """The code that made it, where the levels are not known."""
+    unless_declared: Lineage | None = None
+    """With no header to tell, the table's own column of the same name, which it is if the DAG declares that."""
 
     @property
     def parts(self) -> tuple[Lineage, ...]:
-        return (self.inner,)
+        return (self.inner, *filter(None, [self.unless_declared]))
 
 
 def ancestry(lineage: Lineage) -> Iterator[Lineage]:
@@ -227,4 +235,4 @@ class Unreadable(Exception):
     """A reader turns this into an Unknown at the expression that it is reading."""
 
     def __init__(self, cause: str | Unknown, root: Unknown | None = None) -> None:
-        self.cause, self.root = cause, root
+        self.cause, self.root = cause.passed_on() if isinstance(cause, Unknown) else cause, root

@@ -232,5 +232,7 @@ class Usage:
     """Those of the fits that it makes in a loop which draws at random, with that loop's summaries and resamples."""
     resamples: dict[Step, Step] = field(default_factory=dict)
     """For the positions of each resample or fold of a table, those of all its rows."""
+    presumed_columns: dict[Place, dict[str, None]] = field(default_factory=dict)
+    """The names that it looks for, on each line, in a table whose header is out of reach."""
     unread_tables: dict[Unknown, tuple[Lineage, ...]] = field(default_factory=dict)
     """The columns that it hands to each step that was not understood, once there are predictions."""

@@ -2,6 +2,7 @@ from collections.abc import Iterable
 
 from auditor.lines import line_text
 from auditor.model.places import Place
+from auditor.names import listed
 from auditor.results import Finding
 from auditor.rules.rule import Rule
 
@@ -17,6 +18,8 @@ Rounding, caps and lookups are alike. The verdict takes the variable to be intac
 
 Or a `dropna`, a merge or a logarithm would bias the effect if it lost or repeated rows, and no table shows whether it
 does. The verdict takes it to keep each row once.
+
+Or the script asks whether the table has a column, and there is no table to ask. The verdict takes it to have it.
 
 Or only the data could show whether a fit's form matters: a missing intercept, a penalty, a random intercept, an
 offset, or a filled outcome.
@@ -37,6 +40,12 @@ def finding(node: str, code: str, place: Place) -> Finding:
 def rows_finding(code: str, place: Place) -> Finding:
     """For a step that would bias the effect if it lost, repeated or misplaced rows."""
     message = f"`{code}` is taken to lose, repeat or misplace no row, since there is no table to check it on"
+    return RULE.finding_at(place, (), message, "give the table with --data")
+
+
+def columns_finding(names: Iterable[str], place: Place) -> Finding:
+    """For a test of whether a table has some columns."""
+    message = f"the table is taken to have {listed(list(names))}, since its columns cannot be listed"
     return RULE.finding_at(place, (), message, "give the table with --data")
 
 

@@ -1,29 +1,65 @@
-"""A frame after a branch on a fact about a table that is not at hand. It must be harmless whichever way that went."""
+"""A frame after a branch whose way is not known. It must be harmless whichever way that went."""
 
 from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Raw, Unknown, ancestry, coarse
-from auditor.model.recipe import blocked
+from auditor.model.lineage import (
+    ColumnState,
+    Derived,
+    Filter,
+    Kind,
+    Lineage,
+    Named,
+    Raw,
+    Unknown,
+    ancestry,
+    coarse,
+    unread_step,
+)
+from auditor.model.recipe import blocked, step
 from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.undo_log import either_of
 from auditor.readers.python.interpreter.values import MISSING, Value
 
 
-@either_of.register
-def _either_frame(first: Frame, others: list[Value], unknown: Unknown) -> Value:
-    frames = [each for each in (first, *others) if type(each) is Frame]
-    state = either_of(first.state, [each.state for each in frames[1:]], unknown) if len(frames) > len(others) else None
+@dataclass(eq=False, kw_only=True)
+class OptionalFrame(Frame):
+    """A frame, or None. Any use of it but a test would stop the script if it were None."""
+
+    unknown: Unknown
+
+
+@ops.may_be_none.register
+def _may_be_none(frame: OptionalFrame) -> Unknown:
+    return frame.unknown
+
+
+@either_of.register(type(None))
+@either_of.register(Frame)
+def _either_frame(first: Frame | None, others: list[Value], unknown: Unknown) -> Value:
+    present = [each for each in (first, *others) if each is not None]
+    frames = [each for each in present if type(each) is Frame or isinstance(each, OptionalFrame)]
+    if len(frames) < len(present):
+        return MISSING
+    state, *states = dict.fromkeys(each.state for each in frames)
+    either = either_of(state, list(states), unknown) if states else state
+    if not isinstance(either, FrameState):
+        return MISSING
     # A change to it may be a change to any of them.
-    return Frame(state, view_of=tuple(frames)) if isinstance(state, FrameState) else MISSING
+    if len(present) <= len(others) or any(map(ops.may_be_none, frames)):
+        return OptionalFrame(either, view_of=tuple(frames), unknown=unknown)
+    return Frame(either, view_of=tuple(frames))
 
 
 @either_of.register
 def _either_state(first: FrameState, others: list[Value], unknown: Unknown) -> Value:
     states = [each for each in (first, *others) if isinstance(each, FrameState) and _is_like(each, first)]
-    if len(states) <= len(others) or first.origin is None or first.origin.header is not None:
+    if len(states) <= len(others) or first.origin is None:
         return MISSING
+    if not unknown.is_about_data or first.origin.header is not None:
+        return _with_changed_columns_in_doubt(states, unknown)
     names = dict.fromkeys(name for state in states for name in state.columns)
     columns = {name: _either_column(name, states, unknown) for name in names}
     shared = [each for each in first.rows.filters if all(each in state.rows.filters for state in states)]
@@ -35,10 +71,29 @@ def _either_state(first: FrameState, others: list[Value], unknown: Unknown) -> V
     return first.then(blocked(unknown.site), columns=columns, rows=rows)
 
 
+def _with_changed_columns_in_doubt(states: list[FrameState], unknown: Unknown) -> Value:
+    """Branches that only write columns leave the rows and the other columns as they are."""
+    first = states[0]
+    if first.series or first.array or any(state.rows is not first.rows for state in states):
+        return MISSING
+    columns = {}
+    for name in dict.fromkeys(name for state in states for name in state.columns):
+        if all(state.columns.get(name) == first.columns.get(name) for state in states):
+            columns[name] = first.columns[name]
+        else:
+            columns[name] = ColumnState(Named(str(name), unknown), (unread_step(unknown),))
+    return first.then(step("value", first.recipe), columns=columns)
+
+
 def _is_like(state: FrameState, other: FrameState) -> bool:
     """Whether two frames are of one table, and have the same columns."""
-    has_same_names = list(state.columns) == list(other.columns) or state.unlisted is not None
-    forms = ((each.origin, each.unlisted, each.series, each.array, each.ragged) for each in (state, other))
+    has_same_names = (
+        list(state.columns) == list(other.columns) or state.unlisted is not None or state.rows is other.rows
+    )
+    forms = (
+        (each.origin, each.unlisted, each.unlisted_steps, each.series, each.array, each.ragged)
+        for each in (state, other)
+    )
     return has_same_names and next(forms) == next(forms) and not (state.hidden_by or state.logic)
 
 

@@ -12,6 +12,7 @@ from auditor.readers.python.frames.frame import Frame, as_state, method, same_ca
 from auditor.readers.python.frames.indexing import assigned, relabelled
 from auditor.readers.python.frames.rows import choose_rows, drop_rows
 from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.frames.unlisted import tidied
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
@@ -34,7 +35,9 @@ def _assign(state: FrameState, call: Call) -> Value:
 @method("insert")
 def _insert(state: FrameState, call: Call) -> Value:
     position, name = call.get(0, "loc"), call.text(1, "column")
-    whole = assigned(state.listed(), name, call.raw(2, "value"), call)
+    whole = assigned(state.listed_if_possible(), name, call.raw(2, "value"), call)
+    if whole.unlisted is not None or whole.hidden_by:
+        return whole
     order = [other for other in whole.columns if other != name]
     if not isinstance(position, int):
         raise call.not_understood()
@@ -65,6 +68,9 @@ def _rename(state: FrameState, call: Call) -> Value:
     if new_names is None:
         raise call.not_understood()
     if not isinstance(new_names, dict):
+        code = new_names.node if isinstance(new_names, Function) else call.site.node
+        if isinstance(new_names, Function | Library) and (result := tidied(state, code, call)):
+            return result
         new_names = {name: call.known(call.run(new_names, name)) for name in state.listed().columns}
     return state.renamed(
         call.plain(new_names), Step(".rename", (state.recipe,), {"columns": dict(new_names)}, call.site)
@@ -158,7 +164,7 @@ def _reset_index(state: FrameState, call: Call) -> Value:
     rows = replace(state.rows, index={}, labels=object())
     if call.get(None, "drop"):
         return state.then(same_method(state, call), rows=rows)
-    whole = state.listed() if state.rows.index or state.series else state
+    whole = state.listed_if_possible() if state.rows.index or state.series else state
     index = dict(state.rows.index) or {"index": ColumnState(coarse(state.rows.sort_keys))}
     if state.series and (name := call.get(None, "name")):
         whole = whole.renamed({whole.name: name}, whole.recipe)
@@ -167,7 +173,7 @@ def _reset_index(state: FrameState, call: Call) -> Value:
 
 @listed_function("pandas.get_dummies")
 def _get_dummies(call: Call) -> Value:
-    state = as_state(call.raw(0, "data"), call).listed()
+    state = as_state(call.raw(0, "data"), call).listed_if_possible()
     recipe = same_call("pandas.get_dummies", call)
     expanded = [state.name] if state.series else call.names(None, "columns") or None
     real = _layout(recipe, state, call)
@@ -178,7 +184,9 @@ def _get_dummies(call: Call) -> Value:
     dropped = int(bool(call.plain(call.raw(None, "drop_first"))))
     if real is None:
         for name, prefix in prefixes.items():
-            columns[f"{prefix}*"] = ColumnState(Dummy(_with_gaps_shown(state, name), None, None, spare=1 - dropped))
+            columns[f"{prefix}*"] = ColumnState(
+                Dummy(_with_gaps_shown(state, name), None, None, spare=1 - dropped, site=call.site)
+            )
     else:
         owners = {
             dummy: max(
@@ -205,4 +213,5 @@ def _dummy_prefixes(state: FrameState, names: list[Hashable], call: Call) -> dic
         prefix = dict(zip(names, prefix, strict=True))
     if prefix is None and state.series:
         return {state.name: ""}
-    return {name: f"{prefix.get(name) if isinstance(prefix, dict) else prefix or name}{separator}" for name in names}
+    prefixes = prefix if isinstance(prefix, dict) else {name: name if prefix is None else prefix for name in names}
+    return {name: f"{prefixes.get(name)}{separator}" for name in names}

@@ -21,7 +21,16 @@ from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.alignment import misplaced, placed, unchecked_placing
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.elementwise import as_array, converted
-from auditor.readers.python.frames.frame import Frame, as_state, implicit, same_call, sourceless, stored
+from auditor.readers.python.frames.frame import (
+    Frame,
+    Record,
+    Statistic,
+    as_state,
+    implicit,
+    same_call,
+    sourceless,
+    stored,
+)
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.rows import behind_match, incidental, row_numbers
@@ -130,6 +139,9 @@ def _common_rows(states: list[FrameState]) -> RowState:
 
 @listed_function("pandas.Series")
 def _series(call: Call) -> Value:
+    entries = call.raw(0, "data")
+    if isinstance(entries, dict) and any(isinstance(entry, Statistic) for entry in entries.values()):
+        return Record(dict(entries))
     data, recipe = call.get(0, "data"), same_call("pandas.Series", call)
     if is_plain(data):
         return Frame(replace(sourceless(recipe), array=False))
@@ -158,8 +170,11 @@ def _concat(call: Call) -> Value:
 
 def side_by_side(states: list[FrameState], recipe: Step, call: Call, *, inner: bool = False) -> FrameState:
     """One frame with the columns of several. `inner` keeps only the rows that they share."""
-    states = [state if state.series else state.listed() for state in states]
-    model = next((state for state in states if state.origin), states[0])
+    states = [state if state.series else state.listed_if_possible() for state in states]
+    unlisted = [state for state in states if state.unlisted is not None or state.hidden_by]
+    if len(unlisted) > 1 or (unlisted and recipe.operation.startswith("numpy")):
+        unlisted[-1].listed()
+    model = next((state for state in (*unlisted, *states) if state.origin), states[0])
     rows = _common_rows([model, *states])
     columns: dict[Hashable, ColumnState] = {}
     for state in states:
@@ -220,21 +235,37 @@ def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
     rows = RowState(filters=(*shared, either) if own else shared, index=first.rows.index)
     if whole and is_untouched:
         return whole.then(recipe, rows=rows, positions=positions, hidden_by=hidden_by)
-    if all(state.unlisted == {} and not state.columns for state in states):
+    if all(state.is_as_loaded for state in states):
         return FrameState({}, recipe, rows, first.origin, unlisted={}, hidden_by=hidden_by, stacked=tuple(states))
     if all(_has_same_columns(state, first) for state in states):
         # Rows of one table need no list of its columns.
         return replace(first.then(recipe), rows=rows, earlier=None, hidden_by=hidden_by, stacked=tuple(states))
-    states = [state.listed() for state in states]
+    states = [state.listed_if_possible() for state in states]
+    unlisted = next((state for state in states if state.unlisted is not None), None)
+    if unlisted and not all(_loads_alike(state, unlisted) for state in states):
+        unlisted.listed()
     columns = {}
     for name in dict.fromkeys(name for state in states for name in state.columns):
-        traces = [state.columns[name] for state in states if name in state.columns]
+        traces = [state.column_state(name) for state in states if name in state.columns or unlisted]
         lineage = _stacked_lineage([trace.lineage for trace in traces], call)
         partial = (replace(either, explicit=False),) if own and len(traces) < len(states) else ()
         columns[name] = ColumnState(lineage, (*(gap for trace in traces for gap in trace.missing_when), *partial))
     if first.series and len(columns) > 1:
         raise call.not_understood()
-    return FrameState(columns, recipe, rows, first.origin, series=first.series, stacked=tuple(states))
+    return replace(
+        first.then(recipe),
+        columns=columns,
+        rows=rows,
+        array=False,
+        earlier=None,
+        hidden_by=hidden_by,
+        stacked=tuple(states),
+    )
+
+
+def _loads_alike(one: FrameState, other: FrameState) -> bool:
+    """Whether a name that neither lists means the same in both."""
+    return (one.unlisted, one.unlisted_steps) == (other.unlisted, other.unlisted_steps)
 
 
 def _common_past(parts: list[FrameState]) -> FrameState | None:
@@ -244,12 +275,8 @@ def _common_past(parts: list[FrameState]) -> FrameState | None:
 
 
 def _has_same_columns(one: FrameState, other: FrameState) -> bool:
-    return (one.origin, one.unlisted, one.columns, one.series) == (
-        other.origin,
-        other.unlisted,
-        other.columns,
-        other.series,
-    )
+    is_alike = (one.origin, one.columns, one.series) == (other.origin, other.columns, other.series)
+    return is_alike and _loads_alike(one, other)
 
 
 def _stacked_lineage(parts: list[Lineage], call: Call) -> Lineage:

@@ -9,6 +9,7 @@ from auditor.model.operations import Operation, Shape, names_of, operation
 from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, lineages, method, same_method, stored
 from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.frames.unlisted import has_column
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place
@@ -27,8 +28,13 @@ def derive(kind: Kind, recipe: Step, operands: Sequence[Value], at: Call, *, kee
     if not states:
         raise at.not_understood()
     model = next((state for state in states if not state.series), states[0])
+    varying = [operand for operand in operands if not _is_constant(operand)]
     if not model.series:
-        model = model.listed()
+        model = model.listed() if len(varying) > 1 or model.hidden_by else model.listed_if_possible()
+    if model.unlisted is not None:
+        return model.with_each_column(
+            lambda _, trace: trace._replace(lineage=Derived(kind, (trace.lineage,), at.site, keeps_unit)), recipe
+        )
     rows, positions = model.rows, None
     for other in states:
         if other.rows.identity is not rows.identity and (other.origin or other.rows.filters):
@@ -36,7 +42,6 @@ def derive(kind: Kind, recipe: Step, operands: Sequence[Value], at: Call, *, kee
             positions = step("by_label", model.recipe, recipe, site=at.site)
         if other.rows is not rows:
             rows = rows.passing(other.rows.filters)
-    varying = [operand for operand in operands if not _is_constant(operand)]
     if kind is Kind.ONE_TO_ONE and len(varying) > 1:
         kind = Kind.CHECK
 
@@ -120,8 +125,7 @@ def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> 
     if name == "where":
         return at.run(Library("numpy.where"), *operands)
     if name == "contains" and value is operands[0] and not state.series:
-        present = state.has(at.plain(operands[1]))
-        return MISSING if present is None or state.rows.unknown else present
+        return has_column(state, at.plain(operands[1]), at)
     if name == "len":
         return Statistic(Step("len", (state.recipe,), site=at.site, factual=True))
     if name in ("list", "set", "tuple"):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from functools import singledispatch
 from typing import Any, TypeVar
 
 from auditor.model.lineage import (
@@ -19,6 +20,7 @@ from auditor.model.lineage import (
     unread_step,
 )
 from auditor.model.recipe import Step, blocked
+from auditor.model.sources import DataSource
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
@@ -91,6 +93,15 @@ class Statistic:
     """Whether it summarises what was not understood, and so may have a value for each row after all."""
     of: tuple[FrameState, ...] = ()
     """The columns that it summarises."""
+    by_group: FrameState | None = None
+    """The same values as a series with a row for each group, where they are that."""
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    """A series with an entry for each of several statistics."""
+
+    entries: dict[Hashable, Value]
 
 
 @ops.named.register
@@ -116,6 +127,7 @@ def _invalidate_frame(value: Frame, unknown: Unknown, at: Call) -> None:
     at.evaluator.undo_log.write(vars(value), "state", value.state.invalidated(unknown))
 
 
+@singledispatch
 def as_state(value: Value, at: Call) -> FrameState:
     """The value as data. Whatever came from out of sight is a starting point."""
     if isinstance(value, Opaque):
@@ -125,9 +137,24 @@ def as_state(value: Value, at: Call) -> FrameState:
         value = value.frame
     if isinstance(value, Frame):
         return value.state
+    if isinstance(value, Statistic) and value.by_group:
+        return value.by_group
     if isinstance(value, Unknown):
         raise Unreadable(value)
     raise Unreadable("is given something that is not a frame or a column")
+
+
+def unread_table(unknown: Unknown, at: Call) -> FrameState:
+    """A table of which nothing is known but the names that the script asks for."""
+    unknown = unknown.root or unknown
+    origin = DataSource(at.context.view, "the data", blocked(unknown.site), unknown.site)
+    return starting_frame(origin).invalidated(unknown)
+
+
+def as_table(value: Value, at: Call) -> FrameState:
+    """The value where a whole table is expected, even if it is not known."""
+    state = value if isinstance(value, Unknown) else at.evaluator.attempt(at, as_state, value, at)
+    return unread_table(state, at) if isinstance(state, Unknown) else state
 
 
 def sourceless(recipe: Step, name: Hashable = None) -> FrameState:

@@ -1,7 +1,8 @@
 """`groupby`, and what is done with its groups."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, coarse
 from auditor.model.operations import operation
@@ -9,6 +10,7 @@ from auditor.model.recipe import REDUCTIONS, Step, blocked, step
 from auditor.readers.python.frames.arguments import listed_call
 from auditor.readers.python.frames.frame import (
     Frame,
+    Record,
     Statistic,
     as_state,
     for_replay,
@@ -23,9 +25,15 @@ from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.frames.summaries import combined
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Function, Value, names_in
+from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
 
 _WITHIN_GROUPS = {"shift", "diff", "cumsum", "cummax", "cummin", "pct_change", "rank", "ffill", "bfill"}
+_NAMED_REDUCTIONS = {f"numpy.{name}": name for name in ("mean", "sum", "min", "max")} | {
+    "builtins.sum": "sum",
+    "builtins.min": "min",
+    "builtins.max": "max",
+    "builtins.len": "size",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,22 +151,53 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
     raise call.not_understood()
 
 
-def _applied(groups: Groups, call: Call) -> Statistic:
+def _applied(groups: Groups, call: Call) -> Value:
     """The script's own function of each group. Two groups stand for all, as they are all for the arms of a trial."""
+
+    options = {name: value for name, value in call.kwargs.items() if name not in ("func", "include_groups")}
+    given: list[FrameState] = []
 
     def of_group(place: float) -> Value:
         positions = blocked(call.site, stand_in=step("one_group", groups.recipe, place))
-        return call.run(call.raw(0, "func"), Frame(_one_group(groups, positions, call)), *call.args[1:])
+        given.append(_one_group(groups, positions, call))
+        return call.run(call.raw(0, "func"), Frame(given[-1]), *call.args[1:], **options)
 
     fits = len(call.context.fits)
     # Any fit inside is of one group's rows.
     low = call.evaluator.repeatedly(lambda: of_group(0.25), call.unknown())[0]
+    if isinstance(low, Record) and len(call.context.fits) == fits:
+        columns = {name: _of_one_group(name, value, given[-1], call) for name, value in low.entries.items()}
+        return Frame(_one_row_each(groups, columns, blocked(call.site), call))
     if not isinstance(low, Statistic) or len(call.context.fits) > fits:
         raise call.not_understood()
+    if low.per_column and not low.scalar:
+        return _reduced_by_column(groups, low.recipe, given[-1], call)
     both = combined(blocked(call.site), [low, high := of_group(0.75)])
     values = step("by_group", groups.recipe, {0.25: low.recipe, 0.75: for_replay(high, call)})
     recipe = blocked(call.site, stand_in=values)
-    return replace(both, recipe=recipe, sources=(*both.sources, *groups.key_lineages), scalar=False, per_column=False)
+    sources = (*both.sources, *groups.key_lineages)
+    column = {groups.chosen and groups.chosen.name: ColumnState(coarse((*low.sources, *groups.key_lineages)))}
+    by_group = _one_row_each(groups, column, blocked(call.site), call, series=True) if low.scalar else None
+    return replace(both, recipe=recipe, sources=sources, scalar=False, per_column=False, by_group=by_group)
+
+
+def _of_one_group(name: Hashable, value: Value, group: FrameState, call: Call) -> ColumnState:
+    """One entry of the row that a function gives for a group."""
+    if not isinstance(value, Statistic):
+        return ColumnState(Named(str(name), call.unknown()))
+    conditions = (each.test for part in value.of for each in part.rows.beyond(group.rows))
+    summarised = (column.lineage for part in value.of for column in part.columns.values())
+    return ColumnState(Named(str(name), coarse(dict.fromkeys((*value.sources, *summarised, *conditions)))))
+
+
+def _reduced_by_column(groups: Groups, recipe: Step, group: FrameState, call: Call) -> Value:
+    """A function such as `lambda rows: rows[names].mean()` does what the groups' own method does."""
+    table, reduction = recipe.args[0], recipe.operation.removeprefix(".")
+    if isinstance(table, Step) and table.operation == "columns":
+        groups, table = _choose(groups, table.args[1], call), table.args[0]
+    if table is not group.recipe or reduction not in REDUCTIONS or len(recipe.args) > 1:
+        raise call.not_understood()
+    return ops.call_method(groups, reduction, call.given(**recipe.kwargs))
 
 
 @method("pivot_table")
@@ -180,15 +219,33 @@ def _filter_groups(groups: Groups, test: Value, call: Call) -> FrameState:
     return keep_rows(groups.state, positions, [Filter(lineage, call.site.brief, call.site)], call)
 
 
+def _by_name(reductions: Value) -> Value:
+    """`"mean"` for `np.mean`, and so on, wherever they stand in the argument of `agg`."""
+    match reductions:
+        case Library(name=name) if name in _NAMED_REDUCTIONS:
+            return _NAMED_REDUCTIONS[name]
+        case dict():
+            return {column: _by_name(reduction) for column, reduction in reductions.items()}
+        case tuple():
+            return tuple(map(_by_name, reductions))
+    return reductions
+
+
 def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameState:
     """One row for each group. The keys identify its rows, as in a merge, and are no source of its values."""
+    if name.startswith("agg"):
+        call = call.given(*map(_by_name, call.args), **{key: _by_name(value) for key, value in call.kwargs.items()})
+        recipe = same_call(".agg", call, groups.recipe)
     state, how = groups.state, call.get(0, "func") if name.startswith("agg") else name
     counts: list[Lineage] = []
     averaged: list[Hashable] = []
 
     def reduced(source: FrameState, column: Hashable, reduction: Value) -> ColumnState:
         if not isinstance(reduction, str):
-            raise call.not_understood()
+            value = call.run(reduction, Frame(source.column(column, call.site)))
+            if not (isinstance(value, Statistic) and value.scalar):
+                raise call.not_understood()
+            return ColumnState(coarse([source.column_state(column).lineage, *value.sources]))
         averaged.extend([column] if reduction in ("mean", "median", "first", "last") else [])
         if reduction in ("first", "last"):
             chosen = Derived(Kind.CHECK, (source.column_state(column).lineage,), call.site, keeps_unit=True)
@@ -206,23 +263,39 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
     elif how is None:
         columns = {}
         for new, entry in call.kwargs.items():
-            is_pair = isinstance(call.plain(entry), tuple) and len(entry) == 2
+            is_pair = isinstance(entry, tuple) and len(entry) == 2
             column, reduction = entry if is_pair else (groups.values(call).name, entry)
             columns[new] = ColumnState(Named(new, reduced(state, column, reduction).lineage))
     else:
         values = groups.values(call)
         columns, series = {column: reduced(values, column, how) for column in values.columns}, values.series
-    positions = step("group_positions", groups.recipe, how == "last")
+    bypass = {recipe: _ungrouped(groups, averaged, series=series)} if averaged == list(columns) else {}
+    return _one_row_each(
+        groups, columns, recipe, call, series=series, is_last=how == "last", bypass=bypass, counts=tuple(counts)
+    )
+
+
+def _one_row_each(
+    groups: Groups,
+    columns: Mapping[Hashable, ColumnState],
+    recipe: Step,
+    call: Call,
+    *,
+    series: bool = False,
+    is_last: bool = False,
+    **details: Any,
+) -> FrameState:
+    """The table that has these columns for each group. `details` are those of the filter that stands for it."""
+    state, positions = groups.state, step("group_positions", groups.recipe, is_last)
     # Each cell counts once however many rows it has, so a row's weight depends on the keys.
     collapsed = incidental(
         coarse(groups.key_lineages),
         call,
         presumed=True,
         evidence=step("loses_rows", positions, state.recipe),
-        bypass={recipe: _ungrouped(groups, averaged, series=series)} if averaged == list(columns) else {},
         applies_to=tuple(column.lineage for column in (*groups.keys.values(), *columns.values())),
-        counts=tuple(counts),
         fix="fit the rows themselves, or weight each cell by its number of rows",
+        **{"counts": (), **details},
     )
     rows = RowState(
         filters=state.rows.filters, index=groups.keys if groups.as_index else {}, is_grouped=groups.as_index
@@ -233,7 +306,7 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
     lost = (replace(each, applies_to=collapsed.applies_to, incidental=True) for each in gaps)
     rows = recounted(rows, state, positions).passing([collapsed, *lost])
     if not groups.as_index:
-        columns, series = groups.keys | columns, False
+        columns, series = {**groups.keys, **columns}, False
     return FrameState(columns, recipe, rows, state.origin, series=series, joined=((state, positions),))
 
 

@@ -18,6 +18,7 @@ from auditor.readers.python.frames.older_pandas import modernised
 from auditor.readers.python.frames.rows import choose_rows, row_numbers
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.frames.summaries import summary
+from auditor.readers.python.frames.unlisted import names_of_columns, new_names_in, tidied
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call
@@ -54,7 +55,7 @@ def _frame_attribute(frame: Frame, name: str, at: Call) -> Value:
     if name in ("loc", "iloc", "at", "iat"):
         return Indexer(frame, {"at": "loc", "iat": "iloc"}.get(name, name))
     if name == "columns":
-        return Labels(state.listed().columns)
+        return names_of_columns(state, at)
     if name == "values":
         return _view(as_array(state, at), frame)
     if name == "index":
@@ -325,7 +326,8 @@ def _invalidate_indexer(indexer: Indexer, unknown: Unknown, at: Call) -> None:
 def _set_frame_attribute(frame: Frame, name: str, new: Value, at: Call) -> None:
     state = frame.state
     if name == "columns":
-        frame.become(relabelled(state, ops.elements(at.known(new), at), at), at)
+        code = new_names_in(at.evaluator.statement)
+        frame.become(tidied(state, code, at) or relabelled(state, ops.elements(at.known(new), at), at), at)
     elif name == "name" and state.series:
         recipe = step(".rename", state.recipe, at.known(new), site=at.site)
         at.evaluator.undo_log.write(vars(frame), "state", state.renamed({state.name: new}, recipe))
@@ -338,7 +340,7 @@ def _set_frame_attribute(frame: Frame, name: str, new: Value, at: Call) -> None:
 def relabelled(state: FrameState, names: list[Hashable], at: Call) -> FrameState:
     """The frame with a new name for each column, in order."""
     recipe = step("relabel", state.recipe, at.plain(list(names)), site=at.site)
-    if state.origin and state.unlisted == {} and not state.columns and state.origin.header is None:
+    if state.origin and state.is_as_loaded and state.origin.header is None:
         columns = {name: ColumnState(Raw(str(name), state.origin)) for name in names}
         return state.then(recipe, columns=columns, unlisted=None)
     whole = state.listed()

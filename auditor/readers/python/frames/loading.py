@@ -61,6 +61,9 @@ def load(call: Call) -> FrameState:
         state = _with_gaps(state, missing_codes, call)
     if wanted is not None:
         state = _only(state, call.known(wanted), call)
+    if isinstance(index, int) and state.origin and state.origin.header is None:
+        # A first column whose name is out of reach can be no term, and no later step can name it.
+        index = None
     if index is not None and index is not False:
         names = [
             list(state.listed().columns)[key] if isinstance(key, int) else key for key in call.given(index).names(0)

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from auditor.model.lineage import ColumnState, Filter, Lineage, Unreadable, coarse, deliberate
+from auditor.model.lineage import ColumnState, Filter, Lineage, coarse, deliberate
 from auditor.model.recipe import Step, blocked, step
 from auditor.model.sources import DataSource
 from auditor.readers.python.frames.arguments import listed_function
@@ -83,7 +83,7 @@ def _merge(left_state: FrameState, call: Call) -> FrameState:
 
 
 def _sides(left: FrameState, right: FrameState, call: Call) -> tuple[_Side, _Side]:
-    left, right = (_listed_if_possible(state) for state in (left, right))
+    left, right = (state.listed_if_possible() for state in (left, right))
     on = call.names(None, "on")
     if call.name == "join":
         return _Side("left", left, on), _Side("right", right, [])
@@ -92,13 +92,6 @@ def _sides(left: FrameState, right: FrameState, call: Call) -> tuple[_Side, _Sid
     return _Side("left", left, on or call.names(None, "left_on")), _Side(
         "right", right, on or call.names(None, "right_on")
     )
-
-
-def _listed_if_possible(state: FrameState) -> FrameState:
-    try:
-        return state.listed()
-    except Unreadable:
-        return state
 
 
 def _numbered(left: _Side, right: _Side, how: str, call: Call) -> Step:
@@ -161,8 +154,15 @@ def _merged_blindly(left: _Side, right: _Side, recipe: Step, rows: RowState, cal
     """A merge of frames whose columns cannot all be listed. Those not yet named are taken by name."""
     if left.state.columns.keys() & right.state.columns.keys() - set(left.keys):
         raise call.not_understood()
+    steps = (*left.state.unlisted_steps, *right.state.unlisted_steps)
     origin = DataSource(call.context.view, "the merged tables", blocked(call.site), call.site)
     columns = {**right.state.columns, **left.state.columns, **_indicator(right, (), call)}
     return FrameState(
-        columns, recipe, rows, origin, unlisted={}, hidden_by=left.state.hidden_by or right.state.hidden_by
+        columns,
+        recipe,
+        rows,
+        origin,
+        unlisted={},
+        unlisted_steps=steps,
+        hidden_by=left.state.hidden_by or right.state.hidden_by,
     )

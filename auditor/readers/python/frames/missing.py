@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable
 from dataclasses import replace
+from functools import partial
 
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Raw, coarse, filled, imputed
 from auditor.model.recipe import Step, overruled, step
@@ -115,9 +116,11 @@ def _replace(state: FrameState, call: Call) -> Value:
         # These only name what was unusable already.
         if all(is_nan(new) and (isinstance(old, str) or old in (math.inf, -math.inf)) for old, new in table.items()):
             return state.then(recipe)
-        state = state.listed()
-        tables = dict.fromkeys(state.columns, table)
-    recoded = {name: _recoded(state, name, table, recipe, call) for name, table in tables.items()}
+        whole = state.listed() if state.hidden_by else state.listed_if_possible()
+        return whole.with_each_column(partial(_recoded, state, table, recipe, call), recipe)
+    recoded = {
+        name: _recoded(state, table, recipe, call, name, state.column_state(name)) for name, table in tables.items()
+    }
     return state.then(recipe, columns={**state.columns, **recoded})
 
 
@@ -137,8 +140,9 @@ def _recoding(old: Value, new: Value) -> dict[Hashable, Value]:
     return dict(zip(names_in(old), new, strict=True)) if isinstance(new, list) else dict.fromkeys(names_in(old), new)
 
 
-def _recoded(state: FrameState, name: Hashable, table: dict[Hashable, Value], recipe: Step, call: Call) -> ColumnState:
-    trace = state.column_state(name)
+def _recoded(
+    state: FrameState, table: dict[Hashable, Value], recipe: Step, call: Call, name: Hashable, trace: ColumnState
+) -> ColumnState:
     if call.kwargs.get("regex") or not is_plain(table):
         sources = [stored(part, state.rows, call).lineage for part in contents(table) if isinstance(part, Frame)]
         return trace._replace(lineage=Derived(Kind.CHECK, (trace.lineage, *sources), call.site))

@@ -1,6 +1,6 @@
 """A frame at one moment. A series is a frame of one column."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, cast
@@ -78,6 +78,8 @@ class FrameState:
     origin: DataSource | None = None
     unlisted: Mapping[Hashable, Hashable] | None = None
     """While the origin's header has not been needed: its columns that were renamed, or dropped (None)."""
+    unlisted_steps: "tuple[Callable[[Hashable, ColumnState], ColumnState], ...]" = ()
+    """What has been done to all of those columns."""
     series: bool = False
     array: bool = False
     ragged: bool = False
@@ -131,8 +133,34 @@ class FrameState:
         columns = {}
         for raw in self.origin.header:
             if (name := self.unlisted.get(raw, raw)) is not None:
-                columns[name] = self.columns.get(name) or ColumnState(Raw(cast(str, raw), self.origin))
+                columns[name] = self.columns.get(name) or self._loaded(cast(str, raw), self.origin)
         return replace(self, columns=columns | dict(self.columns), unlisted=None)
+
+    def listed_if_possible(self) -> "FrameState":
+        """The same state, with every column listed unless the header is out of reach."""
+        try:
+            return self.listed()
+        except Unreadable:
+            return self
+
+    @property
+    def is_as_loaded(self) -> bool:
+        """Whether no column has been made, changed, renamed or dropped."""
+        return self.unlisted == {} and not (self.columns or self.unlisted_steps)
+
+    def _loaded(self, name: str, origin: DataSource) -> ColumnState:
+        trace = ColumnState(Raw(name, origin))
+        for change in self.unlisted_steps:
+            trace = change(name, trace)
+        whole_set = self.dummy_set(name)
+        if whole_set and whole_set != "*":
+            return ColumnState(replace(self._one_of(whole_set, name), unless_declared=trace.lineage))
+        return trace
+
+    def _one_of(self, whole_set: str, name: Hashable) -> Dummy:
+        lineage = self.columns[whole_set].lineage
+        assert isinstance(lineage, Dummy)
+        return Dummy(lineage.inner, str(name), levels=None, site=lineage.site)
 
     def has(self, name: Hashable) -> bool | None:
         """None when that cannot be told."""
@@ -147,20 +175,21 @@ class FrameState:
             return self.columns[name]
         if self.unlisted is not None and self.origin and isinstance(name, str) and name not in self.unlisted:
             self.origin.requested[name] = None
-            return ColumnState(Raw(name, self.origin))
+            return self._loaded(name, self.origin)
         if self.hidden_by:
             return ColumnState(Named(str(name), self.hidden_by))
         if whole_set := self.dummy_set(name):
-            lineage = self.columns[whole_set].lineage
-            assert isinstance(lineage, Dummy)
-            return ColumnState(Dummy(lineage.inner, str(name), levels=None))
+            return ColumnState(self._one_of(whole_set, name))
         hint = did_you_mean(str(name), map(str, self.columns)).rstrip("?")
         raise Unreadable(f"asks for a column '{name}' that the frame does not have{'.' * bool(hint)}{hint}")
 
     def dummy_set(self, name: Hashable) -> str | None:
         """The entry such as `region_*` that stands for dummies whose levels are not known."""
-        sets = (key for key in self.columns if isinstance(key, str) and key.endswith("*"))
-        return next((key for key in sets if str(name).startswith(key[:-1])), None)
+        if not self.ragged:
+            return None
+        sets = (key for key, trace in self.columns.items() if isinstance(trace.lineage, Dummy) and isinstance(key, str))
+        matches = (key for key in sets if key.endswith("*") and str(name).startswith(key[:-1]))
+        return max(matches, key=len, default=None)
 
     def column(self, name: Hashable, site: Site) -> "FrameState":
         position = list(self.columns).index(name) if self.array else None
@@ -203,6 +232,11 @@ class FrameState:
     def with_columns(self, traces: Mapping[Hashable, ColumnState], recipe: Step) -> "FrameState":
         named = {name: self.stored_as(name, trace) for name, trace in traces.items()}
         return self.then(recipe, columns={**self.columns, **named})
+
+    def with_each_column(self, change: Callable[[Hashable, ColumnState], ColumnState], recipe: Step) -> "FrameState":
+        """After a step on every column, listed or not."""
+        columns = {name: change(name, trace) for name, trace in self.columns.items()}
+        return self.then(recipe, columns=columns, unlisted_steps=(*self.unlisted_steps, change))
 
     def renamed(self, new_names: Mapping[Hashable, Hashable], recipe: Step) -> "FrameState":
         """`new_names` may name columns that the frame lacks, as pandas allows."""

@@ -143,7 +143,7 @@ def _statistic_item(value: Statistic, key: Value, at: Call) -> Value:
     recipe = step("operator.getitem", value.recipe, for_replay(key, at), site=at.site)
     if isinstance(key, Frame):
         return at.unknown()
-    return replace(value, recipe=recipe, scalar=_is_scalar(value, isinstance(key, int | float | str)))
+    return replace(value, by_group=None, recipe=recipe, scalar=_is_scalar(value, isinstance(key, int | float | str)))
 
 
 def _is_scalar(value: Statistic, is_reduced: bool) -> bool:
@@ -152,7 +152,7 @@ def _is_scalar(value: Statistic, is_reduced: bool) -> bool:
 
 @ops.attribute.register
 def _statistic_attribute(value: Statistic, name: str, at: Call) -> Value:
-    return replace(value, recipe=step(f"@{name}", value.recipe, site=at.site))
+    return replace(value, by_group=None, recipe=step(f"@{name}", value.recipe, site=at.site))
 
 
 @ops.call_method.register
@@ -160,11 +160,15 @@ def _statistic_method(value: Statistic, name: str, call: Call) -> Value:
     if name == "fit":
         # What passed for a number was a part of a fitted model, such as one of an ensemble's members.
         return unknown_fit(call)
+    if value.by_group and name in ("rename", "reset_index", "to_frame", "to_dict"):
+        return ops.call_method(Frame(value.by_group), name, call)
     if any(isinstance(part, Frame) for part in (*call.args, *call.kwargs.values())):
         raise call.not_understood()
     if call.raw(None, "inplace"):
         call.evaluator.undo_log.invalidate(value, call.unknown())
-    return replace(value, recipe=same_call(f".{name}", call, value), scalar=_is_scalar(value, name in REDUCTIONS))
+    return replace(
+        value, by_group=None, recipe=same_call(f".{name}", call, value), scalar=_is_scalar(value, name in REDUCTIONS)
+    )
 
 
 @ops.truth.register

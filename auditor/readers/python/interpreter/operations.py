@@ -102,6 +102,12 @@ def truth(value: Value, at: Call) -> bool:
 
 
 @singledispatch
+def may_be_none(value: Value) -> Unknown | None:
+    """Why the value could be None after all, if it could."""
+    return None
+
+
+@singledispatch
 def computed(value: Value, at: Call) -> None:
     """Note that an expression has this value."""
 

@@ -107,6 +107,8 @@ def _is_same(first: Value, second: Value, at: Call) -> bool:
     for value in (first, second):
         if isinstance(value, Unknown):
             raise Unreadable(value)
+        if unknown := ops.may_be_none(value):
+            raise Unreadable(unknown)
         if isinstance(value, Output) or (isinstance(value, Opaque) and value.frame is None):
             raise at.not_understood()
     if isinstance(first, Library) and isinstance(second, Library):

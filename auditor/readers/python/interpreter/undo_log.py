@@ -90,7 +90,7 @@ def merged(values: Iterable[Value], unknown: Unknown) -> Value:
     first, *others = [value for value in values if value is not MISSING] or [MISSING]
     if all(_same(first, other) for other in others):
         return first
-    if unknown.is_about_data and (either := either_of(first, others, unknown)) is not MISSING:
+    if (either := either_of(first, others, unknown)) is not MISSING:
         return either
     unknown = replace(unknown, may_be=(first, *others))
     remains = (invalidated(value, unknown) for value in unknown.may_be)

@@ -68,7 +68,7 @@ def ones_beside(state: FrameState) -> FrameState:
 def with_constant(state: FrameState, call: Call, *, first: bool) -> FrameState:
     """A matrix with a column of ones before or after its own."""
     recipe = step("add_constant", state.recipe, first, site=call.site)
-    if state.hidden_by:
+    if state.hidden_by and state.array:
         return state
     parts = [ones_beside(state), state] if first else [state, ones_beside(state)]
     return replace(side_by_side(parts, recipe, call), array=state.array)
