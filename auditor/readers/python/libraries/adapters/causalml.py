@@ -25,7 +25,8 @@ _OF_LEARNERS = """n_estimators max_depth learning_rate subsample colsample_bytre
     min_samples_leaf min_weight_fraction_leaf max_features max_leaf_nodes min_impurity_decrease ccp_alpha
     groups_penalty min_group_samples groups_cnt groups_cnt_mode bootstrap oob_score verbose warm_start max_samples
     min_samples_treatment n_reg early_stopping_eval_diff_scale evaluationFunction normalization honesty
-    estimation_sample_size prune_fraction min_gain prune_rule joblib_prefer cv_folds node_pvalues honesty_prune_leaves"""
+    estimation_sample_size prune_fraction min_gain prune_rule joblib_prefer cv_folds node_pvalues
+    honesty_prune_leaves"""
 _OF_ESTIMATES = """return_ci bootstrap_ci n_bootstraps bootstrap_size return_components verbose pretrain seed n_jobs
     store_bootstraps random_state check_input prepare_data X_val treatment_val y_val"""
 
