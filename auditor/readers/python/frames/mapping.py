@@ -1,16 +1,31 @@
 """Lookups, and the script's own functions applied to each value or row."""
 
-from collections.abc import Hashable
+import ast
 from dataclasses import replace
 
-from auditor.model.lineage import ColumnState, Kind, coarse
+from auditor.model.lineage import ColumnState, Derived, Kind, coarse
+from auditor.model.operations import operation
 from auditor.model.recipe import blocked, step
+from auditor.readers.python.frames.each_row import each_row, kind_of_lookup
 from auditor.readers.python.frames.elementwise import derive, possible_gaps
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, method, stored
+from auditor.readers.python.frames.simulated import Generator
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Function, Library, Partial, Value, is_plain
+from auditor.readers.python.interpreter.comprehensions import over_rows
+from auditor.readers.python.interpreter.external_calls import external_call
+from auditor.readers.python.interpreter.operations import Call, function
+from auditor.readers.python.interpreter.row_functions import RowFunctions
+from auditor.readers.python.interpreter.values import (
+    CONTAINERS,
+    MISSING,
+    Function,
+    Library,
+    Native,
+    Partial,
+    Value,
+    is_plain,
+)
 
 _OWN_PARAMETERS = ("func", "arg", "axis", "args", "na_action", "raw", "result_type")
 
@@ -20,6 +35,8 @@ def _map(state: FrameState, call: Call) -> Value:
     lookup = call.get(0, "arg", "func")
     if isinstance(lookup, Function | Library | Partial):
         return apply_function(state, lookup, call)
+    if isinstance(lookup, str):
+        return _by_name(state, lookup, call)
     if call.name != "map" or not state.series:
         raise call.not_understood()
     recipe = step("lookup", state.recipe, for_replay(lookup, call), site=call.site)
@@ -28,15 +45,67 @@ def _map(state: FrameState, call: Call) -> Value:
         return state.then(recipe, columns={state.name: stored(lookup, state.rows, call)}, joined=joined)
     if not isinstance(lookup, dict) or not is_plain(lookup):
         return derive(Kind.COARSE, recipe, [Frame(state), lookup], call)
-    return possible_gaps(state, derive(_kind_of_lookup(lookup), recipe, [Frame(state)], call), call)
+    return possible_gaps(state, derive(kind_of_lookup(list(lookup.values())), recipe, [Frame(state)], call), call)
 
 
-def _kind_of_lookup(lookup: dict[Hashable, Value]) -> Kind:
-    """Three or more levels as numbers share one slope in a linear model, so those need a check."""
-    if len(set(map(repr, lookup.values()))) < len(lookup):
-        return Kind.COARSE
-    is_safe = len(lookup) <= 2 or all(isinstance(value, str) for value in lookup.values())
-    return Kind.ONE_TO_ONE if is_safe else Kind.CHECK
+def _by_name(state: FrameState, name: str, call: Call) -> Value:
+    """pandas looks for a method of its own, and then for a function of numpy's."""
+    rest = call.given(*ops.elements(call.get(None, "args", default=()), call), **_passed_on(call))
+    if call.name == "map" or call.raw(1, "axis") is not None:
+        raise call.not_understood()
+    if operation(f".{name}"):
+        return ops.call_method(Frame(state), name, rest)
+    if operation(f"numpy.{name}") is None:
+        raise call.not_understood()
+    return call.run(Library(f"numpy.{name}"), Frame(state), *rest.args, **rest.kwargs)
+
+
+def _passed_on(call: Call) -> dict[str, Value]:
+    return {name: value for name, value in call.kwargs.items() if name not in _OWN_PARAMETERS}
+
+
+@function("numpy.vectorize")
+def _vectorize(call: Call) -> Value:
+    callee = call.get(0, "pyfunc")
+    if len(call.args) + len(call.kwargs) > 1:
+        raise call.not_understood()
+
+    def vectorized(call: Call) -> Value:
+        def read(functions: RowFunctions, cells: list[Value]) -> Value:
+            return functions.called(
+                callee, [cells.pop(0) if isinstance(each, Frame) else each for each in call.args], call.kwargs
+            )
+
+        sources = [each.state for each in call.args if isinstance(each, Frame)]
+        is_readable = (
+            sources and all(each.series for each in sources) and not any(isinstance(each, list) for each in call.args)
+        )
+        column = each_row("vectorize", sources, read, call) if is_readable else None
+        if column is None:
+            return external_call("numpy.vectorize", call.given(callee, *call.args, **call.kwargs))
+        # The first row's result sets the type, and a whole number there cuts off every other's decimals.
+        lineage = Derived(Kind.CHECK, (column.only.lineage,), call.site, keeps_unit=True)
+        return Frame(replace(column, columns={None: column.only._replace(lineage=lineage)}))
+
+    return Native(vectorized)
+
+
+@over_rows.register
+def _comprehension(
+    first: Frame, others: list[Value], how: str, node: ast.ListComp | ast.GeneratorExp, at: Call
+) -> Value:
+    sources = [each.state for each in (first, *others) if isinstance(each, Frame)]
+    state, is_of_table = first.state, how.startswith("iter")
+    is_of_labels = state.rows.is_grouped or (state.logic and state.logic[0] in ("unique", "index"))
+    if len(sources) <= len(others) or state.series == is_of_table or is_of_labels:
+        return MISSING
+
+    def read(functions: RowFunctions, rows: list[Value]) -> Value:
+        value = tuple(rows) if how == "zip" else (at.unknown(), rows[0]) if how == "iterrows" else rows[0]
+        return functions.of_element(node.generators[0].target, value, node.elt, at.scope)
+
+    column = each_row(how, sources, read, at)
+    return Frame(column) if column else MISSING
 
 
 def apply_function(state: FrameState, function: Value, call: Call, *, whole_column: bool = False) -> FrameState:
@@ -51,17 +120,32 @@ def apply_function(state: FrameState, function: Value, call: Call, *, whole_colu
         recipe = step("frame", {name: part.recipe for name, part in parts.items()}, site=call.site)
         return whole.then(recipe, columns={name: part.only for name, part in parts.items()})
 
+    args, extra = ops.elements(call.get(None, "args", default=()), call), _passed_on(call)
+    # pandas gives a ufunc the whole column.
+    if not (whole_column or (isinstance(function, Library) and function.package in ("numpy", "scipy") and not by_row)):
+        how = "apply" if by_row else "map_present" if call.raw(None, "na_action") == "ignore" else "map"
+        if column := each_row(
+            how, [state], lambda functions, row: functions.called(function, [*row, *args], extra), call
+        ):
+            return column
+
     touched: list[Value] = []
-    argument = Frame(state)
-    extra = {name: value for name, value in call.kwargs.items() if name not in _OWN_PARAMETERS}
+    argument, draws = Frame(state), call.evaluator.draws
     call.evaluator.watchers.append(touched.append)
     try:
-        result = call.run(function, argument, *ops.elements(call.get(None, "args", default=()), call), **extra)
+        result = call.run(function, argument, *args, **extra)
     finally:
         call.evaluator.watchers.pop()
+    if has_drawn := call.evaluator.draws > draws and not whole_column:
+        # Each row has a draw of its own, so neither these nor the later ones are known.
+        generators = [each for each in touched if isinstance(each, Generator)]
+        ops.invalidate([Generator(call.context.random_state), *generators], call.unknown(), call)
     if isinstance(result, Frame) and result.state.series and not result.state.hidden_by:
-        # A summary inside the function would be of one value or one row, and not of the column.
-        exact = whole_column or not any(isinstance(value, Statistic) for value in touched)
+        # A summary inside the function would be of one row, and a list or a `def` may change from row to row.
+        is_stateless = not isinstance(getattr(function, "node", None), ast.FunctionDef) and not has_drawn
+        exact = whole_column or (
+            is_stateless and not any(isinstance(each, (Statistic, *CONTAINERS)) for each in touched)
+        )
         recipe = step("like", state.recipe, result.state.recipe, site=call.site) if exact else blocked(call.site)
         return replace(result.state, recipe=recipe, array=False)
     if isinstance(result, Statistic) or (by_row and argument.state is not state):

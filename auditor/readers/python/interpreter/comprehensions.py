@@ -2,17 +2,21 @@
 
 import ast
 from collections.abc import Callable
+from functools import singledispatch
 
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.repetition import in_turn, turns
-from auditor.readers.python.interpreter.values import Scope, Value
+from auditor.readers.python.interpreter.values import MISSING, Scope, Value
 
 _Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
+_CONVERSIONS = {"tolist", "to_list", "to_numpy", "astype", "fillna"}
 
 
 def comprehension(node: _Comprehension, at: Call) -> Value:
     """Its value, or an Unknown if it depends on a condition or a loop that is not known."""
+    if (column := _of_each_row(node, at)) is not MISSING:
+        return column
     evaluator = at.evaluator
     scope = Scope(at.scope.source, at.scope)
     parts = (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,)
@@ -29,6 +33,31 @@ def comprehension(node: _Comprehension, at: Call) -> Value:
         return at.really(dict, [(at.known(key), value) for key, value in results])
     values = [value for (value,) in results]
     return at.really(set, at.known(values)) if isinstance(node, ast.SetComp) else values
+
+
+@singledispatch
+def over_rows(first: Value, others: list[Value], how: str, node: ast.ListComp | ast.GeneratorExp, at: Call) -> Value:
+    """The column that a comprehension makes of a frame's rows, or of some columns' values. MISSING if it makes none."""
+    return MISSING
+
+
+def _of_each_row(node: _Comprehension, at: Call) -> Value:
+    if not isinstance(node, ast.ListComp | ast.GeneratorExp) or node.generators[1:] or node.generators[0].ifs:
+        return MISSING
+    how: str
+    match iterable := node.generators[0].iter:
+        case ast.Call(func=ast.Name(id="zip" as how), args=[_, *_] as sources):
+            pass
+        case ast.Call(func=ast.Attribute(value=table, attr="iterrows" | "itertuples" as how), args=[]):
+            sources = [table]
+        case _:
+            how, sources = "loop", [iterable]
+    # They may be evaluated again, so they must change nothing.
+    calls = (part for source in sources for part in ast.walk(source) if isinstance(part, ast.Call | ast.Starred))
+    if any(getattr(getattr(call, "func", None), "attr", None) not in _CONVERSIONS for call in calls):
+        return MISSING
+    first, *others = (at.evaluator.evaluate(source, at.scope) for source in sources)
+    return over_rows(first, others, how, node, at)
 
 
 def _clauses(clauses: list[ast.comprehension], produce: Callable[[], None], at: Call) -> None:

@@ -46,7 +46,7 @@ def _followed(callee: Function, call: Call) -> Value:
         raise OutOfBudget
     if callee.wrapped:
         ops.invalidate((call.args, call.kwargs), callee.wrapped, call)
-    scope = Scope(callee.scope.source, callee.scope, _bind(callee, call))
+    scope = Scope(callee.scope.source, callee.scope, bound_arguments(callee, call))
     if callee.owner and call.args:
         scope.names["<method>"] = (callee.owner, call.args[0])
     evaluator.callbacks.called.add(callee.node)
@@ -66,7 +66,8 @@ def _followed(callee: Function, call: Call) -> Value:
     return ops.invalidated(result, callee.wrapped) if callee.wrapped else result
 
 
-def _bind(callee: Function, call: Call) -> dict[str, Value]:
+def bound_arguments(callee: Function, call: Call) -> dict[str, Value]:
+    """The value of each parameter."""
     signature = callee.node.args
     positional = [arg.arg for arg in (*signature.posonlyargs, *signature.args)]
     names = [*positional, *(arg.arg for arg in signature.kwonlyargs)]

@@ -1,6 +1,8 @@
 """From a formula to a model's terms. Its factors are evaluated as Python, with the table's columns in scope."""
 
 import ast
+import itertools
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -21,6 +23,7 @@ from auditor.readers.python.libraries.columns import as_column, droppable
 from auditor.readers.python.libraries.meanings import with_response, with_terms, with_traits
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning
 
+_WIDEST_FACTOR = 20
 _FORMULA_PACKAGES = ("patsy", "formulaic", "formulae")
 
 
@@ -82,7 +85,7 @@ class FormulaReader:
         whole = f"_ ~ {self._text.strip().removeprefix('~')}" if one_sided else self._text
         self.formula: Formula = parse_formula(whole, dialect.grammar, lambda: list(map(str, table.listed().columns)))
         self._columns: dict[str, FrameState] = {}
-        self._factors: dict[str, Term] = {}
+        self._factors: dict[str, list[Term]] = {}
         self._offsets: list[Column] = []
         self._is_whole = True
 
@@ -115,12 +118,15 @@ class FormulaReader:
 
     def terms(self, terms: Sequence[FormulaTerm]) -> list[Term]:
         """Some of the formula's terms, evaluated."""
-        return [tuple(column for code in term for column in self._factor(code)) for term in terms]
+        factors = [list(map(self._factor, term)) for term in terms]
+        self._call.evaluator.spend(sum(math.prod(map(len, each)) - 1 for each in factors))
+        return [sum(parts, ()) for each in factors for parts in itertools.product(*each)]
 
     def _flat(self, terms: Sequence[FormulaTerm]) -> list[Column]:
         return [column for term in self.terms(terms) for column in term]
 
-    def _factor(self, code: str) -> Term:
+    def _factor(self, code: str) -> list[Term]:
+        """One term, or one for each column of a matrix."""
         if code not in self._factors:
             tree = parse_snippet(code)
             inputs: dict[str, FrameState] = {}
@@ -129,9 +135,17 @@ class FormulaReader:
                 self._is_whole &= value.is_whole
                 assert isinstance(tree, ast.Call)
                 parts = zip(value.factors, map(ast.unparse, tree.args or ()), strict=True)
-                self._factors[code] = tuple(self._column(part, text, inputs) for part, text in parts)
+                self._factors[code] = [tuple(self._column(part, text, inputs) for part, text in parts)]
+            elif type(value) is Frame and not (value.state.series or value.state.hidden_by or value.state.ragged):
+                matrix = value.state.listed()
+                if len(matrix.columns) > _WIDEST_FACTOR:
+                    raise Unreadable(f"has a term with more than {_WIDEST_FACTOR} columns: {code}")
+                columns = (
+                    self._column(Frame(matrix.column(name, self._call.site)), code, inputs) for name in matrix.columns
+                )
+                self._factors[code] = [(replace(each, name=f"{code}[{place}]"),) for place, each in enumerate(columns)]
             else:
-                self._factors[code] = (self._column(value, code, inputs),)
+                self._factors[code] = [(self._column(value, code, inputs),)]
         return self._factors[code]
 
     def _column(self, value: Value, code: str, inputs: Mapping[str, FrameState]) -> Column:
