@@ -9,6 +9,8 @@ from auditor.errors import AuditError
 from auditor.names import did_you_mean
 
 LARGEST_SOURCE = 50_000_000
+LFS_POINTER = b"version https://git-lfs"
+_AT_THE_TOP = ("pyproject.toml", "requirements.txt", "environment.yml", "README.md", "data")
 # Without this list, a short Windows-1252 file is taken for cp1250.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
@@ -38,6 +40,11 @@ def read_as_saved(path: Path, kind: str, largest: int | None = LARGEST_SOURCE) -
         content = path.read_bytes()
     except OSError as error:
         raise AuditError(f"cannot read this {kind} file: {error.strerror}.", str(path)) from None
+    return decoded(content, path, kind)
+
+
+def decoded(content: bytes, path: Path, kind: str) -> tuple[str, str]:
+    """A file's content as text, and its encoding."""
     match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False).best()
     if match is None or "\0" in (text := str(match)):
         raise AuditError(f"this {kind} file is not text in a known encoding. Save it as UTF-8.", str(path))
@@ -52,6 +59,20 @@ def with_unix_line_ends(text: str) -> str:
 def repository_of(folder: Path) -> Path | None:
     """The root of the git repository that the folder is in."""
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+
+
+def is_project_root(folder: Path) -> bool:
+    """Whether a folder that is no repository looks like the top of a project."""
+    return any(os.path.exists(folder / name) for name in _AT_THE_TOP)
+
+
+def is_lfs_pointer(path: Path) -> bool:
+    """Whether a file only stands for one that Git LFS has not fetched."""
+    try:
+        with path.open("rb") as file:
+            return file.read(len(LFS_POINTER)) == LFS_POINTER
+    except OSError:
+        return False
 
 
 def shown(path: Path) -> str:

@@ -13,8 +13,9 @@ from typing import Any
 import pandas as pd
 
 from auditor.data.cells import typed
+from auditor.data.packed import unpacked
 from auditor.errors import AuditError
-from auditor.files import is_parquet, read_text
+from auditor.files import decoded, with_unix_line_ends
 from auditor.names import folded, listed
 
 _SEPARATORS = ",;\t|"
@@ -30,17 +31,33 @@ def load(source: Any, expected: set[str]) -> Loaded:
         frame = source if isinstance(source, pd.DataFrame) else source.to_pandas()
         _require_distinct(list(frame.columns), None)
         return frame, {}
-    suffix = source.suffix.lower()
     with reading(source):
-        if is_parquet(source):
-            return with_index(pd.read_parquet(source)), {}
+        name, content = unpacked(source)
+        suffix = name.suffix.lower()
+        if source.is_dir() or suffix in (".parquet", ".pq"):
+            return with_index(pd.read_parquet(content)), {}
         if suffix in (".feather", ".arrow", ".ipc"):
-            return pd.read_feather(source), {}
+            return pd.read_feather(content), {}
         if suffix == ".dta":
-            return pd.read_stata(source), {}
+            return pd.read_stata(content), {}
+        if suffix in (".sav", ".zsav"):
+            return pd.read_spss(content), {}  # type: ignore[arg-type]
+        if suffix in (".sas7bdat", ".xpt"):
+            return _sas(content, is_transport=suffix == ".xpt"), {}
         if suffix in (".xlsx", ".xlsm", ".xls", ".ods"):
-            return _spreadsheet(source, expected)
-        return _delimited(source, expected)
+            return _spreadsheet(content, source, expected)
+        if suffix in (".pkl", ".pickle"):
+            raise AuditError("loading a pickle would run its code. Save the table as Parquet or CSV.", str(source))
+        text, _ = decoded(content.read_bytes() if isinstance(content, Path) else content.read(), source, "data")
+        return _delimited(with_unix_line_ends(text), source, expected)
+
+
+def _sas(content: Path | io.BytesIO, *, is_transport: bool) -> pd.DataFrame:
+    frame = pd.read_sas(content, format="xport" if is_transport else "sas7bdat", encoding="latin-1")
+    numbers = frame.select_dtypes("float")
+    # pandas reads a transport file's zero as the smallest number of IBM's format, and a gap in text as no letters.
+    frame[numbers.columns] = numbers.mask(numbers.abs() == 16.0**-65, 0.0)
+    return frame.replace("", None)
 
 
 @contextmanager
@@ -88,11 +105,10 @@ def _require_distinct(names: Sequence[object], path: Path | None, line: int | No
         )
 
 
-def _delimited(path: Path, expected: set[str]) -> Loaded:
+def _delimited(text: str, path: Path, expected: set[str]) -> Loaded:
     import pyarrow as pa
     from pyarrow import csv as arrow_csv
 
-    text = read_text(path, "data", largest=None)
     lines = [line.rstrip("\n") for line in islice(io.StringIO(text[:5_000_000]), _ROWS_TO_SEARCH)]
 
     def split(separator: str) -> list[list[str]]:
@@ -126,8 +142,8 @@ def _delimited(path: Path, expected: set[str]) -> Loaded:
     return typed(_without_total(cells), str(path), prefers_point=separator == ",")
 
 
-def _spreadsheet(path: Path, expected: set[str]) -> Loaded:
-    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=object, keep_default_na=False)
+def _spreadsheet(content: Path | io.BytesIO, path: Path, expected: set[str]) -> Loaded:
+    sheets = pd.read_excel(content, sheet_name=None, header=None, dtype=object, keep_default_na=False)
     headers = {name: _header_row(sheet.itertuples(index=False), expected) for name, sheet in sheets.items()}
     chosen = max(headers, key=lambda name: headers[name][0][0])
     (matches, width), above = headers[chosen]

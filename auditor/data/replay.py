@@ -3,6 +3,7 @@
 import copy
 import operator
 import pkgutil
+import shlex
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.data import unmade
+from auditor.data.packed import unpacking
 from auditor.data.replay_limits import Allowance
 from auditor.data.replay_steps import STEPS
 from auditor.data.replay_steps.guards import widened, within_size
@@ -114,7 +116,8 @@ class Replay:
         site = source.site or current.site
         place = site.place if site else (None, None)
         if source.operation == "absent":
-            raise CannotFit(f"{args[0]}. Give the table with --data.", *place)
+            option = " ".join(["--data", *map(shlex.quote, args[1:])])
+            raise CannotFit(f"{args[0]}. Give the table with {option}{'' if args[1:] else '.'}", *place)
         action = _allowed(source.operation, args, kwargs)
         what = f"`{site.brief}`" if site and site.text else "a step"
         if action is None:
@@ -181,6 +184,8 @@ def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
             return None
         return lambda owner, *rest, **options: getattr(owner, name)(*rest, **options)
     function: Callable[..., Any] = pkgutil.resolve_name(operation)
+    if operation.startswith("pandas.read_"):
+        return unpacking(function)
     if package == "operator":
         return widened(name, function)
     return within_size(function) if package == "numpy" and row.shape is Shape.SOURCE else function

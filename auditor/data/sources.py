@@ -1,5 +1,6 @@
 """What stands behind a script's data source: the table that the user gave, or Parquet that can be streamed."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
@@ -23,6 +24,8 @@ def chunks_of(source: DataSource) -> "Chunks | None":
         return table.chunks(source.requested)
     if source.recipe.operation != "pandas.read_parquet" or source.recipe.kwargs.keys() - {"engine"}:
         return None
+    if not isinstance(path := source.recipe.args[0], Path):
+        return None
     from auditor.data.chunks import ParquetChunks
 
-    return _OPENED.setdefault(source, ParquetChunks(source.recipe.args[0], index_as_columns=False))
+    return _OPENED.setdefault(source, ParquetChunks(path, index_as_columns=False))

@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
     from auditor.data.chunks import Chunks
 
-TABLE_FILE = re.compile(r"(?i)\.(csv|tsv|parquet|pq|feather|arrow|xlsx|dta)(\.(gz|zip|bz2|xz|zst))?$")
+TABLE_FILE = re.compile(
+    r"(?i)\.(csv|tsv|parquet|pq|feather|arrow|xls[xm]?|dta|z?sav|sas7bdat|xpt)(\.(gz|zip|bz2|xz|zst))?$"
+)
 
 
 class Table:

@@ -182,4 +182,6 @@ def require_columns(fit: ModelSpec, resolver: ColumnResolver) -> None:
             if header is not None and raw.name not in header and not raw.origin.simulated:
                 names = [str(name) for name in header]
                 hint = did_you_mean(raw.name, names) or f" Its columns are {listed(names)}."
-                raise AuditError(f"{raw.origin.name} has no column '{raw.name}'.{hint}", *place)
+                # A file that was found by its name may be another table, which is no fault of the script's.
+                error = CannotFit if raw.origin.in_place_of else AuditError
+                raise error(f"{raw.origin.name} has no column '{raw.name}'.{hint}", *place)

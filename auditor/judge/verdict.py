@@ -14,9 +14,11 @@ from auditor.graph.walk import connected
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binding, joined
 from auditor.judge.graph_analysis import GraphAnalysis
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Raw, Unknown, ancestry, coarse
+from auditor.model.sources import DataSource
+from auditor.model.spec import ModelSpec
 from auditor.results import ModelResult, Repair, Verdict
-from auditor.rules import advice, undeclared_feature, unreadable
+from auditor.rules import advice, substitute_table, undeclared_feature, unreadable
 from auditor.rules import unchecked as unchecked_rule
 from auditor.rules.context import Proposal, RuleContext
 
@@ -131,6 +133,7 @@ def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns
         if not step.unknown
     ]
     assumed += dict.fromkeys(unchecked_rule.rows_finding(each.text, each.site.place) for each in binding.unchecked_rows)
+    assumed += substitute_table.findings(_origins_of(binding.fit))
     result = ModelResult(
         *binding.fit.site.place,
         binding.exposures,
@@ -183,6 +186,12 @@ def _needed(binding: Binding, question: Question, nodes: Nodes) -> Nodes:
 
 def _filter_columns(proposal: Proposal) -> tuple[str, ...]:
     return tuple(sorted({node for each in proposal.filters.values() if each.listed for node in each.parents}))
+
+
+def _origins_of(fit: ModelSpec) -> dict[DataSource, None]:
+    """The tables behind a fit's columns and its filters."""
+    everything = coarse([*(column.lineage for column in fit.used), *(each.test for each in fit.filters)])
+    return dict.fromkeys(each.origin for each in ancestry(everything) if isinstance(each, Raw))
 
 
 def _diagnose(binding: Binding, whole: Proposal, criterion: Criterion, absent: Nodes) -> Diagnosis:

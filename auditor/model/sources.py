@@ -55,6 +55,8 @@ class DataSource:
     separator: str | None = None
     """Set for a text file whose first line is its header, which can then be read without pandas."""
     simulated: bool = False
+    in_place_of: str | None = None
+    """The URL or the path in the script, where `path` is the project's file of the same name."""
     requested: dict[str, None] = field(default_factory=dict)
     """The names that the script has asked for."""
 

@@ -38,6 +38,7 @@ _ORDER = (
     "unmeasured-confounding",
     "instrument",
     "unchecked",
+    "substitute-table",
     "no-causal-path",
     "dag-contradicted",
     "poor-overlap",

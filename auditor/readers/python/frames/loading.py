@@ -2,30 +2,24 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
-from auditor.data.table import TABLE_FILE
-from auditor.errors import AuditError
-from auditor.files import shown
 from auditor.model.lineage import Filter, coarse
 from auditor.model.operations import Shape, names_of, signature
 from auditor.model.recipe import Step, blocked, step
-from auditor.model.sources import DataSource
 from auditor.readers.python.frames.arguments import unlisted_argument, with_unread_rows
 from auditor.readers.python.frames.columns import indexed
-from auditor.readers.python.frames.frame import Frame, as_state, for_replay
+from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.older_pandas import modernised
 from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.frames.snippets import evaluate_query
 from auditor.readers.python.frames.state import FrameState, starting_frame
+from auditor.readers.python.frames.table_files import table_in
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.settings import OpenFile
 from auditor.readers.python.interpreter.values import Function, Value, names_in
-
-# Options that leave the first line as the header, and its names as they are.
-_KEEPS_HEADER = {"sep", "delimiter", "parse_dates", "dtype", "na_values", "low_memory", "decimal", "thousands", "nrows"}
 
 
 @function(*names_of(Shape.SOURCE, r"pandas\..*"))
@@ -38,8 +32,8 @@ def load(call: Call) -> FrameState:
     call = modernised(call)
     parameters = signature(call.name)
     options = dict(zip(parameters.positional, call.args, strict=False)) | call.kwargs
-    name = options.pop(parameters.positional[0], options.get("**"))
-    name = name.path if isinstance(name, OpenFile) else name
+    file = options.pop(parameters.positional[0], options.get("**"))
+    name = file.path if isinstance(file, OpenFile) else file
     if isinstance(name, str | PurePath):
         for path in call.context.candidates(str(name)):
             if path in call.context.written:
@@ -50,7 +44,7 @@ def load(call: Call) -> FrameState:
     if new_names:
         del options["header"]
     conditions = options.pop("filters", None) if call.last_name == "read_parquet" else None
-    state = starting_frame(_origin(name, options, call))
+    state = starting_frame(table_in(file, options, call))
     if argument := parameters.unlisted(call.args, call.kwargs):
         return state.invalidated(unlisted_argument(argument, call))
     if conditions is not None:
@@ -76,23 +70,6 @@ def _written_earlier(state: object, call: Call) -> FrameState:
     if not isinstance(state, FrameState):
         raise call.not_understood()
     return state.then(blocked(call.site, stand_in=state.recipe))
-
-
-def _origin(name: Hashable, options: dict[str, Value], call: Call) -> DataSource:
-    context, site = call.context, call.site
-    if not isinstance(name, str | PurePath) or "://" in str(name):
-        return context.origin("the data", blocked(site), site)
-    try:
-        path = context.locate(str(name))
-    except AuditError as error:
-        return context.origin(str(name), Step("absent", (error.message,), site=site), site)
-    if not context.is_in_project(path) and not TABLE_FILE.search(path.resolve().name):
-        return context.origin(shown(path), blocked(site), site)
-    recipe = Step(call.name, (path.absolute(),), for_replay(options, call), site)
-    separator = options.get("sep", options.get("delimiter", "\t" if call.last_name == "read_table" else ","))
-    is_text = call.last_name in ("read_csv", "read_table") and Path(path).suffix in (".csv", ".tsv", ".txt")
-    is_simple = is_text and options.keys() <= _KEEPS_HEADER and len(str(separator)) == 1
-    return context.origin(shown(path), recipe, site, path=path, separator=separator if is_simple else None)
 
 
 def _with_gaps(state: FrameState, missing_codes: dict[Hashable, Value], call: Call) -> FrameState:

@@ -3,19 +3,22 @@
 import os
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
-from typing import Any
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any
 
 from auditor.data.table import Table
 from auditor.data.view import ReplayView
 from auditor.errors import AuditError
-from auditor.files import repository_of, shown
+from auditor.files import is_project_root, repository_of, shown
 from auditor.model.lineage import Unknown
 from auditor.model.places import Site
 from auditor.model.recipe import Step
 from auditor.model.sources import DataSource
 from auditor.model.spec import ModelSpec, Usage
 from auditor.readers.python.pandas_version import PandasVersion
+
+if TYPE_CHECKING:
+    from auditor.data.namesakes import Namesakes
 
 
 @dataclass(eq=False)
@@ -44,22 +47,40 @@ class ReadContext:
     decides_from_data: bool = True
     """Whether a condition on the data is worth loading a table for."""
     pandas: PandasVersion = field(default_factory=PandasVersion)
+    asked_for_folder: bool = False
+    """Whether the script has made a path absolute, which then leads from the first of the `folders`."""
+
+    def __post_init__(self) -> None:
+        # The script can change `folders`, and must not move the project by that.
+        self._first_folders = list(self.folders)
+
+    @property
+    def is_given_next(self) -> bool:
+        """Whether the user's table stands in for the next one that is loaded."""
+        return self.data is not None and len(self.origins) == self.stands_in_for
 
     def origin(self, name: str, recipe: Step, site: Site, **details: Any) -> DataSource:
         """A new starting point for columns, or the user's table where that stands in for it."""
         origin = DataSource(self.view, name, recipe, site, **details)
-        if self.data is not None and len(self.origins) == self.stands_in_for:
+        if self.data is not None and self.is_given_next:
             origin = DataSource(self.view, self.data.name, recipe, site, path=self.data.path)
             origin.recipe = Step("table", (self.data, origin), site=site)
         self.origins.append(origin)
         return origin
 
-    def candidates(self, name: str | Path) -> list[Path]:
+    def candidates(self, name: str | PurePath) -> list[Path]:
         """Each place where a path in the script might lead."""
         # A script from Windows separates folders with backslashes.
         name = os.path.expanduser(str(name).replace("\\", "/"))
+        if self.asked_for_folder and os.path.isabs(name) and len(self.folders) > 1:
+            name = os.path.relpath(name, self.folders[0])
         paths = (os.path.normpath(folder / name) for folder in self.folders)
         return [Path(path) for path in dict.fromkeys(paths)]
+
+    def absolute(self, path: PurePath) -> Path:
+        """As `os.path.abspath`."""
+        self.asked_for_folder |= not path.is_absolute()
+        return Path(os.path.normpath(self.folders[0] / os.path.expanduser(path)))
 
     def locate(self, name: str | Path) -> Path:
         """The file that a script means. Raises when there is none, or two that differ."""
@@ -75,8 +96,17 @@ class ReadContext:
 
     @cached_property
     def _project(self) -> list[Path]:
-        folder = self.folders[0].resolve()
-        return [*(folder.resolve() for folder in self.folders), repository_of(folder) or folder.parent]
+        folder = self._first_folders[0].resolve()
+        return [*(folder.resolve() for folder in self._first_folders), repository_of(folder) or folder.parent]
+
+    @cached_property
+    def namesakes(self) -> "Namesakes":
+        """The project's tables: those of the repository, or else those around the script."""
+        from auditor.data.namesakes import Namesakes
+
+        own, *others = self._project
+        roots = (root for root in others if own.is_relative_to(root) and is_project_root(root))
+        return Namesakes(repository_of(own) or next(roots, own))
 
     def is_in_project(self, path: Path) -> bool:
         """Whether a file's text may reach a message. A stranger's script must not print our secrets."""
