@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 __all__ = ["AuditError", "AuditFailed", "Result", "__version__", "audit", "simulate"]
 
 
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext auditor` adds `%audit`."""
+    import_module("auditor.magic").load(shell)
+
+
 def __getattr__(name: str) -> Any:
     """Imported on first use, since the command's start-up passes through here."""
     if name == "methods":

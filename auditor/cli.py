@@ -6,20 +6,19 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 from auditor import pipeline, rules
 from auditor.audit_run import AuditRun, provenance
 from auditor.config import Options, configured_output, find_configuration
 from auditor.errors import AuditError
-from auditor.estimators import method_names
-from auditor.flags import read_flags, salvage_flags
+from auditor.flags import asked_for, read_flags, salvage_flags
 from auditor.outputs import REPORT, SUMMARY, named_inputs
+from auditor.render import rendered
 from auditor.render.progress import progress_on
 from auditor.render.terminal import tell, wants_colour, write
 from auditor.render.text import as_text
-from auditor.request import Request, names_in
+from auditor.request import Request
 from auditor.results import Audit
 from auditor.rules.undeclared_feature import named_at_once
 
@@ -61,7 +60,7 @@ class _Command:
         return _start_dag(flags) if "init_dag" in flags else self._audit(flags)
 
     def _audit(self, flags: Options) -> int:
-        configuration, asked = find_configuration(), _asked(flags)
+        configuration, asked = find_configuration(), asked_for(flags)
         output = _output(configuration.output, flags)
         with progress_on(sys.stderr) as progress:
             requests = [replace(request, progress=progress) for request in configuration.requests(asked)]
@@ -95,10 +94,10 @@ class _Command:
 
     def _show(self, run: AuditRun, output: Options) -> None:
         audit, is_text = run.audit, output.get("format", "text") == "text"
-        shown = as_text(audit, colour=wants_colour()) if is_text else _rendered(audit, output["format"])
+        shown = as_text(audit, colour=wants_colour()) if is_text else rendered(audit, output["format"])
         write(shown, is_for_people=is_text)
         if "summary" in output:
-            SUMMARY.write(output["summary"], _rendered(audit, "markdown") + "\n", self.inputs)
+            SUMMARY.write(output["summary"], rendered(audit, "markdown") + "\n", self.inputs)
         path = _report_path(output)
         if path and (audit.models or "report" in output or (audit.skipped and path.exists())):
             with progress_on(sys.stderr) as progress:
@@ -134,20 +133,6 @@ def _start_dag(flags: Options) -> int:
     return 0
 
 
-def _asked(flags: Options) -> Options:
-    """The flags that belong to a request."""
-    if "python" in flags and "run" not in flags:
-        raise AuditError("--python chooses the interpreter for --run. Add --run to execute the file.")
-    asked = {name: value for name, value in flags.items() if name in Request.__annotations__}
-    if "features" in asked:
-        asked["features"] = names_in(asked["features"])
-    if "methods" in asked:
-        asked = {"fit": True, **asked, "methods": method_names(asked["methods"])}
-    elif asked.get("fit") is False:
-        asked["methods"] = ()
-    return asked
-
-
 def _output(configured: Options, flags: Options) -> Options:
     return {**configured, **({"no_report": False} if "report" in flags else {}), **flags}
 
@@ -175,10 +160,6 @@ def _fixed(run: AuditRun, requests: Sequence[Request], flags: Options) -> tuple[
     for line in fixes.made:
         tell(f"fixed: {line}")
     return pipeline.run(requests), ""
-
-
-def _rendered(audit: Audit, kind: str) -> str:
-    return str(import_module(f"auditor.render.{'data' if kind == 'json' else kind}").render(audit))
 
 
 def _why_not_audited(audit: Audit) -> AuditError:

@@ -7,8 +7,8 @@ from typing import NoReturn
 
 from auditor.config import FORMATS, Options
 from auditor.errors import AuditError
-from auditor.estimators import METHODS
-from auditor.request import CHOICES
+from auditor.estimators import METHODS, method_names
+from auditor.request import CHOICES, Request, names_in
 from auditor.version import __version__
 
 _INSTEAD_OF_TWO = {
@@ -47,9 +47,23 @@ class _Unchecked(argparse.Action):
         setattr(flags, self.dest, value)
 
 
-def read_flags(arguments: Sequence[str]) -> Options:
+def read_flags(arguments: Sequence[str], known: argparse.ArgumentParser | None = None) -> Options:
     """The flags that are given. Raises `AuditError` for a wrong one."""
-    return _given(parser().parse_intermixed_args(arguments))
+    return _given((known or parser()).parse_intermixed_args(arguments))
+
+
+def asked_for(flags: Options) -> Options:
+    """The flags that belong to a request."""
+    if "python" in flags and "run" not in flags:
+        raise AuditError("--python chooses the interpreter for --run. Add --run to execute the file.")
+    asked = {name: value for name, value in flags.items() if name in Request.__annotations__}
+    if "features" in asked:
+        asked["features"] = names_in(asked["features"])
+    if "methods" in asked:
+        asked = {"fit": True, **asked, "methods": method_names(asked["methods"])}
+    elif asked.get("fit") is False:
+        asked["methods"] = ()
+    return asked
 
 
 def salvage_flags(arguments: Sequence[str]) -> Options:

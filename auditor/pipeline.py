@@ -22,6 +22,7 @@ from auditor.judge.graph_analysis import GraphAnalysis
 from auditor.judge.labels import labels_of
 from auditor.judge.question import ColumnMatcher, exposures_of, no_outcome, outcome_of
 from auditor.judge.replicates import ON_ALL_ROWS, in_place_of_resamples
+from auditor.judge.run_advice import without_advice, without_run_advice
 from auditor.judge.select_fits import no_fit, select_fits
 from auditor.judge.two_step.estimates import with_estimates
 from auditor.judge.verdict import Judgement, in_doubt, judge, unknown
@@ -114,6 +115,8 @@ class _Run:
         name = str(request.data) if isinstance(request.data, str | os.PathLike) else None
         self.table = None if data is None else Table(data, expected, name)
         self.population = None if request.population_data is None else Table(request.population_data, expected)
+        self.may_run = bool(request.paths) and not request.run
+        """Whether advice to use `--run` can be followed."""
         self.analyses: dict[tuple[tuple[str, ...], str], GraphAnalysis] = {}
 
     def gather(self) -> None:
@@ -154,7 +157,8 @@ class _Run:
         skipped = [entry for entry in entries if isinstance(entry, Skipped)]
         broken = reading.source.broken_cells
         if must_have_fit and len(skipped) == len(entries) and not any(entry.on_purpose for entry in skipped):
-            raise broken[0] if broken and not skipped else no_fit(reading.source.name, skipped)
+            error = broken[0] if broken and not skipped else no_fit(reading.source.name, skipped)
+            raise error if self.may_run else AuditError(without_advice(error.message), error.file, error.line)
         bindings = [entry for entry in entries if isinstance(entry, Binding)]
         models = [self._audit(binding, reading, asked, count < _MAX_REFITS) for count, binding in enumerate(bindings)]
         if entries:
@@ -163,9 +167,11 @@ class _Run:
             self.found.files += reading.files
         elif reading.source.path:
             self.found.without_fit.append(reading.source.path)
+        results = [each.result if self.may_run else without_run_advice(each.result) for each in models]
         labels = labels_of([binding.fit for binding in bindings], reading.turns)
         return [
-            replace(each, result=replace(each.result, label=label)) for each, label in zip(models, labels, strict=True)
+            replace(each, result=replace(result, label=label))
+            for each, result, label in zip(models, results, labels, strict=True)
         ]
 
     def _models_of(self, reading: Reading) -> tuple[ModelSpec, ...]:
@@ -206,6 +212,8 @@ class _Run:
         request = self.request
         if request.formula is not None:
             yield partial(proposals.from_formula, request.formula, self.table), True
+        elif request.session:
+            yield partial(request.session, self.table), True
         elif request.fitted is not None:
             from auditor.readers.python.runtime.fitted_objects import from_fitted
 
@@ -279,11 +287,12 @@ class _Run:
                 result = with_findings(result, [unchecked.order_finding(binding.fit.site.place)])
             return self.found.ledger.applied(result, binding.fit, asked, self.request.accept)
 
-        result = unknown(binding, self._question(binding.exposures, binding.outcome), self.request.run)
+        result = unknown(binding, self._question(binding.exposures, binding.outcome), not self.may_run)
         if result is None:
             judgement = judged_with_form(binding, self._judge, self.resolver, reading.data)
             if judgement.doubts:
-                result = in_doubt(judgement, is_passing=accepted(judgement.result).passed, was_run=self.request.run)
+                result = in_doubt(judgement, is_passing=accepted(judgement.result).passed, was_run=not self.may_run)
+                result = replace(result, terms_verdict=judgement.result.verdict)
                 return Audited(accepted(result), self.request, reading, binding.fit)
             return Audited(
                 accepted(self._with_numbers(judgement, reading, may_fit)), self.request, reading, binding.fit, judgement

@@ -4,13 +4,17 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from auditor.errors import AuditError
 from auditor.graph.dag import Effect, Population
 from auditor.names import listed
 from auditor.results import Acceptance
 from auditor.stats.families import Family
+
+if TYPE_CHECKING:
+    from auditor.data.table import Table
+    from auditor.readers.reading import Reading
 
 Progress = Callable[[str, float | None], None]
 """Told what is being worked on and, where that is known, how much of it is done."""
@@ -32,6 +36,8 @@ class Request:
     features: Sequence[str] | None = None
     formula: str | None = None
     fitted: object = None
+    session: "Callable[[Table | None], Reading] | None" = None
+    """Reads the cells of a live notebook."""
     exposure: str | Sequence[str] | None = None
     outcome: str | None = None
     effect: Effect = "total"

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from auditor import rules
+from auditor.errors import place
 from auditor.figures import decimals_for, figure
 from auditor.names import listed
 from auditor.render.wording import status
@@ -75,6 +76,13 @@ class Summary:
         self.is_corrected = bool(fit and fit.bias and fit.bias.by_variable)
         # A rule may raise an error although the criterion holds, and the page must not then say that all is well.
         self.has_other_error = model.verdict == "valid" and any(each.severity == "error" for each in model.findings)
+        failing = [each for each in model.findings if each.severity in ("error", "accepted")]
+        self.unchecked_lines = [
+            place(None if each.file == model.file else each.file, each.line)
+            for each in failing
+            if model.terms_verdict == "valid" and all(other.code == "unreadable" for other in failing)
+        ]
+        """Where the terms are valid, the lines that alone keep the model from passing."""
         self.tone = "invalid" if self.has_other_error else model.verdict
 
     def name(self, node: str) -> str:
@@ -102,7 +110,7 @@ class Summary:
             "unknown": "? Not checked",
         }
         excuses = {"ACCEPTED": ", accepted", "NOT NEW": ", as before"}
-        return badges[self.tone] + excuses.get(status(self.model), "")
+        return ("? Partly checked" if self.unchecked_lines else badges[self.tone]) + excuses.get(status(self.model), "")
 
     @property
     def caution(self) -> str:
@@ -115,6 +123,8 @@ class Summary:
         """The verdict in a sentence."""
         if self.has_other_error:
             return "The model takes the right things into account, but fails another check."
+        if self.unchecked_lines:
+            return "The model takes the right things into account, but not all of its code could be checked."
         return {
             "valid": "The model takes the right things into account.",
             "invalid": "Do not decide from this model: its answer is biased.",
@@ -209,6 +219,13 @@ class Summary:
     def action(self) -> str:
         """What the reader should do next."""
         model, fit = self.model, self.model.fit
+        if self.unchecked_lines and not model.passed:
+            lines = listed(self.unchecked_lines, most=4)
+            return (
+                f"Ask the analyst to confirm that the code at {lines} neither picks cases nor changes what is measured."
+            )
+        if self.unchecked_lines:
+            return "The analyst vouches for that code. Have an expert confirm the diagram below."
         if model.verdict == "unknown" or self.has_other_error:
             return "Ask the analyst to clear up the points below and audit the model again."
         if model.verdict == "valid":

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, NamedTuple
 
 from auditor.errors import place
@@ -129,7 +129,7 @@ def _methods(model: ModelResult) -> Iterator[str]:
 
 def _findings(findings: Sequence[Finding], dag: DagResult, model: ModelResult | None) -> Iterator[_Line]:
     latent = set(dag.latent)
-    for finding in findings[:_MAX_LINES]:
+    for finding, following in islice(zip_longest(findings, findings[1:]), _MAX_LINES):
         is_model_error = model is not None and finding.severity == "error"
         asides = ", ".join(_asides(finding, model)) if model and is_model_error else ""
         message = f"  {finding.message}  ({asides})" if asides else f"  {finding.message}"
@@ -139,7 +139,7 @@ def _findings(findings: Sequence[Finding], dag: DagResult, model: ModelResult | 
         is_in_repair = model and model.fix and finding.in_repair
         if finding.reason:
             yield f"      reason: {finding.reason}"
-        elif is_model_error and not is_in_repair:
+        elif is_model_error and not is_in_repair and not (following and following.fix == finding.fix):
             yield f"      {finding.fix}"
     if len(findings) > _MAX_LINES:
         yield f"  ... and {len(findings) - _MAX_LINES} more findings; --format json has them all"
@@ -148,7 +148,7 @@ def _findings(findings: Sequence[Finding], dag: DagResult, model: ModelResult | 
 def _asides(error: Finding, model: ModelResult) -> Iterator[str]:
     if error.file != model.file:
         yield place(error.file, error.line)
-    elif error.line != model.line:
+    elif error.line != model.line and f"{line_text(error.line)} is not checked" not in error.message:
         yield line_text(error.line)
     if not error.fails:
         yield "not new"

@@ -120,6 +120,8 @@ class ModelResult(_OnLine):
     methods_skipped: Mapping[str, str] = field(default_factory=dict)
     chosen_by_fit: Mapping[str, MethodResult] = field(default_factory=dict)
     """What BIC and the outcome's lasso would have picked."""
+    terms_verdict: Verdict | None = None
+    """For a model with a step that was not understood, the verdict on its terms by their names."""
     label: str | None = None
     """What tells it from the other models of its line."""
     dag_index: int = 0

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable
 
 from auditor.lines import line_text
@@ -23,14 +24,20 @@ judged by name. If they fail, the model is `invalid`, and this is a warning besi
 its line. Or state the model with `--features` or `--formula`, or mark a fit that needs no audit with
 `# audit: skip REASON`.
 """
+SCRIPT_FAILED = "the script itself failed"
+# A run shows values and tables. It does not show what an estimator, or an argument of one, means.
+_SHOWN_BY_A_RUN = (
+    r"^(is out of sight|is not understood|is not defined|comes from|can change|has no default|reads a file|loops over)"
+    r"|^(depends on|needs the|counts columns|picks columns|uses values|may lose|has an argument that is not)"
+    r"|only running|not spelled out|(setting|parameters) .*out of sight|cannot be read:|clause may change"
+)
 
 
 def finding(unknown: Unknown, was_run: bool) -> Finding:
     """For a model whose terms could not be read, at the step that was not understood."""
     unknown = unknown.root or unknown
-    fix = "state the model with --features or --formula"
-    fix = fix if was_run else f"execute the file with --run, or {fix}"
-    fix = fix if unknown.site.source.text else "mend the file"
+    fix = _with_run("state the model with --features or --formula", unknown, was_run)
+    fix = "mend the file" if not unknown.site.source.text or unknown.reason.startswith(SCRIPT_FAILED) else fix
     return RULE.finding_at(unknown.site.place, (), f"cannot tell what is fitted: {unknown.reason}", fix)
 
 
@@ -41,10 +48,15 @@ def unchecked_steps(steps: Iterable[Unknown], *, was_run: bool, are_terms_valid:
         place = step.site.place
         message = f"{line_text(place.line)} is not checked: {step.reason}" if place.line else step.reason
         message = f"the terms are valid; {message}" if are_terms_valid else message
-        fix = "say there why it is harmless, with `# audit: accept[unreadable] REASON`"
-        fix = fix if was_run else f"execute the file with --run, or {fix}"
+        fix = _with_run("mark that line `# audit: accept[unreadable] REASON` if it is harmless", step, was_run)
         found.setdefault(place, RULE.finding_at(place, (), message, fix))
     return list(found.values())
+
+
+def _with_run(fix: str, unknown: Unknown, was_run: bool) -> str:
+    # The quoted code may hold any words.
+    cause = (unknown.root or unknown).reason.rpartition("` ")[2]
+    return f"execute the file with --run, or {fix}" if not was_run and re.search(_SHOWN_BY_A_RUN, cause) else fix
 
 
 def _summary(labels: Labels) -> str:

@@ -6,8 +6,11 @@ import re
 import tokenize
 from collections.abc import Iterator
 
+from auditor.errors import AuditError
 from auditor.model.comments import Comment
 from auditor.model.places import Place, Source
+from auditor.readers.python.interpreter.f_strings import with_older_f_strings
+from auditor.readers.python.interpreter.modules import parse
 
 _ADDRESS = re.compile(r"(?i)#\s*audit:")
 _Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
@@ -18,9 +21,9 @@ def comments_in(source: Source) -> Iterator[Comment]:
     if source.path is None or not _ADDRESS.search(source.text):
         return
     try:
-        tree = ast.parse(source.text)
-        tokens = list(tokenize.generate_tokens(io.StringIO(source.text).readline))
-    except (tokenize.TokenError, SyntaxError, RecursionError):
+        tree = parse(source)
+        tokens = list(tokenize.generate_tokens(io.StringIO(with_older_f_strings(source.text)).readline))
+    except (tokenize.TokenError, SyntaxError, AuditError):
         return
 
     def place(line: int) -> Place:

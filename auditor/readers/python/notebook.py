@@ -28,6 +28,13 @@ _WITHOUT_SIGN = re.compile(
 )
 _OLD_PRINT = re.compile(r"^(\s*)print +[^\s(=][^;]*$")
 _QUOTES = " \"'"
+_OUTPUTS = {
+    "R": re.compile(r"\s-o\s*([\w,]+)"),
+    "Rpull": re.compile(r"\w+"),
+    "store": re.compile(r"\s-r ([\w ]+)"),
+    "sql": re.compile(r"\A\s*(\w+)\s*<<"),
+    "bigquery": re.compile(r"\A +(\w+)"),
+}
 _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 
 
@@ -99,7 +106,11 @@ def as_python(lines: list[str]) -> list[str]:
     if magic := re.match(r"\s*%%(\w+)", lines[first]):
         body = as_python(lines[first + 1 :] or [""])
         is_read = magic[1] in (*_RUNNERS, "capture") or (magic[1] not in _FOREIGN_CELLS and is_python(body))
-        return [*[""] * (first + 1), *body] if is_read else [""]
+        return (
+            [*[""] * (first + 1), *body]
+            if is_read
+            else [_outputs(lines[first].strip()[2:], "\n".join(lines[first + 1 :]))]
+        )
     if lines[first].startswith(" ") and not is_python(lines):
         # IPython before release 9 takes the first line's indent off each line that has it.
         indent = lines[first].removesuffix(lines[first].lstrip())
@@ -154,4 +165,22 @@ def without_magic(line: str) -> str:
         return f"{start}get_ipython().run_line_magic('run', {magic['rest']!r})"
     if magic["sign"] == "%" and magic["name"] == "cd":
         return f"{magic['indent']}import os; os.chdir({magic['rest'].strip(_QUOTES)!r})"
+    if magic["sign"] == "%" and not magic["target"] and (outputs := _outputs(f"{magic['name']} {magic['rest']}", "")):
+        return start + outputs
+    if magic["sign"] == "%" and magic["target"] and magic["name"] in ("R", "sql", "Rget"):
+        return start + _made_by(magic["name"], magic["rest"])
     return start + ("input()" if magic["target"] else "pass")
+
+
+def _outputs(magic: str, body: str) -> str:
+    """The assignments that another language's magic makes, as `%%R -i df -o matched` and `%%sql df <<` do."""
+    name, _, options = magic.partition(" ")
+    match = (
+        _OUTPUTS[name].findall(f" {options}\n{body}" if name == "sql" else f" {options}") if name in _OUTPUTS else []
+    )
+    return "; ".join(f"{target} = {_made_by(name, options)}" for target in re.findall(r"\w+", " ".join(match)))
+
+
+def _made_by(language: str, options: str) -> str:
+    inputs = re.findall(r"\w+", " ".join(re.findall(r"(?:^|\s)-i\s*([\w,]+)", options)))
+    return f"get_ipython().made_by({', '.join([repr(language), *inputs])})"

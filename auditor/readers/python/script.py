@@ -23,7 +23,7 @@ def run_script(evaluator: Evaluation, source: Source, order: Order = None) -> No
     names: dict[str, Value] = {"__name__": "__main__", "__file__": str(source.path.absolute())}
     if source.text.startswith("# Databricks notebook source"):
         names |= {"spark": Opaque("pyspark.spark"), "dbutils": Library("dbutils")}
-    at = evaluator.at(tree, Scope(source, names=names))
+    at = evaluator.at(tree, Scope(source, names=evaluator.given_names | names))
     cells, fits, summaries = cells_of(source, tree), evaluator.context.fits, evaluator.context.usage.summaries
     made_by: dict[Hashable, set[object]] = {}
     for position in order or source.cell_order or range(len(cells)):
@@ -36,6 +36,7 @@ def run_script(evaluator: Evaluation, source: Source, order: Order = None) -> No
         # A stop ends its own cell, and the next can still be run.
         with suppress(Halt):
             _run_cell(cells[position], source.stops.get(position), at)
+        evaluator.after_cell(position, at)
         made_by[cell] = {*(fit.identity for fit in fits[fits_before:]), *list(summaries)[summaries_before:]}
     _run_callbacks(at)
     _report_unread_code(evaluator)
@@ -86,7 +87,7 @@ def _run_callbacks(at: Call) -> None:
 def _report_unread_code(evaluator: Evaluation) -> None:
     """Code that is run from a string or a file may hold a fit. The fits after it are in doubt already."""
     unknown, fits = evaluator.context.unknown, evaluator.context.fits
-    if unknown is None or evaluator.run_trace or not fits or any(fit.unknown for fit in fits):
+    if unknown is None or evaluator.has_run or not fits or any(fit.unknown for fit in fits):
         return
     if _runs_code(unknown.site):
         reason = f"`{unknown.site.brief}` runs code that is not read, and may make a fit"

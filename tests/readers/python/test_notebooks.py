@@ -111,6 +111,29 @@ def test_a_file_that_is_run_by_a_magic(study, magic, found):
     assert errors(save(magic, SOUND)) == found
 
 
+@pytest.mark.parametrize(
+    ("cell", "found"),
+    [
+        ("%%R -i df -o df\ndf <- df[df$wage > 25, ]", ["unreadable"]),
+        ("del df\n%R -o df df <- read.csv('workers.csv')", []),
+        ("del df\n%store -r df", []),
+        ("%%R -i df\nsummary(df)", []),
+    ],
+)
+def test_a_table_that_a_magic_gives(study, cell, found):
+    assert errors(save(cell, SOUND)) == [found]
+
+
+def test_the_f_strings_of_a_newer_python(study):
+    code = """
+        more = {"terms": ["skill"]}  # it's "plain"
+        print(f"{"\\n".join(more)} é {{ {more["terms"]!r:>{9}}", f'{"a'b"}')
+        smf.ols(f"{BASE} + {" + ".join(more["terms"])}", df)  # audit: accept[mediator] on purpose
+    """
+    model = study.model(code, fit=False)
+    assert "skill" in model.features and model.passed
+
+
 EXPORTS = {
     "bare magics": f"%matplotlib inline\n!pip install x\nfiles = !ls\n%time {SELECT}\n{SOUND}",
     "an editor's cells": f"# %%\n%%time\n{SELECT}\n# %%\n%%bash\nls -l | wc\n# %%\nnot python\n# %%\n{SOUND}",

@@ -157,6 +157,11 @@ class Evaluation(ABC):
         self.statement: Site | None = None
         self.magics = Magics()
         self.run_trace: RunRecord | None = None
+        self.has_run = False
+        """Whether the trace shows all that the script did, so that code out of sight can hide nothing."""
+        self.given_names: dict[str, Value] = {}
+        """The variables that exist before the first line."""
+        self.after_cell: Callable[[int, Call], None] = lambda position, at: None
         self.watchers: list[Callable[[Value], None]] = []
         """Each is shown the value of every expression."""
 

@@ -208,7 +208,7 @@ def record_fit(spec: ModelSpec, call: Call, *, revises: bool = False) -> ModelSp
     """Add a fit to those found. With `revises`, it takes the place of an earlier one of the same identity."""
     fits = call.context.fits
     # After a run, the record shows what unseen code did.
-    unknown = spec.unknown or (None if call.evaluator.run_trace else call.context.unknown)
+    unknown = spec.unknown or (None if call.evaluator.has_run else call.context.unknown)
     if spec.response is None:
         unknown = unknown or call.unknown("is given no outcome")
     sites = tuple(dict.fromkeys([*spec.sites, *call.evaluator.calls, call.site]))

@@ -11,6 +11,7 @@ from auditor.model.lineage import Unknown
 from auditor.model.places import Source
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import Call
+from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.modules import parse
 from auditor.readers.python.interpreter.operations import function
 from auditor.readers.python.interpreter.values import Halt, Output, Scope, Value
@@ -33,6 +34,9 @@ def _shell(call: Call) -> Shell:
 
 @ops.call_method.register
 def _shell_method(shell: Shell, name: str, call: Call) -> Value:
+    if name == "made_by":
+        # A table from another language is a starting point, unless it was made from one of the notebook's.
+        return external_call(f"%{call.args[0]}", call.given(*call.args[1:]))
     if name not in AS_TYPED:
         return call.unknown("depends on the environment")
     if unknown := call.evaluator.undo_log.unknown_in(call.args):

@@ -3,6 +3,7 @@
 import ast
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 from auditor.errors import AuditError
@@ -10,6 +11,7 @@ from auditor.files import read_text, shown
 from auditor.model.places import Source
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import Evaluation
+from auditor.readers.python.interpreter.f_strings import with_older_f_strings
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import MISSING, Instance, Library, Scope, Value
 
@@ -22,6 +24,9 @@ def parse(source: Source) -> ast.Module:
         with warnings.catch_warnings(action="ignore"):
             return ast.parse(source.text)
     except SyntaxError as error:
+        if sys.version_info < (3, 12):
+            with suppress(SyntaxError, RecursionError, MemoryError), warnings.catch_warnings(action="ignore"):
+                return ast.parse(with_older_f_strings(source.text))
         message = (
             f"syntax error: {error.msg}. The file has to be valid Python {sys.version_info[0]}.{sys.version_info[1]}."
         )

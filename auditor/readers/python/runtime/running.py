@@ -29,7 +29,7 @@ from auditor.readers.python.interpreter.values import Opaque, Value
 from auditor.readers.python.libraries.registry import PACKAGES, adapter_for
 from auditor.readers.python.reading import read_model
 from auditor.readers.python.runtime import recorder
-from auditor.readers.python.runtime.trace import NOT_REPLAYED, Record, key_of, real_path
+from auditor.readers.python.runtime.trace import NOT_REPLAYED, Record, RunTrace, key_of, real_path
 from auditor.readers.reading import Reading
 
 _FIT_METHODS = {"fit", "partial_fit"}
@@ -69,7 +69,7 @@ def read_with_run(first: Reading, data: Table | None, python: str | None, timeou
         record = Record(found["observations"], found["counts"], found["fit_calls"])
         reading = record.read(
             lambda trace: read_model(first.source, data, trace.prepare, found["pandas"], order),
-            uses_tables=data is None,
+            lambda: RunTrace(record, uses_tables=data is None),
         )
     reading = replace(reading, is_as_run=first.is_as_run)
     if not found["failure"]:

@@ -65,10 +65,10 @@ class Record:
             return {}
         return seen[0] if all(each == seen[0] for each in seen) else {}
 
-    def read(self, read: Callable[["RunTrace"], Reading], *, uses_tables: bool) -> Reading:
+    def read(self, read: Callable[["RunTrace"], Reading], new_trace: Callable[[], "RunTrace"]) -> Reading:
         """A reading with the record at hand. It is made again where it turns out to have paired the wrong turns."""
         while True:
-            trace = RunTrace(self, uses_tables=uses_tables)
+            trace = new_trace()
             reading = read(trace)
             if not trace.note_mispaired():
                 return replace(reading, models=(*reading.models, *trace.overlooked(reading.modules)))
@@ -84,7 +84,7 @@ class RunTrace:
 
     def prepare(self, evaluator: Evaluation) -> None:
         """Serve a reading that begins at the first line."""
-        evaluator.run_trace = self
+        evaluator.run_trace, evaluator.has_run = self, True
         self._start()
 
     def _start(self) -> None:
@@ -145,28 +145,33 @@ class RunTrace:
             return {} if at.evaluator.watchers else self._record.constant(key)
         return seen[visit] if visit < len(seen) else {}
 
-    def _table(self, value: Value, seen: Observation, at: Call) -> Value:
+    def _as_frame(self, value: Value, seen: Observation, at: Call) -> Frame | None:
         if isinstance(value, Unknown) and "columns" in seen and seen["shape"][0] in self._latest:
             value = Frame(self._latest[seen["shape"][0]].invalidated(value))
         if isinstance(value, Opaque) and (value.frame or ("table" in seen and "columns" in seen)):
             as_state(value, at)
             value = value.frame
-        if not isinstance(value, Frame):
+        return value if isinstance(value, Frame) else None
+
+    def _table(self, value: Value, seen: Observation, at: Call) -> Value:
+        frame = self._as_frame(value, seen, at)
+        if frame is None:
             return value
-        has_values = "table" in seen and self._uses_tables
-        if has_values and "columns" in seen and _is_start(value.state, at):
-            value.state = _started(value.state, table_in(seen), at)
-        value.state = self._checked(value.state, seen, at)
+        if "table" in seen and "columns" in seen and self._uses_tables and is_start(frame.state, at):
+            frame.state = started(frame.state, table_in(seen), at)
+        state = frame.state = self._checked(frame.state, seen, at)
         if "table" in seen:
-            self._tables[value.state.recipe] = seen
-        if not has_values or value.state.rows.unknown:
-            return value
+            self._tables[state.recipe] = seen
         if seen.get("is_fitted"):
-            state = _with_values(value.state, table_in(seen), at)
-            return value if state is value.state else Frame(state)
-        if value.state.series and value.state.recipe.operation == "blocked" and not _has_score(value.state):
-            value.state = _with_values(value.state, table_in(seen), at)
-        return value
+            supplied = self._supplied(state, seen, at)
+            return frame if supplied is state else Frame(supplied)
+        if state.series and state.recipe.operation == "blocked" and not _has_score(state):
+            frame.state = self._supplied(state, seen, at)
+        return frame
+
+    def _supplied(self, state: FrameState, seen: Observation, at: Call) -> FrameState:
+        has_values = "table" in seen and self._uses_tables and not state.rows.unknown
+        return _with_values(state, table_in(seen), at) if has_values else state
 
     def _checked(self, state: FrameState, seen: Observation, at: Call) -> FrameState:
         rows = seen["shape"][0]
@@ -191,10 +196,12 @@ class RunTrace:
         """A step that was not understood is let through if it kept every row, or dropped only those with gaps."""
         before = next((earlier for earlier, _ in state.history() if not earlier.rows.unknown), None)
         has_run = not isinstance(unknown.site.node, ast.Call) or key_of(unknown.site) in self._record.counts
-        if before is None or before.rows.identity not in self._row_counts or not has_run:
+        if before is None or not has_run:
             return state
-        had, has = self._row_counts[before.rows.identity], seen["shape"][0]
-        old = self._values_of(before, at)
+        old, has = self._values_of(before, at), seen["shape"][0]
+        had = len(old) if isinstance(old, pd.DataFrame) else self._row_counts.get(before.rows.identity)
+        if had is None:
+            return state
         if has != had and isinstance(old, pd.DataFrame | pd.Series) and has == len(old := old.dropna()):
             there = Call(at.evaluator, at.scope, unknown.site)
             before = as_state(ops.call_method(Frame(before), "dropna", there), at)
@@ -237,7 +244,7 @@ def _has_score(series: FrameState) -> bool:
     return any(isinstance(each, Score) for each in ancestry(series.only.lineage))
 
 
-def _is_start(state: FrameState, at: Call) -> bool:
+def is_start(state: FrameState, at: Call) -> bool:
     """Whether this is a table as it was loaded, from where replay cannot follow: a database, a URL or a library."""
     origin = state.origin
     if origin is None or origin.recipe.operation not in NOT_REPLAYED or state.series or state.array:
@@ -245,7 +252,7 @@ def _is_start(state: FrameState, at: Call) -> bool:
     return state.recipe is origin.recipe or (origin.site.node is at.site.node and not state.hidden_by)
 
 
-def _started(state: FrameState, real: pd.DataFrame, at: Call) -> FrameState:
+def started(state: FrameState, real: pd.DataFrame, at: Call) -> FrameState:
     """The state with its real values, from which replay can go on."""
     origin, recipe = state.origin, Step("value", (real,), site=at.site)
     assert origin is not None
