@@ -17,3 +17,5 @@ class DagFile:
     adjusted: tuple[str, ...]
     lines: Mapping[str, int | None]
     """Where each node gets its role or, if it has none, is first named."""
+    is_scripts_own: bool = False
+    """Set for a graph that a model file gives to its estimator. `file` is then that model file."""

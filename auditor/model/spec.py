@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
+from auditor.model.dag_file import DagFile
 from auditor.model.lineage import Filter, Lineage, Unknown
 from auditor.model.places import Place, Site
 from auditor.model.recipe import Step
@@ -234,5 +235,7 @@ class Usage:
     """For the positions of each resample or fold of a table, those of all its rows."""
     presumed_columns: dict[Place, dict[str, None]] = field(default_factory=dict)
     """The names that it looks for, on each line, in a table whose header is out of reach."""
+    graphs: list[DagFile] = field(default_factory=list)
+    """Those that it gives to its estimators."""
     unread_tables: dict[Unknown, tuple[Lineage, ...]] = field(default_factory=dict)
     """The columns that it hands to each step that was not understood, once there are predictions."""

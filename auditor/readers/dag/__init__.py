@@ -25,10 +25,12 @@ _GML = re.compile(r'(?:\s|#.*|(?:Creator|Version|comment)\s+(?:"[^"]*"|\S+))*+gr
 
 def read_dag(source: object) -> DagFile:
     """The DAG in a file, in text, or in a networkx or DoWhy object."""
+    if isinstance(source, DagFile):
+        return source
     if isinstance(source, str) and _is_dag_text(source):
-        return _read(with_unix_line_ends(source.removeprefix("\ufeff")), None)
+        return read_dag_text(source, None)
     if isinstance(source, str | os.PathLike):
-        return _read(read_text(Path(source), "DAG"), str(source))
+        return read_dag_text(read_text(Path(source), "DAG"), str(source))
 
     from auditor.readers.dag.objects import read_object
 
@@ -39,9 +41,10 @@ def _is_dag_text(source: str) -> bool:
     return not source or (bool(re.search(r"[\n{\[]|->|<-", source)) and not os.path.exists(source))
 
 
-def _read(text: str, file: str | None) -> DagFile:
+def read_dag_text(text: str, file: str | None) -> DagFile:
+    """The DAG in a text, which errors say is from `file`."""
     builder = DagBuilder(file)
-    text = _without_markdown(text, builder)
+    text = _without_markdown(with_unix_line_ends(text.removeprefix("\ufeff")), builder)
     if not text.strip():
         raise builder.error("the DAG is empty. Write its arrows, as in: digraph { age -> spend }")
     is_mermaid = _MERMAID.match(text)

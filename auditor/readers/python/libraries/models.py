@@ -42,6 +42,8 @@ class ModelClass:
     """Whether the call itself returns the result."""
     variants: Callable[[Arguments], list[Arguments]] = lambda arguments: [arguments]
     """The fits that one call makes."""
+    method_variants: Callable[[Arguments], list[Arguments]] = lambda arguments: [arguments]
+    """Those that one call of a method may make."""
     fitted_values: Form = Form.MEAN
     name: str | None = None
     """What results call it, if not by its own name."""
@@ -74,6 +76,26 @@ class Model:
     unfitted: "Model | None" = None
 
 
+@dataclass(eq=False)
+class Setting(Output):
+    """What a method that bears on later fits returns, which the script may pass on to them."""
+
+    arguments: Arguments
+
+
+@ops.call_method.register
+def _setting_method(setting: Setting, name: str, call: Call) -> Value:
+    if name.startswith("set_"):
+        _change_setting(setting, name, None, call)
+    return Output()
+
+
+@ops.set_attribute.register(Setting)
+@ops.set_item.register(Setting)
+def _change_setting(setting: Setting, key: Value, new: Value, at: Call) -> None:
+    at.evaluator.undo_log.invalidate(setting, at.unknown("changes what a fit is given in a way that is not read"))
+
+
 def structure(spec: ModelSpec) -> Hashable:
     """What two fits share if they use the same columns in the same way, whatever their estimators and intervals."""
     terms = tuple(tuple(map(fingerprint, term)) for term in spec.terms)
@@ -93,11 +115,13 @@ def _model_method(model: Model, name: str, call: Call) -> Value:
             return predictions(model.spec, rows.state, call, form, keeps_labels=True)
         return predictions(model.spec, model.arguments.data.response, call, form, keeps_labels=name != "predict")
     if signature := model.kind.methods.get(name):
-        return _fitted(model, signature.apply(model.spec, model.arguments.then(call, signature.bind(call))), call)
+        variants = model.kind.method_variants(model.arguments.then(call, signature.bind(call)))
+        first, *_ = [_fitted(model, signature.apply(model.spec, each), call) for each in variants]
+        return first
     if signature := model.kind.settings.get(name):
-        spec = signature.apply(model.spec, model.arguments.then(call, signature.bind(call)))
-        call.evaluator.undo_log.write(vars(model), "spec", spec)
-        return Output()
+        arguments = model.arguments.then(call, signature.bind(call))
+        call.evaluator.undo_log.write(vars(model), "spec", signature.apply(model.spec, arguments))
+        return Setting(arguments)
     if model.is_fitted or name in model.kind.harmless_methods.split():
         call.context.usage.consulted.add(model.spec.identity)
         return Output()
