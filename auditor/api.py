@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any, TypeGuard
 from auditor import pipeline
 from auditor.audit_run import AuditRun
 from auditor.config import Options, acceptances_from
-from auditor.errors import AuditFailed
+from auditor.errors import AuditError, AuditFailed
 from auditor.estimators import method_names
 from auditor.graph.dag import Effect, Population
 from auditor.outputs import REPORT, named_inputs
 from auditor.readers.dag import read_dag
 from auditor.readers.python.discovery import SUFFIXES
-from auditor.request import Request
+from auditor.request import OwnGraph, Request
 from auditor.results import DagResult, Finding, ModelResult, Problem, Skipped
 from auditor.results.evidence import Assumptions
 from auditor.stats.families import Family
@@ -97,7 +97,7 @@ class Result:
 def audit(
     model: object = None,
     *,
-    dag: object,
+    dag: object = None,
     data: object = None,
     exposure: str | Sequence[str] | None = None,
     outcome: str | None = None,
@@ -125,10 +125,10 @@ def audit(
 
     `model` is a path, a formula, a list of features or of paths, or a fitted statsmodels or scikit-learn
     model. Without one, the result only says what to adjust for. `dag` is a path, DAG text, a
-    `networkx.DiGraph` or a `dowhy.CausalModel`. Raises `AuditError` for bad input.
+    `networkx.DiGraph` or a `dowhy.CausalModel`; a DoWhy script may go without. Raises `AuditError` for bad input.
     """
     request = Request(
-        dag,
+        OwnGraph(AuditError('name the DAG, as in: audit(model, dag="dag.dot")')) if dag is None else dag,
         **_proposal(model),
         exposure=_exposure(exposure),
         outcome=None if outcome is None else str(outcome),

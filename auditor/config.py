@@ -17,7 +17,7 @@ from auditor.judge.directives import acceptance
 from auditor.model.places import Place
 from auditor.names import did_you_mean, listed
 from auditor.readers.python.discovery import SUFFIXES, model_files
-from auditor.request import CHOICES, Request, names_in
+from auditor.request import CHOICES, OwnGraph, Request, names_in
 from auditor.results import Acceptance
 
 FORMATS = ("text", "json", "markdown", "sarif", "github", "gitlab")
@@ -83,8 +83,7 @@ class Configuration:
         merged: dict[str, Options] = {}
         for entry in entries:
             options = {**self.defaults, **entry, **{key: value for key, value in flags.items() if key != "paths"}}
-            if "dag" not in options:
-                raise _no_dag(options.get("paths", ()), self.file)
+            options.setdefault("dag", OwnGraph(_no_dag(options.get("paths", ()), self.file)))
             paths, found = options.pop("paths", ()), options.pop("found", frozenset())
             # Entries that differ only in their files share one reading of the DAG.
             shared = merged.setdefault(repr(sorted(options.items())), {**options, "paths": [], "found": frozenset()})

@@ -27,6 +27,7 @@ from auditor.judge.select_fits import no_fit, select_fits
 from auditor.judge.two_step.estimates import with_estimates
 from auditor.judge.verdict import Judgement, in_doubt, judge, unknown
 from auditor.model.dag_file import DagFile
+from auditor.model.places import Place
 from auditor.model.spec import ModelSpec, Role
 from auditor.names import listed
 from auditor.readers.dag import read_dag
@@ -35,7 +36,7 @@ from auditor.readers.python.discovery import in_other_languages, model_files
 from auditor.readers.python.model_file import read_source
 from auditor.readers.python.reading import read_model
 from auditor.readers.reading import Reading, unread
-from auditor.request import Request
+from auditor.request import OwnGraph, Request
 from auditor.results import Audit, DagResult, Finding, ModelResult, Problem, Skipped
 from auditor.rules import unchecked
 
@@ -67,7 +68,7 @@ class _Gathered:
 
 def run(requests: Sequence[Request]) -> AuditRun:
     found = _Gathered()
-    for request in requests:
+    for request in [each for asked in requests for each in _with_dags(asked)]:
         found.ledger.expect(each for each in request.accept if each.must_match)
         with found.apart(), ExitStack() as stack:
             data = request.data
@@ -96,6 +97,20 @@ def run(requests: Sequence[Request]) -> AuditRun:
         tuple(dict.fromkeys(found.files)),
         requests[0].seed,
     )
+
+
+def _with_dags(request: Request) -> list[Request]:
+    """The request itself or, if it names no DAG, one for each script that has a graph of its own."""
+    if not isinstance(request.dag, OwnGraph):
+        return [request]
+    from auditor.readers.python.own_graph import own_graph
+
+    # In a folder, a file with no graph may be a model that would be passed over.
+    paths = list(map(Path, request.paths))
+    graphs = [own_graph(path) if path.is_file() else None for path in paths]
+    if not graphs or None in graphs:
+        raise request.dag.otherwise
+    return [replace(request, dag=graph, paths=[path]) for path, graph in zip(paths, graphs, strict=True)]
 
 
 def _never_ran(error: AuditError) -> Skipped:
@@ -281,6 +296,9 @@ class _Run:
             if reading.assumes and reading.assumed_at and not result.passed:
                 note = unchecked.release_finding(reading.assumes, reading.assumed_at.brief, reading.assumed_at.place)
                 result = with_findings(result, [note])
+            if self.file.is_scripts_own:
+                place = Place(self.file.file, self.file.lines[self.file.outcomes[0]])
+                result = with_findings(result, [unchecked.own_graph_finding(place)])
             presumed = reading.usage.presumed_columns.items()
             result = with_findings(result, [unchecked.columns_finding(names, place) for place, names in presumed])
             if reading.is_as_run and not result.passed:

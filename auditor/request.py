@@ -27,11 +27,19 @@ CHOICES: dict[str, tuple[str, ...]] = {
 
 
 @dataclass(frozen=True)
+class OwnGraph:
+    """In place of a DAG: each script's own graph."""
+
+    otherwise: AuditError
+    """What to raise if a script has none."""
+
+
+@dataclass(frozen=True)
 class Request:
     """One call of the audit. The fields mirror the flags, and are checked when it is made."""
 
     dag: object
-    """A path, the text of a DAG, or a graph object."""
+    """A path, the text of a DAG, a graph object, or `OwnGraph`."""
     paths: Sequence[str | os.PathLike[str]] = ()
     features: Sequence[str] | None = None
     formula: str | None = None

@@ -27,7 +27,10 @@ offset, or a filled outcome.
 Or the project pins no release of pandas, and the verdict differs between releases. Or a notebook's cells were run
 out of order, and the verdict differs from that of a run from the top. The stricter one is given.
 
-**Fix.** Give the table with `--data`, or pin pandas in `requirements.txt` or `pyproject.toml`.
+Or no DAG was named, and the graph that the script gives to DoWhy is taken to be right.
+
+**Fix.** Give the table with `--data`, name the DAG with `--dag`, or pin pandas in `requirements.txt` or
+`pyproject.toml`.
 """
 
 
@@ -69,6 +72,12 @@ def order_finding(place: Place) -> Finding:
         "the cells are read in the order of their execution counts, which gives a stricter verdict than the page's"
     )
     return RULE.finding_at(place, (), message, "put the cells in order, restart the kernel and run them all")
+
+
+def own_graph_finding(place: Place) -> Finding:
+    """For an audit that is given no DAG."""
+    message = "the DAG is the graph that the script gives to DoWhy, in which a node with no column counts as latent"
+    return RULE.finding_at(place, (), message, "to hold the script to another DAG, name it with --dag")
 
 
 def assumption(found: Finding) -> str:

@@ -23,7 +23,7 @@ def first_columns(rows: "pd.Series[Any]", factors: Factors) -> pd.DataFrame:
 @own_step()
 def learn_design(factors: Factors, terms: Sequence[Sequence[str]], by_degree: bool) -> Any:
     """patsy's description of the matrix. With `by_degree`, it comes with the columns in formulaic's order."""
-    import patsy  # type: ignore[import-untyped]
+    import patsy
 
     values = _for_patsy(factors)
     widths = {name: _width(each) for name, each in values.items()}

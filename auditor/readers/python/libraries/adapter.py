@@ -1,5 +1,6 @@
 """All that is known of one library."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -7,6 +8,8 @@ from typing import Any, NamedTuple
 from auditor.readers.python.interpreter.external_calls import external_call, receives_data, unknown_fit
 from auditor.readers.python.interpreter.operations import Call, Handler
 from auditor.readers.python.interpreter.values import Library, Value
+
+_LOADER = re.compile(r"(load|fetch)(_|$)|rdrobust_RD")
 
 
 class Invocation(NamedTuple):
@@ -30,8 +33,8 @@ def unlisted_call(call: Call) -> Value:
     """A call into a modelling package that receives data is a fit. Without data, its methods may receive some."""
     if receives_data(call):
         return unknown_fit(call)
-    external_call(call.name, call)
-    return Library(call.name)
+    result = external_call(call.name, call)
+    return result if _LOADER.match(call.last_name) else Library(call.name)
 
 
 def not_a_fit(call: Call) -> Value:

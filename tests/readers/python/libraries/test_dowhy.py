@@ -1,5 +1,6 @@
 """A DoWhy script with its own graph, held against what DoWhy really does with it."""
 
+import json
 import random
 from itertools import combinations
 
@@ -113,3 +114,32 @@ NOT_READ = {
 @pytest.mark.parametrize("code", NOT_READ.values(), ids=NOT_READ)
 def test_a_choice_that_cannot_be_told_is_unknown(trial, code):
     assert trial.model(code, fit=False).verdict == "unknown"
+
+
+def audited_alone(trial, command, code):
+    trial.audit(code, fit=False)
+    return command(trial.path, "--no-report", "--format", "json")
+
+
+def test_with_no_dag_the_scripts_graph_is_used_and_named(trial, command):
+    code = script(dot("a -> x; a -> y; x -> m -> y; u -> y"))
+    ran = audited_alone(trial, command, code)
+    result = json.loads(ran.out)
+    assert (ran.status, result["dag"]["exposure"], result["dag"]["latent"]) == (0, ["x"], ["u"])
+    (model,) = result["models"]
+    assert model["fit"]["proposed"]["estimate"] == pytest.approx(trial.execute(code)["effect"])
+    assert "the graph that the script gives to DoWhy" in model["assumptions"][0]
+
+
+def test_a_confounder_with_no_column_leaves_the_effect_unidentified(trial, command):
+    ran = audited_alone(trial, command, script(dot("u -> x; u -> y")))
+    assert (ran.status, json.loads(ran.out)["models"][0]["verdict"]) == (1, "unidentified")
+
+
+@pytest.mark.parametrize(
+    ("code", "advice"),
+    [(script(dot("")) + script(dot("a -> y")), "second graph"), ('smf.ols("y ~ x", df).fit()', "name the DAG")],
+)
+def test_a_script_without_one_graph_needs_a_dag(trial, command, code, advice):
+    ran = audited_alone(trial, command, code)
+    assert ran.status == 2 and advice in ran.err

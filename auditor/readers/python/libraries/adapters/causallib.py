@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import Unknown, Unreadable
+from auditor.model.lineage import ColumnState, Derived, Dummy, Kind, Unknown, Unreadable
 from auditor.model.spec import ModelSpec, Traits
 from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import record_fit
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Value
+from auditor.readers.python.interpreter.values import Instance, Output, Value
 from auditor.readers.python.libraries import meanings, propensity
-from auditor.readers.python.libraries.adapter import Adapter
+from auditor.readers.python.libraries.adapter import Adapter, not_a_fit
 from auditor.readers.python.libraries.estimators import Estimator, models_of, nuisance_learner
 from auditor.readers.python.libraries.predictions import Form, predictions
 from auditor.readers.python.libraries.procedures import CONSTRUCTOR, Procedure, ProcedureClass
@@ -158,6 +158,29 @@ def _on_scores(spec: ModelSpec, transformer: Value, arguments: Arguments) -> Mod
     return propensity.sole_learner.effect(spec, transformer.step(CONSTRUCTOR).raw("learner"), arguments)
 
 
+_NHEFS = Signature("raw restrict augment onehot", consulted="raw restrict augment onehot")
+_NHEFS_LEVELS = {"active": (0, 1, 2), "education": (1, 2, 3, 4, 5), "exercise": (0, 1, 2)}
+_NHEFS_SQUARED = ("age", "wt71", "smokeintensity", "smokeyrs")
+
+
+def _load_nhefs(call: Call) -> Value:
+    """Its parts go by the names that they have in the study's table."""
+    given, table = _NHEFS.checked(call), as_state(not_a_fit(call), call)
+    if given.setting("raw"):
+        return Frame(table), Output()
+    features = table.select(sorted({*_NHEFS_LEVELS, *_NHEFS_SQUARED, "race", "sex"}), call.site)
+    columns = dict(features.columns)
+    for name, levels in _NHEFS_LEVELS.items() if given.setting("onehot", True) else ():
+        whole, labels = columns.pop(name).lineage, (f"{name}_{level}" for level in levels[1:])
+        columns |= {label: ColumnState(Dummy(whole, label, len(levels))) for label in labels}
+    for name in _NHEFS_SQUARED if given.setting("augment", True) else ():
+        columns[f"{name}^2"] = ColumnState(Derived(Kind.ONE_TO_ONE, (columns[name].lineage,)))
+    treatment, outcome = (Frame(table.column(name, call.site)) for name in ("qsmk", "wt82_71"))
+    return Instance(
+        {"X": Frame(replace(features, columns=columns)), "a": treatment, "y": outcome, "descriptors": Output()}
+    )
+
+
 _ROBUST = "outcome_model weight_model outcome_covariates weight_covariates"
 _MATCHING = "caliper with_replacement n_neighbors matching_mode metric knn_backend estimate_observed_outcome"
 _REFITS = "refit_weight_model"
@@ -205,9 +228,10 @@ ADAPTER = Adapter(
         ),
     },
     helpers={
+        "load_nhefs": _load_nhefs,
         "PropensityTransformer": ProcedureClass(
             Signature("learner include_covariates", consulted="learner", harmless="include_covariates"), {}
-        )
+        ),
     },
     harmless="datasets evaluation metrics utils simulation",
 )

@@ -7,14 +7,16 @@ from auditor.graph.dag import Dag, Digraph, Nodes, Variable
 from auditor.model.dag_file import DagFile
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.spec import Column, ModelSpec, Role, Traits
+from auditor.readers.formula import MAX_TERMS
+from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value, names_in
 from auditor.readers.python.libraries import meanings
-from auditor.readers.python.libraries.adapter import Adapter
+from auditor.readers.python.libraries.adapter import Adapter, not_a_fit
 from auditor.readers.python.libraries.dowhy_choice import Choice
 from auditor.readers.python.libraries.estimators import nuisance_learner
 from auditor.readers.python.libraries.graphs import graph_in
 from auditor.readers.python.libraries.meanings import with_terms, with_traits
-from auditor.readers.python.libraries.models import ModelClass, Setting
+from auditor.readers.python.libraries.models import ModelClass, Setting, fitted_quantity
 from auditor.readers.python.libraries.propensity import treatments_alone
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, doubted, meaning
 
@@ -231,4 +233,53 @@ _MODEL = ModelClass(
     name="DoWhy's estimator",
 )
 
-ADAPTER = Adapter(fits={"CausalModel": _MODEL}, harmless="datasets plotter utils")
+_LINEAR_DATA = Signature(
+    "beta num_common_causes num_samples num_instruments num_effect_modifiers num_treatments num_frontdoor_variables",
+    otherwise=Reach.NOTHING,
+)
+
+
+def _numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{number}" for number in range(min(count, MAX_TERMS))]
+
+
+def _linear_dataset(call: Call) -> Value:
+    """A simulated table, with the names of its columns and the graph that it was drawn from."""
+    given = _LINEAR_DATA.checked(call)
+    if given.setting("one_hot_encode") or given.setting("num_frontdoor_variables"):
+        raise call.not_understood()
+    treatments = _numbered("v", given.setting("num_treatments", len(names_in(given.get("beta")))))
+    causes, instruments, modifiers = (
+        _numbered(prefix, given.setting(f"num_{kind}", 0))
+        for prefix, kind in (("W", "common_causes"), ("Z", "instruments"), ("X", "effect_modifiers"))
+    )
+    into_treatments = f"{{{' '.join([*causes, *instruments])}}} -> {{{' '.join(treatments)}}}"
+    graph = f"digraph {{ {into_treatments}; {{{' '.join([*treatments, *causes, *modifiers])}}} -> y }}"
+    return {
+        "df": not_a_fit(call),
+        "treatment_name": treatments,
+        "outcome_name": "y",
+        "common_causes_names": causes,
+        "instrument_names": instruments,
+        "effect_modifier_names": modifiers,
+        **dict.fromkeys(("dot_graph", "gml_graph"), graph),
+        "ate": fitted_quantity(call),
+    }
+
+
+def _xy_dataset(call: Call) -> Value:
+    return {
+        "df": not_a_fit(call),
+        "treatment_name": "Treatment",
+        "outcome_name": "Outcome",
+        "common_causes_names": _numbered("w", call.plain(call.raw(2, "num_common_causes", default=1))),
+        "time_val": "s",
+        **dict.fromkeys(("instrument_names", "dot_graph", "gml_graph", "ate")),
+    }
+
+
+ADAPTER = Adapter(
+    fits={"CausalModel": _MODEL},
+    helpers={"linear_dataset": _linear_dataset, "xy_dataset": _xy_dataset},
+    harmless="datasets plotter utils",
+)

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from auditor.model.lineage import Unreadable
+from auditor.model.lineage import Unreadable, coarse
+from auditor.model.recipe import blocked
 from auditor.model.spec import ModelSpec, Role, Traits
 from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.interpreter import operations as ops
@@ -87,6 +88,21 @@ def _weights(weighting: Procedure, at: Call) -> Value:
     return propensity.balancing_weights(
         treatment, _scores(weighting, at), at, made.setting("standardize", "population")
     )
+
+
+_SPLINE = Signature(
+    "df var n_knots knots term restricted", consulted="df var n_knots restricted", harmless="knots term"
+)
+
+
+def _spline(call: Call) -> Frame:
+    """Each column is zero below its knot, so it keeps only a part of the variable. The values are not replayed."""
+    given = _SPLINE.checked(call)
+    series = as_state(given.raw("df"), call).column(given.setting("var"), call.site)
+    count = given.setting("n_knots", 3) - bool(given.setting("restricted"))
+    part = series.only._replace(lineage=coarse([series.only.lineage]))
+    columns = {f"spline{number}": part for number in range(count)}
+    return Frame(series.then(blocked(call.site), columns=columns, series=False))
 
 
 def _constructor(positional: str, harmless: str = "") -> Signature:
@@ -196,7 +212,8 @@ ADAPTER = Adapter(
             _LINEAR,
         ),
     },
-    harmless="""datasets graphics calc sensitivity_analysis superlearner causalgraph table1_generator spline
+    helpers={"spline": _spline},
+    harmless="""datasets graphics calc sensitivity_analysis superlearner causalgraph table1_generator
         create_spline_transform RiskRatio RiskDifference OddsRatio NNT IncidenceRateRatio IncidenceRateDifference
         Sensitivity Specificity Diagnostics""",
 )

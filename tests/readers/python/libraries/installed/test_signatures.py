@@ -111,7 +111,7 @@ def test_every_parameter_is_mapped_or_harmless(package, name, method, signature)
 
 
 def test_every_library_has_cases():
-    assert {case.values[0] for case in CASES} == set(PACKAGES) - {"patsy", "formulaic", "networkx"}
+    assert {case.values[0] for case in CASES} == {each for each in PACKAGES if adapter_for(each).fits}
 
 
 def test_a_parameter_of_lightgbm_is_not_harmless_under_another_name():
