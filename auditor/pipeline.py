@@ -34,7 +34,7 @@ from auditor.readers.dag import read_dag
 from auditor.readers.python import proposals
 from auditor.readers.python.discovery import in_other_languages, model_files
 from auditor.readers.python.model_file import read_source
-from auditor.readers.python.reading import read_model
+from auditor.readers.python.reading import read_functions, read_model
 from auditor.readers.reading import Reading, unread
 from auditor.request import OwnGraph, Request
 from auditor.results import Audit, DagResult, Finding, ModelResult, Problem, Skipped
@@ -251,6 +251,8 @@ class _Run:
             if path in self.request.texts:
                 source = replace(source, text=self.request.texts[path])
             reading = read_model(source, self.table)
+            if is_named and not (reading.models or reading.usage.summaries or self.request.run):
+                reading = read_functions(source, self.table)
         except AuditError as error:
             if is_named and (is_alone or not path.exists()):
                 raise

@@ -194,4 +194,5 @@ def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
 def _names_only_reductions(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:
     requested = [*(args[0].values() if args and isinstance(args[0], dict) else args)]
     requested += [value[-1] if isinstance(value, tuple) else value for value in kwargs.values()]
-    return all(isinstance(name, str) and name in REDUCTIONS for name in requested)
+    names = (name for each in requested for name in (each if isinstance(each, list) else [each]))
+    return all(isinstance(name, str) and name in REDUCTIONS for name in names)

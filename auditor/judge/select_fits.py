@@ -121,8 +121,7 @@ def _skip_comment(fit: ModelSpec, directives: Sequence[Directive]) -> Skipped | 
 def no_fit(file: str | None, skipped: list[Skipped]) -> AuditError:
     if not skipped:
         return AuditError(
-            "no fit found. A fit in a function counts only if the file calls that function. "
-            "Try --run, or state the model with --features or --formula.",
+            "no fit found. Try --run, or state the model with --features or --formula.",
             file,
         )
     skipped = sorted(skipped, key=lambda each: each.on_purpose)

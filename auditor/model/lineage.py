@@ -97,6 +97,8 @@ class Derived(Lineage):
     """Set once a simulated array becomes a column of a frame."""
     is_product: bool = False
     """Set if it multiplies its inputs, as an interaction does."""
+    is_drawn: bool = False
+    """Set if it draws its values at random."""
     imputes_if: Step | None = None
     """Set if it fills gaps with a statistic. It replays as whether there are any."""
     has_sources: bool = field(init=False)

@@ -190,7 +190,7 @@ OPERATIONS = (
     _values(
         _ONE_TO_ONE, "pandas.Categorical(values, categories, ordered, dtype)", row_wise=False, may_make_missing=True
     ),
-    _values(_ONE_TO_ONE, ".copy(*, deep)", ".infer_objects()"),
+    _values(_ONE_TO_ONE, ".copy(deep)", ".infer_objects()"),
     _values(_ONE_TO_ONE, ".convert_dtypes(*, dtype_backend)", row_wise=False),
     _values(_CHECK, ".to_numpy(dtype, copy)", ".{tolist, to_list}()", "numpy.{asarray, array}(a, dtype, *, copy)"),
     # Gaps, choices and lookups
@@ -246,7 +246,8 @@ OPERATIONS = (
         ".str.{lower, upper, title, casefold, capitalize}()",
         ".dt.total_seconds()",
         ".dt.{tz_localize, tz_convert}(tz)",
-        ".cat.remove_unused_categories()",
+        ".cat.{remove_unused_categories, as_ordered, as_unordered}()",
+        ".cat.add_categories(new_categories)",
         ".cat.{reorder_categories, rename_categories}(new_categories, *, ordered)",
         row_wise=False,
     ),
@@ -254,6 +255,7 @@ OPERATIONS = (
         _CHECK,
         ".str.{strip, lstrip, rstrip}(to_strip)",
         ".str.zfill(width)",
+        ".cat.set_categories(new_categories, ordered)",
         ".str.replace(pat, repl, n, case, flags, regex)",
         ".dt.{days, date}",
         ".dt.normalize()",
@@ -303,10 +305,10 @@ OPERATIONS = (
     _of(
         Shape.SUMMARY,
         "builtins.{int, float, round, min, max, len, list}",
-        ".{index, shape, size, iloc, loc, empty, hasnans, is_unique, ndim, dtype, dtypes}",
+        ".{index, shape, size, iloc, loc, columns, empty, hasnans, is_unique, ndim, dtype, dtypes}",
     ),
     # Rows
-    _of(Shape.ROWS, ".dropna(*, axis=0, how, thresh, subset, inplace, ignore_index)", row_wise=True),
+    _of(Shape.ROWS, ".dropna(*, axis, how, thresh, subset, inplace, ignore_index)", row_wise=True),
     _of(
         Shape.ROWS,
         ".drop_duplicates(subset, *, keep, inplace, ignore_index)",
@@ -321,8 +323,9 @@ OPERATIONS = (
     _of(
         Shape.TABLE,
         ".drop(labels, *, axis, index, columns, inplace, errors)",
-        ".rename(mapper, *, columns, axis, copy, inplace, errors)",
-        ".reset_index(*, drop, name, inplace)",
+        ".rename(mapper, *, index, columns, axis, copy, inplace, errors)",
+        ".reset_index(level, *, drop, name, inplace)",
+        ".rename_axis(mapper, *, index, columns, axis, inplace)",
         row_wise=True,
         is_view=True,
     ),
@@ -332,6 +335,8 @@ OPERATIONS = (
         Shape.TABLE,
         ".select_dtypes(include, exclude)",
         ".to_frame(name)",
+        ".melt(id_vars, value_vars, var_name, value_name)",
+        ".pivot(*, index, columns, values)",
         ".{ravel, flatten, squeeze}()",
         ".reshape(*shape)",
         "pandas.merge(left, right, how, on, **kwargs)",
@@ -351,10 +356,12 @@ OPERATIONS = (
             ".insert(loc, column, value)",
             ".pop(item)",
             ".pivot_table(values, index, columns, aggfunc, *, observed)",
+            "pandas.{melt, pivot, pivot_table}(data, *args, **kwargs)",
             ".get(key)",
+            ".{keys, items}()",
             ".eval(expr, *, engine, inplace)",
             ".filter(*args, items, like, regex, axis)",
-            ".reindex(labels, *, columns)",
+            ".reindex(labels, *, columns, axis)",
             ".set_axis(labels, *, axis, copy)",
             ".add_prefix(prefix)",
             ".add_suffix(suffix)",
@@ -366,7 +373,7 @@ OPERATIONS = (
     # Groups
     _of(
         Shape.TABLE,
-        ".groupby(by, *, as_index, sort, group_keys, observed, dropna)",
+        ".groupby(by, *, level, as_index, sort, group_keys, observed, dropna)",
         ".groupby.{mean, median, sum, prod, min, max, std, var, sem, skew}(*, numeric_only, skipna, ddof, min_count)",
         ".groupby.{count, nunique, any, all, size, first, last}(*, numeric_only, skipna, dropna)",
         ".groupby.quantile(q, interpolation, numeric_only)",
@@ -374,6 +381,7 @@ OPERATIONS = (
         ".groupby.{cumcount, ngroup}(ascending)",
         ".groupby.{head, tail, nth}(n)",
         ".groupby.get_group(name)",
+        ".groupby.sample(n, frac, replace, *, random_state)",
         ".groupby.{shift, diff, pct_change}(periods, *, fill_value)",
         ".groupby.{cumsum, cummax, cummin}()",
         ".groupby.{ffill, bfill}(limit)",

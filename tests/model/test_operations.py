@@ -93,6 +93,8 @@ ARGUMENTS = {
     "tz_convert": ("Asia/Tokyo",),
     "tz_localize": (None,),
     "reorder_categories": (list("cab"),),
+    "add_categories": ("none",),
+    "set_categories": (list("cab"),),
     "rename_categories": (list("xyz"),),
     "where": (1, 0),
     "select": None,

@@ -31,7 +31,7 @@ UNCLEAR_LISTS = {
     "callback": "import helpers\nhelpers.later(lambda: controls.append('skill'))",
     "operator module": "import operator\noperator.iadd(controls, ['skill'])",
     "exec": "exec(\"controls.append('skill')\")",
-    "globals": "globals()['controls'] = ['skill']",
+    "globals": "globals().update(controls=['skill'])",
 }
 HIDDEN_MEDIATORS = {
     "overwritten column": "df['age'] = df['skill']",

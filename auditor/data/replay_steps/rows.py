@@ -19,6 +19,16 @@ def like(model: Any, values: Any) -> Any:
     return pd.Series(values, index=row_numbers(model).index)
 
 
+@own_step(is_view=True)
+def with_labels(data: Any, labels: Any) -> Any:
+    return data.set_axis(labels, axis=0)
+
+
+@own_step()
+def in_order(values: Any) -> Any:
+    return np.sort(np.asarray(values))
+
+
 @own_step()
 def pick(numbers: Any, indexer: str, key: Any) -> Any:
     if indexer == "iloc":

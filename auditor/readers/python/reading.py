@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # Importing these fills the evaluator's tables.
 _VOCABULARY = {
-    "interpreter": ("objects", "builtin_functions", "settings", "commands", "magics"),
+    "interpreter": ("objects", "reflection", "builtin_functions", "settings", "commands", "magics"),
     "frames": names_in_package(frames.__file__, order=["elementwise"]),
     "libraries": ("models", "registry", "summaries"),
 }
@@ -71,6 +71,13 @@ def read_model(
     as_run = _for_each_release(source, data, prepare, pandas, order)
     others = (replace(each, is_as_run=True) for each in (as_run, *as_run.alternatives))
     return replace(reading, alternatives=(*reading.alternatives, *others))
+
+
+def read_functions(source: Source, data: "Table | None") -> Reading:
+    """Read a file that fits nothing by itself, as if each of its functions were called."""
+    from auditor.readers.python.uncalled import call_functions
+
+    return read_model(source, data, lambda evaluator: setattr(evaluator, "after_last_line", call_functions))
 
 
 def _for_each_release(

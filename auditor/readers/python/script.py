@@ -11,11 +11,12 @@ from auditor.model.spec import ModelSpec
 from auditor.readers.python.cells import Order, cells_of
 from auditor.readers.python.interpreter.callbacks import Callback
 from auditor.readers.python.interpreter.calls import Call, Evaluation
+from auditor.readers.python.interpreter.evaluator import Evaluator
 from auditor.readers.python.interpreter.modules import parse
 from auditor.readers.python.interpreter.values import Class, Halt, Library, Opaque, Scope, Value
 
 
-def run_script(evaluator: Evaluation, source: Source, order: Order = None) -> None:
+def run_script(evaluator: Evaluator, source: Source, order: Order = None) -> None:
     """Follow the cells from the top, or in this order. Of a cell that runs twice, the last run's fits count."""
     assert source.path is not None
     tree = parse(source)
@@ -39,6 +40,8 @@ def run_script(evaluator: Evaluation, source: Source, order: Order = None) -> No
         evaluator.after_cell(position, at)
         made_by[cell] = {*(fit.identity for fit in fits[fits_before:]), *list(summaries)[summaries_before:]}
     _run_callbacks(at)
+    if evaluator.after_last_line:
+        evaluator.after_last_line(at)
     _report_unread_code(evaluator)
 
 

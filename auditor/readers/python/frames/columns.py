@@ -4,11 +4,12 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from auditor.model.lineage import ColumnState, Dummy, Lineage, Unreadable, ancestry, coarse, filled
-from auditor.model.recipe import Step
+from auditor.model.lineage import ColumnState, Dummy, Lineage, Unreadable, ancestry, filled
+from auditor.model.recipe import Step, blocked
 from auditor.model.spec import Score
 from auditor.readers.python.frames.arguments import listed_function
-from auditor.readers.python.frames.frame import Frame, as_state, method, same_call, same_method
+from auditor.readers.python.frames.choosing_columns import with_some_columns
+from auditor.readers.python.frames.frame import Frame, Statistic, as_state, for_replay, method, same_call, same_method
 from auditor.readers.python.frames.indexing import assigned, relabelled
 from auditor.readers.python.frames.rows import choose_rows, drop_rows
 from auditor.readers.python.frames.state import FrameState
@@ -48,10 +49,13 @@ def _insert(state: FrameState, call: Call) -> Value:
 @method("drop")
 def _drop(state: FrameState, call: Call) -> Value:
     labels = call.raw(0, "labels")
-    rows, columns = call.raw(None, "index"), call.get(None, "columns")
+    rows, columns = call.raw(None, "index"), call.raw(None, "columns")
     if labels is not None:
-        rows, columns = (rows, call.known(labels)) if _on_columns(call, 1) else (labels, columns)
-    if columns is not None:
+        rows, columns = (rows, labels) if _on_columns(call, 1) else (labels, columns)
+    columns = ops.as_key(columns, call)
+    if isinstance(columns, Statistic) or call.evaluator.undo_log.unknown_in(columns):
+        state = with_some_columns(state, blocked(call.site), call)
+    elif columns is not None:
         names = names_in(columns)
         if not all(isinstance(name, str | int) for name in names):
             raise call.not_understood()
@@ -65,6 +69,9 @@ def _rename(state: FrameState, call: Call) -> Value:
     if state.series:
         return state.renamed({state.name: call.text(0)}, same_method(state, call))
     new_names = call.get(0, "mapper") if _on_columns(call) else call.get(None, "columns")
+    if (labels := call.raw(None, "index")) is not None:
+        renamed = Step(".rename", (state.recipe,), {"index": for_replay(labels, call)}, call.site)
+        state, new_names = state.then(renamed, rows=replace(state.rows, labels=object())), new_names or {}
     if new_names is None:
         raise call.not_understood()
     if not isinstance(new_names, dict):
@@ -113,6 +120,8 @@ def _filter(state: FrameState, call: Call) -> Value:
 
 @method("reindex")
 def _reindex(state: FrameState, call: Call) -> Value:
+    if _on_columns(call):
+        return state.select(call.names(0, "labels"), call.site)
     if "columns" in call.kwargs:
         state = state.select(call.names(None, "columns"), call.site)
     return state if (labels := call.raw(0, "labels")) is None else choose_rows(state, labels, "loc", call)
@@ -133,42 +142,33 @@ def _layout(recipe: Step, state: FrameState, call: Call) -> "pd.DataFrame | None
 
 @method("select_dtypes")
 def _select_dtypes(state: FrameState, call: Call) -> Value:
-    chosen = _layout(same_method(state.listed(), call), state.listed(), call)
-    if chosen is None:
-        raise Unreadable("needs the columns' types, and the frame cannot be rebuilt")
-    return state.select(chosen.columns, call.site)
+    if state.array:
+        raise call.not_understood()
+    whole = state.listed_if_possible()
+    chosen = None if whole.hidden_by else _layout(same_method(whole, call), whole, call)
+    return (
+        with_some_columns(state, blocked(call.site), call)
+        if chosen is None
+        else state.select(chosen.columns, call.site)
+    )
+
+
+@method("keys")
+def _keys(state: FrameState, call: Call) -> Value:
+    return ops.attribute(Frame(state), "index" if state.series else "columns", call)
+
+
+@method("items")
+def _items(state: FrameState, call: Call) -> Value:
+    if state.series:
+        raise Unreadable("loops over the data")
+    return [(name, Frame(state.column(name, call.site))) for name in state.listed().columns]
 
 
 @function("pandas.*.is_numeric_dtype")
 def _is_numeric(call: Call) -> Value:
     answer = call.context.view.peek(same_call("is_numeric", call))
     return call.unknown("needs the column's type") if answer is None else answer
-
-
-@method("set_index")
-def _set_index(state: FrameState, call: Call) -> Value:
-    return indexed(state, call.names(0, "keys"), same_method(state, call), call)
-
-
-def indexed(state: FrameState, names: list[Hashable], recipe: Step, call: Call) -> FrameState:
-    """The frame with these columns as its index."""
-    index = {name: state.column_state(name) for name in names}
-    if call.get(None, "append"):
-        index = {**state.rows.index, **index}
-    moved = state.without(names if call.get(None, "drop", default=True) else [], recipe)
-    return replace(moved, rows=replace(state.rows, index=index))
-
-
-@method("reset_index")
-def _reset_index(state: FrameState, call: Call) -> Value:
-    rows = replace(state.rows, index={}, labels=object())
-    if call.get(None, "drop"):
-        return state.then(same_method(state, call), rows=rows)
-    whole = state.listed_if_possible() if state.rows.index or state.series else state
-    index = dict(state.rows.index) or {"index": ColumnState(coarse(state.rows.sort_keys))}
-    if state.series and (name := call.get(None, "name")):
-        whole = whole.renamed({whole.name: name}, whole.recipe)
-    return whole.then(same_method(state, call), columns=index | dict(whole.columns), rows=rows, series=False)
 
 
 @listed_function("pandas.get_dummies")

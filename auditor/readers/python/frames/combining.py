@@ -17,7 +17,7 @@ from auditor.model.lineage import (
     has_sources,
     unread_step,
 )
-from auditor.model.recipe import Step, step
+from auditor.model.recipe import Step, blocked, step
 from auditor.readers.python.frames.alignment import misplaced, placed, unchecked_placing
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.elementwise import as_array, converted
@@ -30,13 +30,15 @@ from auditor.readers.python.frames.frame import (
     same_call,
     sourceless,
     stored,
+    unread_table,
 )
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.rows import behind_match, incidental, row_numbers
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.external_calls import external_call
+from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.values import Library, Opaque, Value, contents, is_plain, names_in
 
 
@@ -65,7 +67,11 @@ def _constructed(call: Call) -> FrameState:
         data = data.frame
     if data is None and isinstance(index := call.raw(1, "index"), Frame):
         return index.state.then(recipe, columns={}, series=False)
-    if _is_simulated(call.known(data)):
+    if _is_first_table(call) and (call.evaluator.undo_log.unknown_in(data) or not _is_simulated(data)):
+        return _simulated_frame(_without_unknowns(data, call), names, blocked(call.site), call)
+    if unknown := call.evaluator.undo_log.unknown_in(data):
+        return unread_table(unknown, call)
+    if _is_simulated(data):
         return _simulated_frame(data, names, recipe, call)
     if isinstance(data, dict):
         return _from_columns(data, recipe, call)
@@ -78,6 +84,17 @@ def _constructed(call: Call) -> FrameState:
     elif state.array and not state.ragged:
         recipe = step("relabel", recipe, list(state.columns), site=call.site)
     return state.then(recipe, series=False, array=False, rows=rows)
+
+
+def _is_first_table(call: Call) -> bool:
+    """Whether no table has gone into anything yet, so that whatever makes this one is where the data start."""
+    return all(origin.simulated and origin.site == call.site for origin in call.context.origins)
+
+
+def _without_unknowns(data: Value, call: Call) -> Value:
+    """The columns by name, each as if nothing had gone into it. Data in any other form have no names to go by."""
+    is_by_name = isinstance(call.evaluator.undo_log.current(data), dict)
+    return dict.fromkeys(data, None) if is_by_name and isinstance(data, dict) else Opaque("the file's own data")
 
 
 def _with_new_labels(state: FrameState, call: Call) -> RowState:
@@ -142,6 +159,8 @@ def _series(call: Call) -> Value:
     entries = call.raw(0, "data")
     if isinstance(entries, dict) and any(isinstance(entry, Statistic) for entry in entries.values()):
         return Record(dict(entries))
+    if isinstance(entries, Labels) and len(call.args) + len(call.kwargs) == 1:
+        return Labels(entries)
     data, recipe = call.get(0, "data"), same_call("pandas.Series", call)
     if is_plain(data):
         return Frame(replace(sourceless(recipe), array=False))
@@ -248,6 +267,9 @@ def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
     for name in dict.fromkeys(name for state in states for name in state.columns):
         traces = [state.column_state(name) for state in states if name in state.columns or unlisted]
         lineage = _stacked_lineage([trace.lineage for trace in traces], call)
+        if isinstance(name, str) and first.origin and _are_labels_of_parts(name, states):
+            # Constants that differ between the parts say which part a row is from.
+            lineage = Named(name, either.test, first.origin) if own else Raw(name, first.origin)
         partial = (replace(either, explicit=False),) if own and len(traces) < len(states) else ()
         columns[name] = ColumnState(lineage, (*(gap for trace in traces for gap in trace.missing_when), *partial))
     if first.series and len(columns) > 1:
@@ -266,6 +288,22 @@ def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
 def _loads_alike(one: FrameState, other: FrameState) -> bool:
     """Whether a name that neither lists means the same in both."""
     return (one.unlisted, one.unlisted_steps) == (other.unlisted, other.unlisted_steps)
+
+
+def _are_labels_of_parts(name: str, parts: list[FrameState]) -> bool:
+    """Whether each part has been given a constant of its own under this name."""
+    constants = []
+    for part in parts:
+        if name not in part.columns or has_sources(_unnamed(part.columns[name].lineage)):
+            return False
+        recipes = (state.recipe for state, _ in part.history())
+        made = next((each for each in recipes if each.operation == "assign" and each.args[1] == name), None)
+        constants.append(made.args[2] if made else None)
+    return all(isinstance(each, str | int | float) for each in constants) and len(set(constants)) > 1
+
+
+def _unnamed(lineage: Lineage) -> Lineage:
+    return _unnamed(lineage.inner) if isinstance(lineage, Named) else lineage
 
 
 def _common_past(parts: list[FrameState]) -> FrameState | None:
@@ -312,6 +350,18 @@ def _columns_side_by_side(library: Library, key: Value, at: Call) -> Value:
     if library.name != "numpy.c_":
         raise at.not_understood()
     return at.run(Library("numpy.column_stack"), names_in(key))
+
+
+@function("numpy.append", "numpy.concatenate")
+def _joined_end_to_end(call: Call) -> Value:
+    parts = list(call.args) if call.last_name == "append" else ops.elements(call.raw(0), call)
+    names = [name for part in parts for name in names_in(part)]
+    if names and not call.kwargs and all(isinstance(name, str) for name in call.known(names)):
+        return Labels(names)
+    tables = [part for part in parts if isinstance(part, Frame)]
+    if call.last_name == "concatenate" and len(tables) == len(parts) and call.raw(1, "axis") == 1:
+        return call.run(Library("numpy.column_stack"), parts)
+    return external_call(call.name, call)
 
 
 @listed_function("numpy.array", "numpy.asarray")

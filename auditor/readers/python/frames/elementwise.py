@@ -11,9 +11,10 @@ from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, li
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.frames.unlisted import has_column
 from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.builtin_functions import ARRAY_TYPES
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place
-from auditor.readers.python.interpreter.values import MISSING, Library, Value, is_plain
+from auditor.readers.python.interpreter.values import MISSING, Library, Value, is_plain, names_in
 
 _LOSSLESS_TYPE = re.compile(r"(?i)float(32|64)?|double|str|string|object|o|category|(datetime|timedelta)64\[[nu]s.*")
 # Added to a constant this large, a number loses its digits.
@@ -126,6 +127,10 @@ def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> 
         return at.run(Library("numpy.where"), *operands)
     if name == "contains" and value is operands[0] and not state.series:
         return has_column(state, at.plain(operands[1]), at)
+    if name in ("isinstance", "hasattr"):
+        return _of_its_type(value, name, operands[1])
+    if name == "sorted":
+        return _sorted(state, at) if state.series else MISSING
     if name == "len":
         return Statistic(Step("len", (state.recipe,), site=at.site, factual=True))
     if name in ("list", "set", "tuple"):
@@ -150,6 +155,28 @@ def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> 
         # Other names for this very object change with it.
         value.become(result, at)
     return Frame(result)
+
+
+def _of_its_type(value: Frame, question: str, subject: Value) -> Value:
+    """`isinstance` and `hasattr`, for what is known to be pandas' or numpy's."""
+    state = value.state
+    if type(value) is not Frame or state.rows.unknown:
+        return MISSING
+    if question == "hasattr":
+        answers = {"to_pandas": False, "toarray": MISSING, "shape": True, "values": not state.array}
+        return (answers | dict.fromkeys(("iloc", "loc", "index"), not state.array)).get(str(subject), MISSING)
+    own = ARRAY_TYPES[2 if state.array else state.series]
+    names = [each.name if isinstance(each, Library) else "" for each in names_in(subject)]
+    if state.array and "builtins.list" in names:
+        return MISSING
+    return own in names if all(each in ARRAY_TYPES or each.startswith("builtins.") for each in names) else MISSING
+
+
+def _sorted(state: FrameState, at: Call) -> Value:
+    """A column's distinct values in order."""
+    if state.logic != ("unique", ()) or at.kwargs:
+        return MISSING
+    return Frame(replace(state, recipe=step("in_order", state.recipe, site=at.site), array=True))
 
 
 def _operands(state: FrameState, call: Call) -> list[Value]:

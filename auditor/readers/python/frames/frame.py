@@ -94,7 +94,7 @@ class Statistic:
     of: tuple[FrameState, ...] = ()
     """The columns that it summarises."""
     by_group: FrameState | None = None
-    """The same values as a series with a row for each group, where they are that."""
+    """The same values as a series or a table with a row for each group, where they are that."""
 
 
 @dataclass(frozen=True, eq=False)

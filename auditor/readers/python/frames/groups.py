@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, coarse
+from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Raw, Unknown, coarse
 from auditor.model.operations import operation
 from auditor.model.recipe import REDUCTIONS, Step, blocked, step
 from auditor.readers.python.frames.arguments import listed_call
@@ -62,15 +62,18 @@ class Groups:
 
 @method("groupby")
 def _groupby(state: FrameState, call: Call) -> Groups:
-    keys = {}
-    for key in names_in(call.get(0, "by")):
+    keys, levels = {}, list(state.rows.index)
+    by = [levels[each] if isinstance(each, int) else each for each in call.names(None, "level")] or names_in(
+        call.get(0, "by")
+    )
+    for key in by:
         if isinstance(key, Frame):
             keys[key.state.name] = key.state.only
         elif not isinstance(key, str | int):
             raise call.not_understood()
         else:
             keys[key] = state.rows.index.get(key) or state.column_state(key)
-    by_name = tuple(key for key in names_in(call.get(0, "by")) if key in keys and key not in state.rows.index)
+    by_name = tuple(key for key in by if key in keys and key not in state.rows.index)
     return Groups(state, keys, same_method(state, call), call.get(None, "as_index", default=True), by_name=by_name)
 
 
@@ -125,6 +128,14 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
             [coarse(())], state, positions, call, explicit=False, incidental=True, keys=groups.key_lineages
         )
         return replace(kept, rows=recounted(kept.rows, state, positions).passing(thinned))
+    if name == "sample":
+        is_seeded = isinstance(call.raw(None, "random_state"), int)
+        positions = step("by_label", state.recipe, recipe, site=call.site) if is_seeded else blocked(call.site)
+        # The same share of each group selects nothing, and the same number does.
+        keys = groups.key_lineages if call.raw(None, "frac") is None else ()
+        return keep_rows(
+            groups.chosen or state, positions, selection(keys, state, positions, call, explicit=False), call
+        )
     if name == "get_group":
         return _one_group(groups, step("by_label", state.recipe, recipe, site=call.site), call)
     if name == "filter":
@@ -165,6 +176,8 @@ def _applied(groups: Groups, call: Call) -> Value:
     fits = len(call.context.fits)
     # Any fit inside is of one group's rows.
     low = call.evaluator.repeatedly(lambda: of_group(0.25), call.unknown())[0]
+    if isinstance(low, Frame) and len(call.context.fits) == fits:
+        return Frame(_stacked_again(groups, given[-1], low.state, call))
     if isinstance(low, Record) and len(call.context.fits) == fits:
         columns = {name: _of_one_group(name, value, given[-1], call) for name, value in low.entries.items()}
         return Frame(_one_row_each(groups, columns, blocked(call.site), call))
@@ -179,6 +192,44 @@ def _applied(groups: Groups, call: Call) -> Value:
     column = {groups.chosen and groups.chosen.name: ColumnState(coarse((*low.sources, *groups.key_lineages)))}
     by_group = _one_row_each(groups, column, blocked(call.site), call, series=True) if low.scalar else None
     return replace(both, recipe=recipe, sources=sources, scalar=False, per_column=False, by_group=by_group)
+
+
+def _stacked_again(groups: Groups, group: FrameState, result: FrameState, call: Call) -> FrameState:
+    """What a function makes of each group's rows, for all the groups."""
+    whole = groups.chosen or groups.state
+    if result.array or result.rows.is_grouped or all(earlier is not group for earlier, _ in result.history()):
+        raise call.not_understood()
+    columns = {
+        name: trace if _is_untouched(name, trace, group) else _within_groups(trace, groups)
+        for name, trace in result.columns.items()
+    }
+    rows = whole.rows.passing(result.rows.beyond(group.rows))
+    positions = None
+    if result.rows.identity is not group.rows.identity:
+        # How many rows a group keeps may depend on its size.
+        positions = blocked(call.site)
+        thinned = selection(
+            [coarse(())], whole, positions, call, explicit=False, incidental=True, keys=groups.key_lineages
+        )
+        rows = replace(rows.passing(thinned), identity=object())
+    recipe = blocked(call.site, stand_in=whole.recipe)
+    changes = {"series": result.series, "unlisted": result.unlisted, "hidden_by": result.hidden_by}
+    return whole.then(recipe, columns=columns, rows=rows, positions=positions, **changes)
+
+
+def _is_untouched(name: Hashable, trace: ColumnState, group: FrameState) -> bool:
+    return trace == group.columns.get(name) or isinstance(trace.lineage, Raw)
+
+
+def _within_groups(trace: ColumnState, groups: Groups) -> ColumnState:
+    """A column that each group has made with its own statistics, and that so depends on the keys too."""
+    lineage = trace.lineage
+    if isinstance(lineage, Named):
+        return trace._replace(
+            lineage=replace(lineage, inner=_within_groups(ColumnState(lineage.inner), groups).lineage)
+        )
+    only_fills = isinstance(lineage, Derived) and lineage.kind is Kind.FILLED
+    return trace._replace(lineage=Derived(Kind.FILLED if only_fills else Kind.COARSE, (lineage, *groups.key_lineages)))
 
 
 def _of_one_group(name: Hashable, value: Value, group: FrameState, call: Call) -> ColumnState:
@@ -211,11 +262,21 @@ def _pivot_table(state: FrameState, call: Call) -> Value:
 
 
 def _filter_groups(groups: Groups, test: Value, call: Call) -> FrameState:
-    verdict = call.run(test, Frame(groups.state))
-    if not isinstance(verdict, Statistic):
+    """The groups that pass a test, which may depend on any column that it looks at."""
+    seen: list[Value] = []
+    call.evaluator.watchers.append(seen.append)
+    try:
+        verdict = call.run(test, Frame(groups.state))
+    finally:
+        call.evaluator.watchers.pop()
+    if not isinstance(verdict, Statistic | bool) and not (isinstance(verdict, Unknown) and verdict.is_about_data):
         raise call.not_understood()
     positions = blocked(call.site)
-    lineage = coarse((*verdict.sources, *groups.key_lineages))
+    columns = [each.state for each in seen if isinstance(each, Frame) and each.state.series]
+    conditions = (each.test for column in columns for each in column.rows.beyond(groups.state.rows))
+    statistics = (source for each in seen if isinstance(each, Statistic) for source in each.sources)
+    sources = (*(column.only.lineage for column in columns), *conditions, *statistics, *groups.key_lineages)
+    lineage = coarse(dict.fromkeys(sources))
     return keep_rows(groups.state, positions, [Filter(lineage, call.site.brief, call.site)], call)
 
 
@@ -226,8 +287,8 @@ def _by_name(reductions: Value) -> Value:
             return _NAMED_REDUCTIONS[name]
         case dict():
             return {column: _by_name(reduction) for column, reduction in reductions.items()}
-        case tuple():
-            return tuple(map(_by_name, reductions))
+        case tuple() | list():
+            return type(reductions)(map(_by_name, reductions))
     return reductions
 
 
@@ -259,7 +320,12 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
     if how == "size":
         columns, series = {"size": reduced(state, None, how)}, True
     elif isinstance(how, dict):
-        columns = {column: reduced(state, column, reduction) for column, reduction in how.items()}
+        is_nested = any(isinstance(each, list) for each in how.values())
+        pairs = [(column, each) for column, reductions in how.items() for each in names_in(reductions)]
+        columns = {pair if is_nested else pair[0]: reduced(state, *pair) for pair in pairs}
+    elif isinstance(how, list) and groups.values(call).series:
+        values = groups.values(call)
+        columns = {each: reduced(values, values.name, each) for each in how}
     elif how is None:
         columns = {}
         for new, entry in call.kwargs.items():

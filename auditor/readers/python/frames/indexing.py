@@ -10,8 +10,10 @@ from auditor.model.recipe import Step, blocked, step
 from auditor.readers.python.frames.accessors import Accessor
 from auditor.readers.python.frames.alignment import placed
 from auditor.readers.python.frames.arguments import listed_call, unread_column
+from auditor.readers.python.frames.choosing_columns import with_some_columns
 from auditor.readers.python.frames.elementwise import as_array, derive
-from auditor.readers.python.frames.frame import METHODS, Frame, Statistic, for_replay, stored
+from auditor.readers.python.frames.frame import METHODS, Frame, Statistic, as_state, for_replay, stored
+from auditor.readers.python.frames.index import with_labels
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.missing import is_nan, where
 from auditor.readers.python.frames.older_pandas import modernised
@@ -30,6 +32,7 @@ from auditor.readers.python.interpreter.values import (
     Output,
     Value,
     contents,
+    is_plain,
     names_in,
 )
 
@@ -133,6 +136,7 @@ def _result_of(state: FrameState, name: str, call: Call) -> Value:
 def _frame_item(frame: Frame, key: Value, at: Call) -> Value:
     state = frame.state
     key = _resolved(key, frame, at)
+    key = key if state.series or state.array else ops.as_key(key, at)
     if state.array and isinstance(key, tuple):
         return _indexer_item(Indexer(frame, "iloc"), key, at)
     if not state.series and not state.array and isinstance(key, str | int):
@@ -204,7 +208,9 @@ def _indexer_item(indexer: Indexer, key: Value, at: Call) -> Value:
         kept = choose_rows(state, rows, indexer.kind, at)
         if isinstance(columns, slice) and columns == _EVERYTHING:
             return kept
-        names = _chosen_columns(kept, columns, indexer.kind, at)
+        if isinstance(key := ops.as_key(columns, at), Statistic) and not state.array:
+            return with_some_columns(kept, blocked(at.site), at)
+        names = _chosen_columns(kept, key, indexer.kind, at)
         return kept.select(names, at.site) if isinstance(names, list) else kept.column(names, at.site)
 
     chosen = _or_invalidated(state, choose, at)
@@ -256,6 +262,9 @@ def _filled_by_fold(column: FrameState, fold: Frame, value: Value, indexer: str,
 
 
 def _partly_assigned(column: FrameState, mask: Value, value: Value, indexer: str, at: Call) -> FrameState:
+    if isinstance(mask, int | str | list) and is_plain((mask, value)) and not is_nan(value) and indexer == "loc":
+        recipe = step("assign_rows", column.recipe, mask, value, site=at.site)
+        return derive(Kind.CHECK, recipe, [Frame(column)], at, keeps_unit=True)
     if not isinstance(mask, Frame):
         raise at.not_understood()
     if mask.state.logic == ("fold", ()):
@@ -287,6 +296,8 @@ def _set_frame_item(frame: Frame, key: Value, new: Value, at: Call) -> None:
     state = frame.state
     if state.series:
         frame.become(_partly_assigned(state, key, new, "iloc" if state.array else "loc", at), at)
+    elif isinstance(key, Frame) and not (key.state.series or state.array):
+        frame.become(as_state(ops.call_method(frame, "mask", at.given(key, new)), at), at)
     elif state.array or not isinstance(at.known(key), str | int | list):
         ops.invalidate(frame.owners, at.unknown(), at)
         raise at.not_understood()
@@ -312,8 +323,10 @@ def _set_indexer_item(indexer: Indexer, key: Value, new: Value, at: Call) -> Non
     for name in names_in(names):
         if state.has(name) is False:
             state = assigned(state, name, math.nan, at)
-        column = _partly_assigned(state.column(name, at.site), _resolved(rows, frame, at), new, indexer.kind, at)
-        state = assigned(state, name, Frame(column), at)
+        old, chosen = state.column(name, at.site), _resolved(rows, frame, at)
+        column = at.evaluator.attempt(at, _partly_assigned, old, chosen, new, indexer.kind, at)
+        # Whichever rows are meant, no other column is written.
+        state = assigned(state, name, column if isinstance(column, Unknown) else Frame(column), at)
     return frame.become(state, at)
 
 
@@ -331,7 +344,9 @@ def _set_frame_attribute(frame: Frame, name: str, new: Value, at: Call) -> None:
     elif name == "name" and state.series:
         recipe = step(".rename", state.recipe, at.known(new), site=at.site)
         at.evaluator.undo_log.write(vars(frame), "state", state.renamed({state.name: new}, recipe))
-    elif name == "index" or state.series:
+    elif name == "index":
+        frame.become(with_labels(state, new, at), at)
+    elif state.series:
         raise at.not_understood()
     elif state.has(name) is not False:
         _set_frame_item(frame, name, new, at)

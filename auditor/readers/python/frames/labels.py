@@ -19,7 +19,7 @@ class _LabelText(Labels):
 
 @ops.attribute.register
 def _attribute(labels: Labels, name: str, at: Call) -> Value:
-    if name == "values":
+    if name in ("values", "array"):
         return Labels(labels)
     return _LabelText(labels) if name == "str" else ops.bound_method(labels, name)
 
@@ -30,6 +30,8 @@ def _method(labels: Labels, name: str, call: Call) -> Value:
         return list(labels)
     if name in ("copy", "to_numpy", "unique", "astype"):
         return Labels(labels)
+    if name == "duplicated" and not (call.args or call.kwargs):
+        return Labels(label in labels[:position] for position, label in enumerate(labels))
     if name == "map":
         return Labels(call.known([call.run(call.raw(0), label) for label in labels]))
     other = call.names(0)
@@ -61,6 +63,8 @@ def _text_method(labels: _LabelText, name: str, call: Call) -> Value:
         search = Library({"contains": "re.search", "match": "re.match", "replace": "re.sub"}[name])
         results = call.known([call.run(search, *call.args, label) for label in labels])
         return Labels(results if name == "replace" else map(bool, results))
+    if name == "len":
+        return Labels(len(str(label)) for label in labels)
     if name == "contains":
         return Labels(call.text(0) in str(label) for label in labels)
     return Labels(ops.call_method(label, name, call.given(*call.args)) for label in labels)
@@ -68,7 +72,7 @@ def _text_method(labels: _LabelText, name: str, call: Call) -> Value:
 
 @ops.item.register
 def _item(labels: Labels, key: Value, at: Call) -> Value:
-    key = at.plain(key)
+    key = at.plain(ops.as_key(key, at))
     if not isinstance(key, list):
         chosen = at.really(labels.__getitem__, key)
         return Labels(chosen) if isinstance(key, slice) else chosen
@@ -88,7 +92,7 @@ def _operate(labels: Labels, name: str, operands: tuple[Value, ...], at: Call) -
     first, last = at.known(operands)[0], operands[-1]
     if name == "invert":
         return Labels(not flag for flag in labels)
-    if name in ("eq", "ne") and isinstance(last, str):
+    if name in ("eq", "ne") and isinstance(last, str | int):
         return Labels((label == last) == (name == "eq") for label in labels)
     if name in ("and_", "or_"):
         return Labels(

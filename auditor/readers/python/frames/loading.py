@@ -8,8 +8,8 @@ from auditor.model.lineage import Filter, coarse
 from auditor.model.operations import Shape, names_of, signature
 from auditor.model.recipe import Step, blocked, step
 from auditor.readers.python.frames.arguments import unlisted_argument, with_unread_rows
-from auditor.readers.python.frames.columns import indexed
 from auditor.readers.python.frames.frame import Frame, as_state
+from auditor.readers.python.frames.index import indexed
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.older_pandas import modernised
 from auditor.readers.python.frames.rows import choose_rows

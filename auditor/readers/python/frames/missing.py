@@ -10,6 +10,7 @@ from auditor.model.recipe import Step, overruled, step
 from auditor.readers.python.frames.elementwise import derive, mark_as_product
 from auditor.readers.python.frames.frame import Frame, Statistic, method, same_method, stored
 from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import MISSING, Function, Value, contents, is_plain, names_in
 
@@ -94,10 +95,23 @@ def _where_method(state: FrameState, call: Call) -> Value:
     test = call.run(test, Frame(state)) if isinstance(test, Function) else test
     other = call.raw(1, "other")
     recipe = same_method(state, call.given(test, *([] if other is None else [other])))
-    if not state.series:
-        raise call.not_understood()
-    if_true, if_false = (Frame(state), other) if call.name == "where" else (other, Frame(state))
-    return where(test, if_true, if_false, recipe, call)
+
+    def chosen(kept: FrameState, test: Value, other: Value, recipe: Step) -> FrameState:
+        if_true, if_false = (Frame(kept), other) if call.name == "where" else (other, Frame(kept))
+        return where(test, if_true, if_false, recipe, call)
+
+    if state.series:
+        return chosen(state, test, other, recipe)
+
+    def part(value: Value, name: Hashable) -> Value:
+        is_table = isinstance(value, Frame) and not value.state.series
+        return ops.item(value, name, call) if is_table else value
+
+    whole, columns = state.listed(), {}
+    for name in whole.columns:
+        values = step("column", recipe, name, None)
+        columns[name] = chosen(whole.column(name, call.site), part(test, name), part(other, name), values).only
+    return whole.then(recipe, columns=columns)
 
 
 @method("replace")

@@ -5,7 +5,7 @@ from dataclasses import replace
 from auditor.readers.python.interpreter.operations import Call
 
 # Each with the release that removed it.
-_RENAMED_METHODS = {"pad": ("ffill", 3), "backfill": ("bfill", 3), "applymap": ("map", 3)}
+_RENAMED_METHODS = {"iteritems": ("items", 2), "pad": ("ffill", 3), "backfill": ("bfill", 3), "applymap": ("map", 3)}
 _DROPPED_OPTIONS = {
     **dict.fromkeys(("infer_datetime_format", "verbose", "keep_date_col", "downcast"), 3),
     **dict.fromkeys(("warn_bad_lines", "mangle_dupe_cols"), 2),

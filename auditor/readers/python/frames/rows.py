@@ -18,6 +18,7 @@ from auditor.model.lineage import (
     has_sources,
 )
 from auditor.model.recipe import Step, blocked, overruled, step
+from auditor.readers.python.frames.choosing_columns import with_some_columns
 from auditor.readers.python.frames.frame import (
     Frame,
     Statistic,
@@ -87,7 +88,7 @@ def all_columns(state: FrameState) -> Mapping[Hashable, ColumnState]:
     try:
         return state.listed().columns
     except Unreadable:
-        if state.hidden_by or state.origin is None:
+        if state.rows.unknown or state.origin is None:
             return state.columns
         return {**state.columns, ANY_COLUMN: ColumnState(Raw(ANY_COLUMN, state.origin))}
 
@@ -276,6 +277,8 @@ def _subset(state: FrameState, names: list[Hashable]) -> Mapping[Hashable, Colum
 
 @method("dropna")
 def _drop_missing(state: FrameState, call: Call) -> FrameState:
+    if call.get(None, "axis") in (1, "columns"):
+        return with_some_columns(state, same_call(".dropna", call, state), call)
     positions, columns = by_values(state, call), _subset(state, call.names(None, "subset"))
     is_strict = call.raw(None, "how", default="any") == "any" and call.raw(None, "thresh") is None
     kept = None if is_strict else step("is_kept", row_numbers(state), positions)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
-from auditor.model.lineage import ColumnState, Kind, Unknown, has_sources
+from auditor.model.lineage import ColumnState, Derived, Kind, Unknown, has_sources
 from auditor.model.operations import Shape, names_of
 from auditor.model.recipe import DISTRIBUTIONS, Step, blocked
 from auditor.readers.python.frames.arguments import listed_function
@@ -68,6 +68,9 @@ def _draw(generator: Generator, name: str, call: Call) -> Value:
         stand_in = Step("drawn", (same_call("draw", call, seeded, name),)) if may_pick_rows else None
         recipe = blocked(call.site, "a draw with no known seed", stand_in)
     result = replace(_made(recipe, call).state, logic=("draw", ()) if may_pick_rows else None)
+    for column in result.columns.values():
+        if isinstance(column.lineage, Derived):
+            column.lineage.is_drawn = True
     if name in ("choice", "permutation") and result.earlier and not may_pick_rows:
         result = replace(result, positions=blocked(call.site))
         if name == "permutation" and result.series and has_sources(result.only.lineage):

@@ -15,6 +15,7 @@ from auditor.model.lineage import (
     Raw,
     Unknown,
     Unreadable,
+    ancestry,
     unread_step,
 )
 from auditor.model.places import Site
@@ -219,8 +220,14 @@ class FrameState:
     def stored_as(self, name: Hashable, trace: ColumnState) -> ColumnState:
         """The trace of a column that is stored under `name`."""
         lineage, old = trace.lineage, self.columns.get(name)
-        if self.origin and self.origin.simulated and isinstance(lineage, Derived) and not lineage.has_sources:
-            raw = Raw(str(name), self.origin)
+        simulated = self.origin if self.origin and self.origin.simulated else None
+        # In a simulation, a new column with noise of its own is a variable in its own right.
+        if (
+            simulated
+            and isinstance(lineage, Derived)
+            and (not lineage.has_sources or (not old and _has_own_noise(lineage)))
+        ):
+            raw = Raw(str(name), simulated)
             lineage.alias = lineage.alias or raw
             return trace._replace(lineage=raw)
         if not isinstance(name, str) or (
@@ -245,6 +252,9 @@ class FrameState:
         columns = {}
         for old, trace in traces.items():
             new = moves.get(old, old)
+            if new in columns and old not in self.columns and self.has(old) is None and new in moves.values():
+                # Of several spellings that are given one name, a table has one.
+                continue
             if new in columns:
                 raise Unreadable(f"gives two columns the name '{new}'")
             is_new_name = old in moves and isinstance(new, str)
@@ -280,11 +290,16 @@ class FrameState:
         joined = tuple((other.snapshots, positions) for other, positions in self.joined)
         stacked = tuple(part.snapshots for part in self.stacked)
         origin, state = self.origin, self
-        if self.series or self.array or self.ragged or self.rows.unknown:
+        if self.series or self.array or self.ragged or self.rows.unknown or self.hidden_by:
             return Snapshot(self.recipe, origin, None, False, (), joined, stacked)
         if self.unlisted is not None and origin and (may_load or origin.separator) and origin.header is not None:
             state = self.listed()
         return Snapshot(self.recipe, origin, state.columns, state.unlisted is None or not origin, (), joined, stacked)
+
+
+def _has_own_noise(lineage: Lineage) -> bool:
+    """Whether random draws went into it that are no column yet."""
+    return any(isinstance(each, Derived) and each.is_drawn and not each.alias for each in ancestry(lineage))
 
 
 def _label(name: object) -> Hashable:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from auditor.model.lineage import ColumnState, Derived, Kind, Unreadable
+from auditor.model.lineage import ColumnState, Derived, Kind, Unreadable, coarse
 from auditor.model.recipe import REDUCTIONS, Step, blocked, step
 from auditor.readers.python.frames.frame import (
     Frame,
@@ -14,8 +14,9 @@ from auditor.readers.python.frames.frame import (
     same_call,
     same_method,
 )
+from auditor.readers.python.frames.reshaping import widened
 from auditor.readers.python.frames.rows import keep_rows
-from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import unknown_fit
 from auditor.readers.python.interpreter.operations import Call
@@ -78,6 +79,10 @@ def _reduce(state: FrameState, call: Call) -> FrameState | Statistic:
 @method("describe", "corr", "corrwith", "cov", "value_counts", "mode", "agg", "aggregate")
 def _tabulate(state: FrameState, call: Call) -> Statistic:
     result = summary(state, same_method(state, call), call, scalar=False)
+    if call.name == "value_counts" and state.series and not call.args and call.kwargs.keys() <= {"sort", "dropna"}:
+        index = RowState(filters=state.rows.filters, index={state.name: state.only}, is_grouped=True)
+        counts = {"count": ColumnState(coarse([state.only.lineage]))}
+        return replace(result, by_group=FrameState(counts, result.recipe, index, state.origin, series=True))
     # The script's own function, or a name such as "cumsum", need not summarise.
     requested = contents(call.raw(0, "func"))
     is_reduction = all(isinstance(part, list | dict) or str(part) in REDUCTIONS for part in requested)
@@ -88,7 +93,14 @@ def _tabulate(state: FrameState, call: Call) -> Statistic:
 def _unstack(state: FrameState, call: Call) -> Statistic:
     if not (state.series and state.rows.is_grouped):
         raise call.not_understood()
-    return summary(state, same_method(state, call), call, scalar=False)
+    recipe = same_method(state, call)
+    *kept, _ = state.rows.index
+    index = {name: state.rows.index[name] for name in kept}
+    is_last_level = not call.args and call.raw(None, "level") is None
+    table = (
+        widened(state.only, replace(state.rows, index=index, is_grouped=False), recipe, call) if is_last_level else None
+    )
+    return replace(summary(state, recipe, call, scalar=False), by_group=table)
 
 
 @method("unique")
@@ -121,7 +133,13 @@ def _write(state: FrameState, call: Call) -> Value:
 
 @ops.operate.register
 def _operate_on_statistic(value: Statistic, name: str, operands: tuple[Value, ...], at: Call) -> Value:
-    if any(isinstance(operand, Frame) for operand in operands) or name in ("where", "contains"):
+    if any(isinstance(operand, Frame) for operand in operands) or name in (
+        "where",
+        "contains",
+        "isinstance",
+        "hasattr",
+        "sorted",
+    ):
         return MISSING
     is_builtin = name in ("int", "float", "round", "min", "max", "len", "list")
     operation = f"builtins.{name}" if is_builtin else f"operator.{without_in_place(name)}"
@@ -160,7 +178,7 @@ def _statistic_method(value: Statistic, name: str, call: Call) -> Value:
     if name == "fit":
         # What passed for a number was a part of a fitted model, such as one of an ensemble's members.
         return unknown_fit(call)
-    if value.by_group and name in ("rename", "reset_index", "to_frame", "to_dict"):
+    if value.by_group and name in ("rename", "rename_axis", "reset_index", "to_frame"):
         return ops.call_method(Frame(value.by_group), name, call)
     if any(isinstance(part, Frame) for part in (*call.args, *call.kwargs.values())):
         raise call.not_understood()
@@ -183,6 +201,8 @@ def _statistic_is_true(value: Statistic, at: Call) -> bool:
 
 @ops.elements.register
 def _statistic_elements(value: Statistic, at: Call) -> list[Value]:
+    if isinstance(names := ops.as_key(value, at), list):
+        return list(names)
     raise Unreadable("depends on the values in the data")
 
 

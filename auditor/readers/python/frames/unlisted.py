@@ -37,7 +37,7 @@ def has_column(state: FrameState, name: Value, at: Call) -> Value:
     """`name in frame`. A table that is out of reach is taken to have it, and the result says so."""
     present = state.has(name)
     if present is None and isinstance(name, str) and at.context.decides_from_data:
-        if name not in state.columns:
+        if not state.rows.unknown:
             at.context.usage.presumed_columns.setdefault(at.site.place, {})[name] = None
         return True
     return MISSING if present is None else present

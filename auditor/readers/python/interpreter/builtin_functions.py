@@ -25,6 +25,8 @@ from auditor.readers.python.interpreter.values import (
 CONSTANTS |= {"math.pi": math.pi, "math.inf": math.inf, "math.nan": math.nan, "typing.TYPE_CHECKING": False}
 _TYPES = {f"builtins.{kind.__name__}": kind for kind in (str, int, float, bool, list, tuple, set, dict)}
 
+ARRAY_TYPES = ("pandas.DataFrame", "pandas.Series", "numpy.ndarray")
+
 
 def _asked_of_operand(call: Call) -> Value:
     """A column or a frame answers for itself."""
@@ -81,6 +83,8 @@ def _len(call: Call) -> Value:
 
 @function("builtins.sorted")
 def _sorted(call: Call) -> Value:
+    if (answer := _asked_of_operand(call)) is not MISSING:
+        return answer
     values, key = ops.elements(call.raw(0), call), call.get(None, "key")
     keys = [call.run(key, value) for value in values] if key else values
     require_plain(keys, call)
@@ -88,6 +92,20 @@ def _sorted(call: Call) -> Value:
         sorted, range(len(values)), key=keys.__getitem__, reverse=bool(call.get(None, "reverse"))
     )
     return [values[position] for position in order]
+
+
+@function("builtins.iter")
+def _iter(call: Call) -> Value:
+    return ops.elements(call.raw(0), call)
+
+
+@function("builtins.next")
+def _next(call: Call) -> Value:
+    """A generator has been run to its end at once, and is used up from the front."""
+    remaining = call.evaluator.undo_log.current(call.raw(0))
+    if not isinstance(remaining, list):
+        return ops.any_element(remaining, call)
+    return ops.call_method(remaining, "pop", call.given(0)) if remaining or len(call.args) < 2 else call.args[1]
 
 
 @function("builtins.reversed")
@@ -142,11 +160,20 @@ def _operator(call: Call) -> Value:
 
 @function("builtins.isinstance")
 def _is_instance(call: Call) -> Value:
+    if (answer := _asked_of_operand(call)) is not MISSING:
+        return answer
     value, kinds = call.get(0), call.get(1)
     names = [kind.name if isinstance(kind, Library) else "" for kind in names_in(kinds)]
+    names = [name for name in names if name not in ARRAY_TYPES]
     if not (is_plain(value) or isinstance(value, CONTAINERS)) or not set(names) <= set(_TYPES):
         raise call.not_understood()
     return isinstance(value, tuple(_TYPES[name] for name in names))
+
+
+@function("builtins.hasattr")
+def _has_attribute(call: Call) -> Value:
+    answer = _asked_of_operand(call)
+    return call.unknown() if answer is MISSING else answer
 
 
 @function("builtins.vars", "dataclasses.asdict")

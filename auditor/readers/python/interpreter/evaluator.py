@@ -22,9 +22,22 @@ from auditor.readers.python.interpreter.values import (
     Value,
 )
 
+# What these names mean where they come from a module or a session that is out of sight.
+_USUAL_IMPORTS = {
+    "np": "numpy",
+    "pd": "pandas",
+    "plt": "matplotlib.pyplot",
+    "sm": "statsmodels.api",
+    "smf": "statsmodels.formula.api",
+    "sns": "seaborn",
+}
+
 
 class Evaluator(Evaluation):
     """Follows a script on stand-ins for its values."""
+
+    after_last_line: Callable[[Call], None] | None = None
+    """What is followed once the script has ended."""
 
     def evaluate(self, node: ast.expr, scope: Scope) -> Value:
         self.spend()
@@ -152,6 +165,8 @@ class Evaluator(Evaluation):
             return value
         if hasattr(builtins, name) or name in ("display", "get_ipython"):
             return Library(f"builtins.{name}")
+        if name in _USUAL_IMPORTS:
+            return Library(_USUAL_IMPORTS[name])
         if isinstance(imported_whole := scope.find("*"), Library):
             return Library(f"{imported_whole.name}.{name}")
         raise Unreadable("is not defined in any file that was read")

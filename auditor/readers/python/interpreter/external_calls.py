@@ -31,6 +31,7 @@ ONLY_SHOW = {
     *("matplotlib", "pylab", "seaborn", "plotly", "altair", "bokeh", "plotnine", "graphviz", "arviz", "shap"),
     *("logging", "loguru", "structlog", "warnings", "pprint", "rich", "tabulate", "tqdm", "IPython"),
     *("mlflow", "wandb", "streamlit", "stargazer", "tableone", "missingno", "click", "typer", "marimo"),
+    *("ydata_profiling", "pandas_profiling", "sweetviz", "skimpy", "itables", "great_tables", "folium", "wordcloud"),
 }
 # Packages whose functions leave their arguments as they are, as those with an adapter do, unless told otherwise.
 _ONLY_READ = {
@@ -236,11 +237,10 @@ def _may_call(callback: Function, unknown: Unknown, call: Call) -> None:
         evaluator.repeatedly(lambda: call.run(callback, **{"**": unknown}), unknown)
 
 
-@function("builtins.exec", "builtins.eval", "builtins.globals", "builtins.locals", "builtins.__import__")
-@function("runpy.run_path", "runpy.run_module", "importlib.import_module")
+@function("builtins.exec", "builtins.eval", "runpy.run_path", "runpy.run_module")
 def _reflection(call: Call) -> Value:
     call.context.unknown = call.unknown("can change any variable")
-    if call.last_name in ("globals", "locals") or not call.name:
+    if not call.name:
         call.evaluator.callbacks.note_lookup_by_name(call.site)
     return call.context.unknown
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from auditor.errors import AuditError
-from auditor.files import read_text, shown
+from auditor.files import read_text, repository_of, shown
 from auditor.model.places import Source
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import Evaluation
@@ -53,11 +53,11 @@ def run_import(node: ast.Import | ast.ImportFrom, at: Call) -> None:
 
     if isinstance(node, ast.Import):
         for alias in node.names:
-            chain = _import(alias.name.split("."), at.evaluator.import_folders, at)
+            chain = imported(alias.name.split("."), at)
             bind(alias.asname or alias.name.split(".")[0], chain[-1] if alias.asname else chain[0])
         return
 
-    folders, parts = at.evaluator.import_folders, node.module.split(".") if node.module else []
+    folders, parts = _search_path(at), node.module.split(".") if node.module else []
     if node.level and at.scope.source.path:
         folders = [at.scope.source.path.absolute().joinpath(*[".."] * node.level).resolve()]
     module = _import(parts, folders, at)[-1] if parts else Instance({})
@@ -72,6 +72,19 @@ def run_import(node: ast.Import | ast.ImportFrom, at: Call) -> None:
             bind(alias.asname or alias.name, _import([*parts, alias.name], folders, at)[-1])
         else:
             bind(alias.asname or alias.name, at.evaluator.attempt(at, ops.attribute, module, alias.name, at))
+
+
+def imported(parts: list[str], at: Call) -> list[Value]:
+    """Each package on the way to a module of this absolute name, and the module."""
+    return _import(parts, _search_path(at), at)
+
+
+def _search_path(at: Call) -> list[Path]:
+    """Python's own, and then the project's folders from which the script may be run, or its package installed."""
+    folders = at.evaluator.import_folders
+    root = repository_of(folders[0])
+    above = [each for each in folders[0].parents if root and each.is_relative_to(root)]
+    return list(dict.fromkeys([*folders, *above, *([root / "src"] if root else [])]))
 
 
 def _import(parts: list[str], folders: list[Path], at: Call) -> list[Value]:

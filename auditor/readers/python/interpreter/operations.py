@@ -102,6 +102,12 @@ def truth(value: Value, at: Call) -> bool:
 
 
 @singledispatch
+def as_key(value: Value, at: Call) -> Value:
+    """The value as plain names or tests to pick columns by, where the data show what it is."""
+    return value
+
+
+@singledispatch
 def may_be_none(value: Value) -> Unknown | None:
     """Why the value could be None after all, if it could."""
     return None

@@ -1,6 +1,7 @@
 """Paths as scripts spell them: `pathlib`, `os.path` and the working folder."""
 
 import os
+import re
 from pathlib import Path, PurePath
 
 from auditor.files import repository_of
@@ -75,7 +76,24 @@ def _exists(call: Call) -> Value:
         return True
     if not path.is_absolute() and not any(map(os.path.isdir, context.folders)):
         raise Unreadable("depends on a working folder that is not on this computer")
+    context.missing_files += 1
     return False
+
+
+@function("glob.glob", "glob.iglob")
+def _glob(call: Call) -> Value:
+    return _matching(path_in(call.raw(0, "pathname"), call), call)
+
+
+def _matching(pattern: Path, call: Call) -> list[str]:
+    """The project's files that match. Where none does, the pattern stands for the files that are absent."""
+    context = call.context
+    if len(call.args) + len(call.kwargs) > 1 or re.search(r"[*?\[]", str(pattern.parent)) or "**" in pattern.name:
+        return [str(pattern)]
+    folder = next((each for each in context.candidates(pattern.parent) if context.is_in_project(each)), None)
+    written = (each for each in context.written if each.parent == folder and each.match(pattern.name))
+    found = {*folder.glob(pattern.name), *written} if folder else ()
+    return sorted(str(pattern.with_name(each.name)) for each in found) or [str(pattern)]
 
 
 @function("os.chdir")
@@ -110,6 +128,8 @@ def _path_method(path: PurePath, name: str, call: Call) -> Value:
         return call.context.absolute(path)
     if name in ("exists", "is_file", "is_dir"):
         return _exists(call.given(path))
+    if name == "glob":
+        return list(map(Path, _matching(Path(path, call.text(0, "pattern")), call)))
     if name == "open":
         return call.run(Library("builtins.open"), path, *call.args, **call.kwargs)
     if name in ("read_text", "read_bytes"):

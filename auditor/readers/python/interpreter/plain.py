@@ -53,10 +53,12 @@ OPERATORS: dict[type, str] = {
 }
 _TOO_LARGE = "builds a value too large to be a part of a model"
 
+_PADDING = ("zfill", "ljust", "rjust", "center")
 _STRING_METHODS = {
     *("lower", "upper", "title", "capitalize", "casefold", "strip", "lstrip", "rstrip", "replace", "join"),
     *("split", "rsplit", "splitlines", "partition", "rpartition", "removeprefix", "removesuffix", "count"),
     *("startswith", "endswith", "isdigit", "isalpha", "isalnum", "isidentifier", "find", "index", "format"),
+    *("isnumeric", "isdecimal", "islower", "isupper", "isspace", "swapcase", "rfind", *_PADDING),
 }
 _READING_METHODS = {
     *("copy", "index", "count", "get", "keys", "values", "items", "union", "intersection", "difference"),
@@ -197,6 +199,8 @@ def _string_method(text: str, name: str, call: Call) -> Value:
         # A field such as {0.__class__} would walk real objects.
         _require_narrow(text, r"\{[^{}:]*[.\[]|:[^{}]*(?:\d{4}|\{)")
         _require_few(text.count("{"), (args, call.kwargs))
+    elif name in _PADDING and call.get(0) not in range(1000):
+        raise Unreadable(_TOO_LARGE)
     elif name == "replace":
         _require_few(text.count(call.text(0)), args[1])
     elif name == "join":

@@ -14,6 +14,7 @@ from auditor.redaction import shortened
 
 _MOST_TURNS = 10
 """A repetition with no more turns than this is followed to its end."""
+_MOST_UNSURE_STEPS = 3000
 T = TypeVar("T")
 
 
@@ -22,6 +23,7 @@ class Repetition:
 
     def __init__(self, at: Call, draws_before: int) -> None:
         self._at, self._steps, self._draws = at, at.evaluator.steps, draws_before
+        self._branches = at.evaluator.undo_log.branches
         self.is_of_estimates = False
         """Whether a turn has estimated something on rows or values that were drawn at random."""
 
@@ -44,7 +46,11 @@ class Repetition:
         if not done or left <= _MOST_TURNS:
             return True
         steps = self._at.evaluator.steps
-        return not self.is_of_estimates and (steps - self._steps) / done * left < (MAX_STEPS - steps) / 4
+        # A turn whose way is not known is slow to follow, and what it changes is in doubt anyway.
+        allowed = (
+            _MOST_UNSURE_STEPS if self._at.evaluator.undo_log.branches > self._branches else (MAX_STEPS - steps) / 4
+        )
+        return not self.is_of_estimates and (steps - self._steps) / done * left < allowed
 
     def rest(self) -> Unknown:
         """What stands for the loop's variable, and for all that it changes, in the turns that are not followed."""

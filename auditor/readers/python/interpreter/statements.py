@@ -154,10 +154,24 @@ def _only_reports(node: ast.stmt) -> bool:
     return isinstance(node, ast.Raise | ast.Pass)
 
 
+def _gives_up(body: list[ast.stmt]) -> bool:
+    """Whether a branch ends in a stop, or returns nothing."""
+    match body[-1:]:
+        case [ast.Expr(value=ast.Call(func=function))]:
+            return bool(re.fullmatch(r"(sys\.)?exit|quit|\w+\.stop", ast.unparse(function)))
+        case [ast.Raise() | ast.Return(value=None | ast.Constant())]:
+            return True
+    return False
+
+
 def _if(node: ast.If, at: Call) -> Exits:
     at.context.decides_from_data = not all(map(_only_reports, (*node.body, *node.orelse)))
+    missing = at.context.missing_files
     decision = _decide(node.test, at)
     at.context.decides_from_data = True
+    if isinstance(decision, bool) and at.context.missing_files > missing:
+        # A file that is absent here is there wherever the script does its work.
+        decision ^= _gives_up(node.body if decision else node.orelse)
     if isinstance(decision, Unknown):
         return _either([partial(run_block, body, at) for body in (node.body, node.orelse)], decision, at)
     return run_block(node.body if decision else node.orelse, at)

@@ -25,6 +25,8 @@ class UndoLog:
 
     def __init__(self) -> None:
         self._open: list[Branch] = []
+        self.branches = 0
+        """How many have been followed."""
         # Holding the container keeps its id from being reused.
         self._invalid: dict[int, tuple[Value, Unknown]] = {}
 
@@ -53,6 +55,7 @@ class UndoLog:
         return next((part for part in map(self.current, contents(value)) if isinstance(part, Unknown)), None)
 
     def open(self) -> None:
+        self.branches += 1
         self._open.append(Branch())
 
     def close(self) -> Branch:
