@@ -20,6 +20,6 @@ POLARS_ONLY = (
     "polars.DataFrame.{to_numpy, to_pandas, lazy, collect, clone, rechunk}()",
     "polars.concat(items, *, how, rechunk)",
     """polars.{read_csv, scan_csv}(source, *, columns, separator, try_parse_dates, infer_schema_length,
-                low_memory, encoding, n_rows)""",
+        null_values, low_memory, encoding, n_rows)""",
     "polars.{read_parquet, scan_parquet}(source, *, columns, low_memory, n_rows)",
 )

@@ -1,26 +1,29 @@
-"""polars, read by translating each call to its pandas counterpart. That serves checks on the data, and not the fits."""
+"""polars, read by translating each call to its pandas counterpart, with a step of its own where the two differ."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 
 from auditor.model.lineage import ColumnState, Kind, coarse
 from auditor.model.operations import operation
-from auditor.model.recipe import blocked, step
+from auditor.model.recipe import REDUCTIONS, Step, blocked, step
+from auditor.readers.python.frames.accessors import Accessor
 from auditor.readers.python.frames.arguments import listed_call, listed_function, unread_column
 from auditor.readers.python.frames.elementwise import converted, derive
 from auditor.readers.python.frames.frame import METHODS, Frame, Statistic, as_state, for_replay, stored
 from auditor.readers.python.frames.loading import load
+from auditor.readers.python.frames.missing import where
 from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.plain import apply_operator
-from auditor.readers.python.interpreter.values import Library, Value, contents
+from auditor.readers.python.interpreter.values import Library, Value, contents, is_plain
 
 _LOADER_OPTIONS = {"separator": "sep", "columns": "usecols", "n_rows": "nrows"}
 _ACCESSOR_METHODS = {"to_lowercase": "lower", "to_uppercase": "upper", "strip_chars": "strip"}
-_KEEPS_VALUES = ("Float64", "Float32", "String", "Utf8", "Categorical", "float", "str")
+_PARTS_OF_DATES = ("year", "month", "day", "hour", "quarter", "total_days")
+_LOOK_AT_NULLS = ("is_null", "is_not_null", "fill_null", "shift", "cut", "qcut")
 _SHOWS = ("write_csv", "write_parquet", "glimpse", "describe")
 _MUTATORS = ("insert_column", "replace_column", "drop_in_place", "extend", "hstack", "vstack")
 
@@ -29,6 +32,10 @@ Columns = list[tuple[Hashable, Value]]
 
 class PolarsFrame(Frame):
     """A DataFrame or a LazyFrame."""
+
+
+class PolarsSeries(Frame):
+    """A column that was taken out of one."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +48,26 @@ class Expression:
     """The conditions and values of an unfinished when/then chain."""
 
 
-def _polars(state: FrameState, call: Call) -> PolarsFrame:
-    return PolarsFrame(replace(state, recipe=blocked(call.site, "polars", stand_in=state.recipe)))
+def _with_recipe(value: Value, make: Callable[[Step], Step]) -> Value:
+    """The same column or frame, with its values made in another way."""
+    return Frame(replace(value.state, recipe=make(value.state.recipe))) if isinstance(value, Frame) else value
+
+
+def _inexact(value: Value, call: Call) -> Value:
+    """A result whose pandas counterpart serves checks on the data, and not the fits."""
+    if isinstance(value, Statistic):
+        return replace(value, recipe=blocked(call.site, stand_in=value.recipe))
+    return _with_recipe(value, lambda recipe: blocked(call.site, stand_in=recipe))
+
+
+def _checked(operation: str, recipe: Step, *args: object, at: Call) -> Step:
+    """A step that fails where pandas would give other values. Checks on the data do without it."""
+    return Step(operation, (recipe, *args), site=at.site, stand_in=recipe)
+
+
+def _with_nulls(result: Value, operands: Sequence[Value], at: Call, *, may_add_gaps: bool = False) -> Value:
+    columns = [each.state.recipe for each in operands if isinstance(each, Frame)]
+    return _with_recipe(result, lambda recipe: _checked("with_nulls", recipe, columns, may_add_gaps, at=at))
 
 
 @listed_function("polars.read_csv", "polars.scan_csv", "polars.read_parquet", "polars.scan_parquet")
@@ -50,14 +75,21 @@ def _read(call: Call) -> Value:
     reader = f"pandas.read_{call.last_name.split('_')[1]}"
     names = _LOADER_OPTIONS if reader.endswith("csv") else {"columns": "columns"}
     options = {names[name]: value for name, value in call.kwargs.items() if name in names}
-    return _polars(load(replace(call.given(call.raw(0, "source"), **options), name=reader)), call)
+    if reader.endswith("csv"):
+        options |= {"keep_default_na": False, "na_values": ["", *call.names(None, "null_values")]}
+    state = load(replace(call.given(call.raw(0, "source"), **options), name=reader))
+    parquet = state.origin.path if state.origin and state.origin.recipe.operation == "pandas.read_parquet" else None
+    table = Frame(state.then(_checked("polars_table", state.recipe, parquet, at=call)))
+    return PolarsFrame(
+        as_state(_inexact(table, call) if call.kwargs.keys() & {"n_rows"} - names.keys() else table, call)
+    )
 
 
 @function("polars.from_pandas", "polars.DataFrame", "polars.LazyFrame")
 def _from_other(call: Call) -> Value:
     state = as_state(call.run(Library("pandas.DataFrame"), call.raw(0, "data")), call)
     has_options = len(call.args) > 1 or call.kwargs.keys() - {"data"}
-    return _polars(state.invalidated(call.unknown()) if has_options else state, call)
+    return PolarsFrame(state.invalidated(call.unknown()) if has_options else state)
 
 
 def _columns(value: Value, state: FrameState, call: Call) -> Columns:
@@ -121,7 +153,8 @@ def _chain(branches: tuple[Value, ...], call: Call) -> Expression:
         parts = [_columns(part, state, call)[0] for part in branches]
         result = parts.pop()[1] if len(parts) % 2 else math.nan
         for (_, test), (_, value) in reversed(list(zip(parts[::2], parts[1::2], strict=True))):
-            result = call.run(Library("numpy.where"), test, value, result)
+            recipe = step("when", state.recipe, *for_replay((test, value, result), call), site=call.site)
+            result = Frame(where(test, value, result, recipe, call))
         return [(parts[1][0], result)]
 
     return Expression(values, branches)
@@ -131,7 +164,9 @@ def _chain(branches: tuple[Value, ...], call: Call) -> Expression:
 def _operate(expression: Expression, name: str, operands: tuple[Value, ...], at: Call) -> Value:
     def apply(value: Value, state: FrameState) -> Value:
         values = tuple(value if part is expression else _single(part, state) for part in operands)
-        return apply_operator(name, values, at)
+        result = apply_operator(name, values, at)
+        # pandas' own logic of three values is polars' too.
+        return result if name in ("and_", "or_", "invert") else _with_nulls(result, values, at)
 
     return _mapped(expression, apply)
 
@@ -170,15 +205,39 @@ def _expression_method(expression: Expression, name: str, call: Call) -> Value:
 
 def _on_column(value: Value, name: str, call: Call) -> Value:
     """An expression's method, on one of the columns that it has made."""
+    if isinstance(value, Accessor):
+        if name in _PARTS_OF_DATES:
+            return ops.attribute(value, name.removeprefix("total_"), call)
+        result = ops.call_method(value, _ACCESSOR_METHODS.get(name, name), call)
+        return result if name in _ACCESSOR_METHODS else _inexact(result, call)
     if not isinstance(value, Frame):
-        if isinstance(value, Statistic) or name not in ("year", "month", "day", "hour", "quarter", "total_days"):
-            return ops.call_method(value, _ACCESSOR_METHODS.get(name, name), call)
-        return ops.attribute(value, name.removeprefix("total_"), call)
+        return _inexact(ops.call_method(value, name, call), call)
     if operation(f"polars.Expr.{name}") is None:
         unknown = call.unknown()
         column = unread_column([value, *contents((call.args, call.kwargs))], unknown, call)
         return Frame(column or value.state.invalidated(unknown))
-    return listed_call(f"polars.Expr.{name}", lambda call: _as_pandas(value, name, call), call, value.state)
+    return listed_call(f"polars.Expr.{name}", lambda call: _as_polars(value, name, call), call, value.state)
+
+
+def _as_polars(column: Frame, name: str, call: Call) -> Value:
+    if call.raw(None, "strategy") is not None:
+        return _filled_by(column, call.text(None, "strategy"), call)
+    result = _as_pandas(column, name, call)
+    if name in ("quantile", "fill_nan"):
+        return _inexact(result, call)
+    if name in _LOOK_AT_NULLS:
+        return result
+    return _with_nulls(result, [column, *call.args], call, may_add_gaps=name in ("replace", "map_elements"))
+
+
+def _filled_by(column: Frame, strategy: str, call: Call) -> Value:
+    if strategy in ("forward", "backward"):
+        return ops.call_method(column, f"{strategy[0]}fill", call.given())
+    constants = {"zero": 0, "one": 1}
+    filling = constants[strategy] if strategy in constants else ops.call_method(column, strategy, call.given())
+    result = ops.call_method(column, "fillna", call.given(filling))
+    # A column of whole numbers keeps its type, and pandas cannot tell whether it is one.
+    return _inexact(result, call) if strategy == "mean" else result
 
 
 def _as_pandas(column: Frame, name: str, call: Call) -> Value:
@@ -191,8 +250,6 @@ def _as_pandas(column: Frame, name: str, call: Call) -> Value:
         return Frame(_cast(column.state, call.get(0, "dtype"), call))
     if name in ("cut", "qcut"):
         return Frame(derive(Kind.COARSE, blocked(call.site), [column, *call.args], call))
-    if call.raw(None, "strategy") is not None:
-        return ops.call_method(column, "ffill", call.given())
     spelling = f".{name}" if f".{name}" in row.names else row.names[0]
     if spelling.startswith("operator."):
         return apply_operator(spelling.removeprefix("operator."), (column, *args), call)
@@ -203,23 +260,62 @@ def _as_pandas(column: Frame, name: str, call: Call) -> Value:
 
 def _cast(state: FrameState, dtype: Value, call: Call) -> FrameState:
     name = dtype.name.rpartition(".")[2] if isinstance(dtype, Library) else ""
-    if name in _KEEPS_VALUES:
-        return converted(state, "float" if name.lower().startswith("float") else "category", call)
+    if name.lower().startswith("float"):
+        return converted(state, "float32" if name == "Float32" else "float", call)
+    if name in ("String", "Utf8", "str", "Categorical"):
+        recipe = step("cast", state.recipe, "levels" if name == "Categorical" else "text", site=call.site)
+        levels = converted(state, "category", call)
+        return replace(levels, recipe=replace(recipe, stand_in=levels.recipe))
     if name in ("Boolean", "bool"):
-        return converted(state, "bool", call)
+        return as_state(_with_nulls(Frame(converted(state, "bool", call)), [Frame(state)], call), call)
     is_whole = name.lower().startswith(("int", "uint"))
-    recipe = step("numpy.trunc", step(".astype", state.recipe, "float")) if is_whole else blocked(call.site)
+    recipe = step("cast", state.recipe, "whole", site=call.site) if is_whole else blocked(call.site)
     return derive(Kind.CHECK, recipe, [Frame(state)], call, keeps_unit=True)
 
 
 def _over(expression: Expression, state: FrameState, call: Call) -> Columns:
-    keys = [stored(key, state.rows, call).lineage for _, key in _columns(call.args, state, call)]
+    groups = [key for _, key in _columns(call.args, state, call)]
+    keys = [stored(key, state.rows, call).lineage for key in groups]
     results: Columns = []
     for name, value in expression.values(state):
         sources = value.sources if isinstance(value, Statistic) else (stored(value, state.rows, call).lineage,)
         columns = {name: ColumnState(coarse((*sources, *keys)))}
-        results.append((name, Frame(state.then(blocked(call.site), columns=columns, series=True, unlisted=None))))
+        recipe = blocked(call.site)
+        if isinstance(value, Statistic) and _is_plain_summary(value.recipe):
+            grouped = Step(".groupby", (value.recipe.args[0], for_replay(groups, call)), {"dropna": False}, call.site)
+            recipe = step(".transform", grouped, value.recipe.operation[1:], site=call.site)
+        results.append((name, Frame(state.then(recipe, columns=columns, series=True, unlisted=None))))
     return results
+
+
+def _is_plain_summary(recipe: Step) -> bool:
+    """Whether it is one reduction of a stored column, so that nothing else in it depends on the group."""
+    return recipe.operation[1:] in REDUCTIONS and getattr(recipe.args[0], "operation", None) == "column"
+
+
+@ops.item.register
+def _frame_item(frame: PolarsFrame, key: Value, at: Call) -> Value:
+    return _as_polars_data(ops.item(Frame(frame.state), key, at), at)
+
+
+def _as_polars_data(value: Value, at: Call) -> Value:
+    if not isinstance(value, Frame) or value.state.array:
+        return value
+    if not value.state.series:
+        return PolarsFrame(value.state)
+    # From here on it is read as pandas' series, which is the same unless it has gaps.
+    return PolarsSeries(replace(value.state, recipe=_checked("without_nulls", value.state.recipe, at=at)))
+
+
+@ops.call_method.register
+def _series_method(series: PolarsSeries, name: str, call: Call) -> Value:
+    column = Frame(series.state)
+    if name == "to_pandas":
+        return ops.call_method(column, "reset_index", call.given(drop=True))
+    if operation(f"polars.Expr.{name}"):
+        return _as_polars_data(_on_column(column, name, call), call)
+    result = ops.call_method(column, name, call)
+    return result if name in ("to_numpy", "to_list") else _inexact(result, call)
 
 
 @ops.call_method.register
@@ -235,14 +331,16 @@ def _frame_method(frame: PolarsFrame, name: str, call: Call) -> Value:
         result = listed_call(f"polars.DataFrame.{name}", lambda call: _translated(state, name, call), call, state)
     if name in _MUTATORS:
         frame.become(as_state(result, call), call)
-    is_table = isinstance(result, Frame) and not (result.state.series or result.state.array)
-    return _polars(as_state(result, call), call) if is_table and name != "to_pandas" else result
+    return result if name == "to_pandas" else _as_polars_data(result, call)
 
 
 def _with_columns(state: FrameState, made: dict[Hashable, Value], call: Call) -> FrameState:
     recipe, columns = state.recipe, {name: stored(value, state.rows, call) for name, value in made.items()}
     for name, value in made.items():
-        recipe = step("assign", recipe, name, for_replay(value, call), site=call.site)
+        values = for_replay(value, call)
+        if isinstance(value, Frame) and value.state.rows.identity is not state.rows.identity:
+            values = step("numpy.asarray", values, site=call.site)
+        recipe = step("assign", recipe, name, values, site=call.site)
     wider = state.with_columns(columns, recipe)
     unchanged = {name: each for name, each in columns.items() if getattr(each.lineage, "name", None) == name}
     return replace(wider, columns={**wider.columns, **unchanged})
@@ -275,33 +373,54 @@ def _translated(state: FrameState, name: str, call: Call) -> Value:
                 stored(key, state.rows, call).lineage
                 for _, key in _columns(call.args or call.raw(0, "by"), state, call)
             ]
-            ordered = as_state(pandas("sort_values", names()), call)
+            descending = call.plain(call.raw(None, "descending", default=False))
+            ascending = [not each for each in descending] if isinstance(descending, list) else not descending
+            gaps = "last" if call.plain(call.raw(None, "nulls_last")) else "first"
+            result = pandas("sort_values", names(), ascending=ascending, kind="stable", na_position=gaps)
+            ordered = as_state(result if is_plain((call.args, call.kwargs)) else _inexact(result, call), call)
             return Frame(replace(ordered, rows=replace(ordered.rows, sort_keys=tuple(keys))))
         case "join":
             keys_by_side = {key: call.kwargs[key] for key in ("left_on", "right_on") if key in call.kwargs}
             how, suffix = call.text(2, "how", default="inner"), call.text(None, "suffix", default="_right")
             how, on = "outer" if how == "full" else how, call.raw(1, "on")
-            return pandas("merge", call.raw(0, "other"), how, on, suffixes=("", suffix), **keys_by_side)
+            # In pandas a gap matches a gap.
+            right = call.given(keys_by_side.get("right_on", on)).names(0)
+            other = _with_recipe(call.raw(0, "other"), lambda recipe: _checked("without_nulls", recipe, right, at=call))
+            joined = pandas("merge", other, how, on, suffixes=("", suffix), **keys_by_side)
+            return joined if how in ("inner", "left") else _inexact(joined, call)
         case "to_dummies":
             separator, drop_first = call.text(None, "separator", default="_"), call.raw(None, "drop_first")
-            options = {"columns": names() or list(state.listed().columns), "drop_first": drop_first}
-            return call.run(Library("pandas.get_dummies"), Frame(state), prefix_sep=separator, **options)
+            coded = names() or list(state.listed().columns)
+            recipe = _checked("without_nulls", state.recipe, coded, at=call)
+            table = replace(state, recipe=_checked("led_by_lowest", recipe, coded, at=call) if drop_first else recipe)
+            options = {"columns": coded, "drop_first": drop_first, "prefix_sep": separator}
+            return call.run(Library("pandas.get_dummies"), Frame(table), **options)
         case "get_column":
             return Frame(state.column(call.text(0, "name"), call.site))
         case "to_series":
             return ops.item(Frame(state), ops.item(list(state.listed().columns), call.raw(0, "index") or 0, call), call)
         case "drop":
             return pandas("drop", columns=names())
-        case "drop_nulls" | "drop_nans":
+        case "drop_nulls":
             return pandas("dropna", subset=names() or None)
+        case "drop_nans":
+            return _inexact(pandas("dropna", subset=names() or None), call)
         case "rename":
             return pandas("rename", columns=call.raw(0, "mapping"))
         case "unique":
-            return pandas("drop_duplicates", names() or None)
+            keep = {"last": "last", "none": False}.get(call.text(None, "keep", default="any"), "first")
+            return pandas("drop_duplicates", names() or None, keep=keep)
         case "fill_null" | "fill_nan":
-            return pandas("fillna", _single(call.raw(0, "value"), state))
+            result = pandas("fillna", value := _single(call.raw(0, "value"), state))
+            if name == "fill_nan" or type(value) is bool or not isinstance(value, str | int | float):
+                return _inexact(result, call)
+            return _with_recipe(result, lambda _: step("fill_null", state.recipe, value, site=call.site))
+        case "to_pandas":
+            return pandas("reset_index", drop=True)
         case "head" | "limit" | "tail":
             return pandas("tail" if name == "tail" else "head", call.raw(0, "n", default=5))
-        case "sample" | "to_numpy":
+        case "sample":
+            return _inexact(pandas(name), call)
+        case "to_numpy":
             return pandas(name)
     return Frame(state)

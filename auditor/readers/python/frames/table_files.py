@@ -15,7 +15,10 @@ from auditor.readers.python.interpreter.settings import OpenFile
 from auditor.readers.python.interpreter.values import Value
 
 # Options that leave the first line as the header, and its names as they are.
-_KEEPS_HEADER = {"sep", "delimiter", "parse_dates", "dtype", "na_values", "low_memory", "decimal", "thousands", "nrows"}
+_KEEPS_HEADER = {
+    *("sep", "delimiter", "parse_dates", "dtype", "na_values", "keep_default_na", "low_memory"),
+    *("decimal", "thousands", "nrows"),
+}
 # Calls whose last argument ends with the name of the table that comes out of them.
 _PASSES_ON = {"join", "joinpath", "Path", "str", "BytesIO", "StringIO", "urlopen"}
 _LONGEST_TRAIL = 12
