@@ -20,6 +20,7 @@ from auditor.stats.covariates import WaldTest, wald_tests
 from auditor.stats.design import INTERCEPT, Block, DesignTerm, variables_of
 from auditor.stats.effect import Contrast, EffectEstimate, average_effects
 from auditor.stats.families import Family
+from auditor.stats.instrumented import InstrumentedRegression
 from auditor.stats.regression import Regression, is_binary
 from auditor.stats.rows import EXPOSURE, OUTCOME, Floats
 from auditor.stats.uncertainty import Sampling, standard_errors
@@ -52,9 +53,9 @@ class Fits:
         self.plan, self.replay, self.after_exposure = plan, replay, after_exposure
         self.notes: list[str] = []
         self.recommended_effects: list[EffectEstimate] = []
-        terms = [*plan.proposed, *(plan.recommended or [])]
+        terms = [*plan.proposed, *(plan.recommended or []), *plan.instruments]
         self.sample = sample = Sample(plan, replay, terms, at_once=bool(plan.dropped_filters))
-        self.family = sample.family(family or plan.fit.traits.family)
+        self.family: Family = "gaussian" if plan.instruments else sample.family(family or plan.fit.traits.family)
         self.proposed = Fitted(sample, sample.as_proposed(self.family))
         self.on_same_rows = self.recommended = None
         if plan.recommended is not None:
@@ -77,15 +78,16 @@ class Fits:
         comparisons = tuple(
             self._compare(position, contrast) for position, contrast in enumerate(self.proposed.contrasts)
         )
-        covariates = self._covariates()
+        covariates = {} if plan.instruments else self._covariates()
         self._note_problems()
         is_own = plan.fit.traits.refittable and plan.fit.traits.family in (None, self.family)
+        name = "two-stage least squares" if plan.instruments else _MODEL_NAMES[self.family]
         return FitResult(
             n=summary.rows,
             source=plan.source,
             family=self.family,
             scale=f"{plan.scale} = {target.levels[1]}" if target.levels else plan.scale,
-            stand_in=None if is_own else f"{_MODEL_NAMES[self.family]} stands in for {plan.fit.estimator}",
+            stand_in=None if is_own else f"{name} stands in for {plan.fit.estimator}",
             as_written=self._as_written(),
             proposed=comparisons[0].proposed,
             recommended=comparisons[0].recommended,
@@ -141,11 +143,12 @@ class Fits:
     def _as_written(self) -> AsWritten:
         plan, sample, model = self.plan, self.sample, self.proposed.model
         rows = int(sample.summary.total - sample.summary.gaps[AS_WRITTEN])
-        if not plan.fit.traits.refittable:
+        if not plan.fit.traits.refittable or (plan.instruments and plan.fit.traits.family != "gaussian"):
             return AsWritten(None, rows)
         family = plan.fit.traits.family or self.family
         if rows != sample.summary.rows or family != self.family:
-            sample = Sample(replace(plan, fit=plan.fit.with_role(Role.CLUSTERS), tested=()), self.replay, plan.proposed)
+            alone_plan = replace(plan, fit=plan.fit.with_role(Role.CLUSTERS), tested=())
+            sample = Sample(alone_plan, self.replay, [*plan.proposed, *plan.instruments])
             model = sample.as_proposed(family)
         rows -= sample.singletons()
         alone = [term for term in plan.proposed if len(term) == 1 and plan.nodes(term) == {plan.exposures[0]}]
@@ -193,13 +196,17 @@ class Fits:
     def _note_problems(self) -> None:
         plan, sampling = self.plan, self.sample.sampling
         for fitted in filter(None, (self.proposed, self.recommended)):
-            model = fitted.model
-            idle = [term.label for term in model.terms if term is not INTERCEPT and not len(model.kept_of([term]))]
+            terms_kept = fitted.model.kept_of
+            idle = [term.label for term in fitted.model.terms if term is not INTERCEPT and not len(terms_kept([term]))]
             if idle:
                 self.notes.append(f"Dropped as constant or collinear: {listed(idle)}.")
         if self.recommended and (recoded := sorted(plan.available.as_levels)):
             terms = listed([f"C({node})" for node in recoded])
             self.notes.append(f"The recommended model has {terms}, a term for each level: one slope would not do.")
+        if isinstance(model := self.proposed.model, InstrumentedRegression):
+            self.notes.append(
+                f"The first stage has F = {model.strength:,.1f}. --methods iv uses the DAG's own instruments."
+            )
         if self._models_the_other_level:
             self.notes.append(
                 f"The script's glm takes the first level of {plan.target.name} as the event, so its own coefficients "

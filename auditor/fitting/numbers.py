@@ -1,5 +1,6 @@
 """The proposed and the recommended fit, with the evidence behind them."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from auditor import rules
@@ -8,6 +9,7 @@ from auditor.errors import CannotFit
 from auditor.fitting.comparison import Fits
 from auditor.fitting.diagnostics import columns_to_test, dag_tests, e_value_of, overlap_of, robustness_of
 from auditor.fitting.plan import Plan, plan_for
+from auditor.fitting.stand_in import has_stand_in, stand_ins
 from auditor.judge.assumptions import testable_claims
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.verdict import Judgement
@@ -15,6 +17,10 @@ from auditor.request import Request
 from auditor.results import ModelResult
 from auditor.results.numbers import FitResult
 from auditor.stats.families import Family
+
+_ON_WHOLE_STUDY = (
+    "It has the rows before any are matched, trimmed by a score or split. --methods has closer estimators."
+)
 
 
 def with_numbers(
@@ -25,22 +31,43 @@ def with_numbers(
     request: Request,
 ) -> ModelResult:
     """The result with its fits, or with the reason why a model of its kind is not refitted."""
-    plan = replace(plan_for(judgement, resolver), seed=request.seed)
-    if plan.fit.traits.censored:
+    if judgement.binding.fit.traits.censored:
         reason = (
             "a survival model is judged on the graph, and not refitted: a regression on censored times would mislead."
         )
         if request.methods:
             raise CannotFit(reason)
-        result = replace(result, fit_skipped=reason)
-    elif plan.fit.instruments:
-        reason = "an instrumental-variable fit is judged on the graph, and not refitted. Try --methods iv."
-        result = replace(result, fit_skipped=reason)
-    else:
-        fit = _numbers(judgement, plan, replay, request.family, required=request.data is not None)
-        findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
-        result = replace(result, fit=fit, findings=findings)
-    return result
+        return replace(result, fit_skipped=reason)
+
+    def numbers_of(judged: Judgement) -> FitResult:
+        plan = replace(plan_for(judged, resolver), seed=request.seed)
+        if plan.instruments:
+            # A set to adjust for is no advice to a fit that relies on instruments.
+            plan = replace(plan, recommended=None, lacking=None, dropped_filters=())
+        return _numbers(judged, plan, replay, request.family, required=request.data is not None)
+
+    try:
+        fit = numbers_of(judgement)
+    except CannotFit as problem:
+        if not has_stand_in(judgement):
+            raise
+        fit = _first_that_fits(stand_ins(judgement, resolver), numbers_of, problem)
+    findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
+    return replace(result, fit=fit, findings=findings)
+
+
+def _first_that_fits(
+    candidates: Iterable[Judgement], numbers_of: Callable[[Judgement], FitResult], problem: CannotFit
+) -> FitResult:
+    for candidate in candidates:
+        try:
+            fit = numbers_of(candidate)
+        except CannotFit as failure:
+            # It says nothing of the script's own fit that a stand-in is collinear.
+            problem = CannotFit(failure.message, failure.file, failure.line, excerpt=failure.excerpt)
+        else:
+            return fit if candidate.binding.fit.instruments else replace(fit, notes=(_ON_WHOLE_STUDY, *fit.notes))
+    raise problem
 
 
 def _numbers(judgement: Judgement, plan: Plan, replay: Replay, family: Family | None, required: bool) -> FitResult:

@@ -97,7 +97,8 @@ class Plan:
         instruments = tuple((column,) for column in self.fit.instruments)
         nodes = dict.fromkeys(self.resolver.of_factor(column).node for column in self.fit.instruments)
         controls = (term for term in self.proposed if not self.has_exposure(term))
-        return replace(self, exposures=tuple(filter(None, nodes)) or self.exposures, proposed=[*instruments, *controls])
+        exposures, plain = tuple(filter(None, nodes)) or self.exposures, replace(self.fit, products={})
+        return replace(self, fit=plain, exposures=exposures, proposed=[*instruments, *controls])
 
     def without_biasing_filters(self, replay: Replay) -> tuple["Plan", Replay]:
         """The plan and the replay on the rows that the biasing filters and weights would have dropped too."""
@@ -106,6 +107,11 @@ class Plan:
         if self.bypass and not any(bypassed.is_changed(factor.recipe) for factor in used):
             raise CannotFit(f"the run gave only the rows that pass {listed(self.dropped_filters)}.")
         return replace(self, fit=self.fit.with_role(Role.WEIGHTS)) if self.drops_weights else self, bypassed
+
+    @property
+    def instruments(self) -> list[Term]:
+        """The excluded instruments, unless they are among the terms, as they are in a reduced form."""
+        return [term for term in self.fit.terms_in(Role.INSTRUMENTS) if term not in self.proposed]
 
     @property
     def cluster(self) -> Column | None:

@@ -20,6 +20,7 @@ from auditor.model.snapshot import Snapshot
 from auditor.model.spec import Column, Role, Term
 from auditor.stats.design import INTERCEPT, DesignFactor, DesignMatrix, DesignTerm
 from auditor.stats.families import Family
+from auditor.stats.instrumented import two_stage
 from auditor.stats.regression import Regression, is_binary, regress
 from auditor.stats.rows import (
     EXPOSURE,
@@ -105,6 +106,11 @@ class Sample:
 
     def as_proposed(self, family: Family) -> Regression:
         """The script's own model: with its offsets, and without an intercept if it has none."""
+        if instruments := self.terms(self.plan.instruments, intercept=False):
+            endogenous = self.terms(self.plan.fit.terms_in(Role.ENDOGENOUS), intercept=False)
+            return two_stage(
+                self.design, self.terms(self.plan.proposed, self.has_own_intercept), endogenous, instruments
+            )
         offsets = self.terms(((column,) for column in self.plan.fit.columns(Role.OFFSETS)), intercept=False)
         return self.regress(self.terms(self.plan.proposed, self.has_own_intercept), family, offsets=offsets)
 
@@ -172,7 +178,11 @@ class Sample:
             tallies[plan.resolver.of_factor(factor).node or factor.name].add(key)
             if not columns[key].is_label:
                 self._require_numbers_read(factor)
-        own = (plan.target, plan.fit.weights, *(factor for term in plan.proposed for factor in term))
+        own = (
+            plan.target,
+            plan.fit.weights,
+            *(factor for term in (*plan.proposed, *plan.instruments) for factor in term),
+        )
         tallies[AS_WRITTEN] = {keys[factor] for factor in own if factor in keys}
         if plan.cluster:
             tallies[plan.resolver.of_factor(plan.cluster).node or plan.cluster.name].add(len(columns))

@@ -119,6 +119,8 @@ class ModelSpec:
     """None only if the model is `unknown`."""
     terms: tuple[Term, ...] = ()
     roles: Mapping[Role, tuple[Column, ...]] = field(default_factory=dict)
+    products: Mapping[Role, tuple[Term, ...]] = field(default_factory=dict)
+    """A role's whole terms, where a formula may have multiplied its columns."""
     traits: Traits = Traits()
     intercept: bool = True
     has_formula: bool = False
@@ -143,6 +145,12 @@ class ModelSpec:
     def columns(self, role: Role) -> tuple[Column, ...]:
         """The columns in a role."""
         return self.roles.get(role, ())
+
+    def terms_in(self, role: Role) -> tuple[Term, ...]:
+        """The terms in a role."""
+        terms = self.products.get(role, ())
+        in_terms = {column for term in terms for column in term}
+        return (*terms, *((column,) for column in self.columns(role) if column not in in_terms))
 
     def with_role(self, role: Role, *columns: Column) -> "ModelSpec":
         """The same model with these columns in the role, in place of any others."""

@@ -77,7 +77,7 @@ class EffectEstimate:
     @cached_property
     def direction(self) -> Floats:
         """The combination of columns through which a row's residual moves the estimate."""
-        return self.model.bread @ self.gradient
+        return self.model.direction(self.gradient)
 
     def influence(self, block: Block) -> Floats:
         """Each row's part of the estimate's error: through the coefficients, and through its own effect."""

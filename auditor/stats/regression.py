@@ -61,6 +61,10 @@ class Regression:
         """Each row's prediction."""
         return mean_of(self.family, block.times(self.coefficients))
 
+    def direction(self, gradient: Floats) -> Floats:
+        """The combination of columns through which a row's residual moves an estimate with this gradient."""
+        return self.bread @ gradient
+
     def scores(self, block: Block) -> Floats:
         """Each row's weighted residual."""
         return block.weights * (block.part.responses[self.response] - self.mean(block))

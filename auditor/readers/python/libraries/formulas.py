@@ -110,6 +110,8 @@ class FormulaReader:
             Role.OFFSETS: self._offsets,
             **{role: [column for term in groups for column in term] for role in self._dialect.group_roles},
         }
+        products = {Role.ENDOGENOUS: formula.endogenous, Role.INSTRUMENTS: formula.instruments}
+        spec = replace(spec, products={role: tuple(self.terms(terms)) for role, terms in products.items()})
         for role, columns in roles.items():
             spec = spec.with_role(role, *spec.columns(role), *columns)
         for (name,) in options:

@@ -400,7 +400,7 @@ _MODELS = {
         strata=meanings.strata,
         offset=meanings.offset,
     ),
-    **_model("IV2SLS", _LINEAR, {"fit": _fit("")}, "instrument", instrument=_first_stage),
+    **_model("IV2SLS", _OLS, {"fit": _fit("")}, "instrument", instrument=_first_stage),
 }
 
 

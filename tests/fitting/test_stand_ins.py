@@ -1,0 +1,78 @@
+"""Instrumented fits get their own numbers, and estimates made by hand those of a regression."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+from statsmodels.sandbox.regression.gmm import IV2SLS
+from support.trial import Trial, trial_table
+
+TABLE = trial_table()
+SCORE = 'df = df[df.b > -1].copy()\ndf["p"] = smf.logit("x ~ a + I(a**2)", df).fit().predict(df)\n'
+WEIGHTS = 'df["ipw"] = df.x / df.p + (1 - df.x) / (1 - df.p)\n'
+ARMS = """df = df[df.b > -1]
+one, zero = (smf.ols("y ~ a + C(w)", df[df.x == arm]).fit() for arm in (1, 0))
+effect = (one.predict(df) - zero.predict(df)).mean()"""
+MATCHING = """from sklearn.neighbors import NearestNeighbors
+treated, controls = df[df.x == 1], df[df.x == 0]
+_, nearest = NearestNeighbors(n_neighbors=1).fit(controls[["p"]]).kneighbors(treated[["p"]])
+matched = pd.concat([treated, controls.iloc[nearest.ravel()]])
+smf.ols("y ~ x", matched).fit()"""
+
+
+@pytest.mark.parametrize(
+    ("code", "terms"),
+    [
+        (SCORE + WEIGHTS + 'smf.wls("y ~ x", df, weights=df.ipw).fit()', "a + I(a**2)"),
+        (SCORE + 'smf.ols("y ~ x + p + t", df).fit()', "a + I(a**2) + t"),
+        (SCORE + MATCHING, "a + I(a**2)"),
+        (ARMS, "a + C(w)"),
+        ("df = df[df.b > -1]\neffect = df[df.x == 1].y.mean() - df[df.x == 0].y.mean()", "1"),
+    ],
+)
+def test_a_regression_on_the_same_features_and_population_stands_in(tmp_path, code, terms):
+    fit = Trial(tmp_path).model(code).fit
+    expected = smf.ols(f"y ~ x + {terms}", TABLE[TABLE.b > -1]).fit()
+    assert "stands in for the script's" in fit.stand_in and fit.as_written.coefficient is None
+    assert (fit.n, fit.proposed.estimate) == (expected.nobs, pytest.approx(expected.params["x"]))
+    assert fit.recommended.n == fit.n
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        SCORE + 'smf.wls("y ~ x", df, weights=df.p).fit()',
+        "effect = df[(df.x == 1) & (df.b > 0)].y.mean() - df[(df.x == 0) & (df.b > 0)].y.mean()",
+    ],
+)
+def test_none_stands_in_for_weights_that_do_not_adjust_or_on_another_population(tmp_path, code):
+    assert Trial(tmp_path).model(code).fit is None
+
+
+def by_statsmodels(instruments):
+    regressors, given = (sm.add_constant(TABLE[names]) for names in (["x", "a"], [*instruments, "a"]))
+    fitted = IV2SLS(TABLE.y, regressors, given).fit()
+    projected = given.values @ np.linalg.lstsq(given.values, regressors.values)[0]
+    shares = np.linalg.pinv(projected)[1] * fitted.resid
+    return fitted.params["x"], np.sqrt(shares @ shares * 240 / 237)
+
+
+@pytest.mark.parametrize("instruments", [["z"], ["z", "t"]])
+def test_two_stage_least_squares_is_refitted(tmp_path, instruments):
+    code = f"""from statsmodels.sandbox.regression.gmm import IV2SLS
+IV2SLS(df.y, sm.add_constant(df[["x", "a"]]), sm.add_constant(df[{[*instruments, "a"]}])).fit()"""
+    fit, (coefficient, error) = Trial(tmp_path).model(code).fit, by_statsmodels(instruments)
+    assert (fit.as_written.coefficient, fit.proposed.se) == pytest.approx((coefficient, error))
+    assert fit.stand_in is None and fit.recommended is None
+    first = smf.ols(f"x ~ a + {'+'.join(instruments)}", TABLE).fit()
+    assert f"F = {first.compare_f_test(smf.ols('x ~ a', TABLE).fit())[0]:.1f}" in fit.notes[0]
+
+
+def test_two_stages_by_hand(tmp_path):
+    code = 'df["hat"] = smf.ols("x ~ z + a", df).fit().fittedvalues\nsmf.ols("y ~ hat + a", df).fit()'
+    audit = Trial(tmp_path).audit(code)
+    fit = audit.models[0].fit
+    assert (fit.proposed.estimate, fit.proposed.se) == pytest.approx(by_statsmodels(["z"]))
+    audit.to_html(tmp_path / "report.html")
+    assert "two-stage least squares stands in" in (tmp_path / "report.html").read_text()
+    assert audit.to_dict()["models"][0]["fit"]["proposed"]["bic"] is None
