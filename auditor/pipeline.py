@@ -232,7 +232,7 @@ class _Run:
         elif request.fitted is not None:
             from auditor.readers.python.runtime.fitted_objects import from_fitted
 
-            yield partial(from_fitted, request.fitted, self.table, self._outcome_column), True
+            yield partial(from_fitted, request.fitted, self.table, self._column_of_question), True
         elif request.paths:
             files = list(model_files(map(Path, request.paths)))
             for done, (path, is_listed) in enumerate(files):
@@ -262,6 +262,11 @@ class _Run:
         from auditor.readers.python.runtime.running import read_with_run
 
         return read_with_run(self._strictest(reading), self.table, self.request.python, self.request.timeout)
+
+    def _column_of_question(self, *, of_exposure: bool) -> str:
+        if of_exposure and len(self.exposures) > 1:
+            raise AuditError("the model does not keep its treatment's name. Give that one as exposure=.")
+        return self._columns_of(self.exposures[0])[0] if of_exposure else self._outcome_column()
 
     def _outcome_column(self) -> str:
         if self.wanted_outcome is None:

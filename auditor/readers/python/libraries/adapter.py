@@ -1,32 +1,14 @@
 """All that is known of one library."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 from auditor.readers.python.interpreter.external_calls import external_call, receives_data, unknown_fit
 from auditor.readers.python.interpreter.operations import Call, Handler
 from auditor.readers.python.interpreter.values import Library, Value
 
 _LOADER = re.compile(r"(load|fetch)(_|$)|rdrobust_RD")
-
-
-class Invocation(NamedTuple):
-    """A call that would make a fitted object again, with real values as its arguments.
-
-    A pandas frame or series stands for its columns, and the frame under `data` is the whole table.
-    """
-
-    name: str
-    """A dotted name or, after the first call, a method of the last one's result."""
-    arguments: Mapping[str, object]
-
-
-class TableColumns(NamedTuple):
-    """An argument that the object did not keep: these columns of the user's table, or with None, the outcome."""
-
-    names: Sequence[str] | None
 
 
 def unlisted_call(call: Call) -> Value:
@@ -58,8 +40,6 @@ class Adapter:
     harmless: str = ""
     """The modules and functions that fit nothing: metrics, tests, plots and data sets."""
     otherwise: Handler = unlisted_call
-    from_object: Callable[[Any], Sequence[Invocation]] | None = None
-    """Gives the calls behind one of the library's fitted objects, or none if it is not a model."""
 
     def __call__(self, call: Call) -> Value:
         parts = call.name.split(".")[1:]

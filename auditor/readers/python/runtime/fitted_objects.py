@@ -1,39 +1,55 @@
 """A model that has been fitted already, read by its library's adapter as the calls that would make it again."""
 
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from importlib import import_module
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from auditor.data.table import Table
 from auditor.errors import AuditError
+from auditor.extensions import names_in_package
+from auditor.names import listed
 from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.values import Library, Value, is_plain
-from auditor.readers.python.libraries.adapter import Invocation, TableColumns
 from auditor.readers.python.libraries.columns import with_constant
-from auditor.readers.python.libraries.registry import adapter_for
+from auditor.readers.python.libraries.procedures import Procedure
 from auditor.readers.python.proposals import StatedModel
+from auditor.readers.python.runtime import objects
+from auditor.readers.python.runtime.objects.kept import EXPOSURE, WHOLE_TABLE, Invocation, TableColumns, Unnamed
+from auditor.readers.python.runtime.tables import are_equal
 from auditor.readers.reading import Reading
 
 
-def from_fitted(fitted: object, data: Table | None, outcome_column: Callable[[], str]) -> Reading:
+class Ends(Protocol):
+    """The columns of the DAG's question, for an object that does not keep their names."""
+
+    def __call__(self, *, of_exposure: bool) -> str: ...
+
+
+def from_fitted(fitted: object, data: Table | None, column: Ends) -> Reading:
     """The reading of a fitted object. `data` gives the columns that it did not keep."""
-    describe = adapter_for(type(fitted).__module__.partition(".")[0]).from_object
-    calls = describe(fitted) if describe else _by_scikit_learn_interface(fitted)
+    package = type(fitted).__module__.partition(".")[0]
+    has_module = package in names_in_package(objects.__file__, order=(), ignore=["kept"])
+    calls = (import_module(f"{objects.__name__}.{package}").calls if has_module else _by_scikit_learn_interface)(fitted)
     if not calls:
         raise AuditError(
             "the model must be a path, a formula, a list of features, or a fitted model that keeps the names of its "
-            f"columns, not {type(fitted).__name__}."
+            f"columns, not {type(fitted).__name__}. In a notebook, %audit reads the cells that made it."
         )
     table = _OwnTable(calls, data)
-    script = _Script(StatedModel("", data if table.frame is None else Table(table.frame, ())), table, outcome_column)
-    result = script.value(calls[0])
-    for method in calls[1:]:
-        call = script.proposal.call
-        result = ops.call_method(result, method.name, call.given(**script.value(method.arguments)))
+    script = _Script(StatedModel("", data if table.frame is None else Table(table.frame, ())), table, column)
+    result = None
+    for each in calls:
+        if "." in each.name:
+            result = script.value(each)
+        else:
+            call = script.proposal.call.given(**script.value(each.arguments))
+            returned = ops.call_method(result, each.name, call)
+            result = result if isinstance(result, Procedure) else returned
     return script.proposal.reading
 
 
@@ -70,8 +86,9 @@ class _OwnTable:
 
     def __init__(self, calls: Sequence[Invocation], data: Table | None) -> None:
         given = [each for call in calls for each in _data_in(call)]
-        whole = next((part for name, part in given if name == "data"), None)
+        whole = next((part for name, part in given if name in ("data", "df")), None)
         self.frame = None if whole is None else pd.DataFrame(whole)
+        self._data = data
         self.names: dict[int, list[str]] = {}
         """The table's columns for each frame or series that is not the whole."""
         for _, part in given:
@@ -82,6 +99,22 @@ class _OwnTable:
         for name, part in given:
             if isinstance(part, pd.Series):
                 self.names[id(part)] = [self._add(part, name, may_match=True)]
+
+    def names_of(self, values: Any) -> list[str]:
+        """The columns of the user's table that a bare array holds."""
+        way_out = "Give the table that it was fitted on, with just those rows and its derived columns, as data=."
+        if self.frame is None and self._data is None:
+            raise AuditError(f"the model keeps its columns without their names. {way_out}")
+        table = self._data.frame() if self.frame is None and self._data else self.frame
+        assert table is not None
+        names = []
+        for number, (_, column) in enumerate(pd.DataFrame(values).items(), 1):
+            alike = [str(name) for name, each in table.items() if are_equal(column, each)]
+            if len(alike) != 1:
+                problem = f"could be {listed(alike, last='or')}" if alike else "is not in data="
+                raise AuditError(f"column {number} of one of the model's arrays {problem}. {way_out}")
+            names += alike
+        return names
 
     def _add(self, values: pd.Series, name: str, *, may_match: bool = False) -> str:
         """An array that has lost its name takes that of the column which it equals."""
@@ -117,8 +150,8 @@ def _with_other_columns(frame: pd.DataFrame, data: Table) -> pd.DataFrame:
 class _Script:
     """Turns real values into those that reading a script would have given."""
 
-    def __init__(self, proposal: StatedModel, table: _OwnTable, outcome_column: Callable[[], str]) -> None:
-        self.proposal, self._table, self._outcome_column = proposal, table, outcome_column
+    def __init__(self, proposal: StatedModel, table: _OwnTable, column: Ends) -> None:
+        self.proposal, self._table, self._column = proposal, table, column
 
     def value(self, real: object) -> Any:
         call = self.proposal.call
@@ -126,7 +159,14 @@ class _Script:
             case Invocation(name, arguments):
                 return call.run(Library(name), **self.value(arguments))
             case TableColumns(names):
-                return self._columns(self._outcome_column() if names is None else list(names))
+                return self._columns(self._column(of_exposure=False) if names is None else list(names))
+            case Unnamed(values):
+                names = self._table.names_of(values)
+                return self._columns(names[0] if np.ndim(values) == 1 else names)
+            case _ if real is EXPOSURE:
+                return self._columns(self._column(of_exposure=True))
+            case _ if real is WHOLE_TABLE:
+                return Frame(self.proposal.data)
             case pd.Series():
                 return self._columns(self._table.names[id(real)][0])
             case pd.DataFrame():

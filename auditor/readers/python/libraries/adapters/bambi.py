@@ -7,7 +7,7 @@ from auditor.model.spec import ModelSpec, Traits
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Library, Value, contents
 from auditor.readers.python.libraries import meanings
-from auditor.readers.python.libraries.adapter import Adapter, Invocation
+from auditor.readers.python.libraries.adapter import Adapter
 from auditor.readers.python.libraries.formulas import FORMULAE, formula
 from auditor.readers.python.libraries.meanings import with_traits
 from auditor.readers.python.libraries.models import ModelClass
@@ -87,18 +87,8 @@ _MODEL = ModelClass(
 )
 
 
-def _from_object(model: Any) -> list[Invocation]:
-    if not hasattr(model, "formula") or not hasattr(model, "data"):
-        return []
-    arguments = {"formula": model.formula.main, "data": model.data, "family": model.family.name}
-    return [
-        Invocation("bambi.Model", arguments | {"potentials": model.potentials or model.formula.additionals or None})
-    ]
-
-
 ADAPTER = Adapter(
     fits={"Model": _MODEL},
     helpers={"Formula": _new_formula, "Prior": _new_prior},
     harmless="interpret load_data config math",
-    from_object=_from_object,
 )

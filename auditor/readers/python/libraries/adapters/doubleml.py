@@ -1,7 +1,6 @@
 """DoubleML. A model holds its data object, so a change to that object counts until the model is fitted."""
 
 from dataclasses import replace
-from typing import Any
 
 from auditor.model.lineage import Unreadable
 from auditor.model.spec import ModelSpec
@@ -9,7 +8,7 @@ from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value, names_in
 from auditor.readers.python.libraries import meanings
-from auditor.readers.python.libraries.adapter import Adapter, Invocation
+from auditor.readers.python.libraries.adapter import Adapter
 from auditor.readers.python.libraries.estimators import (
     Dataset,
     DatasetClass,
@@ -125,15 +124,6 @@ def _model(positional: str, fit: str = _FIT, data: Meaning = features) -> Estima
     )
 
 
-def _from_object(model: Any) -> list[Invocation]:
-    if (data := getattr(model, "_dml_data", None)) is None:
-        return []
-    names = ("data", "y_col", "d_cols", "x_cols", "z_cols", "cluster_cols", "use_other_treat_as_covariate")
-    held = Invocation("doubleml.DoubleMLData", {name: getattr(data, name, None) for name in names})
-    learners = getattr(model, "_learner", {})
-    return [Invocation(f"doubleml.{type(model).__name__}", {"obj_dml_data": held, **learners}), Invocation("fit", {})]
-
-
 ADAPTER = Adapter(
     fits={
         "DoubleMLData": _new_data,
@@ -152,5 +142,4 @@ ADAPTER = Adapter(
         "DoubleMLIIVM": _model(f"ml_g ml_m ml_r n_folds n_rep score subgroups {_TRIMMING}", data=_instrumented_data),
     },
     harmless="datasets utils concat",
-    from_object=_from_object,
 )

@@ -2,14 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from auditor.model.spec import ModelSpec, Role, Traits
 from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.interpreter.operations import Handler
 from auditor.readers.python.interpreter.values import Value
 from auditor.readers.python.libraries import meanings
-from auditor.readers.python.libraries.adapter import Adapter, Invocation
+from auditor.readers.python.libraries.adapter import Adapter
 from auditor.readers.python.libraries.columns import index_level
 from auditor.readers.python.libraries.formulas import FORMULAIC, formula
 from auditor.readers.python.libraries.models import ModelClass
@@ -125,30 +124,8 @@ _MODELS = {
 }
 
 
-def _from_object(results: Any) -> list[Invocation]:
-    model = getattr(results, "model", None)
-    if not hasattr(model, "dependent"):
-        return []
-    assert model is not None
-
-    def frame(part: Any) -> Any:
-        return part.dataframe if hasattr(part, "dataframe") else part.pandas
-
-    parts = {name: frame(getattr(model, name)) for name in (*_IV, "weights") if hasattr(model, name)}
-    arguments = {name: part for name, part in parts.items() if part.shape[1]}
-    if (weights := arguments.pop("weights").iloc[:, 0]).nunique() > 1:
-        arguments["weights"] = weights.rename(None)
-    if hasattr(model, "entity_effects"):
-        effects = parts["dependent"].index.to_frame().loc[:, [model.entity_effects, model.time_effects]]
-        effects = effects.join(frame(model._other_effect_cats)) if model.other_effects else effects
-        arguments |= {"other_effects": effects} if effects.shape[1] else {}
-    name = "IV2SLS" if type(model).__name__ == "_OLS" else type(model).__name__
-    return [Invocation(f"linearmodels.{name}", arguments)]
-
-
 ADAPTER = Adapter(
     fits=_MODELS,
     helpers={"PanelData": lambda call: call.raw(0, "x")},
     harmless="datasets compare generate_panel_data",
-    from_object=_from_object,
 )

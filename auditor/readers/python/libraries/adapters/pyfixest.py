@@ -1,6 +1,5 @@
 """pyfixest. One call may make many fits: of several outcomes, of steps in its formula, and of groups of rows."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +11,7 @@ from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.values import Value
 from auditor.readers.python.libraries import meanings
-from auditor.readers.python.libraries.adapter import Adapter, Invocation
+from auditor.readers.python.libraries.adapter import Adapter
 from auditor.readers.python.libraries.formulas import FIXEST, formula
 from auditor.readers.python.libraries.meanings import with_traits
 from auditor.readers.python.libraries.models import ModelClass
@@ -102,44 +101,6 @@ def _estimator(traits: Traits, positional: str, **options: Meaning) -> ModelClas
     return ModelClass(signature, traits, {"vcov": vcov}, is_fitted=True, variants=_variants)
 
 
-def _from_object(fitted: Any) -> list[Invocation]:
-    if "_data" not in vars(fitted):
-        return []
-    method, clusters, arguments = (_settings if "options" in vars(fitted) else _settings_before_0_70)(fitted)
-    name, _, family = method.partition("-")
-    arguments |= {
-        "data": fitted._data,
-        "family": family or None,
-        "vcov": {"CRV1": "+".join(clusters)} if clusters else None,
-    }
-    return [Invocation(f"pyfixest.{name.partition('_')[0]}", arguments)]
-
-
-def _settings(fitted: Any) -> tuple[str, Sequence[str], dict[str, object]]:
-    """The estimator's name, its clusters, and its other arguments."""
-    model, options, split = fitted.model, fitted.options, fitted.model.sample_split
-    arguments = {name: getattr(options, name) for name in ("weights", "weights_type", "offset", "drop_intercept")}
-    arguments |= {
-        "fml": str(model.parsed_formula),
-        "fixef_rm": "singleton" if options.drop_singletons else "none",
-        "split": split.var if split and split.value is not None else None,
-    }
-    return model.method, fitted.variance_covariance.spec.clustervar, arguments
-
-
-def _settings_before_0_70(fitted: Any) -> tuple[str, Sequence[str], dict[str, object]]:
-    arguments = {
-        "fml": fitted._fml,
-        "weights": fitted._weights_name,
-        "weights_type": fitted._weights_type,
-        "offset": getattr(fitted, "_offset_name", None),
-        "drop_intercept": fitted._drop_intercept,
-        "fixef_rm": "singleton" if fitted._drop_singletons else "none",
-        "split": fitted._sample_split_var if fitted._sample_split_value != "all" else None,
-    }
-    return fitted._method, fitted._clustervar, arguments
-
-
 # Positions are listed as far as the releases agree on them.
 ADAPTER = Adapter(
     fits={
@@ -170,5 +131,4 @@ ADAPTER = Adapter(
     harmless="""report utils summary etable dtable coefplot iplot qplot panelview bonferroni rwolf wyoung ssc get_ssc
         get_data get_bartik_data get_encouragement_data get_ivf_data get_motherhood_event_study_data get_twin_data
         get_worker_panel""",
-    from_object=_from_object,
 )

@@ -1,7 +1,7 @@
 """statsmodels. Its constructors take any keyword, and drop without a word those that they do not use."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.interpreter.operations import Call, Handler
 from auditor.readers.python.interpreter.values import Library, Value
 from auditor.readers.python.libraries import meanings, propensity
-from auditor.readers.python.libraries.adapter import Adapter, Invocation, unlisted_call
+from auditor.readers.python.libraries.adapter import Adapter, unlisted_call
 from auditor.readers.python.libraries.columns import fingerprint, with_constant
 from auditor.readers.python.libraries.formulas import PATSY, FormulaReader, formula, with_random_slopes
 from auditor.readers.python.libraries.meanings import is_zero, with_terms, with_traits, with_weights
@@ -455,80 +455,6 @@ def _add_constant(call: Call) -> Frame:
     return Frame(with_constant(as_state(call.raw(0, "data"), call), call, first=call.get(1, "prepend", default=True)))
 
 
-def _from_object(results: Any) -> list[Invocation]:
-    model = getattr(results, "model", None)
-    if not hasattr(model, "exog_names"):
-        return []
-    assert model is not None
-    name, arguments = type(model).__name__, dict(_kept_arguments(model))
-    path = f"statsmodels.{name}.from_formula" if "formula" in arguments else f"statsmodels.{name}"
-    return [Invocation(path, arguments), _fit_call(results)]
-
-
-def _kept_arguments(model: Any) -> Iterator[tuple[str, object]]:
-    """The arguments of a model's constructor, from what it keeps of them."""
-    import numpy as np
-    import pandas as pd
-
-    data, rows = model.data, model.data.row_labels
-    exog = pd.DataFrame(model.exog, columns=model.exog_names[: model.exog.shape[1]], index=rows)
-    design = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
-    if isinstance(getattr(model, "formula", None), str):
-        table = data.frame
-        yield "data", table.loc[rows] if table.index.is_unique and rows is not None else table
-        yield "formula", _formula_as_fitted(model.formula, design)
-        if dropped := [name for name in getattr(design, "column_names", ()) if name not in exog]:
-            yield "drop_cols", dropped
-    else:
-        endog = pd.DataFrame(data.orig_endog).set_axis(exog.index)
-        yield "endog", endog.set_axis(np.atleast_1d(model.endog_names), axis=1)
-        yield "exog", exog
-    reader = _MODELS.get(type(model).__name__)
-    takes = reader.signature.meanings.keys() if isinstance(reader, ModelClass) else set()
-    if "family" in takes:
-        family = model.family
-        link = Invocation(f"statsmodels.links.{type(family.link).__name__}", {})
-        yield "family", Invocation(f"statsmodels.families.{type(family).__name__}", {"link": link})
-    for name in ("weights", "var_weights", "freq_weights", "offset", "exposure", "groups", "strata", "sigma"):
-        values: Any = getattr(model, name, None) if name in takes else None
-        if np.ndim(values) == 1 and pd.Series(values).nunique() > 1:
-            yield name, pd.Series(np.exp(values) if name == "exposure" else values)
-    if "instrument" in takes:
-        yield "instrument", pd.DataFrame(getattr(data, "orig_instrument", model.instrument))
-    if "exog_re" in takes and model.k_re:
-        slopes = pd.DataFrame(model.exog_re, columns=data.exog_re_names, index=rows)
-        yield "exog_re", slopes
-    for name, is_used in (("exog_vc", getattr(model, "k_vc", 0)), ("constraint", getattr(model, "constraint", None))):
-        if is_used:
-            yield name, True
-
-
-def _formula_as_fitted(text: str, design: Any) -> str:
-    """`drop_cols` takes terms out of the design, and leaves the formula's text as it was."""
-    if not hasattr(design, "term_names"):
-        return text
-    terms = ["1" if name == "Intercept" else name for name in design.term_names]
-    return f"{text.partition('~')[0]}~ {' + '.join(['0', *terms])}"
-
-
-def _fit_call(results: Any) -> Invocation:
-    """A result does not keep its penalty's strength. Its class shows that it has one, and a ridge never iterates."""
-    import pandas as pd
-
-    kind = type(getattr(results, "_results", results)).__name__
-    if kind.startswith(("L1", "Regularized")) or getattr(results, "regularized", False):
-        is_ridge = kind == "RegularizedResults" and not hasattr(results, "converged") and all(results.params != 0)
-        return Invocation("fit_regularized", {"alpha": math.inf, "L1_wt": int(not is_ridge)})
-    if hasattr(results, "constraints"):
-        return Invocation("fit_constrained", {"constraints": True})
-    groups = (getattr(results, "cov_kwds", None) or {}).get("groups")
-    if groups is None or getattr(results, "cov_type", None) != "cluster":
-        return Invocation("fit", {})
-    return Invocation(
-        "fit", {"cov_type": "cluster", "cov_kwds": {"groups": pd.DataFrame(groups).iloc[:, 0].rename(None)}}
-    )
-
-
 ADAPTER = Adapter(
     fits={
         **_MODELS,
@@ -545,5 +471,4 @@ ADAPTER = Adapter(
     harmless="""stats graphics tools datasets iolib distributions stattools seasonal filters survfunc SurvfuncRight
         survdiff qqplot qqline qqplot_2samples ProbPlot lowess KDEUnivariate KDEMultivariate PCA Factor MICEData
         load acf pacf ccf adfuller kpss coint seasonal_decompose scale""",
-    from_object=_from_object,
 )
