@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import warnings
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -53,7 +54,9 @@ def load(source: Any, expected: set[str]) -> Loaded:
 
 
 def _sas(content: Path | io.BytesIO, *, is_transport: bool) -> pd.DataFrame:
-    frame = pd.read_sas(content, format="xport" if is_transport else "sas7bdat", encoding="latin-1")
+    # pandas only warns of a file that is cut short.
+    with warnings.catch_warnings(action="error", category=UserWarning):
+        frame = pd.read_sas(content, format="xport" if is_transport else "sas7bdat", encoding="latin-1")
     numbers = frame.select_dtypes("float")
     # pandas reads a transport file's zero as the smallest number of IBM's format, and a gap in text as no letters.
     frame[numbers.columns] = numbers.mask(numbers.abs() == 16.0**-65, 0.0)

@@ -8,7 +8,7 @@ from auditor.errors import CannotFit
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.two_step.last_step import LastStep
-from auditor.judge.two_step.parts import forms_comparison
+from auditor.judge.two_step.parts import forms_comparison, models_of
 from auditor.judge.verdict import Judgement
 from auditor.model.lineage import Dummy, Filter, ancestry
 from auditor.model.recipe import Step, steps_behind
@@ -39,7 +39,7 @@ def stand_ins(judgement: Judgement, resolver: ColumnResolver) -> Iterator[Judgem
         return
     models = [each for each in (own, *binding.parts) if not each.summary and each.response]
     hosts = [*(own.summary.columns if own.summary else ()), *filter(None, (each.response for each in models))]
-    filters = dict.fromkeys([*last.filters, *(each for model in models for each in model.filters)])
+    filters = dict.fromkeys([*last.filters, *(each for model in (*models, *models_of(last.scores)) for each in model.filters)])
     tables = {table.recipe: (host, table) for host in reversed(hosts) for table in host.history(True)}
     latest_first = sorted(tables.values(), key=lambda each: -len(steps_behind([each[1].recipe])))
     whole = (

@@ -186,3 +186,11 @@ def test_a_pickle_is_never_loaded(project):
     assert audited(project, "pd.read_pickle('../t.pkl.gz')").fit is None
     with pytest.raises(auditor.AuditError, match="pickle"):
         audited(project, "pd.read_csv('/none.csv')", data=project / "t.pkl.gz")
+
+
+@pytest.mark.parametrize("name", ["t.csv.gz", "t.csv.zip", "t.sav", "t.xpt"])
+def test_a_file_that_is_cut_short_is_refused(project, name):
+    write(path := project / name)
+    path.write_bytes(path.read_bytes()[:-999])
+    with pytest.raises(auditor.AuditError, match="cannot read this table"):
+        audited(project, "pd.read_csv('/none.csv')", data=path)
