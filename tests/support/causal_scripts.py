@@ -105,5 +105,11 @@ SCRIPTS = {
     "an analysis of covariance": Script("pingouin", 'import pingouin as pg\neffect = pg.ancova(df, "y", "x", ["a", "m"]).F[0]', "a m", errors="mediator"),
     "every other column": Script("lifelines", 'import lifelines\nlifelines.KaplanMeierFitter().fit(df.y, df.x)\ncox = lifelines.CoxPHFitter().fit(df[["y", "x", "a", "m", "w"]], "y", strata="w")\neffect = cox.params_["x"]', "a m w", errors="mediator"),
     "a formula of hazards": Script("lifelines", 'import lifelines\neffect = lifelines.CoxPHFitter().fit(df, "y", formula="x + a").params_["x"]', "a"),
+    "a curve in every column": Script("pygam", 'import pygam\nX = df[["x", "a", "m"]]\neffect = pygam.LinearGAM(n_splines=6).fit(X, df.y).coef_', "a m", errors="mediator"),
+    "curves by position": Script("pygam", 'from pygam import PoissonGAM, f, s, te\nX = df[["x", "m", "a", "b", "w"]].values\neffect = PoissonGAM(f(0) + s(2) + te(3, 4, n_splines=4)).gridsearch(X, df.y, lam=[1, 9], progress=False).coef_', "a b w"),
+    "a model of the zeros": Script("statsmodels", 'X = sm.add_constant(df[["x", "b"]])\neffect = sm.ZeroInflatedPoisson(df.y, X, sm.add_constant(df.a)).fit(disp=0).params["x"]', "a b", errors="fit-selected"),
+    "a series with terms": Script("statsmodels", 'sm.tsa.ARIMA(df.y).fit()\neffect = sm.tsa.SARIMAX(df.y, df[["x", "a"]], (1, 1, 0)).fit(disp=0).params["x"]', "a"),
+    "first differences": Script("linearmodels", 'import linearmodels as lm\neffect = lm.FirstDifferenceOLS.from_formula("y ~ x + a", df.assign(t=df.index % 240).set_index(["g", "t"])).fit().params["x"]', "a g"),
+    "two stages of differences": Script("pyfixest", 'import pyfixest as pf\neffect = pf.did2s(df, "y", "~ a | g + t", "~ x", "x", "g").coef()', "a g t"),
     "an outcome that is not excluded": Script("psmpy", f'import psmpy\np = psmpy.PsmPy(df[["x", "y", "a"]].reset_index(), "x", "index", target="y")\np.logistic_ps(False)\np.kdtree_matched()\nmatched = p.df_matched\n{_DIFFERENCE}', "a y", errors="collider"),
 }  # fmt: skip

@@ -32,6 +32,7 @@ ONLY_SHOW = {
     *("logging", "loguru", "structlog", "warnings", "pprint", "rich", "tabulate", "tqdm", "IPython"),
     *("mlflow", "wandb", "streamlit", "stargazer", "tableone", "missingno", "click", "typer", "marimo"),
     *("ydata_profiling", "pandas_profiling", "sweetviz", "skimpy", "itables", "great_tables", "folium", "wordcloud"),
+    *("researchpy", "marginaleffects", "sensemakr", "statannotations", "forestplot", "maketables", "scikit_posthocs"),
 }
 # Packages whose functions leave their arguments as they are, as those with an adapter do, unless told otherwise.
 _ONLY_READ = {

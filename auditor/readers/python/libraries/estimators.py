@@ -9,7 +9,7 @@ from auditor.model.lineage import ColumnState, Unknown, Unreadable, coarse
 from auditor.model.recipe import blocked
 from auditor.model.spec import ModelSpec, Ridge, Traits
 from auditor.readers.python.frames.frame import Frame, as_state, lineages
-from auditor.readers.python.frames.indexing import relabelled
+from auditor.readers.python.frames.indexing import index_of, relabelled
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
@@ -21,14 +21,22 @@ from auditor.readers.python.interpreter.external_calls import (
     works_in_place,
 )
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Instance, Output, Value, contents
+from auditor.readers.python.interpreter.values import Instance, Library, Output, Value, contents
 from auditor.readers.python.libraries import meanings
 from auditor.readers.python.libraries.models import fitted_quantity
 from auditor.readers.python.libraries.predictions import Form, nearest_rows, predictions
 from auditor.readers.python.libraries.signature import REST, Arguments, Reach, Signature, meaning
 
 _FITS = {"fit", "partial_fit", "fit_transform", "fit_predict"}
-_PREDICTS = {"predict", "fit_predict", "predict_proba", "predict_log_proba", "decision_function", "effect"}
+_PREDICTS = {
+    "predict",
+    "fit_predict",
+    "predict_proba",
+    "predict_log_proba",
+    "decision_function",
+    "effect",
+    "predict_mean",
+}
 
 
 @dataclass(frozen=True)
@@ -104,6 +112,8 @@ class EstimatorClass:
     """The parameter that lists its parts, each as a tuple of a name, an estimator and perhaps more."""
     harmless_methods: str = ""
     """Those that take data before `fit`, and estimate nothing."""
+    other_names: Mapping[str, str] = field(default_factory=dict)
+    """Its methods that do what one of the usual ones does."""
 
     def __call__(self, call: Call) -> "Estimator":
         return Estimator(call.last_name, self, self.signature.bind(call), call)
@@ -120,6 +130,8 @@ class Estimator:
     """The one that made it."""
     model: ModelSpec | None = None
     fitted_on: Arguments | None = None
+    output: Value = None
+    """What `set_output` asked for."""
 
     def parameter(self, name: str, default: Value = None) -> Any:
         """A parameter, which may be unknown."""
@@ -210,6 +222,9 @@ def _write(parameters: dict[str, Value], name: str, value: Value, at: Call) -> N
 
 @ops.call_method.register
 def _estimator_method(estimator: Estimator, name: str, call: Call) -> Value:
+    name = estimator.kind.other_names.get(name, name)
+    if name == "set_output":
+        _write(vars(estimator), "output", call.raw(0, "transform"), call)
     if name == "set_params":
         for path, value in call.kwargs.items():
             if failure := call.evaluator.attempt(call, set_parameter, estimator, path, value, call):
@@ -230,7 +245,8 @@ def _result_of(estimator: Estimator, name: str, data: Value, call: Call) -> Valu
     if name in ("fit", "partial_fit", "set_output"):
         return estimator
     if name in ("transform", "fit_transform"):
-        return Frame(transformed(estimator, as_state(data, call), _training(estimator, call), call))
+        result = transformed(estimator, given := as_state(data, call), _training(estimator, call), call)
+        return Frame(_as_frame(result, given, call) if call.known(estimator.output) == "pandas" else result)
     if name in ("get_feature_names_out", "get_feature_names") and estimator.fitted_on:
         return _names_out(estimator, call.get(0, "input_features"), call)
     if name in _PREDICTS:
@@ -247,6 +263,14 @@ def _result_of(estimator: Estimator, name: str, data: Value, call: Call) -> Valu
     if name.startswith(("get_", "kneigh", "radius_neigh", "split")):
         return call.unknown("depends on what the estimator learns")
     return fitted_quantity(call)
+
+
+def _as_frame(result: FrameState, given: FrameState, call: Call) -> FrameState:
+    """A transformer's array under its columns' names, and with the labels of the rows that it was given."""
+    if not result.array:
+        return result
+    labels = None if given.array else Frame(index_of(given, call))
+    return as_state(call.run(Library("pandas.DataFrame"), Frame(result), index=labels), call)
 
 
 def _training(estimator: Estimator, call: Call) -> Training:
@@ -296,7 +320,8 @@ def form_of(method: str, estimator: Value, at: Call) -> Form:
     """What one of the methods that predict gives."""
     if method in ("predict", "fit_predict"):
         return Form.CLASSES if classifies(estimator, at) else Form.MEAN
-    return {"predict_proba": Form.PROBABILITIES, "decision_function": Form.LINK}.get(method, Form.OTHER)
+    forms = {"predict_proba": Form.PROBABILITIES, "decision_function": Form.LINK, "predict_mean": Form.MEAN}
+    return forms.get(method, Form.OTHER)
 
 
 def predicted(estimator: Estimator, rows: Value, call: Call, form: Form = Form.MEAN) -> Value:

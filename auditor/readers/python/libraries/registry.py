@@ -12,7 +12,7 @@ PACKAGES = sorted(file.stem for file in Path(__file__).with_name("adapters").glo
 # Modelling packages without an adapter. Their fits are listed as unknown, so that none is passed over.
 _UNREAD = (
     *("causalimpact", "csdid", "glum"),
-    *("pygam", "pymc", "pymer4", "pymatch", "pysyncon", "rdrobust", "sksurv"),
+    *("pymc", "pymer4", "pymatch", "pysyncon", "rdrobust", "sksurv"),
 )
 _WITHOUT_ADAPTER = Adapter(harmless="datasets graphics metrics plot plotting predict statistics utils")
 

@@ -8,7 +8,7 @@ from itertools import combinations, combinations_with_replacement, islice
 from auditor.model.lineage import ColumnState, Derived, Dummy, Kind, Lineage, Unreadable, filled, imputed
 from auditor.model.recipe import Step, blocked, step
 from auditor.readers.formula import MAX_TERMS
-from auditor.readers.python.frames.frame import Frame, as_state, for_replay, lineages
+from auditor.readers.python.frames.frame import Frame, as_state, for_replay, lineages, method
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
@@ -18,6 +18,12 @@ from auditor.readers.python.libraries.estimators import Estimator, Training, tra
 
 Transform = Callable[[Estimator, FrameState, Training, Call], FrameState]
 Columns = dict[Hashable, ColumnState]
+
+
+@method("toarray", "todense")
+def _dense(state: FrameState, call: Call) -> FrameState:
+    """Replay's encoders give no sparse matrices."""
+    return state
 
 
 def _whole(state: FrameState) -> FrameState:

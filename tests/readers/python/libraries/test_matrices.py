@@ -41,6 +41,8 @@ SCRIPTS = {
     "a polynomial": (named("PolynomialFeatures(2, include_bias=False)", ["a", "b"]), "a b", True),
     "a part of a polynomial": (named("PolynomialFeatures(2)", ["a", "m"], ["a", "m"]) + 'X = X[["1", "x", "a", "a^2"]]', "a", True),
     "an encoder": (named('OneHotEncoder(drop="first", sparse_output=False)', ["g"]) + 'X["a"] = df.a', "a g", True),
+    "a frame as output": ('X = StandardScaler().set_output(transform="pandas").fit_transform(df[["a", "m"]])\ny, X = df.y, sm.add_constant(X[["a"]].assign(x=df.x))', "a", True),
+    "a sparse encoder": ('G = OneHotEncoder().fit_transform(df[["g"]]).toarray()\ny, X = df.y, pd.DataFrame(np.hstack([df[["x", "a"]].values, G]), columns=["x", "a", "g1", "g2", "g3"])', "a g", True),
     "a spline's basis": (named("SplineTransformer(include_bias=False)", ["a"]), "a", True),
     "several transformers": (named('ColumnTransformer([("z", StandardScaler(), ["a", "m"]), ("o", OneHotEncoder(), ["g"])])', ["a", "g", "m"]) + 'X = X.drop(columns=["z__m", "o__g_west"])', "a g", True),
 }  # fmt: skip

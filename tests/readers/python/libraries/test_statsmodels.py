@@ -153,3 +153,18 @@ def test_a_stated_formula_takes_every_librarys_spelling(trial, term):
     assert fit.as_written.coefficient == approx(
         trial.execute('r = smf.ols("y ~ x + a + C(w)", df).fit()')["r"].params.x
     )
+
+
+MATRIX = 'sm.add_constant(df[["x", "a"]])'
+BEYOND_THE_MATRIX = {
+    "a model of the zeros": (f'sm.ZeroInflatedPoisson(df.y, {MATRIX}, sm.add_constant(df.m)).fit(disp=0)', ["mediator"]),
+    "differences in place of a constant": ('sm.tsa.SARIMAX(df.y, df[["x", "a"]], (0, 1, 0)).fit(disp=0)', []),
+    "a constant of its own": ('sm.tsa.ARIMA(df.y, df[["x", "a"]]).fit()', []),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize(("code", "errors"), BEYOND_THE_MATRIX.values(), ids=BEYOND_THE_MATRIX)
+def test_a_script_and_its_object_show_what_lies_beyond_the_matrix(trial, code, errors):
+    fitted = trial.execute(f"fitted = {code}")["fitted"]
+    models = trial.model(code, fit=False), auditor.audit(fitted, dag=DAG, fit=False).models[0]
+    assert [errors_of(model) for model in models] == [errors, errors]

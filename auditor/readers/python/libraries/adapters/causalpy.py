@@ -55,7 +55,7 @@ def _formula_of_treatment(spec: ModelSpec, text: Value, arguments: Arguments) ->
     model = formula(PATSY).effect(replace(spec, response=None, traits=propensity.LOGIT), text, arguments)
     assert model.response is not None
     spec = meanings.with_terms(spec, [model.response], Role.TREATMENTS)
-    return replace(spec, propensity=replace(model, identity=object()))
+    return replace(spec, intercept=True, propensity=replace(model, identity=object()))
 
 
 @meaning(Reach.TERMS)

@@ -9,9 +9,9 @@ from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.spec import Column, ModelSpec, Role, Traits
 from auditor.readers.formula import MAX_TERMS
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import Value, names_in
+from auditor.readers.python.interpreter.values import Opaque, Value, names_in
 from auditor.readers.python.libraries import meanings
-from auditor.readers.python.libraries.adapter import Adapter, not_a_fit
+from auditor.readers.python.libraries.adapter import Adapter
 from auditor.readers.python.libraries.dowhy_choice import Choice
 from auditor.readers.python.libraries.estimators import nuisance_learner
 from auditor.readers.python.libraries.graphs import graph_in
@@ -256,7 +256,7 @@ def _linear_dataset(call: Call) -> Value:
     into_treatments = f"{{{' '.join([*causes, *instruments])}}} -> {{{' '.join(treatments)}}}"
     graph = f"digraph {{ {into_treatments}; {{{' '.join([*treatments, *causes, *modifiers])}}} -> y }}"
     return {
-        "df": not_a_fit(call),
+        "df": Opaque(call.name),
         "treatment_name": treatments,
         "outcome_name": "y",
         "common_causes_names": causes,
@@ -269,7 +269,7 @@ def _linear_dataset(call: Call) -> Value:
 
 def _xy_dataset(call: Call) -> Value:
     return {
-        "df": not_a_fit(call),
+        "df": Opaque(call.name),
         "treatment_name": "Treatment",
         "outcome_name": "Outcome",
         "common_causes_names": _numbered("w", call.plain(call.raw(2, "num_common_causes", default=1))),

@@ -1,8 +1,10 @@
 """linearmodels. Its formulas are formulaic's, but most have no intercept unless they name one."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from auditor.model.places import built_from
 from auditor.model.spec import ModelSpec, Role, Traits
 from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.interpreter.operations import Handler
@@ -36,6 +38,22 @@ def _effects_of(level: int) -> Meaning:
     return add
 
 
+def _differenced(terms: Meaning) -> Meaning:
+    """Differences within an entity take out all that it keeps over time, as its own intercept would."""
+
+    @meaning(Reach.TERMS)
+    def add(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
+        return _effects_of(_ENTITY).effect(terms.effect(spec, value, arguments), True, arguments)
+
+    return add
+
+
+@meaning(Reach.TERMS)
+def _absorbed(spec: ModelSpec, table: Value, arguments: Arguments) -> ModelSpec:
+    """A column has an effect for each level only if it is of the categorical type, and otherwise one slope."""
+    return replace(meanings.terms.effect(spec, table, arguments), intercept=True)
+
+
 def _clusters_of(level: int) -> Meaning:
     @meaning(Reach.INTERVAL)
     def add(spec: ModelSpec, is_wanted: Value, arguments: Arguments) -> ModelSpec:
@@ -60,8 +78,12 @@ _WITHOUT_EFFECTS = replace(_PLAIN, reserved=dict.fromkeys(_KEYWORDS, _dropped))
 @meaning(Reach.TERMS)
 def _iv_formula(spec: ModelSpec, text: Value, arguments: Arguments) -> ModelSpec:
     """Without a part in brackets, the text goes to formulaic as it is, and so has an intercept."""
-    dialect = _PLAIN if str(text).count("~") > 1 else FORMULAIC
-    return formula(dialect).effect(spec, text, arguments)
+    if not isinstance(text, str) or text.count("~") < 2:
+        return formula(FORMULAIC).effect(spec, text, arguments)
+    # The brackets are cut out of the text, so they need no plus sign before them.
+    return formula(_PLAIN).effect(
+        spec, built_from(re.sub(r"(?<=[\w)])\s*\[(?=[^][]*~)", " + [", text), [text]), arguments
+    )
 
 
 _FIT = Signature(
@@ -76,9 +98,15 @@ _FIT = Signature(
 
 
 def _model(
-    name: str, matrix: Mapping[str, Meaning], text: Meaning, *, exact: bool, harmless: str = "", **options: Meaning
+    name: str,
+    matrix: Mapping[str, Meaning],
+    text: Meaning | None,
+    *,
+    exact: bool,
+    harmless: str = "",
+    **options: Meaning,
 ) -> dict[str, Handler]:
-    """A class and its `from_formula`. It is `exact` if least squares on its terms gives the same coefficients."""
+    """A class and any `from_formula`. It is `exact` if least squares on its terms gives the same coefficients."""
     traits = Traits("gaussian", linear=True, refittable=exact)
 
     def reader(order: str, meant: Mapping[str, Meaning]) -> ModelClass:
@@ -86,10 +114,10 @@ def _model(
         signature = Signature(order, every, harmless=f"check_rank {harmless}", consulted="singletons")
         return ModelClass(signature, traits, {"fit": _FIT})
 
-    return {
-        name: reader(" ".join(matrix), matrix),
-        f"{name}.from_formula": reader("formula data", {"data": meanings.table, "formula": text}),
-    }
+    readers: dict[str, Handler] = {name: reader(" ".join(matrix), matrix)}
+    if text:
+        readers[f"{name}.from_formula"] = reader("formula data", {"data": meanings.table, "formula": text})
+    return readers
 
 
 _PANEL = {"dependent": meanings.response, "exog": meanings.terms}
@@ -110,6 +138,22 @@ _MODELS = {
     **_model("IVGMMCUE", _IV, _iv_formula, exact=False, harmless=_GMM),
     **_model("PooledOLS", _PANEL, formula(_WITHOUT_EFFECTS), exact=True),
     **_model("RandomEffects", _PANEL, formula(_WITHOUT_EFFECTS), exact=False),
+    **_model("FamaMacBeth", _PANEL, formula(_WITHOUT_EFFECTS), exact=False),
+    **_model(
+        "FirstDifferenceOLS",
+        {**_PANEL, "exog": _differenced(meanings.terms)},
+        _differenced(formula(_WITHOUT_EFFECTS)),
+        exact=False,
+    ),
+    **_model(
+        "AbsorbingLS",
+        _PANEL,
+        None,
+        exact=True,
+        harmless="drop_absorbed",
+        absorb=_absorbed,
+        interactions=unread(Reach.TERMS, "absorbs interactions, which are not read"),
+    ),
     **_model("BetweenOLS", _PANEL, formula(_WITHOUT_EFFECTS), exact=False),
     **_model(
         "PanelOLS",

@@ -1,5 +1,6 @@
 """pyfixest. One call may make many fits: of several outcomes, of steps in its formula, and of groups of rows."""
 
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -12,16 +13,27 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.values import Value
 from auditor.readers.python.libraries import meanings
 from auditor.readers.python.libraries.adapter import Adapter
-from auditor.readers.python.libraries.formulas import FIXEST, formula
+from auditor.readers.python.libraries.formulas import FIXEST, FormulaReader, formula
 from auditor.readers.python.libraries.meanings import with_traits
 from auditor.readers.python.libraries.models import ModelClass
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning
+
+_SLOPES = re.compile(r"(\w+)(\[\[?)([\w ,]+)\]\]?")
+
+
+def _with_slopes_as_terms(text: str) -> str:
+    """Among the fixed effects, `g[x]` is an intercept and a slope for each level, and `g[[x]]` the slope alone."""
+    terms, bar, rest = text.partition("|")
+    for group, _, names in _SLOPES.findall(rest):
+        terms += "".join(f" + C({group}):{name}" for name in names.split(","))
+    rest = _SLOPES.sub(lambda match: match[1] if match[2] == "[" else "1", rest)
+    return terms + bar + rest
 
 
 def _variants(arguments: Arguments) -> list[Arguments]:
     call, text = arguments.call, arguments.setting("fml")
     formulas = []
-    for step in expand_stepwise(text):
+    for step in expand_stepwise(_with_slopes_as_terms(text) if isinstance(text, str) else text):
         targets = parse_formula(step, FIXEST.grammar).targets
         several = [f"{':'.join(target)} ~{step.partition('~')[2]}" for target in targets]
         formulas += several if len(several) > 1 else [step]
@@ -101,6 +113,20 @@ def _estimator(traits: Traits, positional: str, **options: Meaning) -> ModelClas
     return ModelClass(signature, traits, {"vcov": vcov}, is_fitted=True, variants=_variants)
 
 
+@meaning(Reach.TERMS)
+def _further_terms(spec: ModelSpec, text: Value, arguments: Arguments) -> ModelSpec:
+    return FormulaReader(text, FIXEST, arguments, one_sided=True).with_right_side(spec)
+
+
+def _staggered(positional: str, **meant: Meaning) -> ModelClass:
+    """An estimator of differences in differences, for which a regression can only stand in."""
+    every = {"data": meanings.table, "yname": meanings.response, **meant}
+    signature = Signature(f"data yname {positional}", every, harmless=positional, cluster=meanings.clusters)
+    return ModelClass(signature, Traits(), intercept=True, is_fitted=True)
+
+
+_COHORTS = {"gname": meanings.treatments, "idname": meanings.strata, "tname": meanings.strata, "xfml": _further_terms}
+
 # Positions are listed as far as the releases agree on them.
 ADAPTER = Adapter(
     fits={
@@ -122,6 +148,14 @@ ADAPTER = Adapter(
             weights=_weights,
             offset=meanings.offset,
         ),
+        "event_study": _staggered("idname tname gname xfml cluster estimator att", **_COHORTS),
+        "lpdid": _staggered("idname tname gname vcov pre_window post_window never_treated att xfml", **_COHORTS),
+        "did2s": _staggered(
+            "first_stage second_stage treatment cluster weights",
+            second_stage=_further_terms,
+            first_stage=_further_terms,
+            weights=meanings.weights,
+        ),
         "quantreg": _estimator(
             Traits("gaussian", linear=True),
             f"""fml data vcov quantile method multi_method tol maxiter ssc collin_tol separation_check {_STORAGE}
@@ -130,5 +164,5 @@ ADAPTER = Adapter(
     },
     harmless="""report utils summary etable dtable coefplot iplot qplot panelview bonferroni rwolf wyoung ssc get_ssc
         get_data get_bartik_data get_encouragement_data get_ivf_data get_motherhood_event_study_data get_twin_data
-        get_worker_panel""",
+        get_worker_panel MapDemeaner LsmrDemeaner""",
 )

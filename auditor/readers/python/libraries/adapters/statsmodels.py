@@ -11,9 +11,10 @@ from auditor.model.spec import ModelSpec, Role, Term, Traits
 from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.interpreter.operations import Call, Handler
-from auditor.readers.python.interpreter.values import Library, Value
+from auditor.readers.python.interpreter.values import Library, Output, Value
 from auditor.readers.python.libraries import meanings, propensity
 from auditor.readers.python.libraries.adapter import Adapter, unlisted_call
+from auditor.readers.python.libraries.bundled import load_pandas
 from auditor.readers.python.libraries.columns import fingerprint, with_constant
 from auditor.readers.python.libraries.formulas import PATSY, FormulaReader, formula, with_random_slopes
 from auditor.readers.python.libraries.meanings import is_zero, with_terms, with_traits, with_weights
@@ -271,6 +272,54 @@ def _regression(family: Family | None, *, refittable: bool = False) -> Traits:
 
 _OLS, _LINEAR, _COUNTS = _regression("gaussian", refittable=True), _regression("gaussian"), _regression("poisson")
 _RATES: dict[str, Any] = {"offset": meanings.offset, "exposure": meanings.log_offset}
+
+
+@meaning(Reach.TERMS)
+def _second_equation(spec: ModelSpec, matrix: Value, arguments: Arguments) -> ModelSpec:
+    """What only the model of the zeros has does its harm, and adjusts the counts for nothing."""
+    return with_random_slopes(spec, [arguments.columns(matrix)])
+
+
+def _counts(name: str, positional: str, **options: Any) -> dict[str, Handler]:
+    fit = _fit("start_params method maxiter full_output disp callback", "use_transparams optim_kwds_prelim")
+    return _model(name, _COUNTS, {**_LIKELIHOOD, "fit": fit}, positional, harmless="p inflation", **_RATES, **options)
+
+
+@meaning(Reach.NUMBERS)
+def _trend(spec: ModelSpec, trend: Value, arguments: Arguments) -> ModelSpec:
+    return replace(spec, intercept=spec.intercept or "c" in arguments.plain(trend))
+
+
+@meaning(Reach.NUMBERS)
+def _order(spec: ModelSpec, order: Any, arguments: Arguments) -> ModelSpec:
+    """Differencing takes a constant out."""
+    return replace(spec, intercept=spec.intercept or arguments.plain(order)[1] > 0)
+
+
+_TIME_SERIES = Signature(
+    "endog exog order seasonal_order trend",
+    harmless="""measurement_error mle_regression simple_differencing enforce_stationarity enforce_invertibility
+        hamilton_representation concentrate_scale trend_offset use_exact_diffuse dates freq missing
+        validate_specification validate_exog""",
+    endog=meanings.response,
+    exog=meanings.terms,
+    trend=_trend,
+    order=_order,
+    seasonal_order=_order,
+)
+_STATE_SPACE = """start_params transformed includes_fixed return_params optim_score optim_complex_step flags low_memory
+    method_kwargs gls gls_kwargs"""
+
+
+def _series_with_terms(call: Call) -> Value:
+    """A regression whose errors follow an ARIMA model. With no `exog`, it only forecasts."""
+    if call.raw(1, "exog") is None:
+        return Output()
+    has_constant = call.last_name == "ARIMA" and call.raw(4, "trend") is None
+    methods = {"fit": _fit("start_params", _STATE_SPACE)}
+    return ModelClass(_TIME_SERIES, _LINEAR, methods, intercept=has_constant)(call)
+
+
 _MODELS = {
     **_model("OLS ols", _OLS, _LEAST_SQUARES, "missing hasconst"),
     **_model(
@@ -329,6 +378,21 @@ _MODELS = {
         harmless="loglike_method",
         **_RATES,
     ),
+    **_counts("NegativeBinomialP", "p offset exposure missing check_rank"),
+    **_counts("GeneralizedPoisson", "p offset exposure missing check_rank"),
+    **_counts("ZeroInflatedPoisson", "exog_infl offset exposure inflation missing", exog_infl=_second_equation),
+    **_counts(
+        "ZeroInflatedNegativeBinomialP", "exog_infl offset exposure inflation p missing", exog_infl=_second_equation
+    ),
+    **_model(
+        "BetaModel",
+        _LINEAR,
+        {"fit": _fit("start_params maxiter disp method")},
+        "exog_precision link link_precision",
+        in_formula="formula data exog_precision_formula",
+        harmless="exog_precision exog_precision_formula link link_precision",
+    ),
+    **dict.fromkeys(("SARIMAX", "ARIMA"), _series_with_terms),
     **_model("MNLogit mnlogit", _regression(None), _LIKELIHOOD, "check_rank"),
     **_model(
         "OrderedModel",
@@ -463,6 +527,7 @@ ADAPTER = Adapter(
     },
     helpers={
         "add_constant": _add_constant,
+        "load_pandas": load_pandas,
         **{f"{module}.{name}": _new_family for module in ("families", "family") for name in _FAMILIES},
         **dict.fromkeys(
             ("links.Logit", "links.logit", "links.Probit", "links.probit", "links.NegativeBinomial"), _new_link

@@ -26,5 +26,9 @@ def calls(results: Any) -> list[Invocation]:
         effects = parts["dependent"].index.to_frame().loc[:, [model.entity_effects, model.time_effects]]
         effects = effects.join(frame(model._other_effect_cats)) if model.other_effects else effects
         arguments |= {"other_effects": effects} if effects.shape[1] else {}
+    if type(model).__name__ == "AbsorbingLS":
+        absorbed = model._absorb
+        arguments |= {} if absorbed is None else {"absorb": absorbed}
+        arguments |= {"interactions": True} if model._interaction_list else {}
     name = "IV2SLS" if type(model).__name__ == "_OLS" else type(model).__name__
     return [Invocation(f"linearmodels.{name}", arguments)]

@@ -17,7 +17,7 @@ def calls(results: Any) -> list[Invocation]:
     if hasattr(effect := getattr(results, "teff", results), "model_pool"):
         return _treatment_effect(effect, getattr(results, "method", None))
     model = getattr(results, "model", None)
-    if not hasattr(model, "exog_names"):
+    if getattr(model, "exog_names", None) is None:
         return []
     return [_made(model), _fit_call(results)]
 
@@ -41,7 +41,9 @@ def _made(model: Any) -> Invocation:
 def _kept_arguments(model: Any) -> Iterator[tuple[str, object]]:
     """The arguments of a model's constructor, from what it keeps of them."""
     data, rows = model.data, model.data.row_labels
-    exog = pd.DataFrame(model.exog, columns=model.exog_names[: model.exog.shape[1]], index=rows)
+    # The names of a second equation's coefficients come first, and those of other parameters last.
+    names = model.exog_names[getattr(model, "k_inflate", 0) :][: model.exog.shape[1]]
+    exog = pd.DataFrame(model.exog, columns=names, index=rows)
     design = getattr(data, "model_spec", None) or getattr(data, "design_info", None)
     if isinstance(getattr(model, "formula", None), str):
         table = data.frame
@@ -65,6 +67,17 @@ def _kept_arguments(model: Any) -> Iterator[tuple[str, object]]:
             yield name, pd.Series(np.exp(values) if name == "exposure" else values)
     if "instrument" in takes:
         yield "instrument", pd.DataFrame(getattr(data, "orig_instrument", model.instrument))
+    if "exog_infl" in takes and not model._no_exog_infl:
+        yield (
+            "exog_infl",
+            pd.DataFrame(
+                model.exog_infl,
+                columns=[name.removeprefix("inflate_") for name in model.exog_names[: model.k_inflate]],
+                index=rows,
+            ),
+        )
+    if hasattr(model, "seasonal_order"):
+        yield from ((name, getattr(model, name)) for name in ("order", "seasonal_order", "trend"))
     if "exog_re" in takes and model.k_re:
         slopes = pd.DataFrame(model.exog_re, columns=data.exog_re_names, index=rows)
         yield "exog_re", slopes

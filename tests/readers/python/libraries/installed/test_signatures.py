@@ -14,13 +14,14 @@ from auditor.readers.python.libraries.registry import PACKAGES, adapter_for
 from auditor.readers.python.libraries.signature import Reach
 
 MODULES = {
-    "statsmodels": "api formula.api miscmodels.ordinal_model sandbox.regression.gmm treatment.treatment_effects",
+    "statsmodels": "api formula.api miscmodels.ordinal_model sandbox.regression.gmm treatment.treatment_effects othermod.betareg",
     "econml": "dml dr metalearners orf grf iv.dml iv.dr",
     "sklearn": """experimental.enable_halving_search_cv experimental.enable_iterative_imputer calibration compose
         cross_decomposition decomposition discriminant_analysis dummy ensemble feature_selection gaussian_process impute isotonic
         kernel_ridge linear_model model_selection multiclass naive_bayes neighbors neural_network pipeline preprocessing
         random_projection svm tree""",
     "scipy": "stats",
+    "linearmodels": "iv",
     "zepid": "causal.ipw causal.gformula causal.doublyrobust causal.snm",
     "causallib": "estimation preprocessing.transformers",
     "causalml": "inference.meta inference.tree inference.iv match propensity",
@@ -47,10 +48,8 @@ def real(package, name):
     if package in OPTIONAL:
         pytest.importorskip(package)
     first, *rest = name.split(".")
-    modules = [import_module(f"{package}.{each}") for each in MODULES.get(package, "").split()] or [
-        import_module(package)
-    ]
-    found = next(getattr(module, first) for module in modules if hasattr(module, first))
+    modules = [import_module(f"{package}.{each}") for each in MODULES.get(package, "").split()]
+    found = next(getattr(module, first) for module in (*modules, import_module(package)) if hasattr(module, first))
     return getattr(found, rest[0]) if rest else found
 
 
