@@ -35,6 +35,10 @@ class Collinear(CannotFit):
     """The exposure's effect cannot be told from that of the other terms."""
 
 
+class Separation(CannotFit):
+    """A likelihood has no maximum, since some rows are predicted perfectly."""
+
+
 class AuditFailed(AssertionError):
     """An audit did not pass. The message has its findings."""
 

@@ -18,9 +18,10 @@ from auditor.data.replay_steps import STEPS
 from auditor.data.replay_steps.guards import widened, within_size
 from auditor.errors import AuditError, CannotFit
 from auditor.model.operations import Shape, replayed
-from auditor.model.recipe import REDUCTIONS, Step, step, steps_in
+from auditor.model.recipe import REDUCTIONS, Step, Template, step, steps_in
 
 _WAY_OUT = "Use --run, or save the prepared table and audit it with --data and --formula."
+_MOST_GROUPS = 20_000
 # pandas looks these methods' string arguments up as method names.
 _DISPATCHING_METHODS = {"agg", "aggregate", "transform"}
 _TYPES: dict[str, Any] = {
@@ -172,6 +173,8 @@ def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
     package, _, name = operation.rpartition(".")
     if operation in STEPS:
         return STEPS[operation].perform
+    if operation == "each_group":
+        return _each_group
     if operation == "constant":
         return _TYPES.__getitem__ if args[0] in _TYPES else None
     row = replayed(operation)
@@ -189,6 +192,17 @@ def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
     if package == "operator":
         return widened(name, function)
     return within_size(function) if package == "numpy" and row.shape is Shape.SOURCE else function
+
+
+def _each_group(template: Template, groups: Any, values: Any, *shared: Any) -> Any:
+    """A row that is in no group gets a gap."""
+    if groups.ngroups > _MOST_GROUPS:
+        raise MemoryError(f"more than {_MOST_GROUPS:,} groups")
+    parts = []
+    for positions in groups.indices.values():
+        given = (step("value", each) for each in (values.iloc[positions], *shared))
+        parts.append(Replay(dict(zip(template.inputs, given, strict=True))).value(template.result).set_axis(positions))
+    return pd.concat(parts).reindex(range(len(values))).set_axis(values.index)
 
 
 def _names_only_reductions(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

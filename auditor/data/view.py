@@ -56,7 +56,8 @@ class ReplayView:
         if chunks := chunks_of(source):
             return chunks.stored_names
         frame = self.peek(source.recipe)
-        return None if frame is None else list(frame.columns)
+        # A reader of chunks, or of all sheets, gives no frame.
+        return list(frame.columns) if hasattr(frame, "columns") else None
 
     def by_stand_ins(self, recipe: Step) -> Any:
         """The value on the right rows, perhaps without some columns, or None."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from auditor import rules
 from auditor.data.replay import Replay
-from auditor.errors import CannotFit
+from auditor.errors import CannotFit, Separation
 from auditor.fitting.comparison import Fits
 from auditor.fitting.diagnostics import columns_to_test, dag_tests, e_value_of, overlap_of, robustness_of
 from auditor.fitting.plan import Plan, plan_for
@@ -18,6 +18,7 @@ from auditor.results import ModelResult
 from auditor.results.numbers import FitResult
 from auditor.stats.families import Family
 
+_SEPARATED = "The model itself has no finite solution: some terms predict some rows perfectly."
 _ON_WHOLE_STUDY = (
     "It has the rows before any are matched, trimmed by a score or split. --methods has closer estimators."
 )
@@ -44,12 +45,20 @@ def with_numbers(
         if plan.instruments:
             # A set to adjust for is no advice to a fit that relies on instruments.
             plan = replace(plan, recommended=None, lacking=None, dropped_filters=())
-        return _numbers(judged, plan, replay, request.family, required=request.data is not None)
+        try:
+            return _numbers(judged, plan, replay, request.family, required=request.data is not None)
+        except Separation:
+            if request.family or request.data is not None:
+                raise
+        # A library stops somewhere on the way to infinity, and the script prints what it has by then.
+        plan = replace(plan, fit=replace(plan.fit, traits=replace(plan.fit.traits, refittable=False)))
+        fit = _numbers(judged, plan, replay, "gaussian", required=False)
+        return replace(fit, notes=(_SEPARATED, *fit.notes))
 
     try:
         fit = numbers_of(judgement)
     except CannotFit as problem:
-        if not has_stand_in(judgement):
+        if not has_stand_in(judgement, resolver):
             raise
         fit = _first_that_fits(stand_ins(judgement, resolver), numbers_of, problem)
     findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])

@@ -185,7 +185,12 @@ def require_columns(fit: ModelSpec, resolver: ColumnResolver) -> None:
     for mapping, place in uses:
         for raw in sorted(mapping.raws, key=lambda raw: raw.name):
             header = raw.origin.header
-            if header is not None and raw.name in raw.origin.requested and raw.name not in header and not raw.origin.simulated:
+            if (
+                header is not None
+                and raw.name in raw.origin.requested
+                and raw.name not in header
+                and not raw.origin.simulated
+            ):
                 names = [str(name) for name in header]
                 hint = did_you_mean(raw.name, names) or f" Its columns are {listed(names)}."
                 # A file that was found by its name may be another table, which is no fault of the script's.

@@ -6,6 +6,7 @@ from itertools import dropwhile, islice
 
 from auditor.errors import CannotFit
 from auditor.judge.available_columns import AvailableColumns
+from auditor.judge.binding import exposures_in
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.two_step.last_step import LastStep
 from auditor.judge.two_step.parts import forms_comparison, models_of
@@ -20,10 +21,11 @@ _MOST_TABLES = 12
 _IN_THE_ARITHMETIC = ("prediction", "score", "altered", "stage")
 
 
-def has_stand_in(judgement: Judgement) -> bool:
+def has_stand_in(judgement: Judgement, resolver: ColumnResolver) -> bool:
     """Whether the estimate has several steps. Weights for selection are no part that a regression could replace."""
     binding = judgement.binding
-    return bool(binding.parts or binding.fit.summary) and not binding.reweighted
+    is_of_one_arm = not exposures_in(binding.fit, resolver) and not binding.fit.instruments
+    return bool(binding.parts or binding.fit.summary or is_of_one_arm) and not binding.reweighted
 
 
 def stand_ins(judgement: Judgement, resolver: ColumnResolver) -> Iterator[Judgement]:
@@ -39,7 +41,9 @@ def stand_ins(judgement: Judgement, resolver: ColumnResolver) -> Iterator[Judgem
         return
     models = [each for each in (own, *binding.parts) if not each.summary and each.response]
     hosts = [*(own.summary.columns if own.summary else ()), *filter(None, (each.response for each in models))]
-    filters = dict.fromkeys([*last.filters, *(each for model in (*models, *models_of(last.scores)) for each in model.filters)])
+    filters = dict.fromkeys(
+        [*last.filters, *(each for model in (*models, *models_of(last.scores)) for each in model.filters)]
+    )
     tables = {table.recipe: (host, table) for host in reversed(hosts) for table in host.history(True)}
     latest_first = sorted(tables.values(), key=lambda each: -len(steps_behind([each[1].recipe])))
     whole = (

@@ -48,6 +48,30 @@ def steps_behind(recipes: Iterable[Step], ends: Collection[Step] = ()) -> dict[S
     return found
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Template:
+    """A recipe that is followed again and again, with other values in place of some of its steps."""
+
+    result: Step
+    inputs: tuple[Step, ...]
+
+
+def for_each_group(result: Step, values: Step, groups: Step, site: Site) -> Step:
+    """What `result` makes of `values`, made of each group's own values."""
+    behind = steps_behind([result], ends=[values])
+    users: dict[Step, list[Step]] = {}
+    for each in behind:
+        for part in steps_in((each.args, each.kwargs)):
+            users.setdefault(part, []).append(each)
+    varying, pending = {values}, [values]
+    while pending:
+        new = set(users.get(pending.pop(), ())) - varying
+        varying |= new
+        pending += new
+    shared = [each for each in users if each not in varying and not varying.isdisjoint(users[each])]
+    return step("each_group", Template(result, (values, *shared)), groups, values, *shared, site=site)
+
+
 def overruled(mask: Step, value: bool) -> dict[Step, Step]:
     """The change that makes a mask say `value` in every row."""
     return {mask: step("like", replace(mask), value)}

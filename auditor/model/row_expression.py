@@ -1,7 +1,7 @@
 """What one of a script's functions makes of one row, as a recipe. Replay follows it for each row in turn."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -23,6 +23,8 @@ ON_ONE_VALUE = {
     **dict.fromkeys(("builtins.isinstance", "builtins.type", "re.search", "re.match", "re.findall"), _COARSE),
     **dict.fromkeys(("operator.not_", "operator.is_", "operator.is_not", "operator.contains"), _COARSE),
     **dict.fromkeys(("numpy.mean", "numpy.nanmean", "numpy.sum", "numpy.nansum", "operator.getitem"), _COARSE),
+    **dict.fromkeys(("pandas.to_datetime", "pandas.Timestamp", "datetime.datetime.strptime", ".date"), _CHECK),
+    "pandas.to_numeric": _CHECK,
     "builtins.str": _KEEPS,
 }
 """What Python does to a single value, beyond the row-wise functions in the table of operations, and what that keeps."""
@@ -38,6 +40,8 @@ class RowExpression:
 
     operation: str
     args: tuple[Any, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """Keyword arguments, which are the same in every row."""
 
     @cached_property
     def parts(self) -> "tuple[RowExpression, ...]":
@@ -58,7 +62,8 @@ class RowExpression:
     def __repr__(self) -> str:
         # Parts are shared, so spelling them all out could take exponential time.
         return " ".join(
-            f"{each.operation}{[part for part in each.args if not any(expressions_in(part))]}" for each in self.behind()
+            f"{each.operation}{each.options}{[part for part in each.args if not any(expressions_in(part))]}"
+            for each in self.behind()
         )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, gammaln, xlogy
 
-from auditor.errors import CannotFit
+from auditor.errors import CannotFit, Separation
 from auditor.stats.design import INTERCEPT, Block, DesignMatrix, DesignTerm
 from auditor.stats.families import Family
 from auditor.stats.gram import Gram, Inverse
@@ -160,7 +160,7 @@ def _by_newton(
         if movement > 0.25 and per_row * step @ (information @ step) < 1e-7:
             break
     model = "logit" if family == "binomial" else "Poisson model"
-    raise CannotFit(
+    raise Separation(
         f"the {model} has no finite solution: some terms predict some rows perfectly (separation). "
         "Merge rare levels, or use --family gaussian."
     )

@@ -55,12 +55,19 @@ df['c'] = df.b.apply(lambda v: f" ${v:.2f}" if v > -1 else "n/a" if v > -1.5 els
     "zip": "df = df.sort_values('b')\ndf['c'] = [min(v, k) for v, k in zip(df.b, df['w'].values)]",
     "iterrows": "df['c'] = [row['b'] * row['w'] for _, row in df.iterrows()]",
     "itertuples": "df['c'] = [row.b // row.w for row in df.itertuples()]",
+    "keywords": "df['c'] = df.b.apply(lambda v: np.clip(round(v, ndigits=1), a_min=-1, a_max=1))",
+    "dates": "df['c'] = df.w.apply(lambda v: pd.to_datetime(f'{v}/1/2020', dayfirst=True).dayofweek)",
+    "groups": "df['c'] = df.groupby('g').b.transform(lambda s: (s - s.mean()) / s.std() * df.b.max())",
+    "some groups": "df['c'] = df.b.groupby(df.g.where(df.g > 0)).transform(lambda s: s.max() - s.min())",
+    "filled by group": "df['c'] = df.b.where(df.b < 1)\ndf['c'] = df.groupby('g').c.transform(lambda s: s.fillna(s.median()))",
+    "saved and loaded": "df['c'] = df.w.astype(str)\ndf.to_csv('saved.csv')\ndf = pd.read_csv('saved.csv', index_col=0)",
     "a mask": "df['c'] = df.b\ndf = df[df.w.apply(lambda v: any(k == v for k in [1, 4]))]",
 }
 
 
 @pytest.mark.parametrize("name", PRICED)
-def test_a_function_is_priced(tmp_path, name):
+def test_a_function_is_priced(tmp_path, monkeypatch, name):
+    monkeypatch.chdir(tmp_path)
     assert assert_priced(Trial(tmp_path), PRICED[name] + FIT).verdict == "valid"
 
 

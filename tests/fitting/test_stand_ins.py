@@ -76,3 +76,11 @@ def test_two_stages_by_hand(tmp_path):
     audit.to_html(tmp_path / "report.html")
     assert "two-stage least squares stands in" in (tmp_path / "report.html").read_text()
     assert audit.to_dict()["models"][0]["fit"]["proposed"]["bic"] is None
+
+
+def test_least_squares_stands_in_for_a_logit_with_no_solution(tmp_path):
+    code = 'df["y"] = (df.y > 14) * 1\nfitted = smf.{}("y ~ x + a + C(g)", df).fit()'
+    trial = Trial(tmp_path)
+    fit = trial.model(code.format("logit")).fit
+    assert fit.stand_in.startswith("a linear regression") and fit.as_written.coefficient is None
+    assert fit.proposed.estimate == pytest.approx(trial.execute(code.format("ols"))["fitted"].params["x"])

@@ -68,13 +68,14 @@ class _Row:
     def value(self, part: Any) -> Any:
         if isinstance(part, RowExpression):
             if part not in self._values:
-                self._values[part] = self._computed(part.operation, part.args)
+                self._values[part] = self._computed(part)
             return self._values[part]
         if isinstance(part, list | tuple):
             return (list if isinstance(part, list) else tuple)(map(self.value, part))
         return part
 
-    def _computed(self, operation: str, args: tuple[Any, ...]) -> Any:
+    def _computed(self, expression: RowExpression) -> Any:
+        operation, args = expression.operation, expression.args
         match operation:
             case "cell" | "statistic":
                 return self._inputs[operation][args[0]]
@@ -97,7 +98,7 @@ class _Row:
             raise _Refused("text is not repeated or formatted")
         if operation == "operator.pow" and isinstance(values[1], int) and abs(values[1]) > _MOST_BITS:
             raise _Refused("the number is too large")
-        return _bounded(_performer(operation)(*values))
+        return _bounded(_performer(operation)(*values, **expression.options))
 
     def _raises(self, part: Any, errors: tuple[str, ...]) -> bool:
         try:

@@ -1,6 +1,7 @@
 """Steps that give a table, or draw random numbers."""
 
 import copy
+from io import StringIO
 from typing import Any
 
 import numpy as np
@@ -42,3 +43,11 @@ def draw(previous: tuple[Any, Any], name: str, *args: Any, **kwargs: Any) -> tup
 @own_step()
 def drawn(result: tuple[Any, Any]) -> Any:
     return result[1]
+
+
+@own_step()
+def as_reloaded(table: pd.DataFrame, reader: str, options: dict[str, Any]) -> Any:
+    """A table that the script saves and loads again. As text, its columns forget their types."""
+    if reader != "read_csv":
+        return table
+    return pd.read_csv(StringIO(table.to_csv(index=options.get("index_col") is not None)), **options)

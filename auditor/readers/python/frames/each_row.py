@@ -151,7 +151,10 @@ class _Tracer:
             kind = kind_of_lookup([*table.values(), *args[2:]]) if len(frames) == 1 else Kind.COARSE
             return Frame(derive(Kind.CHECK if args[2:] and kind is Kind.ONE_TO_ONE else kind, self._recipe, frames, at))
         if name not in ON_ONE_VALUE and operation(name) and all(frame in args for frame in frames):
-            return Frame(computed(name, self._recipe, [part for part in args if part is not MISSING], at))
+            operands = [part for part in (*args, *expression.options.values()) if part is not MISSING]
+            return Frame(computed(name, self._recipe, operands, at))
+        if expression.options.get("errors") == "coerce":
+            self.gaps.append(_Gap(coarse([frames[0].state.only.lineage]), expression, True, is_by_value=False))
         kind = ON_ONE_VALUE.get(name, Kind.COARSE)
         result = derive(kind, self._recipe, frames, at, keeps_unit=name in ("builtins.float", "builtins.int"))
         if name == "and":

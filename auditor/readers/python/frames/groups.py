@@ -6,7 +6,7 @@ from typing import Any
 
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Raw, Unknown, coarse
 from auditor.model.operations import operation
-from auditor.model.recipe import REDUCTIONS, Step, blocked, step
+from auditor.model.recipe import REDUCTIONS, Step, blocked, for_each_group, step
 from auditor.readers.python.frames.arguments import listed_call
 from auditor.readers.python.frames.frame import (
     Frame,
@@ -146,8 +146,11 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
     if name == "transform" or name in _WITHIN_GROUPS:
         values = groups.values(call)
         if isinstance(first, Function):
-            values = apply_function(values, first, call.given(), whole_column=True)
-            recipe = blocked(call.site, stand_in=values.recipe)
+            given, draws = step("value", values.recipe), call.evaluator.draws
+            values = apply_function(replace(values, recipe=given), first, call.given(), whole_column=True)
+            recipe = for_each_group(values.recipe, given, groups.recipe, call.site)
+            is_exact = call.evaluator.draws == draws and len(call.args) + len(call.kwargs) == 1
+            recipe = replace(recipe if is_exact else blocked(call.site), stand_in=values.recipe)
         columns = {}
         for key, trace in values.columns.items():
             only_fills = (

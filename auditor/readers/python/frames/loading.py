@@ -8,7 +8,7 @@ from auditor.model.lineage import Filter, coarse
 from auditor.model.operations import Shape, names_of, signature
 from auditor.model.recipe import Step, blocked, step
 from auditor.readers.python.frames.arguments import unlisted_argument, with_unread_rows
-from auditor.readers.python.frames.frame import Frame, as_state
+from auditor.readers.python.frames.frame import Frame, as_state, for_replay
 from auditor.readers.python.frames.index import indexed
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.older_pandas import modernised
@@ -69,7 +69,14 @@ def load(call: Call) -> FrameState:
 def _written_earlier(state: object, call: Call) -> FrameState:
     if not isinstance(state, FrameState):
         raise call.not_understood()
-    return state.then(blocked(call.site, stand_in=state.recipe))
+    options = {name: value for name, value in call.kwargs.items() if name != "index_col"}
+    is_plain_read = call.last_name in ("read_csv", "read_parquet", "read_feather", "read_pickle") and not call.args[1:]
+    if not (
+        is_plain_read and call.raw(None, "index_col") in (None, 0) and options.keys() <= {"parse_dates", "low_memory"}
+    ):
+        return state.then(blocked(call.site, stand_in=state.recipe))
+    recipe = step("as_reloaded", state.recipe, call.last_name, for_replay(call.kwargs, call), site=call.site)
+    return state.then(replace(recipe, stand_in=state.recipe))
 
 
 def _with_gaps(state: FrameState, missing_codes: dict[Hashable, Value], call: Call) -> FrameState:

@@ -17,7 +17,6 @@ from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.row_functions import RowFunctions
 from auditor.readers.python.interpreter.values import (
-    CONTAINERS,
     MISSING,
     Function,
     Library,
@@ -136,18 +135,18 @@ def apply_function(state: FrameState, function: Value, call: Call, *, whole_colu
         result = call.run(function, argument, *args, **extra)
     finally:
         call.evaluator.watchers.pop()
-    if has_drawn := call.evaluator.draws > draws and not whole_column:
+    if call.evaluator.draws > draws and not whole_column:
         # Each row has a draw of its own, so neither these nor the later ones are known.
         generators = [each for each in touched if isinstance(each, Generator)]
         ops.invalidate([Generator(call.context.random_state), *generators], call.unknown(), call)
     if isinstance(result, Frame) and result.state.series and not result.state.hidden_by:
-        # A summary inside the function would be of one row, and a list or a `def` may change from row to row.
-        is_stateless = not isinstance(getattr(function, "node", None), ast.FunctionDef) and not has_drawn
-        exact = whole_column or (
-            is_stateless and not any(isinstance(each, (Statistic, *CONTAINERS)) for each in touched)
-        )
-        recipe = step("like", state.recipe, result.state.recipe, site=call.site) if exact else blocked(call.site)
-        return replace(result.state, recipe=recipe, array=False)
+        # What a function does to a whole column is not always what it does to each value.
+        exact = whole_column or (isinstance(function, Library) and function.package != "builtins")
+        recipe = step("like", state.recipe, result.state.recipe, site=call.site)
+        return replace(result.state, recipe=recipe if exact else blocked(call.site), array=False)
+    if isinstance(result, Statistic) and result.scalar and whole_column and call.name == "transform":
+        recipe = step("like", state.recipe, result.recipe, site=call.site)
+        return state.then(recipe, columns={state.name: ColumnState(coarse([state.only.lineage, *result.sources]))})
     if isinstance(result, Statistic) or (by_row and argument.state is not state):
         raise call.not_understood()
     columns = [value.state for value in touched if isinstance(value, Frame) and value.state.series]

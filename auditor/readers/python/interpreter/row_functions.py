@@ -61,8 +61,10 @@ class RowFunctions:
         """What a call gives."""
         if isinstance(callee, Partial):
             return self.called(callee.function, [*callee.args, *args], callee.kwargs | kwargs)
-        if isinstance(callee, Library) and not kwargs:
-            return self._of_library(callee.name, list(args))
+        if isinstance(callee, Library):
+            if callee.name == "builtins.round" and "ndigits" in kwargs:
+                args, kwargs = [*args, kwargs["ndigits"]], {}
+            return replace(self._of_library(callee.name, list(args), kwargs), options=self.operand(kwargs))
         if not isinstance(callee, Function) or callee.wrapped:
             raise self._refusal()
         self._at.evaluator.callbacks.called.add(callee.node)
@@ -209,7 +211,7 @@ class RowFunctions:
             case ast.Tuple(elts=members) | ast.List(elts=members):
                 return (list if isinstance(node, ast.List) else tuple)(map(value_of, members))
             case ast.BinOp(left=left, op=operator, right=right) if not isinstance(operator, ast.LShift | ast.RShift):
-                return self._of_library(f"operator.{OPERATORS[type(operator)]}", [value_of(left), value_of(right)])
+                return self._of_library(f"operator.{OPERATORS[type(operator)]}", [value_of(left), value_of(right)], {})
             case ast.UnaryOp(op=operator, operand=part):
                 return self._make(f"operator.{OPERATORS.get(type(operator), 'not_')}", value_of(part))
             case ast.BoolOp(op=operator, values=[first, *others]):
@@ -282,16 +284,18 @@ class RowFunctions:
                 return self._make(f".{name}", self._without_nan(owner), *args)
         return self.called(value_of(node.func), args, kwargs)
 
-    def _of_library(self, name: str, args: list[Value]) -> RowExpression:
+    def _of_library(self, name: str, args: list[Value], options: Names) -> RowExpression:
+        if not is_plain(options) or (options and not operation(name)):
+            raise self._refusal()
         name = name.removeprefix("builtins.str") if name.startswith("builtins.str.") else name
         if name.startswith("re."):
             require_quick_pattern(self._at.given(*args).text(0), (), self._at)
         if name == "builtins.format" or (name == "builtins.round" and args[1:] and args[1] not in range(-20, 21)):
             raise self._refusal()
-        if name not in ON_ONE_VALUE:
+        if name not in ON_ONE_VALUE or options:
             listed = name.replace("math.", "numpy.")
             row = operation(listed)
-            if not (row and row.row_wise) or signature(listed).unlisted(args, {}):
+            if not (row and (row.row_wise or name in ON_ONE_VALUE)) or signature(listed).unlisted(args, options):
                 raise self._refusal()
         return self._make(name, *args)
 
