@@ -28,7 +28,7 @@ SCRIPT_FAILED = "the script itself failed"
 # A run shows values and tables. It does not show what an estimator, or an argument of one, means.
 _SHOWN_BY_A_RUN = (
     r"^(is out of sight|is not understood|is not defined|comes from|can change|has no default|reads a file|loops over)"
-    r"|^(depends on|needs the|counts columns|picks columns|uses values|may lose|has an argument that is not)"
+    r"|^(depends on|needs the|counts columns|picks columns|uses values|may lose|may select|has an argument that is not)"
     r"|only running|not spelled out|(setting|parameters) .*out of sight|cannot be read:|clause may change"
 )
 

@@ -17,6 +17,7 @@ from auditor.data.table import Table
 from auditor.errors import AuditError
 from auditor.model.lineage import Unknown
 from auditor.model.places import Site
+from auditor.model.recipe import Step, steps_behind
 from auditor.model.spec import ModelSpec
 from auditor.readers.python.cells import Order, cells_of, order_as_run
 from auditor.readers.python.frames.frame import Frame
@@ -42,6 +43,7 @@ class _Survey:
     def __init__(self) -> None:
         self.unread: set[str | None] = set()
         self.magics = Magics()
+        self._steps: set[Step] = set()
 
     def prepare(self, evaluator: Evaluator) -> None:
         evaluator.run_trace, evaluator.magics = self, self.magics
@@ -50,15 +52,15 @@ class _Survey:
         return True
 
     def correct(self, value: Value, at: Call) -> Value:
-        if isinstance(value, Unknown | Opaque) or (isinstance(value, Frame) and _is_lost(value.state, at)):
+        if isinstance(value, Unknown | Opaque) or (isinstance(value, Frame) and self._is_lost(value.state)):
             self.unread.add(key_of(at.site))
         return value
 
-
-def _is_lost(state: FrameState, at: Call) -> bool:
-    origin = state.origin
-    is_loaded_here = origin and origin.site.node is at.site.node and origin.recipe.operation in NOT_REPLAYED
-    return bool(is_loaded_here) or state.recipe.operation in NOT_REPLAYED
+    def _is_lost(self, state: FrameState) -> bool:
+        """Whether this is the first table to rest on some step that cannot be replayed."""
+        new = steps_behind([state.recipe], self._steps)
+        self._steps.update(new)
+        return state.recipe.operation in NOT_REPLAYED or any(each.operation in NOT_REPLAYED for each in new)
 
 
 def read_with_run(first: Reading, data: Table | None, python: str | None, timeout: float) -> Reading:

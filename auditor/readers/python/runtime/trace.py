@@ -165,7 +165,7 @@ class RunTrace:
         if seen.get("is_fitted"):
             supplied = self._supplied(state, seen, at)
             return frame if supplied is state else Frame(supplied)
-        if state.series and state.recipe.operation == "blocked" and not _has_score(state):
+        if "table" in seen and _may_be_fixed(state) and at.context.view.peek(state.recipe) is None:
             frame.state = self._supplied(state, seen, at)
         return frame
 
@@ -240,8 +240,12 @@ def _needs_correcting(value: Value, plain: object, at: Call) -> bool:
     )
 
 
-def _has_score(series: FrameState) -> bool:
-    return any(isinstance(each, Score) for each in ancestry(series.only.lineage))
+def _may_be_fixed(state: FrameState) -> bool:
+    """Whether later steps may go on from the real values. Not if they will be replayed on other rows or scores."""
+    if (state.series or state.rows.is_grouped) and any(each.explicit and each.bypass for each in state.rows.filters):
+        return False
+    pasts = (*(each.lineage for each in state.columns.values()), *(each.test for each in state.rows.filters))
+    return not any(isinstance(each, Score) for each in ancestry(coarse(pasts)))
 
 
 def is_start(state: FrameState, at: Call) -> bool:

@@ -58,6 +58,16 @@ def test_a_table_from_a_database_is_followed_like_a_file(study, workers):
     assert models[0].fit.recommended.n == fits[1].nobs
 
 
+def test_later_steps_go_on_from_a_table_that_replay_cannot_make(study):
+    code = """
+        spread = df.groupby("plant").age.apply(lambda ages: ages.max() - ages.min()).rename("spread").reset_index()
+        fits = [smf.ols(BASE + " + spread", df.merge(spread, on="plant")).fit()]
+    """
+    models = study.audit(code, run=True).models
+    assert list(map(errors_of, models)) == [[]]
+    assert_numbers_are_the_scripts(models, study.execute()["fits"])
+
+
 HIDDEN = {
     "return d.copy()": [],
     "return d.sort_values('age').reset_index(drop=True)": [],
