@@ -357,7 +357,7 @@ OPERATIONS = (
             ".pop(item)",
             ".pivot_table(values, index, columns, aggfunc, *, observed)",
             "pandas.{melt, pivot, pivot_table}(data, *args, **kwargs)",
-            ".get(key)",
+            ".get(key, default)",
             ".{keys, items}()",
             ".eval(expr, *, engine, inplace)",
             ".filter(*args, items, like, regex, axis)",

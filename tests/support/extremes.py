@@ -105,6 +105,6 @@ EXTREMES = {
         2,
     ),
     "a regular expression that explodes": lambda: (SMALL, fit(before="import re\nz = re.match('(a+)+b', 'a' * 60)"), 1),
-    "two thousand fits": lambda: (SMALL, START + 'for _ in range(2000):\n    smf.ols("y ~ x + a", df)', 0),
-    "ten thousand fits": lambda: (SMALL, START + 'for _ in range(10_000):\n    smf.ols("y ~ x + a", df)', 2),
+    "two thousand fits": lambda: (SMALL, START + 'for _ in "x" * 2000:\n    smf.ols("y ~ x + a", df)', 0),
+    "ten thousand fits": lambda: (SMALL, START + 'for _ in "x" * 10_000:\n    smf.ols("y ~ x + a", df)', 2),
 }

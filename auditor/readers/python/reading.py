@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 # Importing these fills the evaluator's tables.
 _VOCABULARY = {
-    "interpreter": ("objects", "reflection", "builtin_functions", "settings", "commands", "magics"),
+    "interpreter": ("objects", "reflection", "pools", "builtin_functions", "settings", "commands", "magics"),
     "frames": names_in_package(frames.__file__, order=["elementwise"]),
     "libraries": ("models", "registry", "summaries"),
 }

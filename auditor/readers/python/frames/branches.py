@@ -55,6 +55,8 @@ def _either_frame(first: Frame | None, others: list[Value], unknown: Unknown) ->
 
 @either_of.register
 def _either_state(first: FrameState, others: list[Value], unknown: Unknown) -> Value:
+    if loaded := _either_loaded([first, *others]):
+        return loaded
     states = [each for each in (first, *others) if isinstance(each, FrameState) and _is_like(each, first)]
     if len(states) <= len(others) or first.origin is None:
         return MISSING
@@ -69,6 +71,15 @@ def _either_state(first: FrameState, others: list[Value], unknown: Unknown) -> V
     if any(state.rows.identity is not rows.identity for state in states):
         rows = replace(rows, identity=object())
     return first.then(blocked(unknown.site), columns=columns, rows=rows)
+
+
+def _either_loaded(values: list[Value]) -> FrameState | None:
+    """Of tables that are each as they were loaded, the one that is at hand. Any is a starting point."""
+    states = [each for each in values if isinstance(each, FrameState) and each.is_as_loaded and not each.earlier]
+    if len(states) < len(values) or any(state.rows.filters for state in states):
+        return None
+    at_hand = [state for state in states if state.origin and state.origin.header is not None]
+    return (at_hand or states)[0] if len(at_hand) < 2 else None
 
 
 def _with_changed_columns_in_doubt(states: list[FrameState], unknown: Unknown) -> Value:

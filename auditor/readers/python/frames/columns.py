@@ -13,7 +13,7 @@ from auditor.readers.python.frames.frame import Frame, Statistic, as_state, for_
 from auditor.readers.python.frames.indexing import assigned, relabelled
 from auditor.readers.python.frames.rows import choose_rows, drop_rows
 from auditor.readers.python.frames.state import FrameState
-from auditor.readers.python.frames.unlisted import tidied
+from auditor.readers.python.frames.unlisted import has_column, tidied
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
@@ -100,7 +100,10 @@ def _add_affix(state: FrameState, call: Call) -> Value:
 
 @method("get")
 def _get(state: FrameState, call: Call) -> Value:
-    return ops.item(Frame(state), call.get(0, "key"), call)
+    key = call.get(0, "key")
+    if isinstance(key, str) and not state.series and has_column(state, key, call) is False:
+        return call.raw(1, "default")
+    return ops.item(Frame(state), key, call)
 
 
 @method("filter")

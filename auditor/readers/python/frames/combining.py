@@ -190,9 +190,10 @@ def _concat(call: Call) -> Value:
 def side_by_side(states: list[FrameState], recipe: Step, call: Call, *, inner: bool = False) -> FrameState:
     """One frame with the columns of several. `inner` keeps only the rows that they share."""
     states = [state if state.series else state.listed_if_possible() for state in states]
-    unlisted = [state for state in states if state.unlisted is not None or state.hidden_by]
-    if len(unlisted) > 1 or (unlisted and recipe.operation.startswith("numpy")):
-        unlisted[-1].listed()
+    unlisted = [state for state in states if state.unlisted is not None]
+    hidden = [state for state in states if state.hidden_by and not state.series]
+    for state in (*unlisted, *hidden) if recipe.operation.startswith("numpy") else unlisted[1:]:
+        state.listed()
     model = next((state for state in (*unlisted, *states) if state.origin), states[0])
     rows = _common_rows([model, *states])
     columns: dict[Hashable, ColumnState] = {}
@@ -212,9 +213,8 @@ def side_by_side(states: list[FrameState], recipe: Step, call: Call, *, inner: b
     positions = step("by_label", model.recipe, recipe, site=call.site)
     ragged = any(state.ragged for state in states)
     joined = tuple((state, step("by_label", state.recipe, recipe)) for state in states if state is not model)
-    return model.then(
-        recipe, columns=columns, rows=rows, positions=positions, series=False, array=False, ragged=ragged, joined=joined
-    )
+    form = {"series": False, "array": False, "ragged": ragged, "hidden_by": hidden[0].hidden_by if hidden else None}
+    return model.then(recipe, columns=columns, rows=rows, positions=positions, joined=joined, **form)
 
 
 def _unmatched(state: FrameState, parts: list[FrameState], recipe: Step, call: Call) -> Iterator[Filter]:

@@ -201,6 +201,11 @@ def _indexer_item(indexer: Indexer, key: Value, at: Call) -> Value:
         return _one_value(
             series, step("operator.getitem", step(f"@{indexer.kind}", series.recipe), rows, site=at.site), at
         )
+    if isinstance(rows, int | str) and (state.series or isinstance(columns, str)) and not state.array:
+        series = state if state.series else state.column(columns, at.site)
+        recipe = step("operator.getitem", step(f"@{indexer.kind}", series.recipe), rows, site=at.site)
+        # A label may be that of many rows.
+        return summary(series, recipe, at.given(), scalar=indexer.kind == "iloc" or not state.rows.index)
     if isinstance(rows, int | str):
         return Statistic(blocked(at.site), scalar=False, sources=(at.unknown("takes a single row"),))
 

@@ -9,8 +9,9 @@ from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.elementwise import derive
 from auditor.readers.python.frames.frame import Frame, same_call, sourceless, spread_arguments
 from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Value
+from auditor.readers.python.interpreter.values import Value, contents
 
 _OF_ROWS = ("choice", "randint", "integers", "permutation")
 
@@ -26,6 +27,16 @@ def _made(recipe: Step, call: Call) -> Frame:
 @listed_function(*names_of(Shape.SOURCE, r"numpy\..*"))
 def _make_array(call: Call) -> Frame:
     return _made(same_call(call.name, call), call)
+
+
+@function("numpy.repeat", "numpy.tile")
+def _pattern(call: Call) -> Value:
+    """A pattern of constants, such as a design's periods or arms."""
+    arrays = [each.state for each in contents((call.args, call.kwargs)) if isinstance(each, Frame)]
+    if any(not each.series or has_sources(each.only.lineage) for each in arrays):
+        return external_call(call.name, call)
+    call.known((call.args, call.kwargs))
+    return Frame(sourceless(blocked(call.site)))
 
 
 @dataclass(eq=False)

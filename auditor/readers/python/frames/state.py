@@ -131,8 +131,13 @@ class FrameState:
             return self
         if self.origin.header is None:
             raise Unreadable(f"needs the list of columns of {self.origin.name}, which cannot be read")
+        return self._with_header
+
+    @cached_property
+    def _with_header(self) -> "FrameState":
+        assert self.unlisted is not None and self.origin
         columns = {}
-        for raw in self.origin.header:
+        for raw in self.origin.header or ():
             if (name := self.unlisted.get(raw, raw)) is not None:
                 columns[name] = self.columns.get(name) or self._loaded(cast(str, raw), self.origin)
         return replace(self, columns=columns | dict(self.columns), unlisted=None)

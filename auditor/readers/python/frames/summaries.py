@@ -1,6 +1,6 @@
 """Reductions: statistics of a column, and sums across columns."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 
 from auditor.model.lineage import ColumnState, Derived, Kind, Unreadable, coarse
@@ -81,7 +81,7 @@ def _tabulate(state: FrameState, call: Call) -> Statistic:
     result = summary(state, same_method(state, call), call, scalar=False)
     if call.name == "value_counts" and state.series and not call.args and call.kwargs.keys() <= {"sort", "dropna"}:
         index = RowState(filters=state.rows.filters, index={state.name: state.only}, is_grouped=True)
-        counts = {"count": ColumnState(coarse([state.only.lineage]))}
+        counts: dict[Hashable, ColumnState] = {"count": ColumnState(coarse([state.only.lineage]))}
         return replace(result, by_group=FrameState(counts, result.recipe, index, state.origin, series=True))
     # The script's own function, or a name such as "cumsum", need not summarise.
     requested = contents(call.raw(0, "func"))
@@ -149,7 +149,7 @@ def _operate_on_statistic(value: Statistic, name: str, operands: tuple[Value, ..
 def combined(recipe: Step, operands: Sequence[Value]) -> Statistic:
     """A statistic that is computed from others, and from constants."""
     parts = [operand for operand in operands if isinstance(operand, Statistic)]
-    sources = tuple(source for part in parts for source in part.sources)
+    sources = tuple(dict.fromkeys(source for part in parts for source in part.sources))
     of = tuple(dict.fromkeys(state for part in parts for state in part.of))[:_MAX_SUMMARISED]
     is_unread = any(part.is_unread for part in parts)
     per_column = not is_unread and all(part.per_column or part.scalar for part in parts)
@@ -210,6 +210,11 @@ def _statistic_elements(value: Statistic, at: Call) -> list[Value]:
 def _unpacked_statistic(value: Statistic, position: int, at: Call) -> Value:
     members = step("builtins.list", value.recipe, site=at.site)
     return Statistic(step("operator.getitem", members, position, site=at.site), value.sources)
+
+
+@ops.any_element.register
+def _any_number(numbers: range, at: Call) -> Value:
+    return Statistic(blocked(at.site, f"the loop over {at.site.brief}"))
 
 
 @ops.any_element.register

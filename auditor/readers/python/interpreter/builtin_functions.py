@@ -9,6 +9,7 @@ import textwrap
 from collections.abc import Iterable
 
 from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.comprehensions import mapped
 from auditor.readers.python.interpreter.operations import CONSTANTS, Call, function
 from auditor.readers.python.interpreter.plain import apply_operator, bounded, require_plain, with_places
 from auditor.readers.python.interpreter.values import (
@@ -125,6 +126,8 @@ def _zip(call: Call) -> list[tuple[Value, ...]]:
 
 @function("builtins.map")
 def _map(call: Call) -> Value:
+    if len(call.args) == 2:
+        return mapped(call.args[0], call.args[1], call)
     columns = [ops.elements(part, call) for part in call.args[1:]]
     return [call.run(call.args[0], *values) for values in zip(*columns, strict=False)]
 

@@ -60,6 +60,26 @@ def _of_each_row(node: _Comprehension, at: Call) -> Value:
     return over_rows(first, others, how, node, at)
 
 
+def mapped(function: Value, iterable: Value, at: Call) -> Value:
+    """`map(function, iterable)`, as a list."""
+    results: list[Value] = []
+
+    def turn(value: Value) -> None:
+        at.evaluator.undo_log.mutating(results)
+        results.append(at.run(function, value))
+
+    _each_turn(iterable, turn, at, at.evaluator.draws)
+    return at.evaluator.undo_log.current(results)
+
+
+def _each_turn(iterable: Value, turn: Callable[[Value], None], at: Call, draws_before: int) -> None:
+    def repeatedly(body: Callable[[], None], unknown: Unknown) -> None:
+        at.evaluator.repeatedly(body, unknown)
+
+    for each in turns(iterable, turn, repeatedly, at, draws_before=draws_before):
+        each()
+
+
 def _clauses(clauses: list[ast.comprehension], produce: Callable[[], None], at: Call) -> None:
     if not clauses:
         produce()
@@ -81,9 +101,5 @@ def _clauses(clauses: list[ast.comprehension], produce: Callable[[], None], at: 
         with in_turn(clause.target, value, at):
             conditions(clause.ifs)
 
-    def repeatedly(body: Callable[[], None], unknown: Unknown) -> None:
-        evaluator.repeatedly(body, unknown)
-
     draws = evaluator.draws
-    for each in turns(evaluator.evaluate(clause.iter, at.scope), turn, repeatedly, at, draws_before=draws):
-        each()
+    _each_turn(evaluator.evaluate(clause.iter, at.scope), turn, at, draws)

@@ -8,13 +8,15 @@ from typing import TypeVar
 
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.calls import MAX_STEPS, Call
+from auditor.readers.python.interpreter.calls import Call
 from auditor.readers.python.interpreter.values import Instance, Value
 from auditor.redaction import shortened
 
 _MOST_TURNS = 10
 """A repetition with no more turns than this is followed to its end."""
-_MOST_UNSURE_STEPS = 3000
+_MOST_STEPS, _MOST_UNSURE_STEPS = 100_000, 3000
+"""What the rest of any other loop over numbers may take."""
+_STEPS_OF_A_FIT = 250
 T = TypeVar("T")
 
 
@@ -23,7 +25,7 @@ class Repetition:
 
     def __init__(self, at: Call, draws_before: int) -> None:
         self._at, self._steps, self._draws = at, at.evaluator.steps, draws_before
-        self._branches = at.evaluator.undo_log.branches
+        self._branches, self._fits = at.evaluator.undo_log.branches, len(at.context.fits)
         self.is_of_estimates = False
         """Whether a turn has estimated something on rows or values that were drawn at random."""
 
@@ -45,15 +47,14 @@ class Repetition:
         """Whether the turns that are left should each be read."""
         if not done or left <= _MOST_TURNS:
             return True
-        steps = self._at.evaluator.steps
+        evaluator = self._at.evaluator
+        steps = evaluator.steps - self._steps + _STEPS_OF_A_FIT * (len(evaluator.context.fits) - self._fits)
         # A turn whose way is not known is slow to follow, and what it changes is in doubt anyway.
-        allowed = (
-            _MOST_UNSURE_STEPS if self._at.evaluator.undo_log.branches > self._branches else (MAX_STEPS - steps) / 4
-        )
-        return not self.is_of_estimates and (steps - self._steps) / done * left < allowed
+        allowed = _MOST_UNSURE_STEPS if evaluator.undo_log.branches > self._branches else _MOST_STEPS
+        return not self.is_of_estimates and steps / done * left < allowed
 
     def rest(self) -> Unknown:
-        """What stands for the loop's variable, and for all that it changes, in the turns that are not followed."""
+        """What stands for all that the loop changes in the turns that are not followed."""
         return self._at.unknown("has too many turns to follow one by one")
 
 
@@ -104,8 +105,8 @@ def turns(
     is_of_draws = is_of_numbers or at.evaluator.draws > draws_before
     for done, value in enumerate(values):
         if is_of_numbers and not repetition.is_worth_following(done, len(values) - done):
-            rest = repetition.rest()
-            yield partial(repetition.noted, partial(repeatedly, partial(turn, rest), rest))
+            number = ops.any_element(range(len(values)), at)
+            yield partial(repetition.noted, partial(repeatedly, partial(turn, number), repetition.rest()))
             return
         # A loop over specifications makes several models, whatever it draws.
         yield partial(repetition.noted, partial(turn, value)) if is_of_draws else partial(turn, value)

@@ -155,13 +155,15 @@ def _only_reports(node: ast.stmt) -> bool:
 
 
 def _gives_up(body: list[ast.stmt]) -> bool:
-    """Whether a branch ends in a stop, or returns nothing."""
+    """Whether a branch only reports, ends in a stop, or returns nothing."""
     match body[-1:]:
-        case [ast.Expr(value=ast.Call(func=function))]:
-            return bool(re.fullmatch(r"(sys\.)?exit|quit|\w+\.stop", ast.unparse(function)))
+        case [ast.Expr(value=ast.Call(func=function))] if re.fullmatch(
+            r"(sys\.)?exit|quit|\w+\.stop", ast.unparse(function)
+        ):
+            return True
         case [ast.Raise() | ast.Return(value=None | ast.Constant())]:
             return True
-    return False
+    return bool(body) and all(map(_only_reports, body))
 
 
 def _if(node: ast.If, at: Call) -> Exits:
