@@ -107,6 +107,8 @@ def as_values(real: Any, name: str, categorical: bool = False) -> Values:
         raise CannotFit(f"{name} is not a column.")
     series: Any = real if isinstance(real, pd.Series) else pd.Series(np.asarray(real).ravel())
     series = series.infer_objects() if series.dtype == object else series
+    if series.dtype == object and not series.map(pd.api.types.is_hashable).all():
+        raise CannotFit(f"{name} holds lists or arrays, and not single values.")
     if categorical:
         return _levels(series)
     if series.dtype.kind in "mM":

@@ -34,6 +34,7 @@ UNCLEAR_LISTS = {
     "globals": "globals().update(controls=['skill'])",
 }
 HIDDEN_MEDIATORS = {
+    "a list of values": "df['age'] = [value for value in df.skill]",
     "overwritten column": "df['age'] = df['skill']",
     "overwritten by attribute": "df.age = df.skill",
     "overwritten through an alias": "other = df\nother.loc[:, 'age'] = other.skill * 1",
@@ -57,6 +58,7 @@ HIDDEN_MEDIATORS = {
     "written and read back": "df.assign(age=df.skill).to_csv('workers.csv')\ndf = pd.read_csv('workers.csv')",
 }
 OUTCOME_FILTERS = {
+    "a list of flags": "df = df[[value > 25 for value in df.wage]]",
     "mask": "df = df[df.wage > 25]",
     "on the environment": "if os.getenv('TRIM'):\n    df = df[df.wage > 25]",
     "negated or": "df = df[~((df.age < 20) | (df.wage < 25))]",
@@ -99,8 +101,6 @@ UNCLEAR_FRAMES = {
     "through its values": "df.values[:, 1] = df.skill",
     "update": "df.update(df[['skill']].set_axis(['age'], axis=1))",
     "cell by cell": "for i, row in df.iterrows():\n    df.at[i, 'age'] = row.skill",
-    "a list of values": "df['age'] = [value for value in df.skill]",
-    "a list of flags": "df = df[[value > 25 for value in df.wage]]",
     "either frame": "(df if os.getenv('A') else df.copy()).query('wage > 25', inplace=True)",
     "filtered while loading": "df = pd.read_parquet('workers.parquet', filters=os.environ['WHERE'])",
     "a patched library": "real = smf.ols\nsmf.ols = lambda formula, data: real(formula + ' + skill', data)",

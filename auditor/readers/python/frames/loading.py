@@ -49,6 +49,8 @@ def load(call: Call) -> FrameState:
         return state.invalidated(unlisted_argument(argument, call))
     if conditions is not None:
         state = _filtered(state, conditions, call)
+    if state.origin and state.origin.header is None:
+        new_names = new_names or options.get("names")
     if new_names:
         state = relabelled(state, ops.elements(call.plain(new_names), call), call)
     if isinstance(missing_codes := options.get("na_values"), dict):

@@ -85,7 +85,9 @@ def _tabulate(state: FrameState, call: Call) -> Statistic:
         return replace(result, by_group=FrameState(counts, result.recipe, index, state.origin, series=True))
     # The script's own function, or a name such as "cumsum", need not summarise.
     requested = contents(call.raw(0, "func"))
-    is_reduction = all(isinstance(part, list | dict) or str(part) in REDUCTIONS for part in requested)
+    is_reduction = all(
+        isinstance(part, list | dict) or (isinstance(part, str) and part in REDUCTIONS) for part in requested
+    )
     return result if is_reduction or not call.name.startswith("agg") else replace(result, is_unread=True)
 
 

@@ -367,7 +367,10 @@ def _named_members(name: str) -> Handler:
 
     def make(call: Call) -> Estimator:
         entries = [list(each) if isinstance(each, tuple) else [each] for each in call.args]
-        members = [(getattr(part, "name", str(part)).lower(), part, *more) for part, *more in entries]
+        members = [
+            ((part if isinstance(part, str) else getattr(part, "name", "")).lower(), part, *more)
+            for part, *more in entries
+        ]
         return kind(replace(call, name=name, args=(call.kwargs.get("**", members),)))
 
     return make

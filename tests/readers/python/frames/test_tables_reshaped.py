@@ -1,0 +1,77 @@
+"""Steps on a table's shape, labels and groups: the refit gives what really running them does, and a slip fails."""
+
+import pytest
+from pytest import approx
+from support.trial import Trial, errors_of, outcome_of
+
+FIT = '\nfitted = smf.ols("y ~ x + a + c", df).fit()'
+# Each makes a column `c` from the one that is put in.
+STEPS = {
+    "columns without gaps": 'df = df.assign(c=df.{0}, gaps=np.nan).dropna(axis=1).dropna()',
+    "columns that vary": "df = df.assign(c=df.{0}, same=1)\ndf = df.loc[:, df.nunique() > 1]",
+    "columns by their gaps": "df = df.assign(c=df.{0}, gaps=np.nan)\ndf = df.drop(columns=df.columns[df.isna().mean() > 0.5]).dropna()",
+    "columns by their types": 'df = df.assign(c=df.{0}, word="w")\ndf = df[df.dtypes[df.dtypes != "str"].index]',
+    "an index of values": 'df = df.set_index([df.{0}.rename("c"), "t"]).reset_index(level=0)',
+    "a named axis": 'df = df.set_index("{0}").rename_axis("c").reset_index()',
+    "new labels": 'df.index = df.{0}.rename("c")\ndf = df.reset_index()',
+    "groups by level": 'df = df.set_index(["g", "t"])\ndf["c"] = df.groupby(level=0).{0}.transform("mean")',
+    "several reductions": 'cells = df.groupby("g").agg({{"{0}": ["mean", "max"]}})\ncells.columns = ["c", "most"]\ndf = df.join(cells, on="g")',
+    "a pivot": 'wide = df.pivot(index="g", columns="t", values="{0}").add_prefix("t")\ndf = df.merge(wide[["t3"]].rename(columns={{"t3": "c"}}).reset_index(), on="g")',
+    "a melt": 'df = df.assign(u=df.{0}, v=df.{0} * 2).melt(["x", "y", "a"], ["u", "v"], value_name="c")',
+    "codes in every column": 'df["c"] = df.{0}\ndf = df.mask(df == -99)',
+    "one cell": 'df["c"] = df.{0}\ndf.loc[3, "c"] = 0.5',
+    "a share of each group": 'df = df.assign(c=df.{0}).groupby("g").sample(frac=0.5, random_state=0)',
+    "the first name that is there": 'df["c"] = df[next(name for name in ("absent", "{0}") if name in df.keys())]',
+    "a default for an absent column": 'df["c"] = df.get("absent", df.{0})',
+    "a variable by its name": 'values = df.{0}\ndf["c"] = globals()["values"] if "values" in globals() else df.y',
+    "a pool of threads": 'from concurrent.futures import ThreadPoolExecutor\nwith ThreadPoolExecutor() as pool:\n    (df["c"],) = pool.map(lambda name: df[name], ["{0}"])',
+}  # fmt: skip
+
+
+@pytest.fixture
+def trial(tmp_path):
+    return Trial(tmp_path)
+
+
+@pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
+def test_the_refit_is_the_scripts_own(trial, step):
+    code = step.format("b") + FIT
+    model, real = trial.model(code), trial.execute(code)["fitted"]
+    assert outcome_of(model) == ("valid", [])
+    assert (model.fit.as_written.coefficient, model.fit.as_written.n) == approx((real.params["x"], real.nobs))
+
+
+@pytest.mark.parametrize("step", STEPS.values(), ids=STEPS)
+def test_a_mediator_is_traced_through(trial, step):
+    assert "mediator" in errors_of(trial.model(step.format("m") + FIT, fit=False))
+
+
+SELECTIONS = {
+    "a test of each group": 'df = df.groupby("g").filter(lambda rows: len(rows) > 2 and rows.{}.mean() > 0)',
+    "a test of some of a group's rows": 'df = df.groupby("g").filter(lambda rows: len(rows[rows.{} > 0]) > 2)',
+    "a function of each group": 'df = df.groupby("g", group_keys=False).apply(lambda rows: rows[rows.{} > 0])',
+}
+
+
+@pytest.mark.parametrize("step", SELECTIONS.values(), ids=SELECTIONS)
+def test_rows_that_groups_choose(trial, step):
+    fit = '\nsmf.ols("y ~ x + a", df)'
+    assert outcome_of(trial.model(step.format("b") + fit, fit=False)) == ("valid", [])
+    assert outcome_of(trial.model(step.format("y") + fit, fit=False)) == ("invalid", ["selection"])
+
+
+def test_a_confounder_that_each_group_centres_is_lost(trial):
+    code = 'df = df.groupby("x", group_keys=False)[["x", "y", "a"]].apply(lambda rows: rows.assign(a=rows.a - rows.a.mean()))'
+    assert trial.model(code + '\nsmf.ols("y ~ x + a", df)', fit=False).verdict == "invalid"
+
+
+def test_constants_that_label_stacked_parts(trial):
+    waves = 'df = df.drop(columns="t")\ndf = pd.concat([df.assign(t=0), df.assign(t=1)])\nsmf.ols("y ~ x + a + t", df)'
+    assert trial.model(waves, fit=False).features == ("a", "t")
+    by_outcome = "df = pd.concat([df[df.y > 3].assign(c=1), df[df.y <= 3].assign(c=0)])" + FIT
+    assert trial.model(by_outcome, fit=False).verdict == "invalid"
+
+
+def test_a_row_by_row_loop_costs_only_its_own_column(trial):
+    loop = 'for i, row in df.iterrows():\n    df.loc[i, "{}"] = row.m\nsmf.ols("y ~ x + a", df)'
+    assert [trial.model(loop.format(name), fit=False).verdict for name in "ca"] == ["valid", "unknown"]
