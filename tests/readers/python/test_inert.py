@@ -55,8 +55,8 @@ def test_a_formula_given_directly_is_not_evaluated(study):
 
 def test_a_url_is_not_fetched(study, monkeypatch):
     monkeypatch.setattr("socket.socket", lambda *_: pytest.fail("a socket was opened"))
-    model = study.model("smf.ols(BASE, pd.read_csv('http://localhost/workers.csv'))")
-    assert model.verdict == "valid" and "cannot be replayed" in model.fit_skipped
+    model = study.model("smf.ols(BASE, pd.read_csv('http://localhost/elsewhere.csv'))")
+    assert model.verdict == "valid" and "is not downloaded" in model.fit_skipped
 
 
 @pytest.mark.parametrize("reading", ["open(PATH).read()", "pd.read_csv(PATH).columns[0]"])
