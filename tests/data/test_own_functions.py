@@ -61,6 +61,25 @@ df['c'] = df.b.apply(lambda v: f" ${v:.2f}" if v > -1 else "n/a" if v > -1.5 els
     "some groups": "df['c'] = df.b.groupby(df.g.where(df.g > 0)).transform(lambda s: s.max() - s.min())",
     "filled by group": "df['c'] = df.b.where(df.b < 1)\ndf['c'] = df.groupby('g').c.transform(lambda s: s.fillna(s.median()))",
     "saved and loaded": "df['c'] = df.w.astype(str)\ndf.to_csv('saved.csv')\ndf = pd.read_csv('saved.csv', index_col=0)",
+    "a loop that appends": """
+bands, doubles = [], []
+for v, k in zip(df.b, df.w):
+    twice = 2 * k
+    doubles.append(twice)
+    if v > 0:
+        bands.append(1)
+    elif v <= 0:
+        bands.append(v)
+df['c'] = np.array(bands) * doubles""",
+    "a loop that writes cells": """
+df = df.sort_values('b', ascending=False)
+for i, row in df.iterrows():
+    if row['b'] > -1:
+        df.loc[i, 'c'] = row.b
+    if df.w[i] > 2:
+        df.at[i, 'c'] = df.loc[i, 'c'] * 2""",
+    "a loop over positions": "df['c'] = df.b\nfor i in range(len(df)):\n    if df['w'].iloc[i] > 2:\n        df.loc[i, 'c'] = 0",
+    "map": "df['c'] = list(map(lambda v: max(v, 0), df.b))",
     "a mask": "df['c'] = df.b\ndf = df[df.w.apply(lambda v: any(k == v for k in [1, 4]))]",
 }
 
@@ -127,6 +146,11 @@ def test_the_recommended_model_has_the_rows_that_the_function_blanked(tmp_path):
     [
         "np.random.seed(0)\ndf['c'] = df.b.apply(lambda v: v + np.random.normal())",
         "np.random.seed(0)\ndf.b.apply(lambda v: v + np.random.normal())\ndf['c'] = np.random.normal(size=240)",
+        "c, last = [], 0\nfor v in df.b:\n    c.append(v - last)\n    last = v\ndf['c'] = c",
+        "c = []\nfor v in df.b:\n    c.append(v + len(c))\ndf['c'] = c",
+        "c = []\nfor v in df.b[:120]:\n    c.append(v)\n    c.append(-v)\ndf['c'] = c",
+        "df['c'] = df.b\nfor i, r in df.iterrows():\n    df.loc[i, 'c'] = r.b * df.c.mean()",
+        "df, c = df.sort_values('b'), []\nfor i in range(len(df)):\n    c.append(df.b[i])\ndf['c'] = c",
         "left = list(range(240))\ndf['c'] = df.b.apply(lambda v: v * left.pop())",
         "df['c'] = df.w.apply(lambda v: len('x' * v ** 30))",
         "df['c'] = df.w.apply(lambda v: (v + 9) ** 10 ** 9)",

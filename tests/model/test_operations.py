@@ -17,7 +17,7 @@ NAMES = [name for row in OPERATIONS for name in row.names]
 OWNERS = {
     "": (pd.DataFrame, pd.Series, np.ndarray),
     ".str": (pd.Series(["a"]).str,),
-    ".dt": (pd.Series(pd.to_datetime(["2020-01-01"])).dt, pd.Series(pd.to_timedelta([1])).dt),
+    ".dt": tuple(pd.Series(each).dt for each in (pd.to_datetime([1]), pd.to_timedelta([1]), [pd.Period("2020")])),
     ".cat": (pd.Categorical,),
     ".groupby": (DataFrameGroupBy, SeriesGroupBy),
     "polars.DataFrame": (pl.DataFrame, pl.LazyFrame),

@@ -241,6 +241,23 @@ def cap(draft: Draft) -> None:
 
 
 @STEPS.add
+def own_function(draft: Draft) -> None:
+    """The script's own function raises a confounder's few lowest values, row by row."""
+    term = draft.confounder("number")
+    name, variable = term.column, variable_of(term)
+    low = round(variable.mean - 2.5 * variable.scale, 2)
+    draft.write(f"def floored(value):\n    if value < {low}:\n        return {low}\n    return value")
+    draft.write(
+        draft.pick(
+            f'df["{name}"] = df["{name}"].apply(floored)',
+            f'df["{name}"] = df.apply(lambda row: floored(row["{name}"]), axis=1)',
+            f'df["{name}"] = [floored(value) for value in df["{name}"]]',
+            f'raised = []\nfor value in df["{name}"]:\n    raised.append(floored(value))\ndf["{name}"] = raised',
+        )
+    )
+
+
+@STEPS.add
 def logarithm(draft: Draft) -> None:
     """A confounder is skewed, and acts through its logarithm."""
     term = draft.confounder("number")

@@ -64,6 +64,18 @@ def collider_under_declared_name(draft: Draft) -> None:
 
 
 @SLIPS.add
+def function_reads_a_collider(draft: Draft) -> None:
+    """The script's own function moves a confounder by the value of a collider."""
+    term, source = draft.confounder("number"), draft.name_of("collider")
+    name, scale = term.column, variable_of(term).scale
+    draft.write(
+        f'def corrected(row):\n    if pd.isna(row["{source}"]):\n        return row["{name}"]\n'
+        f'    return row["{name}"] + {scale} * row["{source}"]'
+    )
+    draft.write(f'df["{name}"] = df.apply(corrected, axis=1)')
+
+
+@SLIPS.add
 def truncated_to_integers(draft: Draft) -> None:
     """A share is cast to an integer, which leaves almost only zeros."""
     term = draft.confounder("number")

@@ -66,6 +66,13 @@ def _power_transform(call: Call) -> Value:
     return _one_result(0, call), summary(as_state(call.raw(0, "x"), call), exponent, call, scalar=True)
 
 
+@listed_function("pandas.factorize")
+def _factorize(call: Call) -> Value:
+    codes = as_state(_one_result(0, call), call)
+    levels = step("operator.getitem", same_call(call.name, call), 1, site=call.site)
+    return Frame(replace(codes, array=True)), summary(as_state(call.raw(0, "values"), call), levels, call, scalar=False)
+
+
 def _one_result(position: int, call: Call) -> Value:
     return _result(step("operator.getitem", same_call(call.name, call), position, site=call.site), call)
 

@@ -9,13 +9,14 @@ from auditor.model.recipe import blocked, step
 from auditor.readers.python.frames.each_row import each_row, kind_of_lookup
 from auditor.readers.python.frames.elementwise import derive, possible_gaps
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, method, stored
+from auditor.readers.python.frames.row_loops import columns_in
 from auditor.readers.python.frames.simulated import Generator
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.comprehensions import over_rows
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.row_functions import RowFunctions
+from auditor.readers.python.interpreter.row_sources import RowSources, in_place_of_comprehension
 from auditor.readers.python.interpreter.values import (
     MISSING,
     Function,
@@ -89,21 +90,14 @@ def _vectorize(call: Call) -> Value:
     return Native(vectorized)
 
 
-@over_rows.register
-def _comprehension(
-    first: Frame, others: list[Value], how: str, node: ast.ListComp | ast.GeneratorExp, at: Call
-) -> Value:
-    sources = [each.state for each in (first, *others) if isinstance(each, Frame)]
-    state, is_of_table = first.state, how.startswith("iter")
-    is_of_labels = state.rows.is_grouped or (state.logic and state.logic[0] in ("unique", "index"))
-    if len(sources) <= len(others) or state.series == is_of_table or is_of_labels:
-        return MISSING
+@in_place_of_comprehension.register
+def _comprehension(first: Frame, rows: RowSources, node: ast.ListComp | ast.GeneratorExp, at: Call) -> Value:
+    def read(functions: RowFunctions, cells: list[Value]) -> Value:
+        names = functions.bound(node.generators[0].target, rows.element(cells, at), {})
+        return functions.of_block([ast.Return(node.elt)], names, at.scope)
 
-    def read(functions: RowFunctions, rows: list[Value]) -> Value:
-        value = tuple(rows) if how == "zip" else (at.unknown(), rows[0]) if how == "iterrows" else rows[0]
-        return functions.of_element(node.generators[0].target, value, node.elt, at.scope)
-
-    column = each_row(how, sources, read, at)
+    sources = columns_in(rows)
+    column = each_row(rows.how, sources, read, at) if sources else None
     return Frame(column) if column else MISSING
 
 

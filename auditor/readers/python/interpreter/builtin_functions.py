@@ -31,9 +31,9 @@ ARRAY_TYPES = ("pandas.DataFrame", "pandas.Series", "numpy.ndarray")
 
 def _asked_of_operand(call: Call) -> Value:
     """A column or a frame answers for itself."""
-    if not call.args:
+    if not call.args or call.kwargs.keys() - {"ndigits"}:
         return MISSING
-    return ops.operate(call.args[0], call.last_name, call.args, call)
+    return ops.operate(call.args[0], call.last_name, (*call.args, *call.kwargs.values()), call)
 
 
 def _listed(values: Iterable[Value], call: Call) -> list[Value]:

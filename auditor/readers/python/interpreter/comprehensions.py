@@ -2,15 +2,17 @@
 
 import ast
 from collections.abc import Callable
-from functools import singledispatch
+from dataclasses import replace
+from typing import cast
 
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.repetition import in_turn, turns
+from auditor.readers.python.interpreter.row_sources import RowSources, in_place_of_comprehension, row_sources
 from auditor.readers.python.interpreter.values import MISSING, Scope, Value
 
 _Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
-_CONVERSIONS = {"tolist", "to_list", "to_numpy", "astype", "fillna"}
+_MAP = cast(ast.ListComp, ast.parse("[function(value) for value in _]", mode="eval").body)
 
 
 def comprehension(node: _Comprehension, at: Call) -> Value:
@@ -35,33 +37,18 @@ def comprehension(node: _Comprehension, at: Call) -> Value:
     return at.really(set, at.known(values)) if isinstance(node, ast.SetComp) else values
 
 
-@singledispatch
-def over_rows(first: Value, others: list[Value], how: str, node: ast.ListComp | ast.GeneratorExp, at: Call) -> Value:
-    """The column that a comprehension makes of a frame's rows, or of some columns' values. MISSING if it makes none."""
-    return MISSING
-
-
 def _of_each_row(node: _Comprehension, at: Call) -> Value:
     if not isinstance(node, ast.ListComp | ast.GeneratorExp) or node.generators[1:] or node.generators[0].ifs:
         return MISSING
-    how: str
-    match iterable := node.generators[0].iter:
-        case ast.Call(func=ast.Name(id="zip" as how), args=[_, *_] as sources):
-            pass
-        case ast.Call(func=ast.Attribute(value=table, attr="iterrows" | "itertuples" as how), args=[]):
-            sources = [table]
-        case _:
-            how, sources = "loop", [iterable]
-    # They may be evaluated again, so they must change nothing.
-    calls = (part for source in sources for part in ast.walk(source) if isinstance(part, ast.Call | ast.Starred))
-    if any(getattr(getattr(call, "func", None), "attr", None) not in _CONVERSIONS for call in calls):
-        return MISSING
-    first, *others = (at.evaluator.evaluate(source, at.scope) for source in sources)
-    return over_rows(first, others, how, node, at)
+    rows = row_sources(node.generators[0].iter, at)
+    return in_place_of_comprehension(rows.values[0], rows, node, at) if rows else MISSING
 
 
 def mapped(function: Value, iterable: Value, at: Call) -> Value:
     """`map(function, iterable)`, as a list."""
+    named = replace(at, scope=Scope(at.scope.source, at.scope, {"function": function}))
+    if (column := in_place_of_comprehension(iterable, RowSources("loop", [iterable]), _MAP, named)) is not MISSING:
+        return column
     results: list[Value] = []
 
     def turn(value: Value) -> None:

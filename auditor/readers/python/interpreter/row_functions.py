@@ -72,9 +72,9 @@ class RowFunctions:
         body: list[ast.stmt] = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else node.body
         return self._block(body, names, _Place(callee.scope))
 
-    def of_element(self, target: ast.expr, value: Value, element: ast.expr, scope: Scope) -> Value:
-        """What a comprehension makes of one value."""
-        return self._value(element, self._bound(target, value, {}), scope)
+    def of_block(self, body: list[ast.stmt], names: Names, scope: Scope) -> Value:
+        """What some statements return."""
+        return self._block(body, names, _Place(scope))
 
     def _refusal(self) -> Unreadable:
         return Unreadable("does more to each row than compute a value")
@@ -125,7 +125,7 @@ class RowFunctions:
             case ast.Return(value=part):
                 return then(part, lambda value: value) if part else None
             case ast.Assign(targets=[target], value=part) | ast.AnnAssign(target=target, value=ast.expr() as part):
-                return then(part, lambda value: place.onward(self._bound(target, value, names)))
+                return then(part, lambda value: place.onward(self.bound(target, value, names)))
             case ast.AugAssign(target=ast.Name(id=name) as target) if not isinstance(
                 names.get(name, []), list | dict | set
             ):
@@ -146,13 +146,14 @@ class RowFunctions:
                 return place.onward(names)
         raise self._refusal()
 
-    def _bound(self, target: ast.expr, value: Value, names: Names) -> Names:
+    def bound(self, target: ast.expr, value: Value, names: Names) -> Names:
+        """The names after an assignment."""
         if isinstance(target, ast.Name):
             return names | {target.id: value}
         if not (isinstance(target, ast.Tuple) and isinstance(value, list | tuple) and len(value) == len(target.elts)):
             raise self._refusal()
         for part, member in zip(target.elts, value, strict=True):
-            names = self._bound(part, member, names)
+            names = self.bound(part, member, names)
         return names
 
     def _if(self, test: Value, node: ast.If, names: Names, place: _Place) -> Value:
@@ -175,7 +176,7 @@ class RowFunctions:
         if not values:
             return place.onward(names)
         turn = replace(place, onward=rest, next_turn=rest, after_loop=place.onward)
-        return self._block(node.body, self._bound(node.target, values[0], names), turn)
+        return self._block(node.body, self.bound(node.target, values[0], names), turn)
 
     def _try(self, node: ast.Try, names: Names, place: _Place) -> Value:
         def clause(handler: ast.ExceptHandler) -> tuple[tuple[str, ...], Next]:
@@ -240,7 +241,7 @@ class RowFunctions:
                     return self._make("builtins.format", value_of(part), spelling)
             case ast.ListComp(generators=[clause]) | ast.GeneratorExp(generators=[clause]) if not clause.ifs:
                 values = ops.elements(value_of(clause.iter), self._at)
-                return [self._value(node.elt, self._bound(clause.target, each, names), outer) for each in values]
+                return [self._value(node.elt, self.bound(clause.target, each, names), outer) for each in values]
         raise self._refusal()
 
     def _compared(self, comparison: ast.cmpop, left: Value, right: Value) -> Value:
