@@ -38,6 +38,9 @@ def load(shell: Any) -> None:
             return _audit(line, session)
         except AuditError as error:
             raise UsageError(str(error)) from None
+        except SystemExit:
+            # --help and --version have printed their answer.
+            return None
 
     shell.register_magic_function(audit)
 

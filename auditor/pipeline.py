@@ -26,6 +26,7 @@ from auditor.judge.run_advice import without_advice, without_run_advice
 from auditor.judge.select_fits import no_fit, select_fits
 from auditor.judge.two_step.estimates import with_estimates
 from auditor.judge.verdict import Judgement, in_doubt, judge, unknown
+from auditor.lines import line_text
 from auditor.model.dag_file import DagFile
 from auditor.model.places import Place
 from auditor.model.spec import ModelSpec, Role
@@ -113,9 +114,14 @@ def _with_dags(request: Request) -> list[Request]:
     return [replace(request, dag=graph, paths=[path]) for path, graph in zip(paths, graphs, strict=True)]
 
 
-def _never_ran(error: AuditError) -> Skipped:
-    cause = error.message.partition(". The file")[0]
-    return Skipped(error.file, error.line, f"this cell never ran, for its {cause}", on_purpose=True)
+def _never_ran(errors: Sequence[AuditError]) -> list[Skipped]:
+    """One entry for all of a notebook's broken cells, since prose in code cells makes many."""
+    if not errors:
+        return []
+    reason = f"this cell never ran, for its {errors[0].message.partition('. The file')[0]}"
+    if others := listed((line_text(each.line).partition(",")[0] for each in errors[1:]), most=12):
+        reason += f". The same goes for {others}"
+    return [Skipped(errors[0].file, errors[0].line, reason, on_purpose=True)]
 
 
 class _Run:
@@ -178,7 +184,7 @@ class _Run:
         models = [self._audit(binding, reading, asked, count < _MAX_REFITS) for count, binding in enumerate(bindings)]
         if entries:
             self.found.ledger.read(asked, reading.models, reading.source)
-            self.found.skipped += [*skipped, *map(_never_ran, broken)]
+            self.found.skipped += [*skipped, *_never_ran(broken)]
             self.found.files += reading.files
         elif reading.source.path:
             self.found.without_fit.append(reading.source.path)

@@ -66,6 +66,7 @@ CASES = {
     "magics": (["%%capture\n" + SELECT, f"%time {FIT}"], ["selection"]),
     "an unseeded sample": (["df = df.sample(400)", FIT], []),
     "a database": ([FROM_DATABASE, "df['age'] = np.log(df.age)", FIT, "df['extra'] = 1"], []),
+    "pasted prompts": ([f">>> {SELECT}\n>>> df.head?", FIT], ["selection"]),
     "a file that is gone": ([FIT, "os.remove('workers.csv')"], []),
     "a file that was rewritten": ([FIT, "!head -300 workers.csv > few && mv few workers.csv"], []),
 }
@@ -107,6 +108,16 @@ def test_a_column_that_was_overwritten_later_is_still_a_feature(notebook):
     assert model.verdict == "unknown" or "skill" in model.features
 
 
+def test_the_arrays_of_an_unseeded_split(notebook):
+    notebook.run(
+        "from sklearn.linear_model import LinearRegression\nfrom sklearn.model_selection import train_test_split",
+        "X, _, y, _ = train_test_split(df[['training', 'age']].values, df.wage.values)",
+        "line = LinearRegression().fit(X, y)",
+    )
+    (model,) = notebook.audit().models
+    assert model.fit.as_written.coefficient == approx(notebook.names["line"].coef_[0])
+
+
 def test_a_table_and_a_dag_that_no_cell_made(notebook, workers):
     notebook.shell.push({"staff": workers.iloc[100:], "graph": DAG})
     notebook.run("fit = smf.ols(BASE, staff[staff.age > 30]).fit()", LOAD)
@@ -126,8 +137,9 @@ def test_a_change_that_no_cell_made_does_not_pass(notebook):
 def test_only_the_last_run_of_a_cell_counts(notebook):
     notebook.run(LOAD)
     notebook.run(wrong := "fit = smf.ols(BASE + ' + skill', df).fit()", cell_id="a")
+    notebook.run(f"{wrong}  # audit: accept[mediator] for now", cell_id="a")
     notebook.run(FIT, cell_id="a")
-    assert notebook.audit().passed
+    assert notebook.audit().passed and not notebook.names["result"].findings
     count = notebook.run(wrong, FIT).execution_count
     assert f"cell In[{count - 1}], line 1" in str(notebook.audit()) and not notebook.names["result"].passed
     assert notebook.audit(f"--since {count}").passed

@@ -35,19 +35,25 @@ _OUTPUTS = {
     "sql": re.compile(r"\A\s*(\w+)\s*<<"),
     "bigquery": re.compile(r"\A +(\w+)"),
 }
+_OTHER_KERNELS = ("r", "julia", "stata", "sas", "scala", "sql", "bash", "matlab", "octave")
 _SYNTAX_ERRORS = ("SyntaxError", "IndentationError", "TabError")
 
 
 def notebook_source(path: Path, text: str) -> Source:
     """The code of a notebook, given the file's text. Raises if that is no notebook."""
     try:
-        cells = [(cell["cell_type"], cell["source"], cell) for cell in json.loads(text)["cells"]]
+        notebook = json.loads(text)
+        cells = [(cell["cell_type"], cell["source"], cell) for cell in notebook["cells"]]
+        language = str(notebook.get("metadata", {}).get("kernelspec", {}).get("language", "python"))
     except json.JSONDecodeError as error:
         raise AuditError(
             f"this notebook is not valid JSON: {error.msg}. Save it again.", str(path), error.lineno
         ) from None
-    except (KeyError, TypeError, RecursionError):
+    except (KeyError, TypeError, AttributeError, RecursionError):
         raise AuditError("this is not a notebook in format 4. Open it in Jupyter and save it.", str(path)) from None
+    if language.lower() in _OTHER_KERNELS:
+        refusal = AuditError(f"this notebook is in {language}, and only Python is read. Use --formula.", str(path))
+        return Source(path, "", broken_cells=[refusal])
     starts = [number for number, line in enumerate(text.split("\n"), 1) if re.match(r'\s*"source":', line)]
     lines: list[str] = []
     file_lines: list[int] = []

@@ -80,7 +80,18 @@ def test_a_cell_that_is_not_python_costs_no_other(study, cell):
     assert errors(save(cell, SOUND)) == [[]]
 
 
+def test_a_notebook_in_another_language_is_passed_over_in_a_folder(study):
+    cells = [{"cell_type": "code", "source": "lm(df$y ~ df$x)", "outputs": [{}]}]
+    Path("fit.ipynb").write_text(json.dumps({"cells": cells, "metadata": {"kernelspec": {"language": "R"}}}))
+    study.write(SOUND)
+    result = auditor.audit(".", dag="dag.dot", fit=False)
+    assert result.passed and result.passed_over == ("fit.ipynb",)
+    with pytest.raises(auditor.AuditError, match="this notebook is in R"):
+        errors("fit.ipynb")
+
+
 def test_a_broken_cell_is_named(study):
+    assert "The same goes for cell 4 and cell 5" in str(auditor.audit(save(*["b c"] * 3, SOUND), dag="dag.dot"))
     assert "cell 3, line 2  skipped: this cell never ran" in str(
         auditor.audit(save("a = 1\nb c", SOUND), dag="dag.dot")
     )

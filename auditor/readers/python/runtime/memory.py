@@ -9,10 +9,12 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from auditor.data.table import Table
 from auditor.lines import CellLine
+from auditor.model.comments import Comment
 from auditor.model.lineage import Unknown
 from auditor.model.places import Site, Source
 from auditor.model.recipe import Step, steps_behind, steps_in
@@ -36,7 +38,9 @@ _PANDAS = int(pd.__version__.partition(".")[0])
 
 def read_session(session: Session, since: int, data: Table | None) -> Reading:
     """The cells that have run. Only the fits that cell `since` or a later one made are listed."""
-    source, tables = session.source(), session.tables()
+    # An array is not guarded against later changes as a frame is, so only those of this moment serve.
+    arrays = {name: each for name, each in session.names.items() if type(each) is np.ndarray and each.ndim in (1, 2)}
+    source, tables = session.source(), session.tables() | arrays
     memory = _Memory(session, tables)
     first = read_model(source, data, memory.prepare, _PANDAS)
     record, stale = memory.record(first), memory.stale_files(first)
@@ -51,7 +55,7 @@ def read_session(session: Session, since: int, data: Table | None) -> Reading:
     reading = record.read(read, lambda: _MemoryTrace(record, stale, uses_tables=data is None))
     if doubt := memory.contradiction(source):
         reading = replace(reading, models=tuple(replace(fit, unknown=fit.unknown or doubt) for fit in reading.models))
-    return _from_cell(since, reading)
+    return _without_old_comments(since, _from_cell(since, reading))
 
 
 def _from_elsewhere(tables: dict[str, Any]) -> dict[str, Value]:
@@ -71,6 +75,22 @@ def _from_cell(since: int, reading: Reading) -> Reading:
     summaries = {recipe: each for recipe, each in reading.usage.summaries.items() if is_wanted(each.sites)}
     models = tuple(fit for fit in reading.models if is_wanted((fit.site, *fit.sites)))
     return replace(reading, models=models, usage=replace(reading.usage, summaries=summaries))
+
+
+def _without_old_comments(since: int, reading: Reading) -> Reading:
+    """A comment goes with the fits of its run. One that accepts a step stays, as that step's result does."""
+    source = reading.source
+    last_run = {cell: position for position, cell in enumerate(source.cell_ids)}
+
+    def stands(comment: Comment) -> bool:
+        position = source.lines[: comment.lines.start - 1].count(CELL_END)
+        if comment.source is not source or "unreadable" in comment.text:
+            return True
+        is_early = isinstance(line := comment.place.line, CellLine) and line.cell < since
+        is_in_use = any(column.place in comment.literal for fit in reading.models for column in fit.factors)
+        return is_in_use or (last_run[source.cell_ids[position]] == position and not is_early)
+
+    return replace(reading, comments=tuple(filter(stands, reading.comments)))
 
 
 class _Memory:
@@ -119,11 +139,11 @@ class _Memory:
         for name, real in (self._tables_now if position == len(runs) - 1 else runs[position].tables).items():
             value = self._names.get(name)
             # One that no cell has touched may have been put there at any time, so its latest values count.
-            if isinstance(value, Opaque) and value.frame is None:
+            if isinstance(value, Opaque) and value.frame is None and isinstance(real, pd.DataFrame):
                 self._known[value] = _observation(real)
             elif isinstance(frame := value.frame if isinstance(value, Opaque) else value, Frame):
-                recipe, earlier = self._latest.get(name, (None, None))
-                if recipe is frame.state.recipe and not real.equals(earlier):
+                recipe, earlier = self._latest.get(name, (None, real))
+                if recipe is frame.state.recipe and not earlier.equals(real):
                     self._changed_unseen[position].append(name)
                 self._latest[name] = frame.state.recipe, real
                 self._pair(frame.state, real)
@@ -137,7 +157,7 @@ class _Memory:
 
     def _pair(self, state: FrameState, real: Any) -> None:
         """A table that has only been given columns since still has the others as they were."""
-        if state.series != isinstance(real, pd.Series) or state.array:
+        if state.series != (real.ndim == 1) or state.array != isinstance(real, np.ndarray):
             return
         recipe, seen = state.recipe, _observation(real)
         while recipe not in self._known or (self._known[recipe].get("lacks") and not seen.get("lacks")):

@@ -6,6 +6,7 @@ import re
 import sys
 import time
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from traceback import walk_tb
@@ -120,12 +121,19 @@ class Session:
                 stop = Stop(None)
             if stop:
                 stops[position] = stop._replace(line=stop.line and stop.line + len(lines))
-            cell = [*(cell if is_python(cell) else _unparsed(stop)), CELL_END]
+            cell = [*(cell if is_python(cell) else self._unparsed(run)), CELL_END]
             places += [cell_line(each, run.count, each, is_live=True) for each in range(1, len(cell) + 1)]
             lines += cell
         ids = [self._id_of(run) or position for position, run in enumerate(self.runs)]
         path = Path(os.path.relpath(self._first_folder()), "<notebook>")
         return Source(path, "\n".join(lines), places or [1], [None] * len(self.runs), cell_ids=ids, stops=stops)
+
+    def _unparsed(self, run: CellRun) -> list[str]:
+        """A cell that is not Python ran only if the shell makes Python of it, as of pasted prompts."""
+        with suppress(SyntaxError):
+            if is_python(lines := self._shell.transform_cell(run.text).split("\n")):
+                return list(lines)
+        return [""]
 
     def _id_of(self, run: CellRun) -> Hashable:
         """A cell that ran before the log began is known again by its text, if no other had that text."""
@@ -141,11 +149,6 @@ class Session:
     def _first_folder(self) -> str:
         has_moved = any(_CHANGES_FOLDER.search(run.text) for run in self.runs)
         return str(self._shell.user_ns["_dh"][0]) if has_moved else os.getcwd()
-
-
-def _unparsed(stop: Stop | None) -> list[str]:
-    """A cell that is not Python either never ran, or ran by a feature of the shell's that is not read."""
-    return [""] if stop else ["exec('a cell that is not plain Python')"]
 
 
 def _stop_in(error: dict[str, Any] | None) -> Stop | None:
