@@ -111,5 +111,6 @@ SCRIPTS = {
     "a series with terms": Script("statsmodels", 'sm.tsa.ARIMA(df.y).fit()\neffect = sm.tsa.SARIMAX(df.y, df[["x", "a"]], (1, 1, 0)).fit(disp=0).params["x"]', "a"),
     "first differences": Script("linearmodels", 'import linearmodels as lm\neffect = lm.FirstDifferenceOLS.from_formula("y ~ x + a", df.assign(t=df.index % 240).set_index(["g", "t"])).fit().params["x"]', "a g"),
     "two stages of differences": Script("pyfixest", 'import pyfixest as pf\neffect = pf.did2s(df, "y", "~ a | g + t", "~ x", "x", "g").coef()', "a g t"),
+    "matched rows, looked up": Script("psmpy", f'import psmpy\ndf["id"] = np.arange(len(df))\np = psmpy.PsmPy(df[["id", "x", "y", "a"]], "x", "id", ["y"])\np.logistic_ps(False)\np.kdtree_matched(caliper=0.1)\nmatched = df[df.id.isin(p.df_matched.id)]\n{_DIFFERENCE}', "a"),
     "an outcome that is not excluded": Script("psmpy", f'import psmpy\np = psmpy.PsmPy(df[["x", "y", "a"]].reset_index(), "x", "index", target="y")\np.logistic_ps(False)\np.kdtree_matched()\nmatched = p.df_matched\n{_DIFFERENCE}', "a y", errors="collider"),
 }  # fmt: skip

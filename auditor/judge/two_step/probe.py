@@ -231,9 +231,20 @@ class Probe:
                 columns[name] = made_up.outcome(world)
             elif mapping.node and mapping.node == confounder and not mapping.loss:
                 columns[name] = made_up.confounder()
+            elif self._identifies_rows(name):
+                columns[name] = np.arange(len(made_up.bystander()))
             else:
                 columns[name] = made_up.bystander()
         return pd.DataFrame(columns)
+
+    def _identifies_rows(self, name: object) -> bool:
+        """Whether the estimate looks rows up by this column, and the table shows that no two rows share a value."""
+        lookups = (each.args[0] for each in steps_behind(self._recipes) if each.operation == ".isin")
+        if not any(isinstance(key, Step) and key.operation == "column" and key.args[1] == name for key in lookups):
+            return False
+        assert self._table.origin is not None
+        repeats = step(".any", step(".duplicated", step("column", self._table.recipe, name, None)))
+        return self._table.origin.shows(repeats) is False
 
     def _levels(self, name: object) -> np.ndarray:
         """The exposure's own two values, where the table shows them."""

@@ -38,6 +38,8 @@ _IMPORTS = {
     "DoubleMLPLR": "from doubleml import DoubleMLPLR",
     "IV2SLS": "from linearmodels.iv import IV2SLS",
     "stats": "from scipy import stats",
+    "dmatrices": "from patsy import dmatrices",
+    "model_matrix": "from formulaic import model_matrix",
     "ColumnTransformer": "from sklearn.compose import ColumnTransformer",
     "Lasso": "from sklearn.linear_model import Lasso",
     "LinearRegression": "from sklearn.linear_model import LinearRegression",

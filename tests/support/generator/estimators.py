@@ -106,6 +106,18 @@ def regression_on_arrays(draft: Draft) -> str:
     return "model.params[1]"
 
 
+@estimator(frequency=0.5)
+def regression_on_formulas_matrices(draft: Draft) -> str:
+    """The formula is turned into matrices by a call of its own."""
+    require(draft.library == "formula")
+    text = draft.part(FORMULA, formula(draft.y, _terms(draft)))
+    draft.write(f"""
+        y, X = {draft.pick(f'dmatrices("{text}", df, return_type="dataframe")', f'model_matrix("{text}", df)')}
+        model = sm.OLS(y, X).fit()
+    """)
+    return f'model.params["{draft.x}"]'
+
+
 @estimator(frequency=1.5)
 def regression_on_every_level(draft: Draft) -> str:
     """There is no constant, since a full set of dummies spans one."""

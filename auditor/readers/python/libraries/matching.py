@@ -10,9 +10,13 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
 
 
-def matched_rows(table: FrameState, treatment: FrameState, keys: Sequence[FrameState], call: Call) -> Frame:
+def matched_rows(
+    table: FrameState, treatment: FrameState, keys: Sequence[FrameState], call: Call, *, with_replacement: bool = True
+) -> Frame:
     """The table's matched rows. Nearest neighbours stand in for the library's own choice, which is not replayed."""
-    nearest = step("treated_and_nearest_rows", treatment.recipe, [each.recipe for each in keys], site=call.site)
+    nearest = step(
+        "treated_and_nearest_rows", treatment.recipe, [each.recipe for each in keys], with_replacement, site=call.site
+    )
     positions = blocked(call.site, stand_in=nearest)
     test = Derived(Kind.MATCH, tuple(each.only.lineage for each in (treatment, *keys)), call.site)
     condition = Filter(test, call.site.brief, call.site, explicit=False)

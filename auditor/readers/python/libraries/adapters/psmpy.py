@@ -48,7 +48,7 @@ def _match(study: Procedure, call: Call) -> Output:
     table = as_state(study.kept(_SCORED), call)
     names = study.step(CONSTRUCTOR).setting("treatment"), call.text(0, "matcher", default="propensity_logit")
     treatment, key = (table.column(name, call.site) for name in names)
-    study.keep(_MATCHED, matched_rows(table, treatment, [key], call), call)
+    study.keep(_MATCHED, matched_rows(table, treatment, [key], call, with_replacement=False), call)
     return Output()
 
 
