@@ -230,13 +230,13 @@ def test_weights_for_selection_have_to_be_inverted(audit, weights, passes):
     assert audit(code, dag=dag).passed == passes
 
 
-def test_a_loop_over_resamples_is_tried_once(audit, monkeypatch):
+def test_a_loop_over_resamples_is_tried_for_its_first_turn_and_once_for_the_rest(audit, monkeypatch):
     from auditor.judge.two_step.probe import Probe
 
     trials, real = [], Probe.is_unbiased
     monkeypatch.setattr(Probe, "is_unbiased", lambda *args: trials.append(1) or real(*args))
     body = textwrap.indent("df = whole.sample(frac=1, replace=True, random_state=seed)\n" + PS + W + WLS, "    ")
-    assert audit(f"whole = df\nfor seed in range(20):\n{body}").passed and len(trials) == 1
+    assert audit(f"whole = df\nfor seed in range(2000):\n{body}").passed and len(trials) == 2
 
 
 @pytest.mark.parametrize(

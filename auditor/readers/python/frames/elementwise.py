@@ -174,7 +174,7 @@ def _of_its_type(value: Frame, question: str, subject: Value) -> Value:
 
 def _sorted(state: FrameState, at: Call) -> Value:
     """A column's distinct values in order."""
-    if state.logic != ("unique", ()) or at.kwargs:
+    if state.logic != ("unique", ()):
         return MISSING
     return Frame(replace(state, recipe=step("in_order", state.recipe, site=at.site), array=True))
 
