@@ -47,6 +47,16 @@ def test_a_table_that_is_rebuilt_from_another_stays_in_doubt(trial):
     assert trial.model(code + FIT.format("a")).verdict == "unknown"
 
 
+def test_records_that_are_filtered_on_the_way_stay_in_doubt(tmp_path):
+    code = 'import csv\ndf = pd.DataFrame([row for row in csv.DictReader(open("absent.csv")) if row["y"] > 0])'
+    assert not audit(tmp_path, IMPORTS + code + FIT.format("a")).passed
+
+
+def test_a_script_that_goes_on_without_a_file_is_read_without_it(trial):
+    code = 'import os\nterms = "b"\nif os.path.exists("absent.csv"):\n    terms = "a"\nelse:\n    print("no controls")'
+    assert trial.model(code + '\nsmf.ols("y ~ x + " + terms, df)', fit=False).verdict == "invalid"
+
+
 def test_noise_does_not_hide_a_mediator_in_a_real_table(trial):
     code = 'df["c"] = df.m + np.random.normal(size=len(df))'
     assert outcome_of(trial.model(code + FIT.format("a + c"), fit=False)) == ("invalid", ["mediator"])

@@ -16,7 +16,7 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.frames.unlisted import has_column, tidied
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
+from auditor.readers.python.interpreter.values import MISSING, Function, Library, Value, names_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,9 +101,10 @@ def _add_affix(state: FrameState, call: Call) -> Value:
 @method("get")
 def _get(state: FrameState, call: Call) -> Value:
     key = call.get(0, "key")
-    if isinstance(key, str) and not state.series and has_column(state, key, call) is False:
-        return call.raw(1, "default")
-    return ops.item(Frame(state), key, call)
+    has_default = isinstance(key, str) and not state.series and len(call.args) + len(call.kwargs) > 1
+    if (is_there := has_column(state, key, call) if has_default else True) is MISSING:
+        raise Unreadable("needs the list of columns, which an earlier step may have changed")
+    return ops.item(Frame(state), key, call) if is_there else call.raw(1, "default")
 
 
 @method("filter")

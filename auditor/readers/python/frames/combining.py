@@ -87,8 +87,9 @@ def _constructed(call: Call) -> FrameState:
 
 
 def _is_first_table(call: Call) -> bool:
-    """Whether no table has gone into anything yet, so that whatever makes this one is where the data start."""
-    return all(origin.simulated and origin.site == call.site for origin in call.context.origins)
+    """Whether the script has drawn values and has no table yet, so that this one is where its simulated data start."""
+    is_first = all(origin.simulated and origin.site == call.site for origin in call.context.origins)
+    return is_first and call.evaluator.draws > 0 and not call.context.settings
 
 
 def _without_unknowns(data: Value, call: Call) -> Value:

@@ -1,6 +1,6 @@
 """`groupby`, and what is done with its groups."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -173,16 +173,19 @@ def _applied(groups: Groups, call: Call) -> Value:
 
     def of_group(place: float) -> Value:
         positions = blocked(call.site, stand_in=step("one_group", groups.recipe, place))
+        seen.clear()
         given.append(_one_group(groups, positions, call))
         return call.run(call.raw(0, "func"), Frame(given[-1]), *call.args[1:], **options)
 
     fits = len(call.context.fits)
     # Any fit inside is of one group's rows.
-    low = call.evaluator.repeatedly(lambda: of_group(0.25), call.unknown())[0]
+    with call.watching() as seen:
+        low = call.evaluator.repeatedly(lambda: of_group(0.25), call.unknown())[0]
+    summarised = _summarised(seen, given[-1])
     if isinstance(low, Frame) and len(call.context.fits) == fits:
-        return Frame(_stacked_again(groups, given[-1], low.state, call))
+        return Frame(_stacked_again(groups, given[-1], low.state, summarised, call))
     if isinstance(low, Record) and len(call.context.fits) == fits:
-        columns = {name: _of_one_group(name, value, given[-1], call) for name, value in low.entries.items()}
+        columns = {name: _of_one_group(name, value, seen, given[-1], call) for name, value in low.entries.items()}
         return Frame(_one_row_each(groups, columns, blocked(call.site), call))
     if not isinstance(low, Statistic) or len(call.context.fits) > fits:
         raise call.not_understood()
@@ -192,18 +195,20 @@ def _applied(groups: Groups, call: Call) -> Value:
     values = step("by_group", groups.recipe, {0.25: low.recipe, 0.75: for_replay(high, call)})
     recipe = blocked(call.site, stand_in=values)
     sources = (*both.sources, *groups.key_lineages)
-    column = {groups.chosen and groups.chosen.name: ColumnState(coarse((*low.sources, *groups.key_lineages)))}
+    column = {groups.chosen and groups.chosen.name: ColumnState(coarse((*summarised, *groups.key_lineages)))}
     by_group = _one_row_each(groups, column, blocked(call.site), call, series=True) if low.scalar else None
     return replace(both, recipe=recipe, sources=sources, scalar=False, per_column=False, by_group=by_group)
 
 
-def _stacked_again(groups: Groups, group: FrameState, result: FrameState, call: Call) -> FrameState:
+def _stacked_again(
+    groups: Groups, group: FrameState, result: FrameState, summarised: list[Lineage], call: Call
+) -> FrameState:
     """What a function makes of each group's rows, for all the groups."""
     whole = groups.chosen or groups.state
     if result.array or result.rows.is_grouped or all(earlier is not group for earlier, _ in result.history()):
         raise call.not_understood()
     columns = {
-        name: trace if _is_untouched(name, trace, group) else _within_groups(trace, groups)
+        name: trace if _is_untouched(name, trace, group) else _within_groups(trace, (*summarised, *groups.key_lineages))
         for name, trace in result.columns.items()
     }
     rows = whole.rows.passing(result.rows.beyond(group.rows))
@@ -212,7 +217,7 @@ def _stacked_again(groups: Groups, group: FrameState, result: FrameState, call: 
         # How many rows a group keeps may depend on its size.
         positions = blocked(call.site)
         thinned = selection(
-            [coarse(())], whole, positions, call, explicit=False, incidental=True, keys=groups.key_lineages
+            [coarse(summarised)], whole, positions, call, explicit=False, incidental=True, keys=groups.key_lineages
         )
         rows = replace(rows.passing(thinned), identity=object())
     recipe = blocked(call.site, stand_in=whole.recipe)
@@ -224,24 +229,22 @@ def _is_untouched(name: Hashable, trace: ColumnState, group: FrameState) -> bool
     return trace == group.columns.get(name) or isinstance(trace.lineage, Raw)
 
 
-def _within_groups(trace: ColumnState, groups: Groups) -> ColumnState:
-    """A column that each group has made with its own statistics, and that so depends on the keys too."""
+def _within_groups(trace: ColumnState, sources: tuple[Lineage, ...]) -> ColumnState:
+    """A column that each group has made with its own statistics, and that so has these further sources."""
     lineage = trace.lineage
     if isinstance(lineage, Named):
         return trace._replace(
-            lineage=replace(lineage, inner=_within_groups(ColumnState(lineage.inner), groups).lineage)
+            lineage=replace(lineage, inner=_within_groups(ColumnState(lineage.inner), sources).lineage)
         )
     only_fills = isinstance(lineage, Derived) and lineage.kind is Kind.FILLED
-    return trace._replace(lineage=Derived(Kind.FILLED if only_fills else Kind.COARSE, (lineage, *groups.key_lineages)))
+    return trace._replace(lineage=Derived(Kind.FILLED if only_fills else Kind.COARSE, (lineage, *sources)))
 
 
-def _of_one_group(name: Hashable, value: Value, group: FrameState, call: Call) -> ColumnState:
-    """One entry of the row that a function gives for a group."""
+def _of_one_group(name: Hashable, value: Value, seen: list[Value], group: FrameState, call: Call) -> ColumnState:
+    """One entry of the row that a function gives for a group. A count does not say which rows it is of."""
     if not isinstance(value, Statistic):
         return ColumnState(Named(str(name), call.unknown()))
-    conditions = (each.test for part in value.of for each in part.rows.beyond(group.rows))
-    summarised = (column.lineage for part in value.of for column in part.columns.values())
-    return ColumnState(Named(str(name), coarse(dict.fromkeys((*value.sources, *summarised, *conditions)))))
+    return ColumnState(Named(str(name), coarse(_summarised([value] if value.of else [value, *seen], group))))
 
 
 def _reduced_by_column(groups: Groups, recipe: Step, group: FrameState, call: Call) -> Value:
@@ -264,22 +267,28 @@ def _pivot_table(state: FrameState, call: Call) -> Value:
     return ops.call_method(cells, "unstack", call.given())
 
 
+def _summarised(values: Iterable[Value], group: FrameState) -> list[Lineage]:
+    """All that the statistics among these values depend on. In each group they are another number."""
+    values = list(values)
+    statistics = [each for each in values if isinstance(each, Statistic)]
+    tables = [
+        *(part for each in statistics for part in each.of),
+        *(each.state for each in values if isinstance(each, Frame)),
+    ]
+    conditions = (each.test for table in tables for each in table.rows.beyond(group.rows))
+    columns = (column.lineage for each in statistics for part in each.of for column in part.columns.values())
+    sources = (source for each in statistics for source in each.sources)
+    return list(dict.fromkeys((*sources, *columns, *conditions))) if statistics else []
+
+
 def _filter_groups(groups: Groups, test: Value, call: Call) -> FrameState:
     """The groups that pass a test, which may depend on any column that it looks at."""
-    seen: list[Value] = []
-    call.evaluator.watchers.append(seen.append)
-    try:
+    with call.watching() as seen:
         verdict = call.run(test, Frame(groups.state))
-    finally:
-        call.evaluator.watchers.pop()
     if not isinstance(verdict, Statistic | bool) and not (isinstance(verdict, Unknown) and verdict.is_about_data):
         raise call.not_understood()
     positions = blocked(call.site)
-    columns = [each.state for each in seen if isinstance(each, Frame) and each.state.series]
-    conditions = (each.test for column in columns for each in column.rows.beyond(groups.state.rows))
-    statistics = (source for each in seen if isinstance(each, Statistic) for source in each.sources)
-    sources = (*(column.only.lineage for column in columns), *conditions, *statistics, *groups.key_lineages)
-    lineage = coarse(dict.fromkeys(sources))
+    lineage = coarse((*_summarised(seen, groups.state), *groups.key_lineages))
     return keep_rows(groups.state, positions, [Filter(lineage, call.site.brief, call.site)], call)
 
 

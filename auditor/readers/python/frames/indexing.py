@@ -267,7 +267,10 @@ def _filled_by_fold(column: FrameState, fold: Frame, value: Value, indexer: str,
 
 
 def _partly_assigned(column: FrameState, mask: Value, value: Value, indexer: str, at: Call) -> FrameState:
-    if isinstance(mask, int | str | list) and is_plain((mask, value)) and not is_nan(value) and indexer == "loc":
+    is_by_number = (
+        indexer == "loc" and isinstance(mask, int | list) and not (column.rows.index or column.rows.sort_keys)
+    )
+    if is_by_number and is_plain((mask, value)) and not is_nan(value):
         recipe = step("assign_rows", column.recipe, mask, value, site=at.site)
         return derive(Kind.CHECK, recipe, [Frame(column)], at, keeps_unit=True)
     if not isinstance(mask, Frame):

@@ -36,11 +36,15 @@ def names_of_columns(state: FrameState, at: Call) -> Value:
 def has_column(state: FrameState, name: Value, at: Call) -> Value:
     """`name in frame`. A table that is out of reach is taken to have it, and the result says so."""
     present = state.has(name)
-    if present is None and isinstance(name, str) and at.context.decides_from_data:
-        if not state.rows.unknown:
-            at.context.usage.presumed_columns.setdefault(at.site.place, {})[name] = None
+    if present is not None or not (isinstance(name, str) and at.context.decides_from_data):
+        return MISSING if present is None else present
+    if state.rows.unknown:
+        # The model is in doubt already, and its terms are judged by name.
         return True
-    return MISSING if present is None else present
+    if state.origin and state.origin.header is not None:
+        return MISSING
+    at.context.usage.presumed_columns.setdefault(at.site.place, {})[name] = None
+    return True
 
 
 @ops.operate.register

@@ -2,7 +2,8 @@
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
@@ -93,6 +94,16 @@ class Call:
     def given(self, /, *args: Value, **kwargs: Value) -> "Call":
         """A call at the same place, with other arguments."""
         return replace(self, args=args, kwargs=kwargs, parameters=())
+
+    @contextmanager
+    def watching(self) -> Iterator[list[Value]]:
+        """Collects the value of every expression that is followed meanwhile."""
+        seen: list[Value] = []
+        self.evaluator.watchers.append(seen.append)
+        try:
+            yield seen
+        finally:
+            self.evaluator.watchers.pop()
 
     def run(self, function: Value, /, *args: Value, **kwargs: Value) -> Any:
         """The result of calling one of the script's values here, or an Unknown."""

@@ -60,6 +60,21 @@ def test_rows_that_groups_choose(trial, step):
     assert outcome_of(trial.model(step.format("y") + fit, fit=False)) == ("invalid", ["selection"])
 
 
+WITHIN_GROUPS = {
+    "a mean for each row": 'df = df.groupby("g", group_keys=False).apply(lambda rows: rows.assign(c=rows.{}.mean()))',
+    "a count of some rows": 'df = df.join(df.groupby("g").apply(lambda rows: len(rows[rows.{} > 0])).rename("c"), on="g")',
+    "a count in a record": 'df = df.join(df.groupby("g").apply(lambda rows: pd.Series({{"c": len(rows[rows.{} > 0])}})), on="g")',
+    "the first value": 'df["c"] = df.groupby("g").{}.transform(lambda values: values.iloc[0])',
+    "a count in agg": 'df = df.join(df.groupby("g").agg(c=("{}", lambda values: len(values[values > 0]))), on="g")',
+}
+
+
+@pytest.mark.parametrize("step", WITHIN_GROUPS.values(), ids=WITHIN_GROUPS)
+def test_a_statistic_of_each_group_does_the_harm_of_its_column(trial, step):
+    assert outcome_of(trial.model(step.format("b") + FIT, fit=False)) == ("valid", [])
+    assert outcome_of(trial.model(step.format("m") + FIT, fit=False)) == ("invalid", ["mediator"])
+
+
 def test_a_confounder_that_each_group_centres_is_lost(trial):
     code = 'df = df.groupby("x", group_keys=False)[["x", "y", "a"]].apply(lambda rows: rows.assign(a=rows.a - rows.a.mean()))'
     assert trial.model(code + '\nsmf.ols("y ~ x + a", df)', fit=False).verdict == "invalid"
