@@ -110,6 +110,8 @@ class ReplayView:
 
     def _preview(self, source: DataSource, names: Collection[str]) -> Mapping[str, Sequence[Cell]]:
         is_given = table_of(source) is not None
+        if _is_blocked(source.recipe) and not source.recipe.stand_in:
+            return {}
         separator = "," if is_given and source.path and source.path.suffix == ".csv" else source.separator
         header = _first_line(source.path, separator) if source.path and separator else None
         if source.path and separator and header and (not is_given or set(header).issuperset(names)):
