@@ -376,6 +376,40 @@ def cross_fitting(draft: Draft) -> str:
     return "model.params.iloc[1]"
 
 
+@estimator()
+def loop_over_folds(draft: Draft) -> str:
+    """Partialling out, with each fold's residuals written into arrays."""
+    require(draft.library == "scikit_learn")
+    x, y = f'df["{draft.x}"]', f'df["{draft.y}"]'
+    draft.write(f"""
+        W = {matrix(draft.controls)}
+        y_res, x_res = np.zeros(len(df)), np.zeros(len(df))
+        for learn, held in KFold(3, shuffle=True, random_state=0).split(W):
+            for values, residuals in (({y}, y_res), ({x}, x_res)):
+                learner = LinearRegression().fit(W.iloc[learn], values.iloc[learn])
+                residuals[held] = values.iloc[held] - learner.predict(W.iloc[held])
+    """)
+    draft.write(f"model = sm.OLS(y_res, sm.add_constant(np.asarray({draft.part(EXPOSURE_RESIDUALS, 'x_res')}))).fit()")
+    return "model.params[1]"
+
+
+@estimator()
+def bootstrap(draft: Draft) -> str:
+    """A regression, and then the same on resamples for its standard error."""
+    require(draft.library == "formula")
+    text = draft.part(FORMULA, formula(draft.y, draft.part(REGRESSION_TERMS, _terms(draft))))
+    rows = draft.pick("df.sample(frac=1, replace=True, random_state=i)", "df.iloc[random.integers(0, len(df), len(df))]")
+    draft.write(f"""
+        def effect_in(rows):
+            return smf.ols("{text}", data=rows).fit()
+
+        model = effect_in(df)
+        random = np.random.default_rng(0)
+        print(np.std([effect_in({rows}).params["{draft.x}"] for i in range(12)]))
+    """)
+    return f'model.params["{draft.x}"]'
+
+
 @estimator(binary=False, hidden=True, frequency=1.5)
 def two_stage(draft: Draft) -> str:
     """Two-stage least squares by hand."""

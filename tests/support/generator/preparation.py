@@ -310,6 +310,20 @@ def unused_column(draft: Draft) -> None:
     draft.write(f'df["is_high"] = df["{draft.y}"] > df["{draft.y}"].median()')
 
 
+@STEPS.add
+def empty_columns(draft: Draft) -> None:
+    """Columns are dropped for what they hold."""
+    steps = ('df.dropna(axis=1, how="all")', "df.loc[:, df.nunique() > 1]", "df.drop(columns=df.columns[df.isna().all()])")
+    draft.write(f'df["notes"] = np.nan\ndf = {draft.pick(*steps)}')
+
+
+@STEPS.add
+def guarded_step(draft: Draft) -> None:
+    """A column that no fit uses is made in a step that may fail."""
+    name = draft.confounder("number").column
+    draft.write(f'try:\n    df["rounded"] = df["{name}"].round()\nexcept TypeError:\n    print("skipped")')
+
+
 # Looking at the data
 
 

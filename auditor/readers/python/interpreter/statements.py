@@ -26,6 +26,7 @@ class Exit(NamedTuple):
 
 _ONWARD = [Exit("next")]
 Exits = list[Exit]
+_STOPS = re.compile(r"(sys\.)?exit|quit|\w+\.stop")
 _REPORTS = re.compile(r"print|(sys\.)?exit|\w+\.(debug|info|warn|warning|error)")
 
 
@@ -155,16 +156,16 @@ def _only_reports(node: ast.stmt) -> bool:
     return isinstance(node, ast.Raise | ast.Pass)
 
 
-def _gives_up(body: list[ast.stmt]) -> bool:
-    """Whether a branch only reports, ends in a stop, or returns nothing."""
+def _gives_up(body: list[ast.stmt], at: Call) -> bool:
+    """Whether a branch ends the script or, while there is no table to work on, only reports or returns."""
     match body[-1:]:
-        case [ast.Expr(value=ast.Call(func=function))] if re.fullmatch(
-            r"(sys\.)?exit|quit|\w+\.stop", ast.unparse(function)
-        ):
+        case [ast.Raise()]:
             return True
-        case [ast.Raise() | ast.Return(value=None | ast.Constant())]:
+        case [ast.Expr(value=ast.Call(func=function))] if _STOPS.fullmatch(ast.unparse(function)):
             return True
-    return bool(body) and all(map(_only_reports, body))
+        case [ast.Return(value=None | ast.Constant())]:
+            return not at.context.origins
+    return bool(body) and all(map(_only_reports, body)) and not at.context.origins
 
 
 def _if(node: ast.If, at: Call) -> Exits:
@@ -174,7 +175,7 @@ def _if(node: ast.If, at: Call) -> Exits:
     at.context.decides_from_data = True
     if isinstance(decision, bool) and at.context.missing_files > missing:
         # A file that is absent here is there wherever the script does its work.
-        decision ^= _gives_up(node.body if decision else node.orelse)
+        decision ^= _gives_up(node.body if decision else node.orelse, at)
     if isinstance(decision, Unknown):
         return _either([partial(run_block, body, at) for body in (node.body, node.orelse)], decision, at)
     return run_block(node.body if decision else node.orelse, at)
