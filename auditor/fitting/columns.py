@@ -20,6 +20,8 @@ from auditor.stats.rows import Indices
 
 MAX_EXPOSURE_LEVELS = 50
 EXTRA = -1
+WEIGHTLESS = -2
+"""The key, among the columns with gaps, of the rows whose weight is zero."""
 
 Mask = NDArray[np.bool_]
 
@@ -106,6 +108,7 @@ class Reader:
     """Groups of columns, for each of which the rows with a gap are counted."""
     extras: tuple[ColumnReader, ...]
     """Further columns, which are read only for the rows that are drawn at random."""
+    weights: int | None = None
 
     @property
     def recipes(self) -> list[Step]:
@@ -133,6 +136,8 @@ class Reader:
                 missing[key] = gaps
         if len({len(values.array) for values in whole.values()}) > 1:
             raise CannotFit("the outcome and the features do not have the same rows.")
+        if self.weights is not None and not (weights := whole[self.weights]).levels and weights.array.ndim == 1:
+            missing |= {WEIGHTLESS: weights.array == 0} if (weights.array == 0).any() else {}
         complete = ~np.any(list(missing.values()), axis=0) if missing else np.ones(len(whole[0].array), dtype=bool)
         problems = {}
         for slope in self.slopes:

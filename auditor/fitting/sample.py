@@ -11,7 +11,7 @@ from auditor.data.replay import Replay
 from auditor.data.sources import table_of
 from auditor.data.streaming import stream_for
 from auditor.errors import CannotFit
-from auditor.fitting.columns import EXTRA, Batch, ColumnReader, ColumnSummary, Reader, Slope
+from auditor.fitting.columns import EXTRA, WEIGHTLESS, Batch, ColumnReader, ColumnSummary, Reader, Slope
 from auditor.fitting.exposure import exposure_of, rebuilt
 from auditor.fitting.parts import TARGET, Coding, Streamed
 from auditor.fitting.plan import Plan
@@ -184,6 +184,7 @@ class Sample:
             *(factor for term in (*plan.proposed, *plan.instruments) for factor in term),
         )
         tallies[AS_WRITTEN] = {keys[factor] for factor in own if factor in keys}
+        tallies["a weight above zero"] = {WEIGHTLESS}
         if plan.cluster:
             tallies[plan.resolver.of_factor(plan.cluster).node or plan.cluster.name].add(len(columns))
             columns.append(replace(ColumnReader.of(plan.cluster), is_label=True))
@@ -196,7 +197,8 @@ class Sample:
         watched = {key for factor, key in keys.items() if not plan.nodes((factor,)) or factor is plan.fit.weights}
         frozen = {name: frozenset(members) for name, members in tallies.items()}
         extras = tuple(map(ColumnReader.of, plan.tested))
-        return Reader(tuple(columns), slopes, exposures, frozenset({TARGET}).union(watched, *exposures), frozen, extras)
+        ranges, weights = frozenset({TARGET}).union(watched, *exposures), plan.fit.weights and keys[plan.fit.weights]
+        return Reader(tuple(columns), slopes, exposures, ranges, frozen, extras, weights)
 
     def _as_stored(self, column: Column) -> ColumnReader:
         return ColumnReader(column.name, column.recipe, self.plan.fit.site.place)
@@ -242,7 +244,7 @@ class Sample:
             return None
         values = self._example_rows[self._keys[factor]]
         if values.levels or values.array.ndim > 1 or (values.array <= 0).any():
-            message = f"the weights ({factor.name}) must be positive numbers. Drop the rows that have none."
+            message = f"the weights ({factor.name}) must be numbers, and none may be negative."
             raise CannotFit(message, *factor.place)
         return self._keys[factor]
 

@@ -208,9 +208,16 @@ def filled(column: ColumnState, *filling: ColumnState) -> ColumnState:
     if gaps:
         lineage = Derived(Kind.CHECK, (lineage,), gaps[0].site, keeps_unit=True)
     # Where a column's own values made its gaps, as in a lookup, they are no further source.
-    conditions = (gap for gap in gaps if not (gap.evidence and gap.evidence.operation == "makes_gaps"))
+    conditions = (gap for gap in gaps if not _is_by_own_values(gap, column.lineage))
     sources = (*(part.lineage for part in filling), *(gap.test for gap in (*conditions, *_unread(filling))))
     return ColumnState(Derived(Kind.FILLED, (lineage, *sources)))
+
+
+def _is_by_own_values(gap: Filter, column: Lineage) -> bool:
+    def loaded(lineage: Lineage) -> set[tuple[str, DataSource]]:
+        return {(each.name, each.origin) for each in ancestry(lineage) if isinstance(each, Raw)}
+
+    return bool(gap.evidence and gap.evidence.operation == "makes_gaps") and loaded(gap.test) <= loaded(column)
 
 
 def deliberate(filters: Iterable[Filter]) -> tuple[Filter, ...]:

@@ -24,7 +24,7 @@ ON_ONE_VALUE = {
     **dict.fromkeys(("operator.not_", "operator.is_", "operator.is_not", "operator.contains"), _COARSE),
     **dict.fromkeys(("numpy.mean", "numpy.nanmean", "numpy.sum", "numpy.nansum", "operator.getitem"), _COARSE),
     **dict.fromkeys(("pandas.to_datetime", "pandas.Timestamp", "datetime.datetime.strptime", ".date"), _CHECK),
-    "pandas.to_numeric": _CHECK,
+    **dict.fromkeys(("numpy.nanmin", "numpy.nanmax", "pandas.to_numeric"), _CHECK),
     "builtins.str": _KEEPS,
 }
 """What Python does to a single value, beyond the row-wise functions in the table of operations, and what that keeps."""

@@ -80,6 +80,8 @@ for i, row in df.iterrows():
         df.at[i, 'c'] = df.loc[i, 'c'] * 2""",
     "a loop over positions": "df['c'] = df.b\nfor i in range(len(df)):\n    if df['w'].iloc[i] > 2:\n        df.loc[i, 'c'] = 0",
     "map": "df['c'] = list(map(lambda v: max(v, 0), df.b))",
+    "across a row": "df['c'] = df.apply(lambda r: r[['b', 'w']].max() + r.get('t', 0) + r.get('none', 1), axis=1)",
+    "a whole row": "df['c'] = df[['b', 'w']].apply(np.mean, axis=1) * df[['b', 'w']].apply('min', axis=1)",
     "a mask": "df['c'] = df.b\ndf = df[df.w.apply(lambda v: any(k == v for k in [1, 4]))]",
 }
 
@@ -128,8 +130,12 @@ def test_a_function_in_a_formula_may_give_several_columns(tmp_path, terms, error
     assert errors_of(assert_priced(Trial(tmp_path), code)) == errors
 
 
-def test_a_gap_that_is_filled_later_tells_of_its_condition(tmp_path):
-    code = "df['c'] = df.apply(lambda r: None if r.m > 0 else r.b, axis=1).fillna(0)" + FIT
+@pytest.mark.parametrize(
+    "blanked",
+    ["df.apply(lambda r: None if r.m > 0 else r.b, axis=1)", "np.where(df.m > 0, np.nan, df.b)", "df.b.mask(df.m > 0)"],
+)
+def test_a_gap_that_is_filled_later_tells_of_its_condition(tmp_path, blanked):
+    code = f"df['c'] = {blanked}\ndf['c'] = df.c.fillna(0){FIT}"
     assert "mediator" in errors_of(Trial(tmp_path).model(code))
 
 
@@ -151,6 +157,8 @@ def test_the_recommended_model_has_the_rows_that_the_function_blanked(tmp_path):
         "c = []\nfor v in df.b[:120]:\n    c.append(v)\n    c.append(-v)\ndf['c'] = c",
         "df['c'] = df.b\nfor i, r in df.iterrows():\n    df.loc[i, 'c'] = r.b * df.c.mean()",
         "df, c = df.sort_values('b'), []\nfor i in range(len(df)):\n    c.append(df.b[i])\ndf['c'] = c",
+        "n = 0\ndef count():\n    global n\n    n += 1\n    return n\ndf['c'] = df.b.apply(lambda v: v * count())",
+        "numbers = iter(range(240))\ndf['c'] = df.b.apply(lambda v: v * next(numbers))",
         "left = list(range(240))\ndf['c'] = df.b.apply(lambda v: v * left.pop())",
         "df['c'] = df.w.apply(lambda v: len('x' * v ** 30))",
         "df['c'] = df.w.apply(lambda v: (v + 9) ** 10 ** 9)",

@@ -5,6 +5,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from statsmodels.sandbox.regression.gmm import IV2SLS
+from support.pricing import assert_priced
 from support.trial import Trial, trial_table
 
 TABLE = trial_table()
@@ -84,3 +85,8 @@ def test_least_squares_stands_in_for_a_logit_with_no_solution(tmp_path):
     fit = trial.model(code.format("logit")).fit
     assert fit.stand_in.startswith("a linear regression") and fit.as_written.coefficient is None
     assert fit.proposed.estimate == pytest.approx(trial.execute(code.format("ols"))["fitted"].params["x"])
+
+
+def test_rows_of_no_weight_count_only_as_the_script_counts_them(tmp_path):
+    fit = assert_priced(Trial(tmp_path), 'fitted = smf.wls("y ~ x + a", df, weights=df.w - 1).fit()').fit
+    assert fit.n == (TABLE.w > 1).sum() == 240 - fit.missing["a weight above zero"]

@@ -85,7 +85,7 @@ class _Inputs:
                 self.names[name] = self.cell(table.column(name, self._at.site))
             return self.names[name]
 
-        return Row(cell)
+        return Row(cell, lambda: list(table.listed().columns))
 
     def statistic(self, value: Value) -> RowExpression:
         if not (isinstance(value, Statistic) and value.scalar):

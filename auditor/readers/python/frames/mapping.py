@@ -51,7 +51,9 @@ def _map(state: FrameState, call: Call) -> Value:
 def _by_name(state: FrameState, name: str, call: Call) -> Value:
     """pandas looks for a method of its own, and then for a function of numpy's."""
     rest = call.given(*ops.elements(call.get(None, "args", default=()), call), **_passed_on(call))
-    if call.name == "map" or call.raw(1, "axis") is not None:
+    if (axis := call.raw(1, "axis")) is not None:
+        rest.kwargs["axis"] = axis
+    if call.name == "map":
         raise call.not_understood()
     if operation(f".{name}"):
         return ops.call_method(Frame(state), name, rest)

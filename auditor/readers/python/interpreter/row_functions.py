@@ -25,6 +25,7 @@ _TYPES = {f"builtins.{name}" for name in ("str", "int", "float", "bool", "list",
 # As an attribute of a row, these are not its columns.
 _OF_A_ROW = {"name", "index", "values", "size", "shape", "count", "rank", "mode", "min", "max", "mean", "sum", "Index"}
 _NEW_EACH_TIME = {"pop", "popitem", "setdefault", "readline"}
+_SKIP_GAPS = ("sum", "mean", "min", "max")
 _RAISES = RowExpression("raise")
 
 Names = dict[str, Value]
@@ -36,6 +37,10 @@ class Row:
     """A row of a frame."""
 
     cell: Callable[[Hashable], RowExpression]
+    names: Callable[[], list[Hashable]]
+
+    def cells(self) -> list[Value]:
+        return list(map(self.cell, self.names()))
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,11 @@ class RowFunctions:
         if isinstance(callee, Partial):
             return self.called(callee.function, [*callee.args, *args], callee.kwargs | kwargs)
         if isinstance(callee, Library):
+            if len(args) == 1 and isinstance(row := args[0], Row) and not kwargs:
+                package, _, name = callee.name.partition(".")
+                if name in _SKIP_GAPS:
+                    # numpy calls the row's own method.
+                    return self._make(f"numpy.nan{name}" if package == "numpy" else callee.name, row.cells())
             if callee.name == "builtins.round" and "ndigits" in kwargs:
                 args, kwargs = [*args, kwargs["ndigits"]], {}
             return replace(self._of_library(callee.name, list(args), kwargs), options=self.operand(kwargs))
@@ -204,8 +214,9 @@ class RowFunctions:
         parts = list(ast.walk(node))
         if any(isinstance(part, ast.NamedExpr) or getattr(part, "attr", None) in _NEW_EACH_TIME for part in parts):
             raise self._refusal()
-        if not any(isinstance(part, ast.Name) and _is_of_row(names.get(part.id)) for part in parts):
-            return self._at.known(self._at.evaluator.evaluate(node, Scope(outer.source, outer, dict(names))))
+        here = Scope(outer.source, outer, dict(names))
+        if not any(_may_differ_by_row(part, here) for part in parts):
+            return self._at.known(self._at.evaluator.evaluate(node, here))
         match node:
             case ast.Name(id=name):
                 return names[name]
@@ -259,6 +270,8 @@ class RowFunctions:
         return members
 
     def _item(self, owner: Value, key: Value) -> Value:
+        if isinstance(owner, Row) and isinstance(key, list):
+            return Row(owner.cell, lambda: self._at.given(key).names(0))
         if isinstance(owner, Row):
             return owner.cell(self._at.given(key).text(0))
         if isinstance(owner, list | tuple) and is_plain(key):
@@ -279,6 +292,10 @@ class RowFunctions:
             raise self._refusal()
         if isinstance(node.func, ast.Attribute):
             owner, name = value_of(node.func.value), node.func.attr
+            if isinstance(owner, Row) and name in _SKIP_GAPS and not (args or kwargs):
+                return self._make(f"numpy.nan{name}", owner.cells())
+            if isinstance(owner, Row) and name == "get" and args and not kwargs:
+                return self._item(owner, args[0]) if args[0] in owner.names() else [*args, None][1]
             if isinstance(owner, RowExpression | dict | list | tuple | str):
                 if kwargs or f".{name}" not in ON_ONE_VALUE:
                     raise self._refusal()
@@ -299,6 +316,13 @@ class RowFunctions:
             if not (row and (row.row_wise or name in ON_ONE_VALUE)) or signature(listed).unlisted(args, options):
                 raise self._refusal()
         return self._make(name, *args)
+
+
+def _may_differ_by_row(node: ast.AST, scope: Scope) -> bool:
+    if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+        # The script's own function may keep a count.
+        return node.func.id == "next" or isinstance(scope.find(node.func.id), Function | Partial)
+    return isinstance(node, ast.Name) and _is_of_row(scope.names.get(node.id))
 
 
 def _is_of_row(value: Value) -> bool:
