@@ -197,7 +197,10 @@ class Sample:
         watched = {key for factor, key in keys.items() if not plan.nodes((factor,)) or factor is plan.fit.weights}
         frozen = {name: frozenset(members) for name, members in tallies.items()}
         extras = tuple(map(ColumnReader.of, plan.tested))
-        ranges, weights = frozenset({TARGET}).union(watched, *exposures), plan.fit.weights and keys[plan.fit.weights]
+        ranges, weights = (
+            frozenset({TARGET}).union(watched, *exposures),
+            keys[plan.fit.weights] if plan.fit.weights else None,
+        )
         return Reader(tuple(columns), slopes, exposures, ranges, frozen, extras, weights)
 
     def _as_stored(self, column: Column) -> ColumnReader:

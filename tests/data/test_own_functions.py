@@ -82,6 +82,7 @@ for i, row in df.iterrows():
     "map": "df['c'] = list(map(lambda v: max(v, 0), df.b))",
     "across a row": "df['c'] = df.apply(lambda r: r[['b', 'w']].max() + r.get('t', 0) + r.get('none', 1), axis=1)",
     "a whole row": "df['c'] = df[['b', 'w']].apply(np.mean, axis=1) * df[['b', 'w']].apply('min', axis=1)",
+    "large groups": "df['c'] = df.b\ndf = df[df.b > 0].groupby('g').filter(lambda rows: len(rows) > 5)",
     "a mask": "df['c'] = df.b\ndf = df[df.w.apply(lambda v: any(k == v for k in [1, 4]))]",
 }
 
@@ -159,6 +160,7 @@ def test_the_recommended_model_has_the_rows_that_the_function_blanked(tmp_path):
         "df, c = df.sort_values('b'), []\nfor i in range(len(df)):\n    c.append(df.b[i])\ndf['c'] = c",
         "n = 0\ndef count():\n    global n\n    n += 1\n    return n\ndf['c'] = df.b.apply(lambda v: v * count())",
         "numbers = iter(range(240))\ndf['c'] = df.b.apply(lambda v: v * next(numbers))",
+        "c = [v for v in df.b]\nc.reverse()\ndf['c'] = c",
         "left = list(range(240))\ndf['c'] = df.b.apply(lambda v: v * left.pop())",
         "df['c'] = df.w.apply(lambda v: len('x' * v ** 30))",
         "df['c'] = df.w.apply(lambda v: (v + 9) ** 10 ** 9)",

@@ -398,7 +398,9 @@ def bootstrap(draft: Draft) -> str:
     """A regression, and then the same on resamples for its standard error."""
     require(draft.library == "formula")
     text = draft.part(FORMULA, formula(draft.y, draft.part(REGRESSION_TERMS, _terms(draft))))
-    rows = draft.pick("df.sample(frac=1, replace=True, random_state=i)", "df.iloc[random.integers(0, len(df), len(df))]")
+    rows = draft.pick(
+        "df.sample(frac=1, replace=True, random_state=i)", "df.iloc[random.integers(0, len(df), len(df))]"
+    )
     draft.write(f"""
         def effect_in(rows):
             return smf.ols("{text}", data=rows).fit()

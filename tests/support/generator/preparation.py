@@ -313,7 +313,11 @@ def unused_column(draft: Draft) -> None:
 @STEPS.add
 def empty_columns(draft: Draft) -> None:
     """Columns are dropped for what they hold."""
-    steps = ('df.dropna(axis=1, how="all")', "df.loc[:, df.nunique() > 1]", "df.drop(columns=df.columns[df.isna().all()])")
+    steps = (
+        'df.dropna(axis=1, how="all")',
+        "df.loc[:, df.nunique() > 1]",
+        "df.drop(columns=df.columns[df.isna().all()])",
+    )
     draft.write(f'df["notes"] = np.nan\ndf = {draft.pick(*steps)}')
 
 

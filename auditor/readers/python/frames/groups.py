@@ -283,13 +283,18 @@ def _summarised(values: Iterable[Value], group: FrameState) -> list[Lineage]:
 
 def _filter_groups(groups: Groups, test: Value, call: Call) -> FrameState:
     """The groups that pass a test, which may depend on any column that it looks at."""
+    given, draws = step("value", groups.state.recipe), call.evaluator.draws
     with call.watching() as seen:
-        verdict = call.run(test, Frame(groups.state))
+        verdict = call.run(test, Frame(replace(groups.state, recipe=given)))
     if not isinstance(verdict, Statistic | bool) and not (isinstance(verdict, Unknown) and verdict.is_about_data):
         raise call.not_understood()
     positions = blocked(call.site)
+    if isinstance(verdict, Statistic) and call.evaluator.draws == draws and not groups.chosen:
+        passes = for_each_group(step("like", given, step("truth", verdict.recipe)), given, groups.recipe, call.site)
+        positions = step("numpy.flatnonzero", step(".eq", passes, True), site=call.site)
     lineage = coarse((*_summarised(seen, groups.state), *groups.key_lineages))
-    return keep_rows(groups.state, positions, [Filter(lineage, call.site.brief, call.site)], call)
+    evidence = step("loses_rows", positions, groups.state.recipe)
+    return keep_rows(groups.state, positions, [Filter(lineage, call.site.brief, call.site, evidence=evidence)], call)
 
 
 def _by_name(reductions: Value) -> Value:

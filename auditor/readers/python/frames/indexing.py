@@ -41,6 +41,8 @@ EMPTY = coarse(())
 """A column of missing values, waiting to be filled."""
 _SUMMARY_ATTRIBUTES = {"shape", "size", "empty", "ndim", "dtype", "dtypes", "is_unique", "hasnans", "height"}
 _MUTATORS = {"update", "sort", "fill", "put", "partition", "resize", "itemset", "extend", "isetitem", "pop"}
+# A column may stand for a list of its values.
+_MUTATORS |= {"reverse", "remove", "clear", "append"}
 _ARRAY_VIEWS = {"to_numpy", "ravel", "reshape", "squeeze"}
 
 

@@ -48,7 +48,7 @@ def test_a_mediator_is_traced_through(trial, step):
 
 SELECTIONS = {
     "a test of each group": 'df = df.groupby("g").filter(lambda rows: len(rows) > 2 and rows.{}.mean() > 0)',
-    "a test of some of a group's rows": 'df = df.groupby("g").filter(lambda rows: len(rows[rows.{} > 0]) > 2)',
+    "a test of some of a group's rows": 'df = df.groupby("g").filter(lambda rows: len(rows[rows.{} > 0]) % 2 == 1)',
     "a function of each group": 'df = df.groupby("g", group_keys=False).apply(lambda rows: rows[rows.{} > 0])',
 }
 
@@ -88,5 +88,5 @@ def test_constants_that_label_stacked_parts(trial):
 
 
 def test_a_row_by_row_loop_costs_only_its_own_column(trial):
-    loop = 'for i, row in df.iterrows():\n    df.loc[i, "{}"] = row.m\nsmf.ols("y ~ x + a", df)'
+    loop = 'for i, row in df.iterrows():\n    df.loc[i, "{}"] = row.m + i\nsmf.ols("y ~ x + a", df)'
     assert [trial.model(loop.format(name), fit=False).verdict for name in "ca"] == ["valid", "unknown"]
