@@ -131,7 +131,7 @@ def _findings(findings: Sequence[Finding], dag: DagResult, model: ModelResult | 
     latent = set(dag.latent)
     for finding, following in islice(zip_longest(findings, findings[1:]), _MAX_LINES):
         is_model_error = model is not None and finding.severity == "error"
-        asides = ", ".join(_asides(finding, model)) if model and is_model_error else ""
+        asides = ", ".join(_asides(finding, model)) if model and (is_model_error or finding.code == "unchecked") else ""
         message = f"  {finding.message}  ({asides})" if asides else f"  {finding.message}"
         yield _Highlighted("  ", f"{finding.severity}[{finding.code}]", message, _SEVERITY_COLOURS[finding.severity])
         if finding.path:
@@ -150,7 +150,7 @@ def _asides(error: Finding, model: ModelResult) -> Iterator[str]:
         yield place(error.file, error.line)
     elif error.line != model.line and f"{line_text(error.line)} is not checked" not in error.message:
         yield line_text(error.line)
-    if not error.fails:
+    if error.severity == "error" and not error.fails:
         yield "not new"
 
 

@@ -47,6 +47,8 @@ def unchecked_steps(steps: Iterable[Unknown], *, was_run: bool, are_terms_valid:
     for step in steps:
         place = step.site.place
         message = f"{line_text(place.line)} is not checked: {step.reason}" if place.line else step.reason
+        if step.root and step.root.site.place.file == place.file and step.root.site.place.line != place.line:
+            message += f" (see {line_text(step.root.site.place.line)})"
         message = f"the terms are valid; {message}" if are_terms_valid else message
         fix = _with_run("mark that line `# audit: accept[unreadable] REASON` if it is harmless", step, was_run)
         found.setdefault(place, RULE.finding_at(place, (), message, fix))

@@ -31,3 +31,8 @@ def test_faulty_terms_after_an_unread_line_are_not_called_right(study):
 def test_a_run_is_offered_only_where_it_would_help(study, code, helps):
     result = study.audit(code, fit=False)
     assert not result.passed and ("--run" in str(result)) == helps
+
+
+def test_what_is_taken_on_trust_names_its_line(study):
+    result = study.audit("df = pd.read_csv('absent.csv')\ndf['age'] = df.age.round()\nsmf.ols(BASE, df).fit()")
+    assert result.passed and "no table to check it on  (line 9)" in str(result)
