@@ -114,6 +114,8 @@ class EstimatorClass:
     """Those that take data before `fit`, and estimate nothing."""
     other_names: Mapping[str, str] = field(default_factory=dict)
     """Its methods that do what one of the usual ones does."""
+    aliases: str = ""
+    """The attributes that are the estimator itself, under another interface."""
 
     def __call__(self, call: Call) -> "Estimator":
         return Estimator(call.last_name, self, self.signature.bind(call), call)
@@ -348,7 +350,7 @@ def _estimator_attribute(estimator: Estimator, name: str, at: Call) -> Value:
         return ops.bound_method(estimator, name)
     if name == "estimator_" and _hides_a_model(estimator):
         return unknown_fit(at)
-    if name == "best_estimator_":
+    if name in ("best_estimator_", *estimator.kind.aliases.split()):
         return estimator
     if name == "best_params_":
         grid = at.known(list(estimator.parameter("param_grid") or estimator.parameter("param_distributions")))

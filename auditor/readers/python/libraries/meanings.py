@@ -10,7 +10,7 @@ from auditor.model.recipe import step
 from auditor.model.spec import Column, ModelSpec, Ridge, Role
 from auditor.readers.python.frames.frame import as_table, for_replay
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.values import Value
+from auditor.readers.python.interpreter.values import Library, Value
 from auditor.readers.python.libraries.signature import REST, Arguments, Meaning, Reach, Signature, meaning
 
 
@@ -64,6 +64,8 @@ def with_response(spec: ModelSpec, columns: Sequence[Column]) -> ModelSpec:
 @meaning(Reach.TERMS)
 def table(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
     """The frame whose columns the other arguments name."""
+    if isinstance(value, dict):
+        value = arguments.call.run(Library("pandas.DataFrame"), value)
     arguments.data.table = as_table(value, arguments.call)
     return spec
 

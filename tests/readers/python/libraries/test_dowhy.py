@@ -104,6 +104,7 @@ def test_each_set_that_dowhy_may_take_is_a_model(trial):
 
 NOT_READ = {
     "a set that the script puts in": script(dot("a -> x; a -> y")).replace("effect = ", 'estimand.set_backdoor_variables(["m"])\neffect = '),
+    "a set that is put in without a graph": script("graph = None", options=', common_causes=["a"]').replace("effect = ", 'estimand.backdoor_variables = {}\neffect = '),
     "an arrow drawn backwards": script(dot("x -> a [dir=back]; a -> y")),
     "a graph changed out of sight": script(BUILT + "import house\nhouse.extend(graph)"),
     "an edge under a condition": script(BUILT + 'import os\nif os.getenv("M"): graph.add_edge("m", "x")'),

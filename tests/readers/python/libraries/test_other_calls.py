@@ -81,3 +81,16 @@ def test_only_the_adapters_of_packages_in_use_are_loaded(trial):
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert [name.rpartition(".")[2] for name in loaded if ".adapters." in name] == ["statsmodels"]
     assert not {"statsmodels", "pandas", "numpy"}.intersection(loaded)
+
+
+SPELLINGS = {
+    "EconML's earlier positions": 'from econml.dml import LinearDMLCateEstimator as E\nE(n_splits=3).fit(df.y, df.x, df[["a"]], df[["b"]])',
+    "EconML through DoWhy": 'from econml.dml import LinearDML\nLinearDML().dowhy.fit(df.y, df.x, X=df[["a", "b"]], outcome_names=["y"])',
+    "a dictionary as the table": 'smf.ols("y ~ x + a + c", {"y": df.y, "x": df.x, "a": df.a, "c": df.b}).fit()',
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("code", SPELLINGS.values(), ids=SPELLINGS)
+def test_a_rarer_spelling_is_read(trial, code):
+    model = trial.model(code, fit=False)
+    assert (model.verdict, model.features) == ("valid", ("a", "b"))

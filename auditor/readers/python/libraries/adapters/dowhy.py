@@ -8,6 +8,7 @@ from auditor.model.dag_file import DagFile
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.spec import Column, ModelSpec, Role, Traits
 from auditor.readers.formula import MAX_TERMS
+from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Opaque, Value, names_in
 from auditor.readers.python.libraries import meanings
@@ -115,6 +116,8 @@ def _declared(arguments: Arguments, name: str) -> tuple[Column, ...]:
 @meaning(Reach.TERMS)
 def _method(spec: ModelSpec, name: Any, arguments: Arguments) -> ModelSpec:
     name, treatments = arguments.plain(name).replace(".dowhy.", "."), spec.columns(Role.TREATMENTS)
+    # The estimand holds the set that is adjusted for, even where there is no graph.
+    arguments.get("identified_estimand")
     if _has_graph(arguments):
         spec = _by_graph(spec, arguments) if name.startswith("backdoor") else treatments_alone(spec)
     if name in _REGRESSIONS:
@@ -127,7 +130,7 @@ def _method(spec: ModelSpec, name: Any, arguments: Arguments) -> ModelSpec:
         return spec
     if name == "iv.instrumental_variable":
         spec = replace(spec, terms=tuple((each,) for each in treatments))
-    elif name.startswith(("backdoor.econml.", "iv.econml.")):
+    elif name.startswith(("backdoor.econml.", "iv.econml.", "backdoor.causalml.")):
         held = {column.name for column in spec.factors}
         modifiers = tuple(each for each in _declared(arguments, "effect_modifiers") if each.name not in held)
         spec = with_traits(with_terms(spec, modifiers), linear=False)
@@ -165,15 +168,28 @@ def _common_causes(spec: ModelSpec, names: Value, arguments: Arguments) -> Model
 
 @meaning(Reach.ROWS)
 def _search(spec: ModelSpec, method: Value, arguments: Arguments) -> ModelSpec:
-    if not _has_graph(arguments) and arguments.plain(method) not in ("default", "minimal-adjustment"):
+    if not _has_graph(arguments) and arguments.plain(method) not in (
+        "default",
+        "minimal-adjustment",
+        "exhaustive-search",
+    ):
         raise Unreadable("may adjust for more than the common causes")
+    return spec
+
+
+@meaning(Reach.ROWS)
+def _target_units(spec: ModelSpec, units: Value, arguments: Arguments) -> ModelSpec:
+    """A table only gives the modifiers' values at which EconML evaluates the effect."""
+    if not isinstance(units, Frame) and arguments.plain(units) not in ("ate", "att", "atc"):
+        raise Unreadable("chooses its target rows by a rule that is not read")
     return spec
 
 
 _METHOD_PARAMETERS = Signature(
     harmless="""weighting_scheme min_ps_score max_ps_score num_strata clipping_threshold distance_metric
         num_matches_per_unit p V VI w glm_family predict_score num_simulations num_null_simulations
-        sample_size_fraction confidence_level need_conditional_estimates num_quantiles_to_discretize_cont_cols""",
+        sample_size_fraction confidence_level need_conditional_estimates num_quantiles_to_discretize_cont_cols
+        recalculate_propensity_score""",
     iv_instrument_name=_chosen_instruments,
     exact_match_cols=meanings.strata,
     propensity_score_model=nuisance_learner,
@@ -207,7 +223,7 @@ _MODEL = ModelClass(
             harmless="""control_value treatment_value test_significance evaluate_effect_strength
                 confidence_intervals fit_estimator""",
             consulted=f"identified_estimand effect_modifiers {_CHOICE}",
-            target_units=_one_of("ate", "att", "atc", reason="chooses its target rows by a rule that is not read"),
+            target_units=_target_units,
             **_ESTIMATE,
         ),
         "do": Signature(

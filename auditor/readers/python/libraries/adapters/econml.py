@@ -11,15 +11,18 @@ from auditor.readers.python.libraries.signature import Arguments, Reach, Signatu
 _NUISANCE = """model_y model_t model_propensity model_regression models overall_model propensity_model model_T model_Y
     model_T_final model_Y_final propensity_model_final model_y_xw model_t_xw model_z_xw model_t_xwz model_tz_xw"""
 # What shapes the effect as a function of X, and the settings of solvers and forests.
-_HARMLESS = """model_final final_models cate_models featurizer treatment_featurizer fit_cate_intercept
-    multitask_model_final flexible_model_effect prel_cate_approach prel_cv prel_opt_reweighted opt_reweighted
-    projection fit_cov_directly z_propensity cov_clip min_propensity trimming_threshold discrete_outcome
+_HARMLESS = """n_splits n_crossfit_splits model_final final_models cate_models featurizer treatment_featurizer
+    fit_cate_intercept multitask_model_final flexible_model_effect prel_cate_approach prel_cv prel_opt_reweighted
+    opt_reweighted projection fit_cov_directly z_propensity cov_clip min_propensity trimming_threshold discrete_outcome
     discrete_treatment discrete_instrument categories cv mc_iters mc_agg random_state allow_missing
     linear_first_stages enable_federation use_ray ray_remote_func_options alpha n_alphas alpha_cov n_alphas_cov
     max_iter tol n_jobs dim bw drate n_estimators criterion max_depth min_samples_split min_samples_leaf
     min_weight_fraction_leaf min_var_fraction_leaf min_var_leaf_on_val max_features min_impurity_decrease
     max_samples min_balancedness_tol honest inference fit_intercept subforest_size verbose warm_start n_trees
     min_leaf_size subsample_ratio bootstrap lambda_reg global_residualization global_res_cv backend batch_size"""
+
+
+_FOR_DOWHY = "outcome_names treatment_names feature_names confounder_names instrument_names"
 
 
 @meaning(Reach.TERMS)
@@ -29,13 +32,13 @@ def _controls(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
     return meanings.with_terms(spec, (each for each in arguments.columns(value) if fingerprint(each) not in held))
 
 
-def _estimator(fit: str = "Y T", positional: str = "") -> EstimatorClass:
+def _estimator(fit: str = "Y T X W", positional: str = "") -> EstimatorClass:
     learners = dict.fromkeys(_NUISANCE.split(), nuisance_learner)
     return EstimatorClass(
         Signature(positional, learners, harmless=_HARMLESS),
         Signature(
             fit,
-            harmless="sample_var cache_values inference",
+            harmless=f"sample_var cache_values inference {_FOR_DOWHY}",
             Y=meanings.response,
             y=meanings.response,
             T=meanings.treatments,
@@ -47,18 +50,23 @@ def _estimator(fit: str = "Y T", positional: str = "") -> EstimatorClass:
             groups=meanings.clusters,
         ),
         harmless_methods="tune",
+        aliases="dowhy",
     )
 
 
 _USUAL = """DML LinearDML SparseLinearDML NonParamDML CausalForestDML DRLearner LinearDRLearner SparseLinearDRLearner
-    ForestDRLearner TLearner SLearner XLearner DomainAdaptationLearner DMLOrthoForest DROrthoForest OrthoIV DMLIV
-    NonParamDMLIV DRIV LinearDRIV SparseLinearDRIV ForestDRIV IntentToTreatDRIV LinearIntentToTreatDRIV"""
+    ForestDRLearner TLearner SLearner XLearner DomainAdaptationLearner DMLOrthoForest DROrthoForest"""
+# Their names before release 0.9.
+_EARLIER = " ".join(f"{kind}DMLCateEstimator" for kind in ("", "Linear", "SparseLinear", "NonParam", "Forest"))
+_INSTRUMENTED = """OrthoIV DMLIV NonParamDMLIV DRIV LinearDRIV SparseLinearDRIV ForestDRIV IntentToTreatDRIV
+    LinearIntentToTreatDRIV"""
 _KERNEL = """model_y model_t discrete_outcome discrete_treatment treatment_featurizer categories fit_cate_intercept
     dim bw cv mc_iters mc_agg random_state allow_missing use_ray ray_remote_func_options"""
 
 ADAPTER = Adapter(
     fits={
-        **dict.fromkeys(_USUAL.split(), _estimator()),
+        **dict.fromkeys(f"{_USUAL} {_EARLIER}".split(), _estimator()),
+        **dict.fromkeys(_INSTRUMENTED.split(), _estimator("Y T Z X W")),
         "KernelDML": _estimator("Y T X W", _KERNEL),
         **dict.fromkeys(("CausalForest", "CausalIVForest"), _estimator("X T y", "n_estimators")),
     },

@@ -161,7 +161,8 @@ def _elastic_net(spec: ModelSpec, alpha: Value, arguments: Arguments) -> ModelSp
 
 
 _OPTIMISER = """start_params method maxiter full_output disp callback retall skip_hessian fargs tol gtol xtol ftol pgtol
-    atol rtol maxfun niter factr m epsilon norm ridge_factor warn_convergence optim_hessian min_method wls_method"""
+    atol rtol maxfun niter factr m epsilon norm ridge_factor warn_convergence optim_hessian min_method wls_method
+    attach_wls"""
 _WEIGHTS = "weights freq_weights var_weights sample_weight"
 # A class that has no use for one of these takes it all the same.
 _SWALLOWED = f"{_WEIGHTS} offset exposure family groups cov_type cov_kwds"

@@ -6,7 +6,7 @@ from importlib import import_module
 import pytest
 from support.causal_scripts import SCRIPTS
 
-from auditor.readers.python.libraries.adapters import doubleml, numpy, scipy, sklearn
+from auditor.readers.python.libraries.adapters import doubleml, econml, numpy, scipy, sklearn
 from auditor.readers.python.libraries.estimators import DatasetClass, EstimatorClass, read_learner
 from auditor.readers.python.libraries.models import ModelClass
 from auditor.readers.python.libraries.procedures import ProcedureClass
@@ -28,7 +28,7 @@ MODULES = {
 }
 # The cases of these run where they are installed. Not all of them are in the `libraries` extra.
 OPTIONAL = {script.package for script in SCRIPTS.values()}
-EARLIER_NAMES = ("DoublyRobustVanilla", "DoublyRobustIpFeature", "DoublyRobustJoffe")
+EARLIER_NAMES = ("DoublyRobustVanilla", "DoublyRobustIpFeature", "DoublyRobustJoffe", *econml._EARLIER.split())
 # The adapters' functions that are more than a table, and the signatures that they use.
 BY_HAND = {
     "doubleml.DoubleMLData": doubleml._DATA.signature,
