@@ -35,7 +35,7 @@ from auditor.readers.dag import read_dag
 from auditor.readers.python import proposals
 from auditor.readers.python.discovery import in_other_languages, model_files
 from auditor.readers.python.model_file import read_source
-from auditor.readers.python.reading import read_functions, read_model
+from auditor.readers.python.reading import read_model
 from auditor.readers.reading import Reading, unread
 from auditor.request import OwnGraph, Request
 from auditor.results import Audit, DagResult, Finding, ModelResult, Problem, Skipped
@@ -149,7 +149,9 @@ class _Run:
         before = len(found.skipped), len(found.errors)
         for read, must_have_fit in self._readers():
             with found.apart():
-                models += self._models(read(), must_have_fit)
+                readings = self._or_its_functions(read()) if must_have_fit else [read()]
+                for reading in readings:
+                    models += self._models(reading, must_have_fit and len(readings) == 1)
         if not models and len(found.errors) > before[1]:
             return
         if self.request.paths and not models and len(found.skipped) == before[0]:
@@ -257,8 +259,6 @@ class _Run:
             if path in self.request.texts:
                 source = replace(source, text=self.request.texts[path])
             reading = read_model(source, self.table)
-            if is_named and not (reading.models or reading.usage.summaries or self.request.run):
-                reading = read_functions(source, self.table)
         except AuditError as error:
             if is_named and (is_alone or not path.exists()):
                 raise
@@ -268,6 +268,14 @@ class _Run:
         from auditor.readers.python.runtime.running import read_with_run
 
         return read_with_run(self._strictest(reading), self.table, self.request.python, self.request.timeout)
+
+    def _or_its_functions(self, reading: Reading) -> list[Reading]:
+        """A named file that fits nothing by itself may have functions that do."""
+        if reading.models or reading.usage.summaries or self.request.run or not self.request.paths:
+            return [reading]
+        from auditor.readers.python.callers import readings_of_functions
+
+        return readings_of_functions(reading.source, self.table)
 
     def _column_of_question(self, *, of_exposure: bool) -> str:
         if of_exposure and len(self.exposures) > 1:
@@ -314,6 +322,9 @@ class _Run:
                 result = with_findings(result, [unchecked.own_graph_finding(place)])
             presumed = reading.usage.presumed_columns.items()
             result = with_findings(result, [unchecked.columns_finding(names, place) for place, names in presumed])
+            if reading.is_of_caller:
+                called = f"The file fits nothing by itself, and is read as {reading.source.name} calls it."
+                result = replace(result, assumptions=(*result.assumptions, called))
             if reading.is_as_run and not result.passed:
                 result = with_findings(result, [unchecked.order_finding(binding.fit.site.place)])
             return self.found.ledger.applied(result, binding.fit, asked, self.request.accept)

@@ -82,7 +82,14 @@ class ColumnResolver:
         """The checks on real or made-up data that have been made."""
 
     def of_factor(self, factor: Column) -> ColumnMapping:
-        return self.of(factor.lineage)
+        mapping = self.of(factor.lineage)
+        if mapping.base or not mapping.unknown or mapping.predictions or len(factor.reads) > 1:
+            return mapping
+        # What could not be read is taken by its name. It stays in doubt, and does the harm of its known sources.
+        source = self.columns.source(factor.reads[0].name)
+        if not source.declared:
+            return mapping
+        return replace(mapping, base=source, sources=mapping.sources | {source}, own=mapping.own | {source})
 
     def of(self, lineage: Lineage) -> ColumnMapping:
         # A column may have thousands of steps behind it, so this does not recurse.

@@ -33,6 +33,8 @@ class Reading:
     assumed_at: Site | None = None
     is_as_run: bool = False
     """Whether a notebook's cells were read in the order of their execution counts, and not from the top."""
+    is_of_caller: bool = False
+    """Whether it is read only for the fits that it has another file make."""
     alternatives: "tuple[Reading, ...]" = ()
     """The readings for the other releases, and for the other order of a notebook's cells."""
 

@@ -34,6 +34,7 @@ UNCLEAR_LISTS = {
     "globals": "globals().update(controls=['skill'])",
 }
 HIDDEN_MEDIATORS = {
+    "cell by cell": "for i, row in df.iterrows():\n    df.at[i, 'age'] = row.skill",
     "a list of values": "df['age'] = [value for value in df.skill]",
     "overwritten column": "df['age'] = df['skill']",
     "overwritten by attribute": "df.age = df.skill",
@@ -100,7 +101,6 @@ UNCLEAR_FRAMES = {
     "a library's side effect": "import helpers\nhelpers.clean(df)",
     "through its values": "df.values[:, 1] = df.skill",
     "update": "df.update(df[['skill']].set_axis(['age'], axis=1))",
-    "cell by cell": "for i, row in df.iterrows():\n    df.at[i, 'age'] = row.skill",
     "either frame": "(df if os.getenv('A') else df.copy()).query('wage > 25', inplace=True)",
     "filtered while loading": "df = pd.read_parquet('workers.parquet', filters=os.environ['WHERE'])",
     "a patched library": "real = smf.ols\nsmf.ols = lambda formula, data: real(formula + ' + skill', data)",

@@ -73,13 +73,6 @@ def read_model(
     return replace(reading, alternatives=(*reading.alternatives, *others))
 
 
-def read_functions(source: Source, data: "Table | None") -> Reading:
-    """Read a file that fits nothing by itself, as if each of its functions were called."""
-    from auditor.readers.python.uncalled import call_functions
-
-    return read_model(source, data, lambda evaluator: setattr(evaluator, "after_last_line", call_functions))
-
-
 def _for_each_release(
     source: Source, data: "Table | None", prepare: Callable[[Evaluator], None] | None, pandas: int | None, order: Order
 ) -> Reading:

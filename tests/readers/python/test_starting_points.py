@@ -87,6 +87,15 @@ def test_a_file_of_functions_is_judged_by_name(tmp_path):
     assert model(comment=accept).passed and not model(comment=accept, rows="[df.y > 0]").passed
 
 
+def test_a_file_of_functions_is_read_as_each_script_calls_it(trial, tmp_path):
+    for name, controls in (("first", "a"), ("second", "a + m"), ("test_it", "b")):
+        call = f'estimate(pd.read_csv("trial.csv"), "{controls}")\nsmf.ols("y ~ x", pd.read_csv("trial.csv"))'
+        (tmp_path / f"{name}.py").write_text(f"{IMPORTS}from model import estimate\n{call}")
+    models = audit(tmp_path, FUNCTIONS.format("z", "", "")).models
+    assert list(map(outcome_of, models)) == [("valid", []), ("invalid", ["mediator"])]
+    assert "second.py calls it" in models[1].assumptions[0]
+
+
 def test_in_a_folder_a_file_of_functions_is_passed_over(trial, tmp_path):
     trial.audit(FIT.format("a"))
     (tmp_path / "helpers.py").write_text(FUNCTIONS.format("m", "", ""))

@@ -70,12 +70,15 @@ def _constructed(call: Call) -> FrameState:
     if _is_first_table(call) and (call.evaluator.undo_log.unknown_in(data) or not _is_simulated(data)):
         return _simulated_frame(_without_unknowns(data, call), names, blocked(call.site), call)
     if unknown := call.evaluator.undo_log.unknown_in(data):
-        return unread_table(unknown, call)
+        state = unread_table(unknown, call)
+        return state.select(names, call.site) if isinstance(names, list) and is_plain(names) else state
     if _is_simulated(data):
         return _simulated_frame(data, names, recipe, call)
     if isinstance(data, dict):
         return _from_columns(data, recipe, call)
     state = as_state(data, call)
+    if state.hidden_by and names is not None:
+        return unread_table(state.hidden_by, call).select(call.plain(ops.elements(names, call)), call.site)
     if names is not None and not state.array and not state.series:
         return state.select(call.plain(ops.elements(names, call)), call.site)
     rows = _with_new_labels(state, call)

@@ -153,7 +153,10 @@ def unread_table(unknown: Unknown, at: Call) -> FrameState:
 
 def as_table(value: Value, at: Call) -> FrameState:
     """The value where a whole table is expected, even if it is not known."""
+    value = at.run(Library("pandas.DataFrame"), value) if isinstance(value, dict) else value
     state = value if isinstance(value, Unknown) else at.evaluator.attempt(at, as_state, value, at)
+    if isinstance(state, FrameState) and state.hidden_by and (state.array or state.series):
+        state = state.hidden_by
     return unread_table(state, at) if isinstance(state, Unknown) else state
 
 

@@ -8,7 +8,7 @@ from auditor.model.lineage import Filter, coarse
 from auditor.model.operations import Shape, names_of, signature
 from auditor.model.recipe import Step, blocked, step
 from auditor.readers.python.frames.arguments import unlisted_argument, with_unread_rows
-from auditor.readers.python.frames.frame import Frame, as_state, for_replay
+from auditor.readers.python.frames.frame import Frame, as_state, for_replay, unread_table
 from auditor.readers.python.frames.index import indexed
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.older_pandas import modernised
@@ -36,7 +36,8 @@ def load(call: Call) -> FrameState:
     name = file.path if isinstance(file, OpenFile) else file
     if isinstance(name, str | PurePath):
         for path in call.context.candidates(str(name)):
-            if path in call.context.written:
+            # What a script writes before it has any table, such as a download, is where the data start.
+            if path in call.context.written and call.context.origins:
                 return _written_earlier(call.context.written[path], call)
 
     wanted, index = options.pop("usecols", options.pop("columns", None)), options.pop("index_col", None)
@@ -70,7 +71,7 @@ def load(call: Call) -> FrameState:
 
 def _written_earlier(state: object, call: Call) -> FrameState:
     if not isinstance(state, FrameState):
-        raise call.not_understood()
+        return unread_table(call.unknown("reads a file that the script writes"), call)
     options = {name: value for name, value in call.kwargs.items() if name != "index_col"}
     is_plain_read = call.last_name in ("read_csv", "read_parquet", "read_feather", "read_pickle") and not call.args[1:]
     if not (

@@ -14,7 +14,7 @@ from auditor.redaction import shortened
 
 _MOST_TURNS = 10
 """A repetition with no more turns than this is followed to its end."""
-_MOST_STEPS, _MOST_UNSURE_STEPS = 100_000, 3000
+_MOST_STEPS, _MOST_UNSURE_STEPS = 30_000, 3000
 """What the rest of any other loop over numbers may take."""
 _STEPS_OF_A_FIT = 250
 T = TypeVar("T")
