@@ -10,7 +10,6 @@ from auditor.judge.directives import Directive
 from auditor.judge.form import imputations_of
 from auditor.judge.replicates import without_repeats
 from auditor.judge.two_step.gating import gating
-from auditor.judge.two_step.known_estimators import with_propensity
 from auditor.judge.two_step.last_step import LastStep
 from auditor.judge.two_step.parts import is_arm, models_of
 from auditor.lines import line_text
@@ -42,6 +41,8 @@ def select_fits(
 
 def _with_parts(step: LastStep, binding: Binding, resolver: ColumnResolver) -> Binding:
     if binding.fit.propensity:
+        from auditor.judge.two_step.known_estimators import with_propensity
+
         binding = with_propensity(binding, binding.fit.propensity, resolver)
     if not (step.has_parts or binding.reweighted):
         return binding

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib import import_module
 
 from auditor.readers.python.interpreter.external_calls import external_call, receives_data, unknown_fit
 from auditor.readers.python.interpreter.operations import Call, Handler
@@ -22,6 +23,11 @@ def unlisted_call(call: Call) -> Value:
 def not_a_fit(call: Call) -> Value:
     """A call that is not followed, and that leaves its arguments as they are unless told to work in place."""
     return external_call(call.name, call)
+
+
+def deferred(module: str, name: str) -> Handler:
+    """A handler in one of this package's modules, which is imported only if a script needs it."""
+    return lambda call: getattr(import_module(f"{__package__}.{module}"), name)(call)
 
 
 def if_given_data(handler: Handler) -> Handler:

@@ -80,6 +80,7 @@ def test_only_the_adapters_of_packages_in_use_are_loaded(trial):
     code = f"import auditor, sys; auditor.audit({str(trial.path)!r}, dag={DAG!r}, fit=False); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert [name.rpartition(".")[2] for name in loaded if ".adapters." in name] == ["statsmodels"]
+    assert not [name for name in loaded if name.endswith((".procedures", ".bundled", ".matrices"))]
     assert not {"statsmodels", "pandas", "numpy"}.intersection(loaded)
 
 

@@ -12,15 +12,13 @@ from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.interpreter.operations import Call, Handler
 from auditor.readers.python.interpreter.values import Library, Output, Value
-from auditor.readers.python.libraries import meanings, propensity
-from auditor.readers.python.libraries.adapter import Adapter, unlisted_call
-from auditor.readers.python.libraries.bundled import load_pandas
+from auditor.readers.python.libraries import meanings
+from auditor.readers.python.libraries.adapter import Adapter, deferred, unlisted_call
 from auditor.readers.python.libraries.columns import fingerprint, with_constant
 from auditor.readers.python.libraries.formulas import PATSY, FormulaReader, formula, with_random_slopes
 from auditor.readers.python.libraries.meanings import is_zero, with_terms, with_traits, with_weights
-from auditor.readers.python.libraries.models import Model, ModelClass
+from auditor.readers.python.libraries.models import ModelClass
 from auditor.readers.python.libraries.predictions import Form
-from auditor.readers.python.libraries.procedures import CONSTRUCTOR, ProcedureClass
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning, unread
 from auditor.stats.families import Family
 
@@ -469,53 +467,6 @@ _MODELS = {
 }
 
 
-@meaning(Reach.TERMS)
-def _model_of_each_arm(spec: ModelSpec, model: Value, arguments: Arguments) -> ModelSpec:
-    """Only its matrices are kept. Each arm is fitted to them anew, with no weights or offsets."""
-    if not isinstance(arguments.call.known(model), Model):
-        raise Unreadable("is given a model of the outcome that is not read")
-    assert isinstance(model, Model)
-    if model.spec.unknown:
-        raise Unreadable(model.spec.unknown)
-    terms = tuple(term for term in model.spec.terms if term[0] not in model.spec.columns(Role.OFFSETS))
-    arguments.data.response = model.arguments.data.response
-    return replace(spec, response=model.spec.response, terms=terms, intercept=model.spec.intercept)
-
-
-def _by_method(spec: ModelSpec, arguments: Arguments) -> ModelSpec:
-    """`ra` uses only the model of the outcome, and `ipw` only that of the treatment."""
-    if arguments.call.name == "ra":
-        return spec
-    selection = arguments.data.steps[CONSTRUCTOR].get("results_select")
-    if not isinstance(selection, Model):
-        raise Unreadable("is given a model of the treatment that is not read")
-    spec = propensity.with_propensity(spec, selection.spec)
-    return propensity.treatments_alone(spec) if arguments.call.name == "ipw" else spec
-
-
-@meaning(Reach.ROWS)
-def _effect_group(spec: ModelSpec, group: Value, arguments: Arguments) -> ModelSpec:
-    return spec if isinstance(group, str | int) else meanings.weights.effect(spec, group, arguments)
-
-
-_FOR_A_GROUP = Signature("return_results effect_group disp", harmless="return_results disp", effect_group=_effect_group)
-_TREATMENT_EFFECT = ProcedureClass(
-    Signature(
-        "model treatment results_select _cov_type",
-        harmless="_cov_type",
-        consulted="results_select",
-        model=_model_of_each_arm,
-        treatment=meanings.treatments,
-    ),
-    {
-        **dict.fromkeys(("ipw", "ra", "ipw_ra"), _FOR_A_GROUP),
-        **dict.fromkeys(("aipw", "aipw_wls"), Signature("return_results disp", harmless="return_results disp")),
-    },
-    traits=Traits(linear=True),
-    finish=_by_method,
-)
-
-
 def _add_constant(call: Call) -> Frame:
     return Frame(with_constant(as_state(call.raw(0, "data"), call), call, first=call.get(1, "prepend", default=True)))
 
@@ -523,12 +474,12 @@ def _add_constant(call: Call) -> Frame:
 ADAPTER = Adapter(
     fits={
         **_MODELS,
-        "TreatmentEffect": _TREATMENT_EFFECT,
+        "TreatmentEffect": deferred("treatment_effect", "TREATMENT_EFFECT"),
         **dict.fromkeys(("Mediation", "OaxacaBlinder"), unlisted_call),
     },
     helpers={
         "add_constant": _add_constant,
-        "load_pandas": load_pandas,
+        "load_pandas": deferred("bundled", "load_pandas"),
         **{f"{module}.{name}": _new_family for module in ("families", "family") for name in _FAMILIES},
         **dict.fromkeys(
             ("links.Logit", "links.logit", "links.Probit", "links.probit", "links.NegativeBinomial"), _new_link

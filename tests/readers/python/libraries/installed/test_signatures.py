@@ -12,6 +12,7 @@ from auditor.readers.python.libraries.models import ModelClass
 from auditor.readers.python.libraries.procedures import ProcedureClass
 from auditor.readers.python.libraries.registry import PACKAGES, adapter_for
 from auditor.readers.python.libraries.signature import Reach
+from auditor.readers.python.libraries.treatment_effect import TREATMENT_EFFECT
 
 MODULES = {
     "statsmodels": "api formula.api miscmodels.ordinal_model sandbox.regression.gmm treatment.treatment_effects othermod.betareg",
@@ -64,7 +65,8 @@ def signatures():
     """Each signature of each adapter, as (package, name, method, signature)."""
     for package in PACKAGES:
         adapter = adapter_for(package)
-        for name, handler in {**adapter.fits, **adapter.helpers}.items():
+        deferred = {"TreatmentEffect": TREATMENT_EFFECT} if package == "statsmodels" else {}
+        for name, handler in {**adapter.fits, **adapter.helpers, **deferred}.items():
             if name in EARLIER_NAMES:
                 continue
             if isinstance(handler, ModelClass | EstimatorClass | DatasetClass | ProcedureClass):
