@@ -25,6 +25,11 @@ WLS = 'effect = smf.wls("y ~ t", df, weights=df.w).fit().params["t"]'
 M = 'm1, m0 = (smf.ols("y ~ age + site", df[df.t == arm]).fit() for arm in (1, 0))\n'
 STRATA = 'df["s"] = pd.qcut(df.ps, {}, labels=False)\n'
 RESIDUALS = 'ry, rt = (smf.ols(f"{name} ~ age + site", df).fit().resid for name in "yt")\n'
+BY_LABELS = (
+    PS
+    + ARMS
+    + '_, at = NearestNeighbors(n_neighbors=1).fit(b[["ps"]]).kneighbors(a[["ps"]])\neffect = a.y.mean() - df.loc[{}].y.mean()'
+)
 
 RIGHT = {
     "weights by rows": PS + 'df["w"] = df.apply(lambda r: 1 / r.ps if r.t == 1 else 1 / (1 - r.ps), axis=1)\n' + WLS,
@@ -70,6 +75,7 @@ RIGHT = {
     "matching by distances": PS
     + ARMS
     + "nearest = np.abs(a.ps.values[:, None] - b.ps.values[None, :]).argmin(axis=1)\neffect = (a.y.values - b.y.values[nearest]).mean()",
+    "matching by labels": BY_LABELS.format("b.index.values[at.ravel()]"),
     "matching within a caliper": PS
     + ARMS
     + 'far, at = NearestNeighbors(n_neighbors=1).fit(b[["ps"]]).kneighbors(a[["ps"]])\nok = far[:, 0] < 0.01\neffect = a.y[ok].mean() - b.y.iloc[at[:, 0][ok]].mean()',
@@ -205,6 +211,11 @@ def test_scores_that_reach_no_estimate_do_not_pass(audit):
 def test_scores_that_go_out_of_sight_are_not_passed_over(audit):
     result = audit(PS + 'print(smf.ols("y ~ t + age + site", df).fit().params)\nimport matching\nmatching.effect(df)')
     assert [model.verdict for model in result.models] == ["unknown", "valid"]
+
+
+def test_a_match_that_cannot_be_replayed_is_not_passed_over(audit):
+    code = BY_LABELS.format("at.ravel()") + '\nsmf.ols("y ~ t + age + site", df).fit()'
+    assert not audit(code).passed and abs(printed() - 2) > 0.3
 
 
 def test_a_skip_on_the_estimate_covers_its_parts(audit):

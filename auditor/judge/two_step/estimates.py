@@ -91,12 +91,23 @@ def _responses(candidates: list[Candidate], resolver: ColumnResolver) -> Iterato
         try:
             response = probe.response_to_effect(as_computed(summary.recipe), Knowledge(_identities(each)))
         except NotComputable:
+            # What looks like an estimate is not passed over for being beyond replay. It is judged by name.
+            if _compares_outcomes_by_scores(each, resolver):
+                yield summary, 1.0
             continue
         # Predictions that are meant to differ and do not, as when two names share one frame, must not go unseen.
         if response is not None or (
             _compares_predictions(each, resolver) and probe.is_zero(as_computed(summary.recipe))
         ):
             yield summary, response or 0.0
+
+
+def _compares_outcomes_by_scores(candidate: Candidate, resolver: ColumnResolver) -> bool:
+    """Whether it is a difference of outcomes, whose rows or weights come from a model of the exposure."""
+    summary = candidate.summary
+    outcomes = [each for each in summary.columns if candidate.outcome in resolver.of_factor(each).own_nodes]
+    has_scores = any(response_of(each.model, resolver) == candidate.exposure for each in candidate.scores)
+    return has_scores and len(outcomes) > 1 and summary.recipe.operation == "operator.sub"
 
 
 def _compares_predictions(candidate: Candidate, resolver: ColumnResolver) -> bool:

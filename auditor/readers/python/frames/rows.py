@@ -207,6 +207,14 @@ def recounted(rows: RowState, state: FrameState, positions: Step) -> RowState:
 
 def choose_rows(state: FrameState, key: Value, indexer: str, at: Call) -> FrameState:
     """`state[key]`, `.loc[key]` or `.iloc[key]`, where the key picks rows."""
+    kept = _chosen_rows(state, key, indexer, at)
+    # Some of a table's labels are still its labels.
+    return replace(kept, logic=state.logic) if state.logic == ("index", ()) else kept
+
+
+def _chosen_rows(state: FrameState, key: Value, indexer: str, at: Call) -> FrameState:
+    # An index is itself indexed by position.
+    indexer = "iloc" if state.logic == ("index", ()) and not indexer else indexer
     if isinstance(key, slice) and (key.start, key.stop, key.step) == (None, None, None):
         return state
     positions = step("pick", row_numbers(state), indexer, for_replay(key, at), site=at.site)

@@ -9,7 +9,7 @@ from auditor.model.lineage import Unknown, Unreadable, unread_step
 from auditor.model.recipe import blocked
 from auditor.model.spec import Column, ModelSpec, Role
 from auditor.readers.python.frames.alignment import misplaced, unchecked_placing
-from auditor.readers.python.frames.frame import as_state
+from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value, is_plain
@@ -73,7 +73,9 @@ class Arguments:
     def series(self, value: Value) -> list[FrameState]:
         """The columns that an argument gives: by value, or by their names in the table."""
         names = [value] if isinstance(value, str) else value
-        if self.data.table and isinstance(names, list | tuple):
+        if isinstance(names, list | tuple) and len(names) == 1 and isinstance(names[0], Frame):
+            return self.series(names[0])
+        if self.data.table and isinstance(names, list | tuple) and is_plain(self.call.known(names)):
             return [self.data.table.column(name, self.call.site) for name in self.call.known(names)]
         return each_series(as_state(value, self.call), self.call)
 
