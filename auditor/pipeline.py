@@ -28,6 +28,7 @@ from auditor.judge.two_step.estimates import with_estimates
 from auditor.judge.verdict import Judgement, in_doubt, judge, unknown
 from auditor.lines import line_text
 from auditor.model.dag_file import DagFile
+from auditor.model.lineage import Unknown
 from auditor.model.places import Place
 from auditor.model.spec import ModelSpec, Role
 from auditor.names import listed
@@ -39,6 +40,7 @@ from auditor.readers.python.reading import read_model
 from auditor.readers.reading import Reading, unread
 from auditor.request import OwnGraph, Request
 from auditor.results import Audit, DagResult, Finding, ModelResult, Problem, Skipped
+from auditor.results.numbers import FitResult
 from auditor.rules import unchecked
 
 _MAX_REFITS = 100
@@ -335,6 +337,8 @@ class _Run:
             if judgement.doubts:
                 result = in_doubt(judgement, is_passing=accepted(judgement.result).passed, was_run=not self.may_run)
                 result = replace(result, terms_verdict=judgement.result.verdict)
+                if fit := self._fit_despite_doubts(judgement, reading, may_fit):
+                    result = replace(result, fit=fit, fit_skipped=None)
                 return Audited(accepted(result), self.request, reading, binding.fit)
             return Audited(
                 accepted(self._with_numbers(judgement, reading, may_fit)), self.request, reading, binding.fit, judgement
@@ -350,6 +354,17 @@ class _Run:
                 findings=(*result.findings, *(each for each in errors if is_accepted or each.code in _CERTAIN_FAULTS)),
             )
         return Audited(accepted(result), self.request, reading, binding.fit, provisional=provisional)
+
+    def _fit_despite_doubts(self, judgement: Judgement, reading: Reading, may_fit: bool) -> FitResult | None:
+        """A step such as a lag is in doubt for what it means, and can be replayed all the same."""
+        binding = judgement.binding
+        has_unread_rows = any(each.unknown or isinstance(each.test, Unknown) for each in binding.fit.filters)
+        if has_unread_rows or binding.parts or binding.fit.summary:
+            return None
+        try:
+            return self._with_numbers(judgement, reading, may_fit).fit
+        except AuditError:
+            return None
 
     def _with_numbers(self, judgement: Judgement, reading: Reading, may_fit: bool) -> ModelResult:
         request, result = self.request, judgement.result

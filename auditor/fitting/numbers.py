@@ -57,17 +57,18 @@ def with_numbers(
 
     try:
         fit = numbers_of(judgement)
-    except CannotFit as problem:
+    except CannotFit:
         if not has_stand_in(judgement, resolver):
             raise
-        fit = _first_that_fits(stand_ins(judgement, resolver), numbers_of, problem)
+        fit = _first_that_fits(stand_ins(judgement, resolver), numbers_of)
     findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
     return replace(result, fit=fit, findings=findings)
 
 
-def _first_that_fits(
-    candidates: Iterable[Judgement], numbers_of: Callable[[Judgement], FitResult], problem: CannotFit
-) -> FitResult:
+def _first_that_fits(candidates: Iterable[Judgement], numbers_of: Callable[[Judgement], FitResult]) -> FitResult:
+    problem = CannotFit(
+        "the script's steps are not repeated, and no one table has their rows and terms for a regression."
+    )
     for candidate in candidates:
         try:
             fit = numbers_of(candidate)

@@ -5,10 +5,12 @@ import json
 import shutil
 import zipfile
 
+import pandas as pd
 import pyreadstat
 import pytest
 import statsmodels.formula.api as smf
-from support.trial import DAG, HEADER, trial_table
+from support.pricing import assert_priced
+from support.trial import DAG, HEADER, Trial, trial_table
 
 import auditor
 from auditor.cli import main
@@ -194,3 +196,12 @@ def test_a_file_that_is_cut_short_is_refused(project, name):
     path.write_bytes(path.read_bytes()[:-999])
     with pytest.raises(auditor.AuditError, match="cannot read this table"):
         audited(project, "pd.read_csv('/none.csv')", data=path)
+
+
+def test_a_nameless_index_of_dates(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    trial = Trial(tmp_path)
+    TABLE.drop(columns="t").set_axis(pd.date_range("2020-01-01", periods=240)).to_csv("days.csv")
+    code = """df = pd.read_csv("days.csv", index_col=0, parse_dates=True).reset_index().rename(columns={"index": "t"})
+fitted = smf.ols("y ~ x + a", df[df.t.dt.month > 2]).fit()"""
+    assert_priced(trial, code)

@@ -44,3 +44,9 @@ def test_a_fit_that_never_looks_at_the_column_is_priced(tmp_path, steps):
 )
 def test_a_fit_that_depends_on_the_column_is_not(tmp_path, steps):
     assert Trial(tmp_path).model(SCRIPT.format(steps)).fit is None
+
+
+def test_a_step_that_is_in_doubt_and_can_be_replayed_keeps_its_numbers(tmp_path):
+    trial, code = Trial(tmp_path), SCRIPT.format("df['y'] = df.y.shift()")
+    assert assert_priced(trial, code).verdict == "unknown"
+    trial.audit(code).to_html(tmp_path / "report.html")

@@ -41,6 +41,9 @@ def load(call: Call) -> FrameState:
                 return _written_earlier(call.context.written[path], call)
 
     wanted, index = options.pop("usecols", options.pop("columns", None)), options.pop("index_col", None)
+    if options.get("parse_dates") is True and index is not None and index is not False:
+        # It means the index, which is set only afterwards here.
+        options["parse_dates"] = names_in(index)
     new_names = options.pop("names") if "names" in options and options.get("header") == 0 else None
     if new_names:
         del options["header"]
@@ -66,7 +69,15 @@ def load(call: Call) -> FrameState:
             list(state.listed().columns)[key] if isinstance(key, int) else key for key in call.given(index).names(0)
         ]
         state = indexed(state, names, Step(".set_index", (state.recipe, names), site=call.site), call.given())
+        if len(names) == 1 and str(names[0]).startswith("Unnamed: "):
+            state = _with_nameless_index(state, call)
     return state
+
+
+def _with_nameless_index(state: FrameState, call: Call) -> FrameState:
+    """An index under an empty header has no name, and `reset_index` calls it "index"."""
+    rows = replace(state.rows, index={"index": next(iter(state.rows.index.values()))})
+    return state.then(step(".rename_axis", state.recipe, None, site=call.site), rows=rows)
 
 
 def _written_earlier(state: object, call: Call) -> FrameState:
