@@ -156,9 +156,10 @@ class Summary:
             "valid": "Free of bias, if the diagram below is right.",
             "invalid": "Biased, so even this range misleads.",
             "unidentified": "Biased, so even this range misleads.",
+            "unknown": "Not all of its code could be checked, so it may be biased.",
         }[verdict]
         cards = [self._card("The model says", fit.proposed, remark, "proposed")]
-        if fit.recommended and self.is_corrected:
+        if fit.recommended and self.is_corrected and verdict != "unknown":
             title, remark = {
                 "valid": ("A second sound model says", "Both are sound, so the gap between them is noise."),
                 "invalid": ("The corrected model says", "The better estimate, if the diagram below is right."),
