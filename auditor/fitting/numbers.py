@@ -42,8 +42,8 @@ def with_numbers(
 
     def numbers_of(judged: Judgement) -> FitResult:
         plan = replace(plan_for(judged, resolver), seed=request.seed)
-        if plan.instruments:
-            # A set to adjust for is no advice to a fit that relies on instruments.
+        if plan.instruments or judged.doubts:
+            # A set to adjust for is no advice to a fit that relies on instruments, nor is it sure for one in doubt.
             plan = replace(plan, recommended=None, lacking=None, dropped_filters=())
         try:
             return _numbers(judged, plan, replay, request.family, required=request.data is not None)

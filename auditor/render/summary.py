@@ -159,7 +159,7 @@ class Summary:
             "unknown": "Not all of its code could be checked, so it may be biased.",
         }[verdict]
         cards = [self._card("The model says", fit.proposed, remark, "proposed")]
-        if fit.recommended and self.is_corrected and verdict != "unknown":
+        if fit.recommended and self.is_corrected:
             title, remark = {
                 "valid": ("A second sound model says", "Both are sound, so the gap between them is noise."),
                 "invalid": ("The corrected model says", "The better estimate, if the diagram below is right."),
