@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from auditor.files import shown
@@ -14,6 +14,7 @@ from auditor.judge.assumptions import assumptions
 from auditor.judge.verdict import Judgement
 from auditor.model.spec import ModelSpec
 from auditor.readers.reading import Reading
+from auditor.records import record
 from auditor.redaction import redacted_record
 from auditor.request import Request
 from auditor.results import Audit, Finding, ModelResult
@@ -21,7 +22,7 @@ from auditor.results.evidence import Evidence, Provenance
 from auditor.version import __version__
 
 
-@dataclass(frozen=True)
+@record
 class Audited:
     """One model's result, with what it was made from."""
 
@@ -44,7 +45,7 @@ class Audited:
         return Evidence(assumptions(self.judgement), spread)
 
 
-@dataclass(frozen=True)
+@record
 class AuditRun:
     """An audit's result, with its first question and the models behind it."""
 

@@ -4,13 +4,13 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from auditor.data.table import TABLE_FILE
 from auditor.errors import AuditError
 from auditor.files import LARGEST_SOURCE
 from auditor.readers.python.discovery import model_files
+from auditor.records import record
 from auditor.request import Request
 from auditor.writing import append, write_whole
 
@@ -23,7 +23,7 @@ _OTHER_TABLES = {".xls", ".xlsm", ".ods", ".ipc", ".pkl", ".pickle", ".sav", ".s
 _START = 100_000
 
 
-@dataclass(frozen=True)
+@record
 class Output:
     """A kind of file that the auditor writes."""
 

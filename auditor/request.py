@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, get_args
 from auditor.errors import AuditError
 from auditor.graph.dag import Effect, Population
 from auditor.names import listed
+from auditor.records import record
 from auditor.results import Acceptance
 from auditor.stats.families import Family
 
@@ -26,7 +27,7 @@ CHOICES: dict[str, tuple[str, ...]] = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class OwnGraph:
     """In place of a DAG: each script's own graph."""
 

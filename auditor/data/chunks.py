@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property, reduce
 from itertools import islice
 from operator import methodcaller
@@ -17,6 +17,7 @@ import pandas as pd
 
 from auditor.data.formats import reading, with_index
 from auditor.errors import AuditError
+from auditor.records import record
 
 MAX_CELLS_AT_ONCE = 5_000_000
 _CELLS_IN_A_CHUNK = 2_000_000
@@ -28,7 +29,7 @@ Join = Callable[[Any, Any], Any]
 _Part = TypeVar("_Part")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ParquetChunks:
     path: Path
     index_as_columns: bool
@@ -111,7 +112,7 @@ class ParquetChunks:
             return reduce(join, results(pool))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class DaskChunks:
     frame: Any
     spelling: Mapping[str, str] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from auditor.data.sources import chunks_of
 from auditor.errors import CannotFit
 from auditor.model.recipe import Step, step, steps_in
 from auditor.model.sources import DataSource
+from auditor.records import record
 
 _SAMPLED_ROWS = 50_000
 _SAMPLED_CELLS = 5_000_000
@@ -53,7 +54,7 @@ def _is_numeric_type(option: Any) -> bool:
     return isinstance(name, str) and any(kind in name.lower() for kind in ("int", "float", "bool"))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Stream:
     chunks: Chunks
     columns: list[str]

@@ -1,6 +1,5 @@
 """Nearest-neighbour matching on the propensity's logit, with replacement (Abadie and Imbens 2006)."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,11 +11,12 @@ from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit
 from auditor.estimators.shared.estimator import Estimator
 from auditor.estimators.shared.propensity import propensity, with_overlap
 from auditor.estimators.shared.remarks import effective_rows
+from auditor.records import record
 from auditor.results.numbers import MethodResult
 from auditor.stats.rows import Floats
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Arm:
     """One arm's rows, with those of equal score as one group."""
 

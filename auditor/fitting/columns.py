@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from auditor.fitting.values import ColumnValues, Values, as_values, stacked
 from auditor.model.places import Place
 from auditor.model.recipe import Step, step
 from auditor.model.spec import Column
+from auditor.records import record
 from auditor.stats.rows import Indices
 
 MAX_EXPOSURE_LEVELS = 50
@@ -26,7 +27,7 @@ WEIGHTLESS = -2
 Mask = NDArray[np.bool_]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ColumnReader:
     """How to read one column from any chunk of its table."""
 
@@ -48,7 +49,7 @@ class ColumnReader:
             raise problem if problem.file else CannotFit(problem.message, *self.place) from None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Slope:
     """How to take an exposure's slope: a central difference at each row's own value."""
 
@@ -83,7 +84,7 @@ class Slope:
                 yield (key, setting), columns[key].read(changed)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Batch:
     """One chunk's values, on the rows that are complete for every column."""
 
@@ -94,7 +95,7 @@ class Batch:
     """Why an exposure has no slope. That matters only if it turns out to need one."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Reader:
     """It holds recipes and no table, so that it can be sent to wherever the chunks are."""
 
@@ -192,7 +193,7 @@ def _first_of_each(codes: Indices, levels: int) -> Indices:
     return first[first < len(codes)]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ColumnSummary:
     """What has to be known of all the chunks before any is fitted. Those of several chunks add up."""
 

@@ -1,7 +1,7 @@
 """The proposed model beside the recommended one, on the same rows."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -14,6 +14,7 @@ from auditor.graph.dag import Nodes
 from auditor.model.recipe import step
 from auditor.model.spec import Role
 from auditor.names import listed
+from auditor.records import record
 from auditor.results.numbers import AsWritten, Bias, Comparison, Covariate, Estimate, FitResult
 from auditor.stats.bias import split_bias
 from auditor.stats.covariates import WaldTest, wald_tests
@@ -33,7 +34,7 @@ _MODEL_NAMES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Fitted:
     """A regression, with the rows that it was fitted on."""
 

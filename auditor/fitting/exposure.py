@@ -1,7 +1,7 @@
 """Setting the exposure: which contrasts there are, and what each column would be under each setting."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from auditor.errors import CannotFit
 from auditor.fitting.columns import MAX_EXPOSURE_LEVELS, ColumnSummary, Slope
 from auditor.fitting.values import ColumnValues
+from auditor.records import record
 from auditor.stats.effect import Contrast
 from auditor.stats.rows import Floats
 
@@ -18,7 +19,7 @@ Arrays = Mapping[Hashable, NDArray[Any]]
 Basis = Callable[[NDArray[Any]], Floats]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Exposure:
     """One exposure's contrasts, and the settings that they compare."""
 

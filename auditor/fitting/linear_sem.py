@@ -1,18 +1,18 @@
 """A DAG as a linear model with unit error variances (Wright 1934): the bias that it implies, and draws from it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
 from auditor.errors import AuditError
 from auditor.graph.dag import Dag, Edge, Question
+from auditor.records import record
 from auditor.stats.rows import Floats
 
 _DRAWS = 200
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class LinearSem:
     """A linear structural equation model, as matrices."""
 

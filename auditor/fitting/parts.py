@@ -1,7 +1,6 @@
 """A chunk's values in the form that the estimators take, with levels numbered alike in every chunk."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,13 @@ from auditor.data.streaming import Stream
 from auditor.fitting.columns import Reader
 from auditor.fitting.exposure import Exposure
 from auditor.fitting.values import ColumnValues
+from auditor.records import record
 from auditor.stats.rows import EXPOSURE, OUTCOME, Part, Total, add
 
 TARGET = 0
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Coding:
     """The levels and settings that all the chunks share, and the keys of the weights and the clusters."""
 
@@ -44,7 +44,7 @@ class Coding:
         return Part(len(exposed), arrays, responses, arrays.get(self.weights), clusters, distances)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Streamed:
     """Rows that are read again for each pass."""
 

@@ -1,7 +1,6 @@
 """A replayed column as numbers or as levels."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,12 +9,13 @@ from numpy.typing import NDArray
 
 from auditor.data.cells import stray_word
 from auditor.errors import CannotFit
+from auditor.records import record
 
 _NO, _YES = {"no", "n", "false", "f", "0", "0.0"}, {"yes", "y", "true", "t", "1", "1.0"}
 _NUMERIC_OBJECTS = ("boolean", "integer", "floating", "mixed-integer-float", "decimal")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Values:
     """One column of a fit, as numbers or as the levels of a category."""
 

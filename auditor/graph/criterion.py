@@ -6,15 +6,16 @@ criterion (Pearl 2009, theorem 5.3.1). Selection: Correa, Tian and Bareinboim (2
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from auditor.graph.dag import Digraph, Effect, Nodes, Question
 from auditor.graph.separation import Separation
 from auditor.graph.walk import Path, open_path
+from auditor.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Criterion:
     """A question reduced to one separation: exposures from outcome, in `backdoor_graph`, by usable nodes."""
 

@@ -11,6 +11,7 @@ from auditor.graph.instruments import exclusion_criterion
 from auditor.graph.relax import Relaxation, relax
 from auditor.graph.repair import Edits, repair
 from auditor.graph.walk import DirectedPaths, Path, connected, open_path
+from auditor.records import record
 
 _WITNESS_BUDGET = 1_500_000
 
@@ -45,7 +46,7 @@ class Fault:
     """False when the path opens only once the other edits are made."""
 
 
-@dataclass(frozen=True)
+@record
 class Diagnosis:
     """All the faults of a set of features, and the edits that mend them."""
 

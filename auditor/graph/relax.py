@@ -1,6 +1,6 @@
 """When no set is valid: what stands in the way, and the best that can be done regardless."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import lru_cache
 
 from auditor.graph.criterion import Criterion
@@ -8,9 +8,10 @@ from auditor.graph.dag import Nodes, is_hidden_cause
 from auditor.graph.optimal import Projection, precise_set
 from auditor.graph.separators import cheapest_separator
 from auditor.graph.walk import Path
+from auditor.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Relaxation:
     """The nearest identifiable question, and what had to be assumed away to get it."""
 

@@ -1,15 +1,17 @@
 """The question that every search for a set answers: which nodes d-separate these from those?"""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from functools import cached_property
 
 from auditor.graph.dag import Digraph, Nodes
+from auditor.records import record
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@record
 class Separation:
     """Two sets of nodes to be d-separated."""
 
+    _: KW_ONLY
     graph: Digraph
     sources: Nodes
     targets: Nodes

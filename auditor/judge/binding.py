@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from auditor.graph.dag import Nodes
@@ -14,6 +14,7 @@ from auditor.judge.row_filters import RowJudge, weights_count_rows
 from auditor.model.lineage import Filter, Unknown
 from auditor.model.places import Place, Site
 from auditor.model.spec import Column, ModelSpec, Role, Term
+from auditor.records import record
 from auditor.rules.context import Proposal, RowFilter, Shortfall
 from auditor.rules.undeclared_feature import AS_FEATURE
 
@@ -26,7 +27,7 @@ class Unchecked(NamedTuple):
     """Why it cannot be taken on trust, as it can be where there is merely no table."""
 
 
-@dataclass(frozen=True)
+@record
 class Binding:
     fit: ModelSpec
     exposures: tuple[str, ...]

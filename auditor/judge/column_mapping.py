@@ -2,18 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 from auditor.graph.dag import Nodes
 from auditor.judge.question import ColumnMatcher, NodeRef
 from auditor.model.lineage import Derived, Dummy, Kind, Lineage, Named, Raw, Unknown
 from auditor.model.spec import Column, ModelSpec, Score
+from auditor.records import record
 
 Loss = Literal["coarse", "droppable"]
 
 
-@dataclass(frozen=True)
+@record
 class ColumnMapping:
     sources: frozenset[NodeRef] = frozenset()
     base: NodeRef | None = None

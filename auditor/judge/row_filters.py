@@ -24,7 +24,7 @@ class Selection(NamedTuple):
     parents: Nodes
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class RowSelection:
     """What the steps on a fit's rows come to."""
 

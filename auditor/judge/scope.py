@@ -2,19 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
 
 from auditor.model.comments import Comment
 from auditor.model.places import Place, Site, Source
 from auditor.model.spec import ModelSpec
+from auditor.records import record
 from auditor.results import Finding
 
 _ABOUT_OMISSIONS = ("open-backdoor", "open-indirect-path")
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Scope:
     """A function is shared if it is called from several places, or lies in a module that other scripts can import.
 

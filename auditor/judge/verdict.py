@@ -1,6 +1,6 @@
 """The verdict on one model. It comes from the criterion alone; roles and findings only explain it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from auditor import rules
 from auditor.graph.criterion import Criterion
@@ -17,13 +17,14 @@ from auditor.judge.graph_analysis import GraphAnalysis
 from auditor.model.lineage import Raw, Unknown, ancestry, coarse
 from auditor.model.sources import DataSource
 from auditor.model.spec import ModelSpec
+from auditor.records import record
 from auditor.results import ModelResult, Repair, Verdict
 from auditor.rules import advice, substitute_table, undeclared_feature, unreadable
 from auditor.rules import unchecked as unchecked_rule
 from auditor.rules.context import Proposal, RuleContext
 
 
-@dataclass(frozen=True)
+@record
 class Judgement:
     binding: Binding
     question: Question

@@ -1,12 +1,12 @@
 """A DAG as it was read, with the question that its marks state."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from auditor.graph.dag import Dag
+from auditor.records import record
 
 
-@dataclass(frozen=True)
+@record
 class DagFile:
     """A DAG, and the nodes that its file marks as exposures, as outcomes and as adjusted for."""
 

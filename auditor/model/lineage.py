@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from auditor.model.places import Site
 from auditor.model.recipe import Step, step
 from auditor.model.sources import DataSource
+from auditor.records import record
 
 
 class Lineage:
@@ -19,7 +20,7 @@ class Lineage:
         return ()
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Unknown(Lineage):
     """A value, or a column's past, that reading cannot tell."""
 
@@ -37,7 +38,7 @@ class Unknown(Lineage):
         return self if type(self) is Unknown else Unknown(self.reason, self.site, self.may_be, self.root)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Raw(Lineage):
     """A column as it was loaded."""
 
@@ -45,7 +46,7 @@ class Raw(Lineage):
     origin: DataSource
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Named(Lineage):
     """A column that the file gave a name which its frame had not shown."""
 
@@ -83,7 +84,7 @@ class Kind(Enum):
     """An input that a selector, a projection or a penalty is free to discard."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Derived(Lineage):
     kind: Kind
     inputs: tuple[Lineage, ...] = ()
@@ -111,7 +112,7 @@ class Derived(Lineage):
         return (self.alias,) if self.alias else self.inputs
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Dummy(Lineage):
     """The indicator of one level, or the whole set when the levels are not known."""
 
@@ -150,7 +151,7 @@ def coarse(inputs: Iterable[Lineage]) -> Derived:
     return Derived(Kind.COARSE, tuple(inputs))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Filter:
     """One condition that the fitted rows meet, or any other step that loses, repeats or collapses rows."""
 

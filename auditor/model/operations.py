@@ -14,12 +14,13 @@ A spelling is a name with its parameters:
 import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cache
 
 from auditor.model.lineage import Kind
 from auditor.model.polars_spellings import POLARS_ONLY
+from auditor.records import record
 
 
 class Shape(Enum):
@@ -36,7 +37,7 @@ class Shape(Enum):
     """A table from a file, or an array from nothing."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Operation:
     """One row of the table. The first spelling is pandas' or numpy's own, into which polars' are translated."""
 
@@ -461,7 +462,7 @@ def replayed(step: str) -> Operation | None:
     return _by_step().get(step)
 
 
-@dataclass(frozen=True)
+@record
 class Signature:
     """The arguments that are understood."""
 

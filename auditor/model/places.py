@@ -3,12 +3,13 @@
 import ast
 import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from auditor.errors import AuditError
+from auditor.records import record
 from auditor.redaction import redacted, shortened
 
 _MAX_SITES = 2000
@@ -23,7 +24,7 @@ class Stop(NamedTuple):
     """Whether one of the script's own functions had begun its work."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Source:
     """The text of a script, or of a notebook's code cells. Without a path, it is a bare formula."""
 

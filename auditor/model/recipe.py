@@ -1,13 +1,14 @@
 """How a value would be computed. Reading only writes recipes down; `replay` follows them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any
 
 from auditor.model.places import Site
+from auditor.records import record
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Step:
     """One call. `.name` is a method of the first argument, `@name` its attribute, and any other
     operation is a function in the table of operations, or one of replay's own steps.
@@ -48,7 +49,7 @@ def steps_behind(recipes: Iterable[Step], ends: Collection[Step] = ()) -> dict[S
     return found
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@record
 class Template:
     """A recipe that is followed again and again, with other values in place of some of its steps."""
 

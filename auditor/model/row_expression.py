@@ -1,11 +1,12 @@
 """What one of a script's functions makes of one row, as a recipe. Replay follows it for each row in turn."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cached_property
 from typing import Any
 
 from auditor.model.lineage import Kind
+from auditor.records import record
 
 _KEEPS, _CHECK, _COARSE = Kind.ONE_TO_ONE, Kind.CHECK, Kind.COARSE
 _TESTS_OF_TEXT = ("startswith", "endswith", "isdigit", "isnumeric", "isalpha", "isupper", "islower", "isspace")
@@ -30,7 +31,7 @@ ON_ONE_VALUE = {
 """What Python does to a single value, beyond the row-wise functions in the table of operations, and what that keeps."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class RowExpression:
     """One operation. Arguments are plain values or further expressions.
 

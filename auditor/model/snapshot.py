@@ -1,17 +1,17 @@
 """A table at one moment of its preparation, seen from a column that later came out of it."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
 from functools import reduce
 
 from auditor.model.lineage import ColumnState
 from auditor.model.recipe import Step, step
 from auditor.model.sources import DataSource
+from auditor.records import record
 
 _MAX_JOINS = 50
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Snapshot:
     recipe: Step
     origin: DataSource | None

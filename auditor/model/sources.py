@@ -42,7 +42,7 @@ class DataView(Protocol):
         """Whether the fitted columns hold what the source did (see `data.retention`), or None if they cannot be had."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class DataSource:
     """A starting point for columns: a file, a database, a library's data set or simulated arrays."""
 

@@ -11,10 +11,11 @@ from auditor.model.places import Place, Site
 from auditor.model.recipe import Step
 from auditor.model.snapshot import Snapshot
 from auditor.model.sources import DataSource
+from auditor.records import record
 from auditor.stats.families import Family
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Column:
     """One column of a matrix, or one expression in a formula."""
 
@@ -109,7 +110,7 @@ class Traits:
     """Whether it models the first of a response's two levels, where most estimators model the second."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class ModelSpec:
     """One fit: its response, its terms, the roles of its other columns, and what is not known of it."""
 
@@ -183,7 +184,7 @@ class ModelSpec:
         return self.unknown or next(filter(None, (column.unknown for column in self.used)), None)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Score(Lineage):
     """A prediction or a residual of an earlier model."""
 
@@ -208,7 +209,7 @@ class Score(Lineage):
         return self.inputs
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Summary:
     """A number that a script computes from columns, such as a difference of weighted means."""
 
@@ -228,7 +229,7 @@ class Summary:
         return [*(column.lineage for column in self.columns), *self.keys, *conditions]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Usage:
     """What a script does with its fits and its columns, once it has them."""
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate, combinations
 
 from auditor.model.lineage import Unreadable
+from auditor.records import record
 
 MAX_TERMS = 5000
 
@@ -19,7 +20,7 @@ PIECES = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|\*\*|\|\||%i
 _SHARED_OPERATORS = frozenset({"~", "+", "-", "*", "/", ":", "**"})
 
 
-@dataclass(frozen=True)
+@record
 class Grammar:
     """Where one library's formulas differ from another's."""
 
@@ -32,7 +33,7 @@ class Grammar:
     """Whether `- b:a` takes `a:b` out."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Formula:
     """A formula's terms, multiplied out."""
 

@@ -1,7 +1,7 @@
 """What a reader of any language returns for one script."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 
 from auditor.data.view import ReplayView
@@ -11,9 +11,10 @@ from auditor.model.lineage import Unknown
 from auditor.model.places import Site, Source
 from auditor.model.sources import DataSource
 from auditor.model.spec import ModelSpec, Usage
+from auditor.records import record
 
 
-@dataclass(frozen=True)
+@record
 class Reading:
     source: Source
     models: tuple[ModelSpec, ...]

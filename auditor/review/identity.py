@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from auditor.audit_run import Audited, AuditRun
@@ -12,6 +11,7 @@ from auditor.model.operations import Shape, names_of
 from auditor.model.places import Site
 from auditor.model.recipe import Step
 from auditor.readers.reading import Reading
+from auditor.records import record
 from auditor.results import DagResult, Finding, ModelResult
 from auditor.review.syntax import Program, called, targets_of
 
@@ -20,7 +20,7 @@ _SHOWS = {"print", "display"}
 _MUTATES = {"pop", "remove", "append", "extend", "insert", "update", "setdefault", "clear"}
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Identified:
     """A model's result, with what it is known by."""
 

@@ -12,6 +12,7 @@ from auditor.graph.dag import Nodes
 from auditor.graph.diagnosis import Cause, Diagnosis, Fault
 from auditor.graph.walk import Path
 from auditor.model.places import Place
+from auditor.records import record
 
 if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
@@ -103,7 +104,7 @@ class Proposal:
         return self.adjusted.union(self.derived, self.filters, self.pinned)
 
 
-@dataclass(frozen=True)
+@record
 class RuleContext:
     """One model, and what the graph says of it."""
 

@@ -1,12 +1,13 @@
 """The record that each file of this package defines as `RULE`."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 from typing import Literal, NamedTuple
 
 from auditor.graph.dag import is_hidden_cause
 from auditor.graph.walk import Path
 from auditor.model.places import Place
+from auditor.records import record
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
 
@@ -39,10 +40,11 @@ class Labels(NamedTuple):
         return f"{self.exposure} and {self.outcome}"
 
 
-@dataclass(frozen=True, kw_only=True)
+@record
 class Rule:
     """One kind of finding, with its test and all its wording."""
 
+    _: KW_ONLY
     code: str
     """The file's name, with hyphens."""
     severity: Literal["error", "warning", "note"]

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from math import prod
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from auditor.errors import CannotFit
+from auditor.records import record
 from auditor.stats.gram import Gram, Inverse, sums_by
 from auditor.stats.rows import TYPICAL_ROWS, Floats, Indices, InMemory, Part, Rows, Total, add
 
@@ -19,7 +19,7 @@ _CELLS_IN_A_BLOCK = 250_000
 _CELLS_TO_KEEP = 10_000_000
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class DesignFactor:
     """Numbers in one or more columns or, with `has_levels`, each row's level. Level 0 is the baseline."""
 
@@ -36,7 +36,7 @@ class DesignFactor:
         return np.asarray(values, dtype=np.float64).reshape(part.size, self.width)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class DesignTerm:
     """The product of some factors. With none, it is the intercept."""
 

@@ -1,19 +1,19 @@
 """The average effect of the exposure in a fitted model, by g-computation (Robins 1986)."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from auditor.errors import CannotFit, Collinear
+from auditor.records import record
 from auditor.results.numbers import ContrastKind
 from auditor.stats.design import Block
 from auditor.stats.regression import Regression, mean_of, slope_of
 from auditor.stats.rows import Floats
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Contrast:
     """Two settings of the exposure. A slope divides their difference by each row's distance between them."""
 
@@ -24,7 +24,7 @@ class Contrast:
     kind: ContrastKind = "other"
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class _Average:
     """A signed sum of a model's predictions under some settings."""
 
@@ -60,7 +60,7 @@ class _Average:
         return total, gradient + block.against(spread) if spread.any() else gradient
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class EffectEstimate:
     """An average of predictions, with what its standard error needs."""
 

@@ -4,17 +4,16 @@ The dummies of one large category come last and are never built: their own block
 for by taking means within their levels.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
+from auditor.records import record
 from auditor.stats.rows import Floats, Indices
 
 # The share of a column that the earlier ones leave unexplained, below which it is collinear.
 COLLINEAR = 1e-10
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Gram:
     """A Gram matrix, in blocks: the dense columns, and the dummies of the large category."""
 
@@ -48,7 +47,7 @@ class Gram:
         return Inverse(np.concatenate([kept, levels + width]), dense, means, per_level)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Inverse:
     """It is zero outside the kept columns."""
 

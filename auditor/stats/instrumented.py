@@ -1,18 +1,18 @@
 """Two-stage least squares on a design, from the same sums as any linear fit."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 import numpy as np
 
 from auditor.errors import CannotFit
+from auditor.records import record
 from auditor.stats.design import INTERCEPT, DesignMatrix, DesignTerm
 from auditor.stats.gram import COLLINEAR, Inverse
 from auditor.stats.regression import Regression
 from auditor.stats.rows import OUTCOME, Floats, Indices
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class InstrumentedRegression(Regression):
     """Its residuals are those of the real columns, and they move an estimate through the instrumented ones."""
 

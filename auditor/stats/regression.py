@@ -1,7 +1,6 @@
 """Linear, logistic and Poisson regression on a design, from sums over blocks of rows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from scipy.special import expit, gammaln, xlogy
 
 from auditor.errors import CannotFit, Separation
+from auditor.records import record
 from auditor.stats.design import INTERCEPT, Block, DesignMatrix, DesignTerm
 from auditor.stats.families import Family
 from auditor.stats.gram import Gram, Inverse
@@ -36,7 +36,7 @@ def is_binary(values: Floats) -> bool:
     return bool(((values == 0) | (values == 1)).all())
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Regression:
     """A fitted generalised linear model."""
 

@@ -7,6 +7,8 @@ from typing import Any, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from auditor.records import record
+
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Total = TypeVar("Total")
@@ -15,7 +17,7 @@ OUTCOME, EXPOSURE = "outcome", "exposure"
 TYPICAL_ROWS = 50_000
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Part:
     """Some rows' values."""
 
@@ -63,7 +65,7 @@ class Rows(Protocol):
         """The sum of a function of each part."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class InMemory:
     """`Rows` that are all in one part."""
 

@@ -1,10 +1,10 @@
 """Quadratic penalties. A ridge is one, and a random intercept is one on its groups' dummies."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
+from auditor.records import record
 from auditor.stats.design import INTERCEPT, DesignMatrix, DesignTerm
 from auditor.stats.gram import Gram
 from auditor.stats.regression import Regression
@@ -13,7 +13,7 @@ _WEAKEST, _STRONGEST = 1e-4, 1e9
 _ROUNDS = 2
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Penalty:
     """A strength times the weighted squares of some terms' coefficients, added to twice the loss."""
 

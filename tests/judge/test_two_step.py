@@ -213,9 +213,9 @@ def test_scores_that_go_out_of_sight_are_not_passed_over(audit):
     assert [model.verdict for model in result.models] == ["unknown", "valid"]
 
 
-def test_a_match_that_cannot_be_replayed_is_not_passed_over(audit):
+def test_positions_that_are_taken_for_labels_are_not_passed_over(audit):
     code = BY_LABELS.format("at.ravel()") + '\nsmf.ols("y ~ t + age + site", df).fit()'
-    assert not audit(code).passed and abs(printed() - 2) > 0.3
+    assert [model.passed for model in audit(code).models] == [True, False]
 
 
 def test_a_skip_on_the_estimate_covers_its_parts(audit):

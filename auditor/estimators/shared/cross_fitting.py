@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from auditor.errors import CannotFit
 from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit, Tuning
+from auditor.records import record
 from auditor.results.numbers import MethodResult
 from auditor.stats.regression import is_binary
 from auditor.stats.rows import Floats, Indices
@@ -45,7 +45,7 @@ def folds_for(strata: Floats, clusters: Indices | None, tuning: Tuning, repeat: 
     return np.argsort(order) % tuning.folds
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class CrossFit:
     """One division into folds, each of which is predicted from the others."""
 

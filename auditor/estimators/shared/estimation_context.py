@@ -1,7 +1,7 @@
 """A model's rows, laid out as each method needs them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import NamedTuple
 
 from auditor.data.replay import Replay
@@ -14,6 +14,7 @@ from auditor.fitting.plan import Plan
 from auditor.fitting.sample import Sample
 from auditor.graph.dag import Nodes
 from auditor.model.spec import Role, Term
+from auditor.records import record
 from auditor.stats.families import Family
 from auditor.stats.rows import Floats
 
@@ -27,7 +28,7 @@ class Prepared(NamedTuple):
     sample: Sample
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class EstimationContext:
     """All that a method's estimate may look at: one model's terms and rows, and the options."""
 

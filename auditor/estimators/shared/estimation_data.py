@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from auditor.errors import CannotFit
+from auditor.records import record
 from auditor.results.numbers import MethodResult
 from auditor.stats.design import INTERCEPT, DesignFactor, DesignMatrix, DesignTerm, require_room
 from auditor.stats.effect import Contrast, EffectEstimate, average_effects
@@ -39,7 +40,7 @@ class Tuning:
     progress: Callable[[float], None] = lambda share: None
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Regressors:
     """Plain columns, each of which belongs to a variable."""
 
@@ -108,7 +109,7 @@ class MatrixFit:
         return self.matrix @ self.model.bread.dense * self.residuals[:, None]
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class EstimationData:
     """The complete rows of one method, all in memory."""
 

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +9,7 @@ from scipy.special import softmax
 
 from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit, Tuning
 from auditor.estimators.shared.subsets import SubsetFits, Subsets
+from auditor.records import record
 from auditor.results.numbers import MethodResult
 from auditor.stats.rows import Floats
 
@@ -17,7 +17,7 @@ MAX_EXACT = 15
 _STEPS = 50_000
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Posterior:
     """Over the outcome's models."""
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -13,6 +13,7 @@ from scipy.special import expit, log_ndtr, ndtr
 from auditor.errors import CannotFit
 from auditor.estimators.shared.bootstrap import bootstrap
 from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit, Tuning
+from auditor.records import record
 from auditor.stats.rows import Floats, Indices
 from auditor.stats.uncertainty import Sampling
 
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from statsmodels.base.model import LikelihoodModel
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Selection:
     """The whole table, or the selected rows followed by a sample of the population."""
 

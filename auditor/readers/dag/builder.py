@@ -46,7 +46,7 @@ class Attribute(NamedTuple):
 Attributes = dict[str, Attribute]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class DagBuilder:
     """Collects nodes and edges from a reader, and checks them."""
 

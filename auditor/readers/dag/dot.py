@@ -65,7 +65,7 @@ def read_dot(text: str, builder: DagBuilder) -> None:
     _Parser(Tokens(blanked, builder), builder, kind, strict=bool(header["strict"])).read(in_braces=True)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Scope:
     """A graph or subgraph. It keeps its defaults and its nodes when it is opened again by name."""
 

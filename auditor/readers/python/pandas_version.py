@@ -27,7 +27,7 @@ _PINS = r"""(?imx)
     """.replace("CLAUSE", _CLAUSE)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class PandasVersion:
     """The major release that one reading assumes, and what that reading showed about it."""
 

@@ -1,6 +1,6 @@
 """The parts of a column behind `.str`, `.dt` and `.cat`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from auditor.model.operations import is_attribute, operation
 from auditor.model.recipe import step
@@ -12,9 +12,10 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value, contents
+from auditor.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Accessor:
     """`.str`, `.dt` or `.cat` of a series."""
 

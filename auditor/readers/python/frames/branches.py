@@ -24,7 +24,7 @@ from auditor.readers.python.interpreter.undo_log import either_of
 from auditor.readers.python.interpreter.values import MISSING, Value
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class OptionalFrame(Frame):
     """A frame, or None. Any use of it but a test would stop the script if it were None."""
 

@@ -18,7 +18,7 @@ _SQLITE_URL = "sqlite:///"
 _FETCHES = {"df", "fetchdf", "fetch_df", "to_df", "to_dataframe", "to_pandas", "toPandas", "fetch_pandas_all"}
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Connection(Opaque):
     """A connection to an SQLite file, or a cursor of one."""
 

@@ -25,6 +25,7 @@ from auditor.readers.python.frames.state import FrameState, RowState, starting_f
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Library, Opaque, Value, contents, is_plain, names_in
+from auditor.records import record
 
 Method = Callable[[FrameState, Call], Value]
 AnyMethod = TypeVar("AnyMethod", bound=Method)
@@ -42,7 +43,7 @@ def method(*names: str) -> Callable[[AnyMethod], AnyMethod]:
     return register
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Frame:
     """A table, a series or an array, as the script holds it."""
 
@@ -80,7 +81,7 @@ def _is_column(series: FrameState, frame: FrameState, name: Hashable) -> bool:
     return series.only.lineage in (held, *(held.parts if isinstance(held, Named) else ()))
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Statistic:
     """A summary of data, such as a mean or a row count. It says nothing about any one row."""
 
@@ -97,7 +98,7 @@ class Statistic:
     """The same values as a series or a table with a row for each group, where they are that."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Record:
     """A series with an entry for each of several statistics."""
 

@@ -1,7 +1,7 @@
 """`groupby`, and what is done with its groups."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Raw, Unknown, coarse
@@ -26,6 +26,7 @@ from auditor.readers.python.frames.summaries import combined
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
+from auditor.records import record
 
 _WITHIN_GROUPS = {"shift", "diff", "cumsum", "cummax", "cummin", "pct_change", "rank", "ffill", "bfill"}
 _NAMED_REDUCTIONS = {f"numpy.{name}": name for name in ("mean", "sum", "min", "max")} | {
@@ -36,7 +37,7 @@ _NAMED_REDUCTIONS = {f"numpy.{name}": name for name in ("mean", "sum", "min", "m
 }
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Groups:
     """What `groupby` gives."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Named, Raw, Unknown, Unreadable, coarse, filled
 from auditor.model.operations import operation
@@ -35,6 +35,7 @@ from auditor.readers.python.interpreter.values import (
     is_plain,
     names_in,
 )
+from auditor.records import record
 
 _EVERYTHING = slice(None)
 EMPTY = coarse(())
@@ -46,7 +47,7 @@ _MUTATORS |= {"reverse", "remove", "clear", "append"}
 _ARRAY_VIEWS = {"to_numpy", "ravel", "reshape", "squeeze"}
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Indexer:
     """`.loc` or `.iloc`."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from auditor.model.lineage import ColumnState, Kind, coarse
 from auditor.model.operations import operation
@@ -19,6 +19,7 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.plain import apply_operator
 from auditor.readers.python.interpreter.values import Library, Value, contents, is_plain
+from auditor.records import record
 
 _LOADER_OPTIONS = {"separator": "sep", "columns": "usecols", "n_rows": "nrows"}
 _ACCESSOR_METHODS = {"to_lowercase": "lower", "to_uppercase": "upper", "strip_chars": "strip"}
@@ -38,7 +39,7 @@ class PolarsSeries(Frame):
     """A column that was taken out of one."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Expression:
     """One of polars' expressions, which has no values until it meets a frame."""
 

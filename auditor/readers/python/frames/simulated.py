@@ -39,7 +39,7 @@ def _pattern(call: Call) -> Value:
     return Frame(sourceless(blocked(call.site)))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Generator:
     """One of numpy's random generators."""
 

@@ -1,7 +1,7 @@
 """A frame at one moment. A series is a frame of one column."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from functools import cached_property
 from typing import Any, cast
 
@@ -23,6 +23,7 @@ from auditor.model.recipe import Step, blocked, step
 from auditor.model.snapshot import Snapshot
 from auditor.model.sources import DataSource
 from auditor.names import did_you_mean
+from auditor.records import record
 
 
 class Fold:
@@ -33,7 +34,7 @@ class Fold:
         """Whether the folds together hold out every row on this side."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class RowState:
     """Which rows a frame has, in which order and under which labels."""
 
@@ -69,7 +70,7 @@ class RowState:
         return tuple(condition for condition in self.filters if condition not in other.filters)
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class FrameState:
     """Each column's lineage, for the verdict, and a recipe, for the values."""
 

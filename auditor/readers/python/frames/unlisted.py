@@ -2,7 +2,7 @@
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 
 from auditor.model.lineage import Unknown
 from auditor.model.places import Site
@@ -12,16 +12,18 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import MISSING, Value
+from auditor.records import record
 
 _TIDYING = {"lower", "upper", "title", "casefold", "strip", "lstrip", "rstrip", "replace", "sub"}
 _CARRYING = {"columns", "str", "map", "astype", "rename", "tolist", "values"}
 _SEPARATORS = re.compile(r"([\W_]|\\[sW])*")
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@record
 class UnlistedNames(Unknown):
     """The names of a frame's columns, of which only single ones can be asked about."""
 
+    _: KW_ONLY
     state: FrameState
 
 

@@ -1,6 +1,6 @@
 """A value that could not be read, used as a table. Its columns are taken by name, and stay in doubt."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY
 
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.readers.python.frames.frame import Frame, as_state, unread_table
@@ -8,12 +8,14 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value
+from auditor.records import record
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@record
 class UnreadEntry(Unknown):
     """`table[name]`, which is a column only if the script goes on to use it as one."""
 
+    _: KW_ONLY
     table: Unknown
     name: str
 

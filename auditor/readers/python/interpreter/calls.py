@@ -31,7 +31,7 @@ T = TypeVar("T")
 _WRONG_VALUE = (ValueError, LookupError, ArithmeticError, OSError)
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False, slots=True)
 class Call:
     """Where an operation happens and, for a call, its arguments."""
 
@@ -137,7 +137,7 @@ class RunRecord(Protocol):
         """Whether the run reached this node."""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Magics:
     """What IPython's magics have been found to run, by their text."""
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from auditor.data.namesakes import Namesakes
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ReadContext:
     """The world outside the script, and what reading has found in it so far."""
 

@@ -1,13 +1,12 @@
 """Pools of workers. What they compute is what a plain loop would."""
 
-from dataclasses import dataclass
-
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.values import Instance, Library, Native, Value
+from auditor.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Pool:
     """A pool of threads or of processes."""
 

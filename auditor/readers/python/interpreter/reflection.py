@@ -10,7 +10,7 @@ from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.values import MISSING, Scope, Value
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Variables:
     """What `globals()` or `locals()` gives. Any use but with one known name can change any variable."""
 

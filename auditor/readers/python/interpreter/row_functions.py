@@ -18,6 +18,7 @@ from auditor.readers.python.interpreter.objects import bound_arguments
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import OPERATORS
 from auditor.readers.python.interpreter.values import Function, Library, Partial, Scope, Value, is_plain
+from auditor.records import record
 
 _MOST_EXPRESSIONS = 2000
 _DEEPEST = 150
@@ -32,7 +33,7 @@ Names = dict[str, Value]
 Next = Callable[[Names], Value]
 
 
-@dataclass(frozen=True)
+@record
 class Row:
     """A row of a frame."""
 

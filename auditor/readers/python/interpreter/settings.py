@@ -12,11 +12,12 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.paths import path_in
 from auditor.readers.python.interpreter.values import Halt, Instance, Output, Value
+from auditor.records import record
 
 _LARGEST_SETTINGS = 2_000_000
 
 
-@dataclass(frozen=True)
+@record
 class OpenFile:
     """A file that the script opens for reading."""
 
@@ -100,7 +101,7 @@ def _with_place(value: Value, text: Value, call: Call) -> Value:
     return located(str(value), getattr(text, "pieces", ()))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class ArgumentParser:
     """argparse's parser, of which only the defaults matter."""
 

@@ -11,7 +11,7 @@ from auditor.readers.python.interpreter.values import MISSING, Library, Value, c
 _Slot = tuple[int, str]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Branch:
     """The changes of one branch that may or may not run."""
 

@@ -26,7 +26,7 @@ class OutOfBudget(Exception):
     """Reading has reached one of its limits."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Scope:
     """The variables of a module or of one call."""
 
@@ -52,7 +52,7 @@ class Scope:
         return MISSING
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Function:
     """One of the script's own functions."""
 
@@ -66,7 +66,7 @@ class Function:
     """A decorator out of sight, which may change what goes in and what comes out."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Partial:
     """A function with some of its arguments, such as a bound method."""
 
@@ -75,7 +75,7 @@ class Partial:
     kwargs: dict[str, Value] = field(default_factory=dict)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Native:
     """A function of the reader's own."""
 
@@ -83,7 +83,7 @@ class Native:
     """Takes the `Call`."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Class:
     """One of the script's own classes."""
 
@@ -100,7 +100,7 @@ class Class:
                 yield from base.lineage()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Instance:
     """An object of the script's own, or one of its modules."""
 
@@ -108,7 +108,7 @@ class Instance:
     classes: tuple[Class, ...] = ()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Library:
     """Something imported from out of sight, by its dotted name."""
 
@@ -119,7 +119,7 @@ class Library:
         return self.name.split(".")[0]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Opaque:
     """What a call out of sight returned. Used as a table, it becomes a starting point."""
 

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import field
 from importlib import import_module
 
 from auditor.readers.python.interpreter.external_calls import external_call, receives_data, unknown_fit
 from auditor.readers.python.interpreter.operations import Call, Handler
 from auditor.readers.python.interpreter.values import Library, Value
+from auditor.records import record
 
 _LOADER = re.compile(r"(load|fetch)(_|$)|rdrobust_RD")
 
@@ -35,7 +36,7 @@ def if_given_data(handler: Handler) -> Handler:
     return lambda call: handler(call) if receives_data(call) else not_a_fit(call)
 
 
-@dataclass(frozen=True)
+@record
 class Adapter:
     """A library's functions and classes. Each goes by the end of its dotted name, and the longest match counts."""
 

@@ -11,7 +11,7 @@ from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Output, Value
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Bundle:
     """What `load_pandas` returns."""
 

@@ -26,6 +26,7 @@ from auditor.readers.python.libraries import meanings
 from auditor.readers.python.libraries.models import fitted_quantity
 from auditor.readers.python.libraries.predictions import Form, nearest_rows, predictions
 from auditor.readers.python.libraries.signature import REST, Arguments, Reach, Signature, meaning
+from auditor.records import record
 
 _FITS = {"fit", "partial_fit", "fit_transform", "fit_predict"}
 _PREDICTS = {
@@ -39,7 +40,7 @@ _PREDICTS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class Training:
     """What a transformer learned from."""
 
@@ -49,7 +50,7 @@ class Training:
     """Whether the script sees the result, whose columns then need their real names and places."""
 
 
-@dataclass(frozen=True)
+@record
 class DatasetClass:
     """A library's own container for a fit's data."""
 
@@ -62,7 +63,7 @@ class DatasetClass:
         return Dataset(self, {name: _as_now(value) for name, value in self.signature.bind(call).items()}, call)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Dataset:
     """A fit's data, as the arguments that gave it."""
 
@@ -95,7 +96,7 @@ def _no_transform(estimator: "Estimator", state: FrameState, training: Training,
     raise Unreadable(f"uses {estimator.name}, whose effect on the columns is not known")
 
 
-@dataclass(frozen=True)
+@record
 class EstimatorClass:
     """A learner, a transformer, or something made of others."""
 
@@ -121,7 +122,7 @@ class EstimatorClass:
         return Estimator(call.last_name, self, self.signature.bind(call), call)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Estimator:
     """An instance of an `EstimatorClass`."""
 

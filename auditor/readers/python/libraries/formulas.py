@@ -22,12 +22,13 @@ from auditor.readers.python.interpreter.values import MISSING, Instance, Library
 from auditor.readers.python.libraries.columns import as_column, droppable
 from auditor.readers.python.libraries.meanings import with_response, with_terms, with_traits
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning
+from auditor.records import record
 
 _WIDEST_FACTOR = 20
 _FORMULA_PACKAGES = ("patsy", "formulaic", "formulae")
 
 
-@dataclass(frozen=True)
+@record
 class Dialect:
     """One library's formulas."""
 
@@ -41,17 +42,17 @@ class Dialect:
     """Whether the word "nan" is a gap to it."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Recoded(Frame):
     """Categories that are coded in another way than against a baseline."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Offset(Frame):
     """A term whose coefficient is one."""
 
 
-@dataclass(frozen=True)
+@record
 class Product:
     """A call that stands for an interaction."""
 
@@ -239,13 +240,13 @@ def _takes(parameters: str, also: str = "") -> Signature:
     return Signature(parameters, consulted=f"{parameters} {also}")
 
 
-@dataclass(frozen=True)
+@record
 class _Coding:
     reference: Value = None
     is_recoded: bool = False
 
 
-@dataclass(frozen=True)
+@record
 class _CodingClass:
     """A way to code levels, which a formula may name or call."""
 
@@ -258,7 +259,7 @@ def _call_coding(coding: _CodingClass, call: Call) -> _Coding:
     return _Coding(call.get(0, coding.baseline)) if coding.baseline else _Coding(is_recoded=True)
 
 
-@dataclass(frozen=True)
+@record
 class _Namespace:
     members: Mapping[str, Value]
 

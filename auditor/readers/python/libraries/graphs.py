@@ -19,7 +19,7 @@ _FILE = re.compile(r".*\.(dot|gml|txt)")
 _DRAWN_OTHERWISE = re.compile(r"\bdir\s*=\s*\"?(back|both)|invis|arrowhead\s*=\s*\"?none|<-")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Graph:
     """A directed graph of networkx's."""
 

@@ -35,7 +35,7 @@ class Design:
     names: tuple[Hashable, ...] | None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Matrix(Frame):
     """A frame that remembers its formula."""
 

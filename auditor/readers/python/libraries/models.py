@@ -15,6 +15,7 @@ from auditor.readers.python.interpreter.values import Output, Value
 from auditor.readers.python.libraries.columns import fingerprint
 from auditor.readers.python.libraries.predictions import Form, predictions
 from auditor.readers.python.libraries.signature import Arguments, Reach, Signature, doubted
+from auditor.records import record
 
 _PREDICTIONS = {"predict", "fittedvalues", "fitted_values", "mu"}
 _RESIDUALS = {
@@ -24,7 +25,7 @@ _RESIDUALS = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class ModelClass:
     """A class or a function that takes a model's data. Calling it is a fit, which its methods may then complete."""
 
@@ -63,7 +64,7 @@ class ModelClass:
         return models[0] if len(models) == 1 else Output()
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Model:
     """A model, or the result of fitting one."""
 
@@ -76,7 +77,7 @@ class Model:
     unfitted: "Model | None" = None
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Setting(Output):
     """What a method that bears on later fits returns, which the script may pass on to them."""
 

@@ -13,6 +13,7 @@ from auditor.readers.python.interpreter.values import MISSING, Output, Value
 from auditor.readers.python.libraries.columns import fingerprint
 from auditor.readers.python.libraries.models import fitted_quantity
 from auditor.readers.python.libraries.signature import Arguments, FitData, Reach, Signature, doubted
+from auditor.records import record
 
 CONSTRUCTOR = "__init__"
 _ONLY_SHOW = ("plot", "summary")
@@ -21,7 +22,7 @@ _DOUBT = "doubt"
 Result = Callable[["Procedure", Call], Value]
 
 
-@dataclass(frozen=True)
+@record
 class ProcedureClass:
     """An estimator's class. Its model follows from the latest call of each step, and then from the estimate's own."""
 
@@ -45,7 +46,7 @@ class ProcedureClass:
         return Procedure(call.last_name, self, {CONSTRUCTOR: _as_now(self.signature, call)})
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Procedure:
     """An instance of a `ProcedureClass`."""
 

@@ -14,12 +14,13 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value, is_plain
 from auditor.readers.python.libraries.columns import each_series, plain_column
+from auditor.records import record
 
 REST = "**"
 """The key of an `*args` or `**kwargs` that is not known, and so could supply any argument."""
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class FitData:
     """The frames that the calls behind one fit have named so far."""
 
@@ -33,7 +34,7 @@ class FitData:
     """For an estimator that is set up by several calls: that estimator, and the arguments of each."""
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Arguments:
     """One call's arguments, by the names of their parameters."""
 
@@ -133,7 +134,7 @@ def doubted(spec: ModelSpec, unknown: Unknown, reach: Reach) -> ModelSpec:
 Effect: TypeAlias = Callable[[ModelSpec, Any, Arguments], ModelSpec]
 
 
-@dataclass(frozen=True)
+@record
 class Meaning:
     """What one argument does: from the model so far and the argument's value, to the model with it."""
 

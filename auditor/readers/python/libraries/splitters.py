@@ -1,6 +1,6 @@
 """Cross-validation's splitters, and resampling. A loop over folds is read once, with all the rows on either side."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from auditor.model.recipe import Step, blocked, step
 from auditor.readers.python.frames.frame import Frame, as_state
@@ -10,9 +10,10 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, Handler
 from auditor.readers.python.interpreter.values import Value
 from auditor.readers.python.libraries.models import fitted_quantity
+from auditor.records import record
 
 
-@dataclass(frozen=True, eq=False)
+@record
 class Splitter:
     """Something that divides rows into folds."""
 

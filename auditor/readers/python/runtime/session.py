@@ -23,7 +23,7 @@ _FRAME_OF_CELL = re.compile(r"Cell In ?\[\d+\], line (\d+)")
 _CHANGES_FOLDER = re.compile(r"(?m)chdir|^\s*%?(cd|pushd|popd)\b")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class CellRun:
     """One run of a cell."""
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from auditor.model.lineage import Derived, Kind, Unreadable
@@ -20,6 +20,7 @@ from auditor.readers.python.libraries.meanings import is_zero, with_terms, with_
 from auditor.readers.python.libraries.models import ModelClass
 from auditor.readers.python.libraries.predictions import Form
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning, unread
+from auditor.records import record
 from auditor.stats.families import Family
 
 # Each family, the regression nearest to it, and the link under which that is the same model.
@@ -31,7 +32,7 @@ _FAMILIES: dict[str, tuple[Family, str | None]] = {
 }
 
 
-@dataclass(frozen=True)
+@record
 class _GlmFamily:
     nearest: Family
     is_exact: bool
