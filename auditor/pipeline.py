@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from auditor.audit_run import Audited, AuditRun, without_secrets
 from auditor.data.table import Table
@@ -33,15 +34,14 @@ from auditor.model.places import Place
 from auditor.model.spec import ModelSpec, Role
 from auditor.names import listed
 from auditor.readers.dag import read_dag
-from auditor.readers.python import proposals
 from auditor.readers.python.discovery import in_other_languages, model_files
-from auditor.readers.python.model_file import read_source
-from auditor.readers.python.reading import read_model
 from auditor.readers.reading import Reading, unread
 from auditor.request import OwnGraph, Request
 from auditor.results import Audit, DagResult, Finding, ModelResult, Problem, Skipped
-from auditor.results.numbers import FitResult
 from auditor.rules import unchecked
+
+if TYPE_CHECKING:
+    from auditor.results.numbers import FitResult
 
 _MAX_REFITS = 100
 # Whatever an undeclared column turns out to be, these stay faults.
@@ -236,7 +236,9 @@ class _Run:
         """What reads each proposal, and whether it is an error for that to have no fit."""
         request = self.request
         if request.formula is not None:
-            yield partial(proposals.from_formula, request.formula, self.table), True
+            from auditor.readers.python.proposals import from_formula
+
+            yield partial(from_formula, request.formula, self.table), True
         elif request.session:
             yield partial(request.session, self.table), True
         elif request.fitted is not None:
@@ -256,6 +258,9 @@ class _Run:
             )
 
     def _read_file(self, path: Path, is_named: bool, is_alone: bool) -> Reading:
+        from auditor.readers.python.model_file import read_source
+        from auditor.readers.python.reading import read_model
+
         try:
             source = read_source(path)
             if path in self.request.texts:
@@ -296,8 +301,10 @@ class _Run:
         return self.columns.of_node(name, header) or self.columns.of_node(name, None) or [name]
 
     def _from_features(self, features: Sequence[str]) -> Reading:
+        from auditor.readers.python.proposals import from_columns
+
         predictors = dict.fromkeys(column for name in (*self.exposures, *features) for column in self._columns_of(name))
-        return proposals.from_columns(self._outcome_column(), list(predictors), self.table)
+        return from_columns(self._outcome_column(), list(predictors), self.table)
 
     def _with_options(self, model: ModelSpec) -> ModelSpec:
         if model.response is None or model.unknown:
@@ -355,7 +362,7 @@ class _Run:
             )
         return Audited(accepted(result), self.request, reading, binding.fit, provisional=provisional)
 
-    def _fit_despite_doubts(self, judgement: Judgement, reading: Reading, may_fit: bool) -> FitResult | None:
+    def _fit_despite_doubts(self, judgement: Judgement, reading: Reading, may_fit: bool) -> "FitResult | None":
         """A step such as a lag is in doubt for what it means, and can be replayed all the same."""
         binding = judgement.binding
         has_unread_rows = any(each.unknown or isinstance(each.test, Unknown) for each in binding.fit.filters)

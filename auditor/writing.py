@@ -2,12 +2,12 @@
 
 import errno
 import os
-import shutil
 from pathlib import Path
 
 
 def write_whole(path: Path, content: bytes) -> None:
     """Put a new file at the path in one step. If it replaces one, it gets that one's permissions."""
+    import shutil
     import tempfile
 
     if path.exists() and not path.is_file():

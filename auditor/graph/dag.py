@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 Edge = tuple[str, str]
 Nodes = frozenset[str]
@@ -121,7 +123,7 @@ class Variable(NamedTuple):
     label: str | None = None
     unit: str | None = None
     columns: tuple[str, ...] = ()
-    cost: Fraction | None = None
+    cost: "Fraction | None" = None
 
 
 @dataclass(frozen=True)

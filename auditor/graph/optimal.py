@@ -4,13 +4,16 @@ The O-set of Henckel, Perković and Maathuis (2022), as Runge (2021) extends it 
 """
 
 from collections.abc import Iterable, Mapping
-from fractions import Fraction
 from math import lcm
+from typing import TYPE_CHECKING
 
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes
 from auditor.graph.separators import cheapest_separator, nearest_separator
 from auditor.graph.walk import connected, open_path
+
+if TYPE_CHECKING:
+    from fractions import Fraction
 
 # Runge's conditions range over collider paths. Past this many steps, optimality is "not known".
 _OPTIMALITY_BUDGET = 900_000
@@ -137,7 +140,7 @@ def precise_set(criterion: Criterion) -> Nodes:
     return ancestral | (nearest_separator(criterion.separation, ancestral) or frozenset())
 
 
-def cheapest_set(criterion: Criterion, costs: Mapping[str, Fraction]) -> Nodes | None:
+def cheapest_set(criterion: Criterion, costs: Mapping[str, "Fraction"]) -> Nodes | None:
     """The valid set of least total cost, and of these the smallest. A node with no stated cost costs 1."""
     if not criterion.identifiable:
         return None
@@ -145,6 +148,6 @@ def cheapest_set(criterion: Criterion, costs: Mapping[str, Fraction]) -> Nodes |
     return cheapest_separator(criterion.separation, lambda node: int(costs.get(node, 1) * scale) + 1)
 
 
-def _common_denominator(fractions: Iterable[Fraction]) -> int:
+def _common_denominator(fractions: Iterable["Fraction"]) -> int:
     # Maximum flow is exact only on integers.
     return lcm(*(fraction.denominator for fraction in fractions))

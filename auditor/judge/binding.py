@@ -29,6 +29,8 @@ class Unchecked(NamedTuple):
 
 @record
 class Binding:
+    """One model in the DAG's terms."""
+
     fit: ModelSpec
     exposures: tuple[str, ...]
     outcome: str

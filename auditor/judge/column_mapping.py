@@ -16,6 +16,8 @@ Loss = Literal["coarse", "droppable"]
 
 @record
 class ColumnMapping:
+    """One column in the DAG's terms."""
+
     sources: frozenset[NodeRef] = frozenset()
     base: NodeRef | None = None
     """The one source that the column is a version of, if there is one."""

@@ -26,6 +26,8 @@ from auditor.rules.context import Proposal, RuleContext
 
 @record
 class Judgement:
+    """A verdict, with all that it was reached from."""
+
     binding: Binding
     question: Question
     case: RuleContext

@@ -86,6 +86,8 @@ class Kind(Enum):
 
 @dataclass(eq=False, repr=False)
 class Derived(Lineage):
+    """A column that one step made from others."""
+
     kind: Kind
     inputs: tuple[Lineage, ...] = ()
     site: Site | None = None

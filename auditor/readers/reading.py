@@ -16,6 +16,8 @@ from auditor.records import record
 
 @record
 class Reading:
+    """The fits, tables and comments of one script."""
+
     source: Source
     models: tuple[ModelSpec, ...]
     data: ReplayView = field(default_factory=ReplayView)

@@ -62,6 +62,8 @@ class Finding(_OnLine):
 
 @dataclass(frozen=True)
 class Repair:
+    """The fewest edits that make a model valid."""
+
     add: Names = ()
     remove: Names = ()
     drop_filters: Names = ()
@@ -135,6 +137,8 @@ class ModelResult(_OnLine):
 
 @dataclass(frozen=True)
 class DagResult:
+    """One DAG, and what it says to adjust for."""
+
     file: str | None
     nodes: Names
     edges: tuple[tuple[str, str], ...]
@@ -169,6 +173,8 @@ class DagResult:
 
 @dataclass(frozen=True)
 class Skipped:
+    """A fit that is not audited, and why."""
+
     file: str | None
     line: int | None
     reason: str
@@ -188,6 +194,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class Audit:
+    """All that one audit found."""
+
     dags: tuple[DagResult, ...] = field(metadata=NOT_IN_JSON)
     models: tuple[ModelResult, ...]
     skipped: tuple[Skipped, ...]

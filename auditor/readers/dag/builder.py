@@ -4,7 +4,6 @@ import math
 import re
 import unicodedata
 from dataclasses import dataclass, field
-from fractions import Fraction
 from itertools import islice
 from typing import NamedTuple
 
@@ -245,6 +244,8 @@ class DagBuilder:
 
         cost = None
         if "cost" in attributes:
+            from fractions import Fraction
+
             cost = Fraction(str(self._number("cost", attributes["cost"])))
             if cost < 0:
                 raise self.error("a cost cannot be negative.", attributes["cost"].line)

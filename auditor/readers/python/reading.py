@@ -17,6 +17,7 @@ from auditor.readers.python.comments import comments_in
 from auditor.readers.python.interpreter.calls import Evaluation
 from auditor.readers.python.interpreter.context import ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
+from auditor.readers.python.interpreter.operations import DEFERRED
 from auditor.readers.python.interpreter.values import OutOfBudget
 from auditor.readers.python.pandas_version import PandasVersion
 from auditor.readers.python.script import run_script
@@ -27,13 +28,19 @@ if TYPE_CHECKING:
 
 # Importing these fills the evaluator's tables.
 _VOCABULARY = {
-    "interpreter": ("objects", "reflection", "pools", "builtin_functions", "settings", "commands", "magics"),
-    "frames": names_in_package(frames.__file__, order=["elementwise"]),
+    "interpreter": ("objects", "reflection", "builtin_functions", "settings", "magics"),
+    "frames": names_in_package(frames.__file__, order=["elementwise"], ignore=["polars"]),
     "libraries": ("models", "registry", "summaries"),
 }
 for _package, _modules in _VOCABULARY.items():
     for _module in _modules:
         import_module(f"{__package__}.{_package}.{_module.replace('-', '_')}")
+_DEFERRED = {
+    "frames.polars": ("polars",),
+    "interpreter.commands": ("click", "typer", "fire"),
+    "interpreter.pools": ("multiprocessing", "concurrent"),
+}
+DEFERRED.update({name: f"{__package__}.{module}" for module, names in _DEFERRED.items() for name in names})
 
 # Each call in a script takes several frames of the evaluator's.
 _RECURSION_LIMIT = 3000

@@ -4,11 +4,12 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import singledispatch
+from importlib import import_module
 
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.spec import ModelSpec
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.operations import CONSTANTS, FUNCTIONS, Call, Handler, function
+from auditor.readers.python.interpreter.operations import CONSTANTS, DEFERRED, FUNCTIONS, Call, Handler, function
 from auditor.readers.python.interpreter.repetition import turn_text
 from auditor.readers.python.interpreter.values import (
     MISSING,
@@ -57,6 +58,8 @@ _FITS = {"fit", "fit_predict", "partial_fit", "train"}
 def handler_for(name: str) -> Handler | None:
     """Libraries export one thing under several paths, so the package and the last name decide."""
     parts = name.split(".")
+    if parts[0] in DEFERRED:
+        import_module(DEFERRED[parts[0]])
     keys = (name, f"{parts[0]}.{'.'.join(parts[-2:])}", f"{parts[0]}.*.{parts[-1]}", f"{parts[0]}.*")
     return next((FUNCTIONS[key] for key in keys if key in FUNCTIONS), None)
 

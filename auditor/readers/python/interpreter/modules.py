@@ -93,7 +93,7 @@ def _import(parts: list[str], folders: list[Path], at: Call) -> list[Value]:
         place = folder.joinpath(*parts)
         has_code = place.with_suffix(".py").is_file() or any(place.glob("*.py"))
         # A folder without __init__.py loses to an installed package of its name.
-        shadowed = parts[0] in sys.stdlib_module_names or any(key.startswith(f"{parts[0]}.") for key in ops.FUNCTIONS)
+        shadowed = _is_known_package(parts[0])
         if shadowed and not (folder / f"{parts[0]}.py").is_file():
             continue
         if has_code and at.context.is_in_project(place):
@@ -102,6 +102,12 @@ def _import(parts: list[str], folders: list[Path], at: Call) -> list[Value]:
                 package.attributes.setdefault(name, module)
             return list(chain)
     return [Library(".".join(parts[: end + 1])) for end in range(len(parts))]
+
+
+def _is_known_package(name: str) -> bool:
+    if name in sys.stdlib_module_names or name in ops.DEFERRED:
+        return True
+    return any(key.startswith(f"{name}.") for key in ops.FUNCTIONS)
 
 
 def _load(place: Path, at: Call) -> Instance:

@@ -14,6 +14,8 @@ FUNCTIONS: dict[str, Handler] = {}
 
 `package.*.name` matches the name in any module of the package, and `package.*` whatever else is there.
 """
+DEFERRED: dict[str, str] = {}
+"""For some packages, the reader's module that registers their functions. It is imported at the first call."""
 CONSTANTS: dict[str, Value] = {}
 
 
