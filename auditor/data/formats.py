@@ -14,7 +14,7 @@ from typing import Any
 import pandas as pd
 
 from auditor.data.cells import typed
-from auditor.data.packed import unpacked
+from auditor.data.packed import quiet_options, unpacked
 from auditor.errors import AuditError
 from auditor.files import decoded, with_unix_line_ends
 from auditor.names import folded, listed
@@ -146,7 +146,9 @@ def _delimited(text: str, path: Path, expected: set[str]) -> Loaded:
 
 
 def _spreadsheet(content: Path | io.BytesIO, path: Path, expected: set[str]) -> Loaded:
-    sheets = pd.read_excel(content, sheet_name=None, header=None, dtype=object, keep_default_na=False)
+    sheets = pd.read_excel(
+        content, sheet_name=None, header=None, dtype=object, keep_default_na=False, **quiet_options(content)
+    )
     headers = {name: _header_row(sheet.itertuples(index=False), expected) for name, sheet in sheets.items()}
     chosen = max(headers, key=lambda name: headers[name][0][0])
     (matches, width), above = headers[chosen]

@@ -8,7 +8,7 @@ import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from io import BytesIO
+from io import BytesIO, StringIO
 from pathlib import Path, PurePath, PurePosixPath
 from typing import Any
 
@@ -62,9 +62,15 @@ def unpacking(read: Callable[..., Any]) -> Callable[..., Any]:
                 options.setdefault("format", "xport" if name.suffix.lower() == ".xpt" else "sas7bdat")
         elif "compression" in inspect.signature(read).parameters:
             options["compression"] = None
-        return read(content, **options)
+        return read(content, **options, **(quiet_options(content) if read.__name__ == "read_excel" else {}))
 
     return bounded
+
+
+def quiet_options(content: Path | BytesIO) -> dict[str, Any]:
+    """For `read_excel`. Its reader of the older format would print warnings into the audit's own output."""
+    with content.open("rb") if isinstance(content, Path) else BytesIO(content.getvalue()) as file:
+        return {"engine_kwargs": {"logfile": StringIO()}} if file.read(4) == b"\xd0\xcf\x11\xe0" else {}
 
 
 @contextmanager

@@ -161,6 +161,7 @@ def test_the_recommended_model_has_the_rows_that_the_function_blanked(tmp_path):
         "n = 0\ndef count():\n    global n\n    n += 1\n    return n\ndf['c'] = df.b.apply(lambda v: v * count())",
         "numbers = iter(range(240))\ndf['c'] = df.b.apply(lambda v: v * next(numbers))",
         "c = [v for v in df.b]\nc.reverse()\ndf['c'] = c",
+        "import re\nLONG = 'a' * 4000\ndf['c'] = df.w.apply(lambda v: bool(re.search('a*a*a*a*b', LONG + str(v))))",
         "left = list(range(240))\ndf['c'] = df.b.apply(lambda v: v * left.pop())",
         "df['c'] = df.w.apply(lambda v: len('x' * v ** 30))",
         "df['c'] = df.w.apply(lambda v: (v + 9) ** 10 ** 9)",

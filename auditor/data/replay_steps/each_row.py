@@ -16,6 +16,7 @@ from auditor.model.row_expression import ON_ONE_VALUE, RowExpression
 
 _MOST_WORK = 50_000_000
 _LONGEST_TEXT = 5000
+_LONGEST_SEARCHED = 100
 _MOST_BITS = 256
 
 
@@ -96,6 +97,10 @@ class _Row:
             isinstance(each, str | list | tuple) for each in values
         ):
             raise _Refused("text is not repeated or formatted")
+        if operation.startswith("re.") and any(
+            isinstance(each, str) and len(each) > _LONGEST_SEARCHED for each in values
+        ):
+            raise _Refused("the text is too long to search")
         if operation == "operator.pow" and isinstance(values[1], int) and abs(values[1]) > _MOST_BITS:
             raise _Refused("the number is too large")
         return _bounded(_performer(operation)(*values, **expression.options))

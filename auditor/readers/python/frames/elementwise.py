@@ -107,6 +107,13 @@ def _may_erase(row: Operation, operand: Value) -> bool:
     return isinstance(operand, list | tuple | range) or (isinstance(operand, Statistic) and row is _MULTIPLICATION)
 
 
+def kind_of_lookup(values: Sequence[Value]) -> Kind:
+    """Three or more levels as numbers share one slope in a linear model, so those need a check."""
+    if len(set(map(repr, values))) < len(values):
+        return Kind.COARSE
+    return Kind.ONE_TO_ONE if len(values) <= 2 or all(isinstance(value, str) for value in values) else Kind.CHECK
+
+
 def possible_gaps(before: FrameState, after: FrameState, call: Call, test: str = "makes_gaps") -> FrameState:
     """A lookup, a set of bins or a logarithm leaves gaps only if the data has values that it does not cover."""
     columns = {}

@@ -2,21 +2,19 @@
 
 import ast
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from auditor.model.lineage import ColumnState, Derived, Kind, coarse
 from auditor.model.operations import operation
 from auditor.model.recipe import blocked, step
-from auditor.readers.python.frames.each_row import each_row, kind_of_lookup
-from auditor.readers.python.frames.elementwise import derive, possible_gaps
+from auditor.readers.python.frames.elementwise import derive, kind_of_lookup, possible_gaps
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, method, stored
-from auditor.readers.python.frames.row_loops import columns_in
 from auditor.readers.python.frames.simulated import Generator
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.row_functions import RowFunctions
-from auditor.readers.python.interpreter.row_sources import RowSources, in_place_of_comprehension
+from auditor.readers.python.interpreter.row_sources import RowSources, in_place_of_comprehension, in_place_of_loop
 from auditor.readers.python.interpreter.values import (
     MISSING,
     Function,
@@ -26,6 +24,9 @@ from auditor.readers.python.interpreter.values import (
     Value,
     is_plain,
 )
+
+if TYPE_CHECKING:
+    from auditor.readers.python.interpreter.row_functions import RowFunctions
 
 _OWN_PARAMETERS = ("func", "arg", "axis", "args", "na_action", "raw", "result_type")
 
@@ -68,12 +69,14 @@ def _passed_on(call: Call) -> dict[str, Value]:
 
 @function("numpy.vectorize")
 def _vectorize(call: Call) -> Value:
+    from auditor.readers.python.frames.by_row.each_row import each_row
+
     callee = call.get(0, "pyfunc")
     if len(call.args) + len(call.kwargs) > 1:
         raise call.not_understood()
 
     def vectorized(call: Call) -> Value:
-        def read(functions: RowFunctions, cells: list[Value]) -> Value:
+        def read(functions: "RowFunctions", cells: list[Value]) -> Value:
             return functions.called(
                 callee, [cells.pop(0) if isinstance(each, Frame) else each for each in call.args], call.kwargs
             )
@@ -94,13 +97,23 @@ def _vectorize(call: Call) -> Value:
 
 @in_place_of_comprehension.register
 def _comprehension(first: Frame, rows: RowSources, node: ast.ListComp | ast.GeneratorExp, at: Call) -> Value:
-    def read(functions: RowFunctions, cells: list[Value]) -> Value:
+    from auditor.readers.python.frames.by_row.each_row import each_row
+    from auditor.readers.python.frames.by_row.loops import columns_in
+
+    def read(functions: "RowFunctions", cells: list[Value]) -> Value:
         names = functions.bound(node.generators[0].target, rows.element(cells, at), {})
         return functions.of_block([ast.Return(node.elt)], names, at.scope)
 
     sources = columns_in(rows)
     column = each_row(rows.how, sources, read, at) if sources else None
     return Frame(column) if column else MISSING
+
+
+@in_place_of_loop.register
+def _loop(first: Frame, rows: RowSources, node: ast.For, at: Call) -> bool:
+    from auditor.readers.python.frames.by_row.loops import read_loop
+
+    return read_loop(first, rows, node, at)
 
 
 def apply_function(state: FrameState, function: Value, call: Call, *, whole_column: bool = False) -> FrameState:
@@ -118,6 +131,8 @@ def apply_function(state: FrameState, function: Value, call: Call, *, whole_colu
     args, extra = ops.elements(call.get(None, "args", default=()), call), _passed_on(call)
     # pandas gives a ufunc the whole column.
     if not (whole_column or (isinstance(function, Library) and function.package in ("numpy", "scipy") and not by_row)):
+        from auditor.readers.python.frames.by_row.each_row import each_row
+
         how = "apply" if by_row else "map_present" if call.raw(None, "na_action") == "ignore" else "map"
         if column := each_row(
             how, [state], lambda functions, row: functions.called(function, [*row, *args], extra), call

@@ -5,21 +5,21 @@ import copy
 import math
 from itertools import product
 
-from auditor.readers.python.frames.each_row import each_row
+from auditor.readers.python.frames.by_row.each_row import each_row
 from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.row_functions import Names, Row, RowFunctions
-from auditor.readers.python.interpreter.row_sources import RowSources, in_place_of_loop
+from auditor.readers.python.interpreter.row_sources import RowSources
 from auditor.readers.python.interpreter.values import Value
 
 # No script can spell these names.
 _ROW, _CELL, _LIST = "<row>", "<cell>", "<list>"
 
 
-@in_place_of_loop.register
-def _row_loop(first: Frame, rows: RowSources, node: ast.For, at: Call) -> bool:
+def read_loop(first: Frame, rows: RowSources, node: ast.For, at: Call) -> bool:
+    """Make the columns that a loop fills, if that is all that it does."""
     sources = columns_in(rows)
     if not sources or node.orelse or any(isinstance(each, ast.Return) for each in ast.walk(node)):
         return False

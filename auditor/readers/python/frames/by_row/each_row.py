@@ -8,7 +8,7 @@ from auditor.model.lineage import ColumnState, Filter, Kind, Lineage, Unreadable
 from auditor.model.operations import operation
 from auditor.model.recipe import Step, blocked, step
 from auditor.model.row_expression import ON_ONE_VALUE, RowExpression, expressions_in
-from auditor.readers.python.frames.elementwise import computed, derive, mark_as_product, missing_test
+from auditor.readers.python.frames.elementwise import computed, derive, kind_of_lookup, mark_as_product, missing_test
 from auditor.readers.python.frames.frame import Frame, Statistic
 from auditor.readers.python.frames.missing import is_nan, where
 from auditor.readers.python.frames.state import FrameState
@@ -18,13 +18,6 @@ from auditor.readers.python.interpreter.values import MISSING, Value, contents
 
 _COMPARISONS = {f"operator.{name}" for name in ("eq", "ne", "lt", "le", "gt", "ge", "contains")}
 _TESTS_FOR_GAPS = {"pandas.isna", "pandas.isnull", "pandas.notna", "pandas.notnull", "numpy.isnan"}
-
-
-def kind_of_lookup(values: Sequence[Value]) -> Kind:
-    """Three or more levels as numbers share one slope in a linear model, so those need a check."""
-    if len(set(map(repr, values))) < len(values):
-        return Kind.COARSE
-    return Kind.ONE_TO_ONE if len(values) <= 2 or all(isinstance(value, str) for value in values) else Kind.CHECK
 
 
 def each_row(
