@@ -6,7 +6,7 @@ import sys
 
 def run() -> None:
     # Collecting after every 700 new objects is a sixth of a quick audit, which makes next to no garbage.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     try:
         from auditor.cli import main
 

@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,6 +16,8 @@ _INSTEAD_OF_TWO = {
     "dag": "Audit against one DAG at a time, or pair each model with its own under [[tool.auditor.models]].",
     **dict.fromkeys(("features", "exposure", "methods"), "Give it once, with commas between the names."),
 }
+
+_HELP_WIDTH = 79
 
 
 class _Parser(argparse.ArgumentParser):
@@ -87,6 +90,8 @@ def parser(store: type[argparse.Action] = _Once) -> argparse.ArgumentParser:
         "With no arguments, audit what [tool.auditor] in pyproject.toml names.",
         epilog="Exit status: 0 passed, 1 an error was found, 2 could not audit.",
         argument_default=argparse.SUPPRESS,
+        # With no width, argparse imports shutil and the compressors behind it for every run.
+        formatter_class=partial(argparse.HelpFormatter, width=_HELP_WIDTH),
     )
     found.register("action", None, store)
     add = found.add_argument

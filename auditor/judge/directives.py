@@ -17,7 +17,7 @@ _COMMENT = re.compile(
     r"#\s*audit:\s*(?P<verb>\w+)\s*(?:\[(?P<subject>[^\]]*)\])?[\s:–—-]*(?P<reason>.*?)\s*(?=#\s*(?:audit:|noqa|type:|fmt:|pylint:|pyright:|pragma:)|$)",
     re.IGNORECASE,
 )
-_SUBJECT = re.compile(r"\s*(?P<code>[\w-]*)[\s:,]*(?P<variables>.*)")
+_SUBJECT = r"\s*(?P<code>[\w-]*)[\s:,]*(?P<variables>.*)"
 
 
 class Directive(NamedTuple):
@@ -59,7 +59,7 @@ def directives(comments: Iterable[Comment], fits: Sequence[ModelSpec], script: S
 def _read(match: re.Match[str], place: Place) -> list[Acceptance]:
     verb, reason = match["verb"].lower(), match["reason"]
     if verb == "accept":
-        subject = _SUBJECT.fullmatch(match["subject"] or "")
+        subject = re.fullmatch(_SUBJECT, match["subject"] or "")
         assert subject is not None
         variables = [name.strip(" '\"()") for name in subject["variables"].split(",")]
         if ":" not in subject[0] and set(variables) <= set(rules.CODES):

@@ -151,7 +151,9 @@ class Form:
         binding, resolver = self.binding, self._resolver
         models = [each for each in (self.fit, *binding.parts) if not each.summary]
         adjusted = binding.proposal.adjusted.union(binding.propensity.adjusted if binding.propensity else ())
-        if not (binding.parts and adjusted and models[-1].response):
+        # An instrument needs no control, and a lasso leaves none that counts.
+        adjusted |= binding.proposal.features if binding.proposal.instruments else frozenset()
+        if not (binding.parts and (adjusted or binding.proposal.instruments) and models[-1].response):
             return None
         available = AvailableColumns(models[-1], resolver, may_load=False)
         tables = list(available.earlier(adjusted.union(binding.exposures, [binding.outcome])))

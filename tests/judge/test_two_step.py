@@ -218,6 +218,16 @@ def test_positions_that_are_taken_for_labels_are_not_passed_over(audit):
     assert [model.passed for model in audit(code).models] == [True, False]
 
 
+@pytest.mark.parametrize(
+    ("first", "second"), [("Lasso(0.05)", "LinearRegression()"), ("LinearRegression()", "Lasso(0.05)")]
+)
+def test_a_penalty_in_either_of_two_stages_does_not_pass(audit, first, second):
+    code = f"""from sklearn.linear_model import Lasso
+df["hat"] = {first}.fit(df[["z"]], df.t).predict(df[["z"]])
+effect = {second}.fit(df[["hat"]], df.y).coef_[0]"""
+    assert not audit(code).passed and abs(printed() - 2) > 0.3
+
+
 def test_a_skip_on_the_estimate_covers_its_parts(audit):
     result = audit(PS + W + WLS.replace("df.w", "df.ps") + "  # audit: skip shown as a warning\n" + WLS)
     assert [model.verdict for model in result.models] == ["valid"]

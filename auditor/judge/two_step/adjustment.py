@@ -154,6 +154,8 @@ def _as_two_stages(step: LastStep, binding: Binding, parts: list[Binding], resol
     assert step.first_stage is not None
     first = step.first_stage.model
     is_least_squares = first.traits.linear and first.traits.family in (None, "gaussian")
+    # Predictions that a penalty has shrunk give the second stage too large a slope.
+    is_least_squares &= not (first.traits.penalised or first.traits.ridge)
     if not (is_least_squares and is_right_second_stage(step, binding, resolver)):
         raise NotComputable
     in_first = next(each for each in parts if each.fit.identity is first.identity).proposal.adjusted

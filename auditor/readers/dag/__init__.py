@@ -20,7 +20,7 @@ _MERMAID = re.compile(
     r"(?:flowchart\b(?![ \t]*[-<\[])|graph(?:[ \t]+(?:T[BD]|BT|RL|LR|[<>^v]))?[ \t]*(?:[;\n]|\Z)(?!\s*[{\[]))",
     re.IGNORECASE,
 )
-_GML = re.compile(r'(?:\s|#.*|(?:Creator|Version|comment)\s+(?:"[^"]*"|\S+))*+graph\s*\[(?!\s*\w+\s*=)')
+_GML = r'(?:\s|#.*|(?:Creator|Version|comment)\s+(?:"[^"]*"|\S+))*+graph\s*\[(?!\s*\w+\s*=)'
 
 
 def read_dag(source: object) -> DagFile:
@@ -53,7 +53,7 @@ def read_dag_text(text: str, file: str | None) -> DagFile:
         from auditor.readers.dag.mermaid import read_mermaid
 
         read_mermaid(text, builder)
-    elif _GML.match(text):
+    elif re.match(_GML, text):
         from auditor.readers.dag.objects import read_gml
 
         read_gml(text, builder)

@@ -6,7 +6,6 @@ from pathlib import Path
 from auditor.files import LARGEST_SOURCE, read_text
 from auditor.model.places import Source
 from auditor.readers.python.interpreter.modules import LARGEST_MODULE
-from auditor.readers.python.notebook import notebook_source
 
 _MARIMO = re.compile(r"(?m)^\w+ = (marimo|mo)\.App\(")
 # A magic, a shell's line or the mark of a cell.
@@ -16,6 +15,8 @@ _EXPORTED = re.compile(r"(?m)^[ \t]*(?:[\w, ]+= *)?[%!]|^[ \t]*# ?(%|In ?\[|MAGI
 def read_source(path: Path) -> Source:
     """The code as Python, with each line tied to its line in the file."""
     if path.suffix.lower() == ".ipynb":
+        from auditor.readers.python.notebook import notebook_source
+
         return notebook_source(path, read_text(path, "model", LARGEST_SOURCE))
     script = Source(path, read_text(path, "model", LARGEST_MODULE))
     if path.suffix.lower() == ".qmd":

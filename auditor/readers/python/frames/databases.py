@@ -12,8 +12,8 @@ from auditor.readers.python.frames.state import FrameState, starting_frame
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.values import Opaque, Value
 
-_QUERY = re.compile(r"(?is)(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(select|with|from)\s")
-_TABLE_NAME = re.compile(r"[\w.$-]*")
+_QUERY = r"(?is)(?:\s|\(|--[^\n]*\n|/\*.*?\*/)*+(select|with|from)\s"
+_TABLE_NAME = r"[\w.$-]*"
 _SQLITE_URL = "sqlite:///"
 _FETCHES = {"df", "fetchdf", "fetch_df", "to_df", "to_dataframe", "to_pandas", "toPandas", "fetch_pandas_all"}
 
@@ -64,7 +64,7 @@ def on_connection(owner: Opaque, name: str, call: Call) -> Value:
     if isinstance(owner, Connection) and name in ("connect", "begin", "cursor"):
         return Connection(owner.name, path=owner.path)
     query = call.raw(0, "query")
-    if name in ("query", "sql", "execute") and isinstance(query, str) and _QUERY.match(query):
+    if name in ("query", "sql", "execute") and isinstance(query, str) and re.match(_QUERY, query):
         # Some libraries give the rows from the cursor, and others from what it returns.
         owner.members["rows"] = Opaque(owner.name, Frame(queried(query, owner, call)))
         return Opaque(owner.name, members=dict(owner.members))
@@ -80,7 +80,7 @@ def on_connection(owner: Opaque, name: str, call: Call) -> Value:
 
 def queried(query: Value, connection: Value, call: Call) -> FrameState:
     """The rows that a query gives. They serve checks on the data and not the fits, as SQL is not quite pandas."""
-    is_name = isinstance(query, str) and _TABLE_NAME.fullmatch(query)
+    is_name = isinstance(query, str) and re.fullmatch(_TABLE_NAME, query)
     path = _file_of(connection, call)
     result: FrameState | Unknown | None = None
     if not isinstance(query, str):

@@ -16,7 +16,7 @@ from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import without_in_place
 from auditor.readers.python.interpreter.values import MISSING, Library, Value, is_plain, names_in
 
-_LOSSLESS_TYPE = re.compile(r"(?i)float(32|64)?|double|str|string|object|o|category|(datetime|timedelta)64\[[nu]s.*")
+_LOSSLESS_TYPE = r"(?i)float(32|64)?|double|str|string|object|o|category|(datetime|timedelta)64\[[nu]s.*"
 # Added to a constant this large, a number loses its digits.
 _SWAMPS = 1e12
 _MULTIPLICATION = operation("operator.mul")
@@ -274,7 +274,7 @@ def converted(state: FrameState, dtype: Value, call: Call) -> FrameState:
     recipe = step(".astype", state.recipe, for_replay(dtype, call), site=call.site)
     if name == "str" and call.context.pandas.is_before(3, call.site):
         return _with_gaps_as_text(state, step("as_text", state.recipe, site=call.site))
-    if _LOSSLESS_TYPE.fullmatch(name) or state.logic:
+    if re.fullmatch(_LOSSLESS_TYPE, name) or state.logic:
         return _unchanged(state, recipe)
     kind = Kind.DIFFERS if name.lower().startswith("bool") else Kind.CHECK
     return derive(kind, recipe, [Frame(state)], call, keeps_unit=True)

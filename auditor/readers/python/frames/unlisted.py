@@ -16,7 +16,7 @@ from auditor.records import record
 
 _TIDYING = {"lower", "upper", "title", "casefold", "strip", "lstrip", "rstrip", "replace", "sub"}
 _CARRYING = {"columns", "str", "map", "astype", "rename", "tolist", "values"}
-_SEPARATORS = re.compile(r"([\W_]|\\[sW])*")
+_SEPARATORS = r"([\W_]|\\[sW])*"
 
 
 @record
@@ -88,7 +88,7 @@ def _only_tidies(node: ast.AST) -> bool:
         case ast.Attribute(attr=name):
             return name in _TIDYING | _CARRYING
         case ast.Constant(value=str(text)):
-            return bool(_SEPARATORS.fullmatch(text)) or text == "columns"
+            return bool(re.fullmatch(_SEPARATORS, text)) or text == "columns"
         case ast.Call(func=ast.Name(id=name)):
             return name in ("str", "list", "map")
         case ast.comprehension(ifs=conditions):

@@ -40,8 +40,8 @@ _ONLY_READ = {
     *("builtins", "pandas", "polars", "joblib", "pickle", "json", "yaml", "os", "pathlib", "time", "datetime"),
     *("math", "sys", "copy", "collections", "itertools", "functools", "re", "textwrap", "typing", "dataclasses"),
 }
-_BUNDLED_DATA = re.compile(r"seaborn\.load_dataset|plotly\.(express\.)?data\.")
-_WRITES_FIRST_ARGUMENT = re.compile(
+_BUNDLED_DATA = r"seaborn\.load_dataset|plotly\.(express\.)?data\."
+_WRITES_FIRST_ARGUMENT = (
     r"builtins\.(set|del)attr|numpy\.(\w+\.at|(\w+\.)*(shuffle|put|put_along_axis|place|putmask|copyto|fill_diagonal))"
 )
 _COPIES = {"copy", "copy_X", "copy_x", "copy_data"}
@@ -50,7 +50,7 @@ _TRANSPARENT_DECORATORS = {"functools", "dataclasses", "contextlib", "typing", "
 _ENVIRONMENT = re.compile(
     r"os\.(environ|getenv)|sys\.(argv|stdin|platform)|builtins\.input|dotenv|decouple|environs|random\.|socket\."
 )
-_UNBOUND_METHOD = re.compile(r"(?:builtins\.(?:list|dict|set)|pandas\.(?:DataFrame|Series))\.(?!from)(\w+)")
+_UNBOUND_METHOD = r"(?:builtins\.(?:list|dict|set)|pandas\.(?:DataFrame|Series))\.(?!from)(\w+)"
 # In a package that is not known, a method of one of these names that receives data is reported as a fit.
 _FITS = {"fit", "fit_predict", "partial_fit", "train"}
 
@@ -80,7 +80,7 @@ def _call_library(callee: Library, call: Call) -> Value:
         raise Unreadable("depends on the environment")
     handler = handler_for(callee.name)
     if handler is None:
-        if call.args and (unbound := _UNBOUND_METHOD.fullmatch(callee.name)):
+        if call.args and (unbound := re.fullmatch(_UNBOUND_METHOD, callee.name)):
             return ops.call_method(call.args[0], unbound[1], replace(call, args=call.args[1:]))
         return external_call(callee.name, call)
     return handler(replace(call, name=callee.name))
@@ -161,7 +161,7 @@ def external_call(name: str, call: Call, method: str | None = None, unknown: Unk
     for callback in (argument for argument in arguments if isinstance(argument, Function)):
         _may_call(callback, unknown, call)
     if package in ONLY_SHOW:
-        return Opaque(name) if _BUNDLED_DATA.match(name) else Output()
+        return Opaque(name) if re.match(_BUNDLED_DATA, name) else Output()
     results = (ops.unread_result(argument, arguments, unknown, call) for argument in arguments if package)
     column = next((result for result in results if result is not MISSING), None)
     if package not in ("builtins", "os", "pathlib", "time", "json", "sys"):
@@ -178,7 +178,7 @@ def _written_by(name: str, call: Call) -> Value:
     package = name.split(".")[0]
     if (package not in _ONLY_READ and f"{package}.*" not in FUNCTIONS) or works_in_place(call.kwargs):
         return call.args, call.kwargs
-    if _WRITES_FIRST_ARGUMENT.fullmatch(name):
+    if re.fullmatch(_WRITES_FIRST_ARGUMENT, name):
         return call.args[:1] or call.kwargs
     return call.kwargs.get("out")
 

@@ -16,7 +16,6 @@ from auditor.readers.python.interpreter.modules import parse
 from auditor.readers.python.interpreter.operations import function
 from auditor.readers.python.interpreter.values import Halt, Output, Scope, Value
 from auditor.readers.python.model_file import read_source
-from auditor.readers.python.notebook import as_python
 from auditor.redaction import shortened
 
 # How each method's arguments were written in the notebook.
@@ -45,6 +44,8 @@ def _shell_method(shell: Shell, name: str, call: Call) -> Value:
     typed = AS_TYPED[name].format(*call.args)
     if typed.startswith("%run "):
         return _run_file(typed, call)
+    from auditor.readers.python.notebook import as_python
+
     lines = as_python(typed.split("\n"))
     # The code stands in a string, so all of it is on the call's line of the file.
     source = Source(call.site.source.path, "\n".join(lines), [call.site.place.line or 1], is_quoted=True)

@@ -26,8 +26,8 @@ class Exit(NamedTuple):
 
 _ONWARD = [Exit("next")]
 Exits = list[Exit]
-_STOPS = re.compile(r"(sys\.)?exit|quit|\w+\.stop")
-_REPORTS = re.compile(r"print|(sys\.)?exit|\w+\.(debug|info|warn|warning|error)")
+_STOPS = r"(sys\.)?exit|quit|\w+\.stop"
+_REPORTS = r"print|(sys\.)?exit|\w+\.(debug|info|warn|warning|error)"
 
 
 def run_block(body: list[ast.stmt], at: Call) -> Exits:
@@ -152,7 +152,7 @@ def _decide(test: ast.expr, at: Call) -> bool | Unknown:
 def _only_reports(node: ast.stmt) -> bool:
     """Whether a statement looks like a message or a stop. Both ways past it are followed in any case."""
     if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
-        return bool(_REPORTS.fullmatch(ast.unparse(node.value.func)))
+        return bool(re.fullmatch(_REPORTS, ast.unparse(node.value.func)))
     return isinstance(node, ast.Raise | ast.Pass)
 
 
@@ -161,7 +161,7 @@ def _gives_up(body: list[ast.stmt], at: Call) -> bool:
     match body[-1:]:
         case [ast.Raise()]:
             return True
-        case [ast.Expr(value=ast.Call(func=function))] if _STOPS.fullmatch(ast.unparse(function)):
+        case [ast.Expr(value=ast.Call(func=function))] if re.fullmatch(_STOPS, ast.unparse(function)):
             return True
         case [ast.Return(value=None | ast.Constant())]:
             return not at.context.origins
