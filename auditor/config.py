@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from auditor.judge.directives import acceptance
 from auditor.model.places import Place
 from auditor.names import did_you_mean, listed
 from auditor.readers.python.discovery import SUFFIXES, model_files
+from auditor.records import record
 from auditor.request import CHOICES, OwnGraph, Request, names_in
 from auditor.results import Acceptance
 
@@ -66,7 +67,7 @@ Options = dict[str, Any]
 """Settings by name, from the flags or from TOML."""
 
 
-@dataclass(frozen=True)
+@record
 class Configuration:
     """What `[tool.auditor]` says."""
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from auditor.records import record
+
 
 @dataclass(frozen=True)
 class Assumption:
@@ -14,13 +16,13 @@ class Assumption:
     message: str
 
 
-@dataclass(frozen=True)
+@record
 class Assumptions:
     changes: tuple[Assumption, ...]
     complete: bool
 
 
-@dataclass(frozen=True)
+@record
 class BiasSpread:
     """The 5th, 50th and 95th percentile of the bias's size, over drawn coefficients."""
 
@@ -28,13 +30,13 @@ class BiasSpread:
     recommended: tuple[float, ...]
 
 
-@dataclass(frozen=True)
+@record
 class Evidence:
     assumptions: Assumptions | None = None
     bias_spread: BiasSpread | None = None
 
 
-@dataclass(frozen=True)
+@record
 class Provenance:
     version: str
     date: str

@@ -102,6 +102,6 @@ def test_markdown_keeps_names_in_code(rendered):
 
 
 def test_markdown_is_cut_between_findings(study, command):
-    study.write('for _ in range(300):\n    smf.ols("wage ~ training + skill", df)')
+    study.write('for _ in "x" * 300:\n    smf.ols("wage ~ training + skill", df)')
     text = command("model.py", "--dag", "dag.dot", "--no-fit", "--no-report", "--format", "markdown").out
     assert 60_000 < len(text.encode()) <= 65_000 and text.count("```") % 2 == 0 and "more entries are left out" in text
