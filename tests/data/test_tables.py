@@ -6,6 +6,7 @@ import polars
 import pytest
 import statsmodels.formula.api as smf
 from pytest import approx
+from support.trial import Trial
 
 import auditor
 
@@ -126,3 +127,10 @@ def test_small_integers_do_not_overflow(clean):
     fit = auditor.audit("spend ~ coupon + income + I(income**2)", dag=DAG, data=df).models[0].fit
     wide = smf.ols("spend ~ coupon + income + I(income**2)", df.astype({"income": float})).fit()
     assert fit.proposed.estimate == approx(wide.params.coupon)
+
+
+def test_the_scripts_own_file_is_parsed_as_the_script_does_even_if_it_is_given(tmp_path):
+    trial = Trial(tmp_path)
+    trial.table.assign(g=trial.table.g.map(lambda g: ["None", "some", "much"][g % 3])).to_csv(tmp_path / "trial.csv")
+    model = trial.model('smf.ols("y ~ x + a + g", df)', data=tmp_path / "trial.csv")
+    assert model.fit.as_written.n == pd.read_csv(tmp_path / "trial.csv").g.count() < len(trial.table)

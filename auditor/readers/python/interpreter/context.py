@@ -62,7 +62,7 @@ class ReadContext:
     def origin(self, name: str, recipe: Step, site: Site, **details: Any) -> DataSource:
         """A new starting point for columns, or the user's table where that stands in for it."""
         origin = DataSource(self.view, name, recipe, site, **details)
-        if self.data is not None and self.is_given_next:
+        if self.data is not None and self.is_given_next and not _is_own_text_file(self.data, origin):
             origin = DataSource(self.view, self.data.name, recipe, site, path=self.data.path)
             origin.recipe = Step("table", (self.data, origin), site=site)
         self.origins.append(origin)
@@ -113,3 +113,9 @@ class ReadContext:
         real = path.resolve()
         inside = (real.relative_to(root) for root in self._project if root.parents and real.is_relative_to(root))
         return any(not any(part.startswith(".") for part in relative.parts) for relative in inside)
+
+
+def _is_own_text_file(data: Table, origin: DataSource) -> bool:
+    """Whether the given table is the file that the script parses, whose gaps and types are then the script's to say."""
+    is_parsed = origin.recipe.operation in ("pandas.read_csv", "pandas.read_table")
+    return bool(is_parsed and data.path and origin.path and data.path.resolve() == origin.path.resolve())
