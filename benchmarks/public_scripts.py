@@ -1,0 +1,124 @@
+"""Audit labelled public scripts, and count how many of their main fits are read and priced.
+
+python benchmarks/public_scripts.py FOLDER [--jobs 2]
+
+FOLDER holds each repository as `repos/OWNER+NAME`, and `labels.jsonl` with a line for each file:
+
+    id, repo, file       where it is
+    line                 of the main fit, in a script; in a notebook `cell`, and `fit_text`, a line of that fit
+    exposure, outcome, features, instruments, filters, other_columns
+    derived              the sources of each of those that the script builds from other columns
+    table                the table's path, if the repository has it
+
+No script is run.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from timing import AUDIT, PATIENCE, compile_package, table
+
+Record = dict[str, Any]
+KINDS = ("right, with a verdict", "right, with a step in doubt", "not read", "other terms than the label's")
+
+
+class Outcome(NamedTuple):
+    kind: str
+    is_priced: bool = False
+    status: int = 2
+    seconds: float = 0
+
+
+def dag_of(label: Record) -> str:
+    """Each feature is a confounder, each source a parent, and any other column a cause of the outcome alone."""
+    exposure, outcome, derived = label["exposure"], label["outcome"], label.get("derived") or {}
+    instruments, question = label.get("instruments") or [], {exposure, outcome}
+    confounders = [name for name in label["features"] if question.isdisjoint([name, *derived.get(name, ())])]
+    others = [name for name in (*label["filters"], *label["other_columns"]) if name]
+    placed = {*question, *derived, *instruments, *derived.get(exposure, ())}
+    edges = [
+        (exposure, outcome),
+        *((name, each) for name in confounders for each in (exposure, outcome)),
+        *((name, exposure) for name in instruments),
+        *((source, name) for name, sources in derived.items() for source in sources if source != outcome),
+        *((name, outcome) for name in others if name not in placed),
+    ]
+    lines = [f"{json.dumps(exposure)} [role=exposure]", f"{json.dumps(outcome)} [role=outcome]"]
+    lines += [*map(json.dumps, others), *(f"{json.dumps(a)} -> {json.dumps(b)}" for a, b in edges if a != b)]
+    return "digraph {\n" + "\n".join(lines) + "\n}\n"
+
+
+def is_main_fit(model: Record, label: Record, script: Path) -> bool:
+    """Whether the model stands on the labelled line, or beside it."""
+    if script.suffix != ".ipynb":
+        return abs(model["line"] - (label["line"] or 0)) <= 1
+    if model.get("cell") != label["cell"]:
+        return False
+    cell = json.loads(script.read_bytes())["cells"][label["cell"] - 1]
+    around = "".join(cell["source"]).split("\n")[max(model["cell_line"] - 2, 0) : model["cell_line"] + 1]
+    return any(label["fit_text"].strip() in line for line in around)
+
+
+def has_labelled_terms(model: Record, label: Record) -> bool:
+    """A column that the script builds may go by its own name or by its sources'."""
+    derived = label.get("derived") or {}
+
+    def sources(names: list[str]) -> set[str]:
+        return {each for name in names for each in derived.get(name, [name])} - {label["exposure"]}
+
+    is_unread = any(finding["message"].startswith("cannot tell") for finding in model["findings"])
+    terms = sources([*model["features"], *model["propensity_features"]])
+    return not is_unread and model["outcome"] == label["outcome"] and terms == sources(label["features"])
+
+
+def judged(models: list[Record], label: Record, script: Path) -> Outcome:
+    """An estimate with several steps stands on the line of its last, which need not be the labelled one."""
+    at_line = [model for model in models if is_main_fit(model, label, script)]
+    right = [model for model in at_line or models if has_labelled_terms(model, label)]
+    if not right:
+        return Outcome(KINDS[3] if any(model["verdict"] != "unknown" for model in at_line) else KINDS[2])
+    return Outcome(KINDS[all(model["verdict"] == "unknown" for model in right)], any(model["fit"] for model in right))
+
+
+def tried(folder: Path, label: Record) -> Outcome:
+    repository = folder / "repos" / label["repo"].replace("/", "+")
+    with tempfile.TemporaryDirectory() as scratch:
+        (dag := Path(scratch, "dag.dot")).write_text(dag_of(label))
+        command = ["timeout", str(PATIENCE), AUDIT, label["file"], "--dag", str(dag), "--no-report", "--format=json"]
+        start = time.perf_counter()
+        done = subprocess.run(command, cwd=repository, capture_output=True, text=True)
+    outcome = judged(json.loads(done.stdout or "{}").get("models", []), label, repository / label["file"])
+    outcome = outcome._replace(status=done.returncode, seconds=time.perf_counter() - start)
+    print(label["id"], *outcome[:3], f"{outcome.seconds:.1f} s", bool(label["table"]), sep="\t", flush=True)
+    return outcome
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--jobs", type=int, default=1)
+    options = parser.parse_args()
+    labels = list(map(json.loads, (options.folder / "labels.jsonl").read_text(encoding="utf-8").splitlines()))
+    compile_package()
+    with ThreadPoolExecutor(options.jobs) as pool:
+        outcomes = list(pool.map(partial(tried, options.folder.resolve()), labels))
+    counts = Counter(outcome.kind for outcome in outcomes)
+    table("The main fit | Files | Share", [[kind, counts[kind], f"{counts[kind] / len(labels):.0%}"] for kind in KINDS])
+    priced = [outcome.is_priced for outcome, label in zip(outcomes, labels, strict=True) if label["table"]]
+    blocked = sum(outcome.kind == KINDS[0] and outcome.status == 2 for outcome in outcomes)
+    seconds = sorted(outcome.seconds for outcome in outcomes)
+    print(f"\n{sum(priced)} of the {len(priced)} files with a table are priced.")
+    print(f"{blocked} files with a verdict end with status 2, because of another fit.")
+    print(f"The median audit takes {seconds[len(seconds) // 2]:.1f} s, and the longest {seconds[-1]:.0f} s.")
+
+
+if __name__ == "__main__":
+    main()
