@@ -33,7 +33,7 @@ KINDS = ("right, with a verdict", "right, with a step in doubt", "not read", "ot
 class Outcome(NamedTuple):
     kind: str
     is_priced: bool = False
-    status: int = 2
+    has_unread_fit: bool = False
     seconds: float = 0
 
 
@@ -95,8 +95,10 @@ def tried(folder: Path, label: Record) -> Outcome:
         command = ["timeout", str(PATIENCE), AUDIT, label["file"], "--dag", str(dag), "--no-report", "--format=json"]
         start = time.perf_counter()
         done = subprocess.run(command, cwd=repository, capture_output=True, text=True)
-    outcome = judged(json.loads(done.stdout or "{}").get("models", []), label, repository / label["file"])
-    outcome = outcome._replace(status=done.returncode, seconds=time.perf_counter() - start)
+    seconds, models = time.perf_counter() - start, json.loads(done.stdout or "{}").get("models", [])
+    findings = (finding for model in models if model["verdict"] == "unknown" for finding in model["findings"])
+    has_unread_fit = any(finding["code"] == "unreadable" for finding in findings)
+    outcome = judged(models, label, repository / label["file"])._replace(has_unread_fit=has_unread_fit, seconds=seconds)
     print(label["id"], *outcome[:3], f"{outcome.seconds:.1f} s", bool(label["table"]), sep="\t", flush=True)
     return outcome
 
@@ -113,10 +115,10 @@ def main() -> None:
     counts = Counter(outcome.kind for outcome in outcomes)
     table("The main fit | Files | Share", [[kind, counts[kind], f"{counts[kind] / len(labels):.0%}"] for kind in KINDS])
     priced = [outcome.is_priced for outcome, label in zip(outcomes, labels, strict=True) if label["table"]]
-    blocked = sum(outcome.kind == KINDS[0] and outcome.status == 2 for outcome in outcomes)
+    blocked = sum(outcome.kind == KINDS[0] and outcome.has_unread_fit for outcome in outcomes)
     seconds = sorted(outcome.seconds for outcome in outcomes)
     print(f"\n{sum(priced)} of the {len(priced)} files with a table are priced.")
-    print(f"{blocked} files with a verdict end with status 2, because of another fit.")
+    print(f"{blocked} files with a verdict have another fit that is not read, or is in doubt.")
     print(f"The median audit takes {seconds[len(seconds) // 2]:.1f} s, and the longest {seconds[-1]:.0f} s.")
 
 
