@@ -15,6 +15,7 @@ from auditor.data import unmade
 from auditor.data.packed import unpacking
 from auditor.data.replay_limits import Allowance
 from auditor.data.replay_steps import STEPS
+from auditor.data.replay_steps.groups import positions_in_groups
 from auditor.data.replay_steps.guards import widened, within_size
 from auditor.errors import AuditError, CannotFit
 from auditor.model.operations import Shape, replayed
@@ -175,6 +176,8 @@ def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
         return STEPS[operation].perform
     if operation == "each_group":
         return _each_group
+    if operation == "each_result":
+        return _each_result
     if operation == "constant":
         return _TYPES.__getitem__ if args[0] in _TYPES else None
     row = replayed(operation)
@@ -196,13 +199,26 @@ def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
 
 def _each_group(template: Template, groups: Any, values: Any, *shared: Any) -> Any:
     """A row that is in no group gets a gap."""
+    parts = [
+        _filled_in(template, values.iloc[positions], *shared).set_axis(positions) for positions in _rows_of_each(groups)
+    ]
+    return pd.concat(parts).reindex(range(len(values))).set_axis(values.index)
+
+
+def _each_result(template: Template, groups: Any, *shared: Any) -> list[Any]:
+    """What a template makes of the positions of each group's rows."""
+    return [_filled_in(template, positions, *shared) for positions in _rows_of_each(groups)]
+
+
+def _rows_of_each(groups: Any) -> list[Any]:
     if groups.ngroups > _MOST_GROUPS:
         raise MemoryError(f"more than {_MOST_GROUPS:,} groups")
-    parts = []
-    for positions in groups.indices.values():
-        given = (step("value", each) for each in (values.iloc[positions], *shared))
-        parts.append(Replay(dict(zip(template.inputs, given, strict=True))).value(template.result).set_axis(positions))
-    return pd.concat(parts).reindex(range(len(values))).set_axis(values.index)
+    return positions_in_groups(groups)
+
+
+def _filled_in(template: Template, *inputs: Any) -> Any:
+    given = (step("value", each) for each in inputs)
+    return Replay(dict(zip(template.inputs, given, strict=True))).value(template.result)
 
 
 def _names_only_reductions(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

@@ -186,6 +186,7 @@ OPERATIONS = (
         _CHECK,
         "pandas.to_datetime(arg, errors, dayfirst, yearfirst, utc, format, exact, unit, origin, cache)",
         "pandas.to_timedelta(arg, unit, errors)",
+        "pandas.DatetimeIndex(data, *, dayfirst, yearfirst)",
         row_wise=False,
     ),
     _values(
@@ -234,6 +235,19 @@ OPERATIONS = (
         "numpy.{argsort, cumsum}(a)",
         row_wise=False,
     ),
+    _values(
+        Kind.SHIFTED,
+        *(
+            f"{owner}{window}"
+            for owner in ("", ".groupby")
+            for window in (
+                ".rolling(window, min_periods, center, *, closed)",
+                ".expanding(min_periods)",
+                ".ewm(com, span, halflife, alpha, min_periods, adjust, ignore_na)",
+            )
+        ),
+        row_wise=False,
+    ),
     _values(_COARSE, ".duplicated(subset, keep)", "numpy.flatnonzero(a)", row_wise=False),
     _values(
         _CHECK,
@@ -260,7 +274,10 @@ OPERATIONS = (
         ".str.replace(pat, repl, n, case, flags, regex)",
         ".dt.{days, date}",
         ".dt.{normalize, to_timestamp}()",
+        ".str.extract(pat, flags, expand)",
+        ".str.cat(others, sep, na_rep)",
         "pandas.factorize(values, sort)",
+        ".factorize(sort)",
         ".cat.codes",
         row_wise=False,
     ),
@@ -272,8 +289,11 @@ OPERATIONS = (
         ".str.len()",
         ".str.slice(start, stop, step)",
         ".str.get(i)",
-        ".str.split(pat, *, n, regex, expand=False)",
-        ".dt.{day_name, month_name}()",
+        ".str.split(pat, *, n, regex, expand)",
+        ".str.rsplit(pat, *, n, expand)",
+        ".dt.{day_name, month_name, isocalendar}()",
+        ".dt.{floor, ceil}(freq)",
+        ".dt.{day_of_year, days_in_month, is_month_start, is_month_end, start_time, end_time}",
         ".dt.to_period(freq)",
         ".dt.strftime(date_format)",
         row_wise=False,
@@ -383,6 +403,7 @@ OPERATIONS = (
         ".groupby.{agg, aggregate}(func, **kwargs)",
         ".groupby.{cumcount, ngroup}(ascending)",
         ".groupby.{head, tail, nth}(n)",
+        ".groupby.{idxmax, idxmin}()",
         ".groupby.get_group(name)",
         ".groupby.sample(n, frac, replace, *, random_state)",
         ".groupby.{shift, diff, pct_change}(periods, *, fill_value)",

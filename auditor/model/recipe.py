@@ -59,6 +59,12 @@ class Template:
 
 def for_each_group(result: Step, values: Step, groups: Step, site: Site) -> Step:
     """What `result` makes of `values`, made of each group's own values."""
+    template = template_of(result, values)
+    return step("each_group", template, groups, *template.inputs, site=site)
+
+
+def template_of(result: Step, values: Step) -> Template:
+    """Its inputs are `values`, and the steps which are the same whatever those are."""
     behind = steps_behind([result], ends=[values])
     users: dict[Step, list[Step]] = {}
     for each in behind:
@@ -70,7 +76,7 @@ def for_each_group(result: Step, values: Step, groups: Step, site: Site) -> Step
         varying |= new
         pending += new
     shared = [each for each in users if each not in varying and not varying.isdisjoint(users[each])]
-    return step("each_group", Template(result, (values, *shared)), groups, values, *shared, site=site)
+    return Template(result, (values, *shared))
 
 
 def overruled(mask: Step, value: bool) -> dict[Step, Step]:

@@ -13,10 +13,10 @@ from auditor.readers.python.frames.frame import Frame, Statistic, as_state, for_
 from auditor.readers.python.frames.indexing import assigned, relabelled
 from auditor.readers.python.frames.rows import choose_rows, drop_rows
 from auditor.readers.python.frames.state import FrameState
-from auditor.readers.python.frames.unlisted import has_column, tidied
+from auditor.readers.python.frames.unlisted import has_column, names_with_dummies, tidied
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.values import MISSING, Function, Library, Value, names_in
+from auditor.readers.python.interpreter.values import MISSING, Function, Library, SeveralNames, Value, names_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,7 +115,9 @@ def _filter(state: FrameState, call: Call) -> Value:
         return state.select(
             [name for name in call.given(ops.elements(items, call)).names(0) if state.has(name) is not False], call.site
         )
-    names, like = state.listed().columns, call.get(None, "like")
+    like = call.get(None, "like")
+    start = call.text(None, "like", "regex").removeprefix("^")
+    names = names_with_dummies(state, [start], call) or list(state.listed().columns)
     if like is not None:
         return state.select([name for name in names if call.text(None, "like") in str(name)], call.site)
     matches = call.known([call.run(Library("re.search"), call.get(None, "regex"), name) for name in names])
@@ -188,7 +190,7 @@ def _get_dummies(call: Call) -> Value:
     dropped = int(bool(call.plain(call.raw(None, "drop_first"))))
     if real is None:
         for name, prefix in prefixes.items():
-            columns[f"{prefix}*"] = ColumnState(
+            columns[SeveralNames(f"{prefix}*")] = ColumnState(
                 Dummy(_with_gaps_shown(state, name), None, None, spare=1 - dropped, site=call.site)
             )
     else:
@@ -202,7 +204,8 @@ def _get_dummies(call: Call) -> Value:
         for name in prefixes:
             own, inner = ([dummy for dummy, owner in owners.items() if owner == name], _with_gaps_shown(state, name))
             columns |= {dummy: ColumnState(Dummy(inner, str(dummy), len(own) + dropped)) for dummy in own}
-    return Frame(state.then(recipe, columns=columns, series=False, array=False, ragged=real is None))
+    unlisted = state.without(prefixes, recipe).unlisted
+    return Frame(state.then(recipe, columns=columns, unlisted=unlisted, series=False, array=False, ragged=real is None))
 
 
 def _with_gaps_shown(state: FrameState, name: Hashable) -> Lineage:

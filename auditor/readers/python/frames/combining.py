@@ -1,7 +1,7 @@
 """Making one frame of several things: constructors and concatenation."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from auditor.model.lineage import (
     ColumnState,
@@ -349,6 +349,42 @@ def _column_stack(call: Call) -> Value:
     )
 
 
+@dataclass(eq=False, repr=False)
+class _ColumnsAsRows(Frame):
+    """An array whose rows are columns of data. Only its transpose is understood."""
+
+    transposed: FrameState | None = None
+    as_made: FrameState | None = None
+
+
+@ops.attribute.register
+def _transpose(array: _ColumnsAsRows, name: str, at: Call) -> Value:
+    if name == "T" and array.transposed and array.state is array.as_made:
+        return Frame(array.transposed, (array,))
+    return ops.attribute.dispatch(Frame)(array, name, at)
+
+
+def _are_columns(parts: Value, call: Call) -> bool:
+    parts = call.evaluator.undo_log.current(parts)
+    if not isinstance(parts, list | tuple):
+        return False
+    return len(parts) > 1 and all(isinstance(part, Frame) and part.state.series for part in parts)
+
+
+def _as_rows(columns: list[Frame], call: Call) -> Frame:
+    transposed = as_state(call.run(Library("numpy.column_stack"), columns), call)
+    state = transposed.invalidated(call.unknown())
+    return _ColumnsAsRows(state, transposed=transposed, as_made=state)
+
+
+@function("numpy.vstack", "numpy.stack")
+def _stack(call: Call) -> Value:
+    parts, axis = call.raw(0, "tup", "arrays"), call.raw(1, "axis", default=0)
+    if not _are_columns(parts, call) or call.kwargs.keys() - {"axis"} or call.args[2:] or axis not in (0, 1, -1):
+        return external_call(call.name, call)
+    return call.run(Library("numpy.column_stack"), parts) if axis else _as_rows(parts, call)
+
+
 @ops.item.register
 def _columns_side_by_side(library: Library, key: Value, at: Call) -> Value:
     if library.name != "numpy.c_":
@@ -373,6 +409,8 @@ def _array(call: Call) -> Value:
     data = call.get(0, "a")
     if isinstance(data, list) and data and all(isinstance(part, str) for part in data):
         return Labels(data)
+    if _are_columns(data, call) and call.raw(1, "dtype") is None:
+        return _as_rows(data, call)
     if is_plain(data):
         return Frame(sourceless(same_call("numpy.asarray", call)))
     return Frame(as_array(converted(as_state(data, call), call.get(1, "dtype"), call), call))

@@ -6,9 +6,10 @@ from dataclasses import replace
 from auditor.model.operations import Shape, names_of, operation
 from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.arguments import listed_function
-from auditor.readers.python.frames.elementwise import computed, missing_test, possible_gaps
-from auditor.readers.python.frames.frame import Frame, as_state, same_call, spread_arguments
+from auditor.readers.python.frames.elementwise import as_array, computed, missing_test, possible_gaps
+from auditor.readers.python.frames.frame import Frame, as_state, method, same_call, spread_arguments
 from auditor.readers.python.frames.missing import where
+from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.frames.summaries import across_columns, combined, is_across_columns, summary
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import CONSTANTS, Call, function
@@ -71,6 +72,19 @@ def _factorize(call: Call) -> Value:
     codes = as_state(_one_result(0, call), call)
     levels = step("operator.getitem", same_call(call.name, call), 1, site=call.site)
     return Frame(replace(codes, array=True)), summary(as_state(call.raw(0, "values"), call), levels, call, scalar=False)
+
+
+@method("factorize")
+def _factorize_column(state: FrameState, call: Call) -> Value:
+    return call.run(Library("pandas.factorize"), Frame(state), *call.args, **call.kwargs)
+
+
+@listed_function("pandas.DatetimeIndex")
+def _index_of_dates(call: Call) -> Value:
+    dates = _by_its_row(call)
+    if not isinstance(dates, Frame):
+        return dates
+    return Frame(replace(as_array(dates.state, call), logic=("dates", ())))
 
 
 def _one_result(position: int, call: Call) -> Value:

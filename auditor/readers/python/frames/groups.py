@@ -6,7 +6,7 @@ from typing import Any
 
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Raw, Unknown, coarse
 from auditor.model.operations import operation
-from auditor.model.recipe import REDUCTIONS, Step, blocked, for_each_group, step
+from auditor.model.recipe import REDUCTIONS, Step, blocked, for_each_group, step, template_of
 from auditor.readers.python.frames.arguments import listed_call
 from auditor.readers.python.frames.frame import (
     Frame,
@@ -18,11 +18,21 @@ from auditor.readers.python.frames.frame import (
     same_call,
     same_method,
 )
+from auditor.readers.python.frames.indexing import index_of
 from auditor.readers.python.frames.mapping import apply_function
 from auditor.readers.python.frames.older_pandas import modernised
-from auditor.readers.python.frames.rows import by_order, gaps_dropped, incidental, keep_rows, recounted, selection
+from auditor.readers.python.frames.rows import (
+    by_order,
+    gaps_dropped,
+    incidental,
+    keep_rows,
+    recounted,
+    row_numbers,
+    selection,
+)
 from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.frames.summaries import combined
+from auditor.readers.python.frames.windows import WINDOWS, Window
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
@@ -53,6 +63,14 @@ class Groups:
     @property
     def key_lineages(self) -> tuple[Lineage, ...]:
         return tuple(trace.lineage for trace in self.keys.values())
+
+    @property
+    def options(self) -> Mapping[str, Any]:
+        """The keywords that `groupby` was given."""
+        recipe = self.recipe
+        while recipe.operation == "operator.getitem":
+            recipe = recipe.args[0]
+        return recipe.kwargs
 
     def values(self, at: Call) -> FrameState:
         if self.chosen or self.state.series:
@@ -110,12 +128,41 @@ def _group_method(groups: Groups, name: str, call: Call) -> Value:
     values = groups.chosen or groups.state
     if operation(f".groupby.{call.name}") is None:
         return Frame(values.invalidated(call.unknown(call.not_understood().cause)))
-    return listed_call(
-        f".groupby.{call.name}",
-        lambda call: _applied(groups, call) if call.name == "apply" else Frame(_grouped(groups, call.name, call)),
-        call,
-        groups.state,
-    )
+
+    def result(call: Call) -> Value:
+        if call.name in WINDOWS:
+            return _window_in_groups(groups, call)
+        return _applied(groups, call) if call.name == "apply" else Frame(_grouped(groups, call.name, call))
+
+    return listed_call(f".groupby.{call.name}", result, call, groups.state)
+
+
+def _window_in_groups(groups: Groups, call: Call) -> Window:
+    """Its results come group by group, with the keys before each row's own label."""
+    values = groups.values(call)
+    if not groups.as_index or groups.keys.keys() & values.rows.index:
+        raise call.not_understood()
+    unnamed: dict[Hashable, ColumnState] = {None: ColumnState(coarse(values.rows.sort_keys))}
+    index = {**groups.keys, **(values.rows.index or unnamed)}
+    positions = step("rows_by_group", groups.recipe)
+    in_order = keep_rows(values, positions, [], call, index=index, order=object(), labels=object())
+    return Window(in_order, same_call(f".{call.name}", call, groups.recipe), groups.key_lineages)
+
+
+def _extreme_labels(groups: Groups, recipe: Step, call: Call) -> FrameState:
+    """The label of the row with each group's greatest or least value. To look them up is to select on that value."""
+    state, values = groups.state, groups.values(call)
+    if not (values.series and groups.as_index):
+        raise call.not_understood()
+    positions = step("pick", row_numbers(state), "loc", recipe, site=call.site)
+    filters = [*selection([values.only.lineage], state, positions, call), *_thinned(groups, positions, call)]
+    return replace(index_of(keep_rows(state, positions, filters, call), call), recipe=recipe)
+
+
+def _thinned(groups: Groups, positions: Step, call: Call) -> list[Filter]:
+    """A large group loses more of its rows than a small one."""
+    details = {"explicit": False, "incidental": True, "keys": groups.key_lineages}
+    return selection([coarse(())], groups.state, positions, call, **details)
 
 
 def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
@@ -124,11 +171,9 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
     if name in ("head", "tail", "nth"):
         positions = step("by_label", state.recipe, recipe, site=call.site)
         kept = by_order(groups.chosen or state, positions, call)
-        # A large group loses more of its rows than a small one.
-        thinned = selection(
-            [coarse(())], state, positions, call, explicit=False, incidental=True, keys=groups.key_lineages
-        )
-        return replace(kept, rows=recounted(kept.rows, state, positions).passing(thinned))
+        return replace(kept, rows=recounted(kept.rows, state, positions).passing(_thinned(groups, positions, call)))
+    if name in ("idxmax", "idxmin"):
+        return _extreme_labels(groups, recipe, call)
     if name == "sample":
         is_seeded = isinstance(call.raw(None, "random_state"), int)
         positions = step("by_label", state.recipe, recipe, site=call.site) if is_seeded else blocked(call.site)
@@ -178,16 +223,29 @@ def _applied(groups: Groups, call: Call) -> Value:
         given.append(_one_group(groups, positions, call))
         return call.run(call.raw(0, "func"), Frame(given[-1]), *call.args[1:], **options)
 
-    fits = len(call.context.fits)
+    fits, draws = len(call.context.fits), call.evaluator.draws
     # Any fit inside is of one group's rows.
     with call.watching() as seen:
         low = call.evaluator.repeatedly(lambda: of_group(0.25), call.unknown())[0]
-    summarised = _summarised(seen, given[-1])
+    summarised, positions = _summarised(seen, given[-1]), given[-1].positions
+
+    def of_each(value: Value, joined_by: str) -> Step:
+        """The recipe for all the groups, from that of the one which was followed."""
+        if positions is None or call.evaluator.draws > draws or not groups.as_index:
+            return blocked(call.site)
+        template = template_of(step("value", for_replay(value, call)), positions)
+        results = step("each_result", template, groups.recipe, *template.inputs[1:], site=call.site)
+        return step(joined_by, groups.recipe, results, site=call.site)
+
     if isinstance(low, Frame) and len(call.context.fits) == fits:
-        return Frame(_stacked_again(groups, given[-1], low.state, summarised, call))
+        stacked = _stacked_again(groups, given[-1], low.state, summarised, call)
+        # With `group_keys`, the order and the labels depend on the release of pandas.
+        if stacked.positions is None and groups.options.get("group_keys") is False:
+            stacked = replace(stacked, recipe=replace(of_each(low, "in_first_order"), stand_in=stacked.recipe.stand_in))
+        return Frame(stacked)
     if isinstance(low, Record) and len(call.context.fits) == fits:
         columns = {name: _of_one_group(name, value, seen, given[-1], call) for name, value in low.entries.items()}
-        return Frame(_one_row_each(groups, columns, blocked(call.site), call))
+        return Frame(_one_row_each(groups, columns, of_each(low.entries, "row_of_each"), call))
     if not isinstance(low, Statistic) or len(call.context.fits) > fits:
         raise call.not_understood()
     if low.per_column and not low.scalar:
@@ -197,7 +255,10 @@ def _applied(groups: Groups, call: Call) -> Value:
     recipe = blocked(call.site, stand_in=values)
     sources = (*both.sources, *groups.key_lineages)
     column = {groups.chosen and groups.chosen.name: ColumnState(coarse((*summarised, *groups.key_lineages)))}
-    by_group = _one_row_each(groups, column, blocked(call.site), call, series=True) if low.scalar else None
+    by_group = None
+    if low.scalar:
+        by_group = _one_row_each(groups, column, of_each(low, "value_of_each"), call, series=True)
+        recipe = replace(by_group.recipe, stand_in=values)
     return replace(both, recipe=recipe, sources=sources, scalar=False, per_column=False, by_group=by_group)
 
 
@@ -386,7 +447,7 @@ def _one_row_each(
     )
     # A row with a gap in a key is in no group.
     named_keys = {name: key for name, key in groups.keys.items() if name in groups.by_name}
-    gaps = gaps_dropped(state, named_keys if groups.recipe.kwargs.get("dropna", True) else {}, state, call, {})
+    gaps = gaps_dropped(state, named_keys if groups.options.get("dropna", True) else {}, state, call, {})
     lost = (replace(each, applies_to=collapsed.applies_to, incidental=True) for each in gaps)
     rows = recounted(rows, state, positions).passing([collapsed, *lost])
     if not groups.as_index:

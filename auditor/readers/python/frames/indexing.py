@@ -7,7 +7,7 @@ from dataclasses import replace
 from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Named, Raw, Unknown, Unreadable, coarse, filled
 from auditor.model.operations import operation
 from auditor.model.recipe import Step, blocked, step
-from auditor.readers.python.frames.accessors import Accessor
+from auditor.readers.python.frames.accessors import Accessor, is_part_of_date, part_of_dates
 from auditor.readers.python.frames.alignment import placed
 from auditor.readers.python.frames.arguments import listed_call, unread_column
 from auditor.readers.python.frames.choosing_columns import with_some_columns
@@ -75,6 +75,8 @@ def _frame_attribute(frame: Frame, name: str, at: Call) -> Value:
     if state.series:
         if name in ("str", "dt", "cat"):
             return Accessor(state, name)
+        if state.logic in (("index", ()), ("dates", ())) and is_part_of_date(name):
+            return Frame(part_of_dates(state, name, at))
         if name == "codes":
             return Frame(as_array(derive(Kind.CHECK, step("@codes", state.recipe, site=at.site), [frame], at), at))
         return state.name if name == "name" else ops.bound_method(frame, name)
@@ -149,6 +151,8 @@ def _frame_item(frame: Frame, key: Value, at: Call) -> Value:
         return _one_value(state, step("operator.getitem", state.recipe, key, site=at.site), at)
 
     def choose() -> FrameState:
+        if state.array and any(isinstance(name, str) for name in names_in(key)):
+            raise Unreadable("picks columns by name from what was taken for an array")
         if not state.series and not state.array and isinstance(key, list):
             return state.select(at.given(key).names(0), at.site)
         if isinstance(key, Statistic) and not state.series and not state.array:

@@ -6,6 +6,7 @@ from auditor.model.lineage import Unreadable
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.builtin_functions import require_quick_pattern
 from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.plain import require_countable
 from auditor.readers.python.interpreter.values import MISSING, Library, Value
 
 
@@ -73,6 +74,7 @@ def _text_method(labels: _LabelText, name: str, call: Call) -> Value:
 @ops.item.register
 def _item(labels: Labels, key: Value, at: Call) -> Value:
     key = at.plain(ops.as_key(key, at))
+    require_countable(labels, key)
     if not isinstance(key, list):
         chosen = at.really(labels.__getitem__, key)
         return Labels(chosen) if isinstance(key, slice) else chosen

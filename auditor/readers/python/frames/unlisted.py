@@ -2,16 +2,17 @@
 
 import ast
 import re
+from collections.abc import Hashable
 from dataclasses import KW_ONLY
 
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Site
 from auditor.model.recipe import blocked
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import MISSING, Value
+from auditor.readers.python.interpreter.values import MISSING, Value, names_in
 from auditor.records import record
 
 _TIDYING = {"lower", "upper", "title", "casefold", "strip", "lstrip", "rstrip", "replace", "sub"}
@@ -60,6 +61,51 @@ def _has_name(names: UnlistedNames, operator: str, operands: tuple[Value, ...], 
 @ops.call_method.register
 def _method(names: UnlistedNames, name: str, call: Call) -> Value:
     return names if name in ("tolist", "to_list", "copy") else ops.call_method(names.passed_on(), name, call)
+
+
+@ops.elements.register
+def _names_to_pick_from(names: UnlistedNames, at: Call) -> list[Value]:
+    """A comprehension that keeps only sets of dummies needs no other names."""
+    match at.site.node:
+        case ast.ListComp(generators=[clause]) | ast.GeneratorExp(generators=[clause]) if len(clause.ifs) == 1:
+            starts = _texts_sought(clause.ifs[0], ast.unparse(clause.target), at)
+            if found := names_with_dummies(names.state, starts, at):
+                return list(found)
+    raise Unreadable(names)
+
+
+def _texts_sought(test: ast.expr, variable: str, at: Call) -> list[Value]:
+    """What `name.startswith(...)` or `... in name` looks for. None stands for any other test."""
+    match test:
+        case ast.BoolOp(op=ast.Or(), values=tests):
+            return [text for each in tests for text in _texts_sought(each, variable, at)]
+        case (
+            ast.Call(func=ast.Attribute(value=ast.Name(id=name), attr="startswith"), args=[sought])
+            | ast.Compare(left=sought, ops=[ast.In()], comparators=[ast.Name(id=name)])
+        ) if name == variable and not any(isinstance(part, ast.Call) for part in ast.walk(sought)):
+            return names_in(at.evaluator.evaluate(sought, at.scope))
+    return [None]
+
+
+def names_with_dummies(state: FrameState, starts: list[Value], at: Call) -> list[Hashable]:
+    """The names that are known, if each of these texts starts a set of dummies in a table whose header is not.
+
+    The table is taken to have no other name with such a text in it, and the result says so.
+    """
+    if state.hidden_by or state.unlisted is None or not state.origin or state.origin.header is not None:
+        return []
+    if not (starts and all(isinstance(start, str) and _starts_dummies(start, state) for start in starts)):
+        return []
+    presumed = at.context.usage.presumed_columns.setdefault(at.site.place, {})
+    presumed.update({f"no column like `{start}` but its dummies": None for start in starts})
+    return list(state.columns)
+
+
+def _starts_dummies(start: str, state: FrameState) -> bool:
+    """The prefix may lack its separator once the column of that name is gone."""
+    prefix = f"{start}_" if state.has(start) is False and f"{start}_*" in state.columns else start
+    is_renamed = any(new and str(old).startswith(prefix) for old, new in (state.unlisted or {}).items())
+    return bool(prefix) and state.dummy_set(prefix) == f"{prefix}*" and not is_renamed
 
 
 def new_names_in(statement: Site | None) -> ast.expr | None:

@@ -44,6 +44,8 @@ class ReadContext:
     """Something, such as `exec`, after which no fit can be trusted."""
     random_state: dict[str, Step | None] = field(default_factory=lambda: {"last": None})
     """The latest use of numpy's global generator, or None when its state is not known."""
+    library_options: dict[str, object] = field(default_factory=lambda: {"transform_output": None})
+    """What the script has set for a whole library, where that changes what its calls give."""
     decides_from_data: bool = True
     """Whether a condition on the data is worth loading a table for."""
     pandas: PandasVersion = field(default_factory=PandasVersion)

@@ -19,6 +19,7 @@ from auditor.readers.python.interpreter.values import (
     Library,
     Opaque,
     Output,
+    SeveralNames,
     Value,
     contents,
     is_plain,
@@ -239,8 +240,29 @@ def _container_method(owner: Value, name: str, call: Call) -> Value:
     return result
 
 
+def require_countable(names: Value, key: Value) -> None:
+    """Raises for a position in a list in which one entry stands for several."""
+    is_by_position = isinstance(key, int | slice) and key != slice(None)
+    if is_by_position and isinstance(names, list | tuple) and any(isinstance(name, SeveralNames) for name in names):
+        raise Unreadable("counts columns whose number is not known")
+
+
+@ops.operate.register
+def _compare_names(names: SeveralNames, name: str, operands: tuple[Value, ...], at: Call) -> Value:
+    """Some of the names would pass a test for one of them, and some would not."""
+    others = (part for part in contents(operands) if isinstance(part, str) and part != names)
+    if name in ("eq", "ne", "contains") and names[:-1] and any(_is_one_of(other, names) for other in others):
+        raise Unreadable("picks among dummies whose levels are not known")
+    return MISSING
+
+
+def _is_one_of(name: str, names: SeveralNames) -> bool:
+    return name.startswith(names[:-1]) and name != names[:-1]
+
+
 def _item(owner: Value, key: Value, at: Call) -> Value:
     require_plain(key, at)
+    require_countable(owner, key)
     result = at.really(operator.getitem, owner, key)
     return with_places(result, owner) if isinstance(owner, str) else result
 

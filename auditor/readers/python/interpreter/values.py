@@ -160,6 +160,10 @@ def _members(value: Value) -> list[Value]:
     return []
 
 
+class SeveralNames(str):
+    """One entry, such as `region_*`, for all the names that start alike. Their number is not known."""
+
+
 def is_plain(value: Value) -> bool:
     """Whether real Python can be trusted with the value."""
     return all(isinstance(part, _PLAIN) for part in contents(value))

@@ -249,7 +249,8 @@ def _result_of(estimator: Estimator, name: str, data: Value, call: Call) -> Valu
         return estimator
     if name in ("transform", "fit_transform"):
         result = transformed(estimator, given := as_state(data, call), _training(estimator, call), call)
-        return Frame(_as_frame(result, given, call) if call.known(estimator.output) == "pandas" else result)
+        output = call.known(estimator.output or call.context.library_options["transform_output"])
+        return Frame(_as_frame(result, given, call) if output == "pandas" else result)
     if name in ("get_feature_names_out", "get_feature_names") and estimator.fitted_on:
         return _names_out(estimator, call.get(0, "input_features"), call)
     if name in _PREDICTS:

@@ -3,6 +3,7 @@
 import ast
 import itertools
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,7 +19,7 @@ from auditor.readers.python.frames.snippets import evaluate_snippet, parse_snipp
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
-from auditor.readers.python.interpreter.values import MISSING, Instance, Library, Native, Value
+from auditor.readers.python.interpreter.values import MISSING, Instance, Library, Native, SeveralNames, Value
 from auditor.readers.python.libraries.columns import as_column, droppable
 from auditor.readers.python.libraries.meanings import with_response, with_terms, with_traits
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning
@@ -84,6 +85,9 @@ class FormulaReader:
             raise Unreadable("is given a formula that only running the file would show")
         self._table = table = arguments.data.table
         whole = f"_ ~ {self._text.strip().removeprefix('~')}" if one_sided else self._text
+        for name in table.columns if table.ragged else ():
+            if isinstance(name, SeveralNames) and name != "*":
+                whole = re.sub(rf"""(?<![\w`"']){re.escape(name)}""", lambda found: f"`{found[0]}`", whole)
         self.formula: Formula = parse_formula(whole, dialect.grammar, lambda: list(map(str, table.listed().columns)))
         self._columns: dict[str, FrameState] = {}
         self._factors: dict[str, list[Term]] = {}

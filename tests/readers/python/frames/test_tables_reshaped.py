@@ -24,6 +24,24 @@ STEPS = {
     "the first name that is there": 'df["c"] = df[next(name for name in ("absent", "{0}") if name in df.keys())]',
     "a default for an absent column": 'df["c"] = df.get("absent", df.{0})',
     "a variable by its name": 'values = df.{0}\ndf["c"] = globals()["values"] if "values" in globals() else df.y',
+    "a moving mean": 'df["c"] = df.{0}.rolling(3, center=True).mean()',
+    "a weighted spread": 'df["c"] = df.{0}.ewm(span=3).std()',
+    "a window in a function of each group": 'df["c"] = df.groupby("w").{0}.transform(lambda values: values.expanding(2).max())',
+    "a window in each group": 'df["c"] = df.groupby("w").{0}.rolling(2).sum().reset_index(level=0, drop=True)',
+    "a part of a text": 'df["c"] = df.{0}.astype(str).str.extract(r"(\\d\\.[0-7])").astype(float)',
+    "a named part of a text": 'df["c"] = df.{0}.astype(str).str.extract(r"(\\d)\\.(?P<tenths>\\d)")["tenths"].astype(int)',
+    "a text split into columns": 'df[["c", "rest"]] = df.{0}.astype(str).str.split(".", expand=True)',
+    "texts put together": 'df["c"] = (df.{0} > 0).astype(str).str.cat(df.w.astype(str), sep="_")',
+    "a week": 'df["c"] = pd.to_datetime(df.{0} * 30, unit="D").dt.isocalendar().week.astype(int)',
+    "an index of dates": 'df["c"] = pd.DatetimeIndex(pd.to_datetime(df.{0} * 30, unit="D")).month',
+    "dates as labels": 'df = df.set_index(pd.to_datetime(df.{0} * 30, unit="D"))\ndf["c"] = df.index.month',
+    "codes of levels": 'df["c"], levels = df.{0}.round().factorize()',
+    "a function that adds to each group": 'df = df.groupby("w", group_keys=False).apply(lambda rows: rows.assign(c=rows.{0} / rows.{0}.std()))',
+    "a function of each group's column": 'df["c"] = df.groupby("w", group_keys=False).{0}.apply(lambda values: values - values.median())',
+    "a number for each group": 'df = df.join(df.groupby(["w", "g"]).apply(lambda rows: rows.{0}.max() - rows.{0}.mean()).rename("c"), on=["w", "g"])',
+    "a record for each group": 'df = df.join(df.groupby("w").apply(lambda rows: pd.Series({{"c": rows.{0}.mean(), "n": len(rows)}})), on="w")',
+    "rows turned into columns": 'df = pd.DataFrame(np.vstack([df.x, df.y, df.a, df.{0}]).T, columns=["x", "y", "a", "c"])',
+    "an array of columns": 'df["c"] = np.array([df.y, df.{0}]).T[:, 1] + np.stack([df.b, df.y], axis=1)[:, 0]',
     "a pool of threads": 'from concurrent.futures import ThreadPoolExecutor\nwith ThreadPoolExecutor() as pool:\n    (df["c"],) = pool.map(lambda name: df[name], ["{0}"])',
 }  # fmt: skip
 
@@ -49,6 +67,7 @@ def test_a_mediator_is_traced_through(trial, step):
 SELECTIONS = {
     "a test of each group": 'df = df.groupby("g").filter(lambda rows: len(rows) > 2 and rows.{}.mean() > 0)',
     "a test of some of a group's rows": 'df = df.groupby("g").filter(lambda rows: len(rows[rows.{} > 0]) % 2 == 1)',
+    "the greatest of each group": 'df = df.loc[df.groupby(["g", "w"]).{}.idxmax()]',
     "a function of each group": 'df = df.groupby("g", group_keys=False).apply(lambda rows: rows[rows.{} > 0])',
 }
 
@@ -90,3 +109,22 @@ def test_constants_that_label_stacked_parts(trial):
 def test_a_row_by_row_loop_costs_only_its_own_column(trial):
     loop = 'for i, row in df.iterrows():\n    df.loc[i, "{}"] = row.m + i\nsmf.ols("y ~ x + a", df)'
     assert [trial.model(loop.format(name), fit=False).verdict for name in "ca"] == ["valid", "unknown"]
+
+
+def test_the_rows_with_each_groups_least_value_are_refitted(trial):
+    code = 'df = df.loc[df.groupby(["w", "g"]).b.idxmin()]\nfitted = smf.ols("y ~ x + a", df).fit()'
+    fit, real = trial.model(code).fit.as_written, trial.execute(code)["fitted"]
+    assert (fit.coefficient, fit.n) == approx((real.params["x"], real.nobs))
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        'df["a"] = df.a.rolling(3).mean()',
+        'df["a"] = df.groupby("w").a.rolling(1).mean().to_numpy()',
+        'df["a"] = df.a.astype(str).str.extract("(-?)")',
+        'df["a"] = np.vstack([df.a, df.b])[:, 0]',
+    ],
+)
+def test_a_confounder_that_such_a_step_loses_does_not_pass(trial, step):
+    assert not trial.model(step + '\nsmf.ols("y ~ x + a", df)', fit=False).passed

@@ -361,6 +361,11 @@ def _unlisted(call: Call) -> Value:
     return replace(_selector(), read=_read_other, transform=EstimatorClass.transform)(call)
 
 
+def _set_config(call: Call) -> None:
+    if (output := call.raw(None, "transform_output", "**")) is not None:
+        call.evaluator.undo_log.write(call.context.library_options, "transform_output", output)
+
+
 def _named_members(name: str) -> Handler:
     """`make_pipeline` and its kin, which name each member after its class."""
     kind = (_COMPOSITES | _TRANSFORMERS)[name]
@@ -444,6 +449,7 @@ ADAPTER = Adapter(
         "scale": _as_function("StandardScaler"),
         "minmax_scale": _as_function("MinMaxScaler"),
         "robust_scale": _as_function("RobustScaler"),
+        "set_config": _set_config,
         "clone": lambda call: cloned(call.raw(0, "estimator"), call),
         "train_test_split": _train_test_split,
         **dict.fromkeys(("resample", "shuffle"), resample),

@@ -1,0 +1,38 @@
+"""Steps that put together what was made of each group."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from auditor.data.replay_steps.registry import own_step
+
+
+def positions_in_groups(groups: Any) -> list[Any]:
+    """The positions of each group's rows, in the order of an aggregate's. A row with a gap in a key may be in none."""
+    numbers = pd.Series(groups.ngroup().to_numpy())
+    return list(numbers.groupby(numbers).indices.values())
+
+
+@own_step()
+def rows_by_group(groups: Any) -> Any:
+    return np.concatenate(positions_in_groups(groups))
+
+
+@own_step()
+def value_of_each(groups: Any, values: list[Any]) -> Any:
+    return pd.Series(values, index=groups.size().index)
+
+
+@own_step()
+def row_of_each(groups: Any, rows: list[dict[Any, Any]]) -> Any:
+    return pd.DataFrame(list(map(pd.Series, rows)), index=groups.size().index)
+
+
+@own_step()
+def in_first_order(groups: Any, parts: list[Any]) -> Any:
+    """Each group's rows, back where they were."""
+    positions = rows_by_group(groups)
+    if len(positions) != len(groups.ngroup()):
+        raise ValueError("some rows are in no group")
+    return pd.concat(parts).iloc[np.argsort(positions)]
