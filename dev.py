@@ -2,6 +2,7 @@
 
 python dev.py demo             audit the retargeting example and write its report
 python dev.py test             run the tests; further arguments go to pytest
+python dev.py test-slow        run the tests of extreme inputs, large tables and long simulations
 python dev.py test-libraries   install the modelling libraries, and test each adapter against its own
 python dev.py lint             ruff, mypy and Import Linter
 python dev.py reports          regenerate reports/ and docs/findings.md
@@ -18,8 +19,19 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 # Each holds all that those before it do.
 REQUIREMENTS = (".", ".[dev]", ".[dev,libraries]")
-NEEDS = {"demo": ".", "reports": ".", "test": ".[dev]", "lint": ".[dev]", "test-libraries": ".[dev,libraries]"}
-LIBRARY_TESTS = "tests/readers/python/libraries/installed"
+NEEDS = {
+    "demo": ".",
+    "reports": ".",
+    "test": ".[dev]",
+    "test-slow": ".[dev]",
+    "lint": ".[dev]",
+    "test-libraries": ".[dev,libraries]",
+}
+TESTS = {
+    "test": ["-m", "not slow"],
+    "test-slow": ["-m", "slow"],
+    "test-libraries": ["tests/readers/python/libraries/installed"],
+}
 EXAMPLE_OPTIONS = {
     "retargeting": [],
     "weak-confounder": ["--methods", "bma,bac,pds,dml"],
@@ -61,9 +73,8 @@ def main(chore: str = "", *arguments: str) -> int:
     set_up(NEEDS[chore])
     if chore == "demo":
         return audit_example("retargeting")
-    if chore in ("test", "test-libraries"):
-        folders = [LIBRARY_TESTS] if chore == "test-libraries" else []
-        return run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *folders, *arguments)
+    if chore in TESTS:
+        return run("pytest", "--quiet", "--numprocesses=auto", "--maxprocesses=4", *TESTS[chore], *arguments)
     if chore == "lint":
         return max(run("ruff", "check"), run("ruff", "format", "--check"), run("mypy"), run("lint-imports"))
     write_manual = "from auditor import rules; open('docs/findings.md', 'wb').write(rules.manual().encode())"

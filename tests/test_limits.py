@@ -24,6 +24,7 @@ from auditor.readers.dag import read_dag
 FUZZ_ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "400"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", EXTREMES)
 def test_extremes_under_a_memory_cap(tmp_path, name):
     dag, code, status = EXTREMES[name]()
@@ -96,6 +97,7 @@ def with_swapped_expressions(texts, chance):
     return ""
 
 
+@pytest.mark.slow
 def test_mangled_models(study):
     chance, texts, verdicts = random.Random(0), list(scripts()), set()
     for _ in range(FUZZ_ROUNDS):

@@ -10,7 +10,7 @@ from auditor import pipeline
 from auditor.audit_run import AuditRun
 from auditor.errors import AuditError
 from auditor.readers.python.discovery import model_files
-from auditor.request import Request
+from auditor.request import OwnGraph, Request
 from auditor.review.changes import Earlier, compared, statements
 from auditor.review.identity import identified
 from auditor.review.revision import Revision, revision
@@ -34,7 +34,9 @@ def with_base(
         with chdir(earlier.counterpart(here)):
             own: Sequence[Request] = []
             with suppress(AuditError):
-                own = [_moved(request, earlier, here) for request in configured()]
+                own = [
+                    _moved(request, earlier, here) for request in configured() if not isinstance(request.dag, OwnGraph)
+                ]
             own = _existing(own, set())
             paired = {Path(path).resolve() for each in own for path in each.paths}
             before = _attempt([*own, *_existing(fallback, paired, files_only=bool(own))])

@@ -15,6 +15,8 @@ from support.tables import DAG, table
 import auditor
 from auditor.data import chunks
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def small_chunks(monkeypatch):

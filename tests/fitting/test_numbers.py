@@ -220,6 +220,7 @@ LINEAR = """digraph { x [role=exposure]; y [role=outcome]; a -> x [coef=1]; a ->
   b -> y [coef=1]; z -> x [coef=1]; x -> m [coef=0.5]; m -> y [coef=0.6] }"""
 
 
+@pytest.mark.slow
 def test_intervals_cover_and_a_true_dag_rarely_raises_an_alarm():
     implied = auditor.audit(["b", "m"], dag=LINEAR, fit=False).models[0].implied_bias
     models = [

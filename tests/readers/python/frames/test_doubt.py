@@ -116,6 +116,7 @@ RECEIVERS |= {name: [f"df.region{name}"] for name in (".str", ".dt", ".cat")}
 RECEIVERS |= {"polars.DataFrame": ["pl.read_csv('workers.csv')"], "polars.Expr": ["pl.col('age')"]}
 
 
+@pytest.mark.slow
 def test_no_argument_makes_the_reader_itself_fail(study):
     """The reader's own TypeErrors are not caught where they arise, so there must be none."""
     choose, failures = random.Random(0), []

@@ -21,6 +21,7 @@ def assert_numbers_are_the_scripts(models, fits):
     assert written == [approx((fit.params["training"], fit.nobs)) for fit in fits]
 
 
+@pytest.mark.slow
 def test_workers_and_loops_that_are_read_once(study):
     code = """
         from concurrent.futures import ThreadPoolExecutor

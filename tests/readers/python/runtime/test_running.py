@@ -48,6 +48,7 @@ def test_a_crash_is_the_scripts_own(study, code, cause):
         study.audit(f"{code}\nsmf.ols(BASE, df).fit()", run=True)
 
 
+@pytest.mark.slow
 def test_a_time_out_is_the_scripts_own(study):
     with pytest.raises(auditor.AuditError, match="did not finish in 1 seconds"):
         study.audit("while True:\n    pass", run=True, timeout=1)
