@@ -56,6 +56,25 @@ def test_a_replicate_that_differs_is_not_passed_over(trial, fit):
     assert result.models[0].passed and not result.passed
 
 
+BY_PLACE = {
+    "some numbers": ("df.iloc[np.random.randint(0, 100, 200)]", "invalid"),
+    "some labels": ("df.reset_index(drop=True).loc[np.random.choice(100, 200)]", "invalid"),
+    "one fold": ("df.iloc[list(KFold(3).split(df))[0][1]]", "unknown"),
+    "all the numbers": ("df.iloc[np.random.randint(0, len(df), 200)]", "valid"),
+    "all the labels": ("df.loc[np.random.choice(df.index, 200)]", "valid"),
+}
+
+
+@pytest.mark.parametrize(("rows", "verdict"), BY_PLACE.values(), ids=BY_PLACE)
+def test_chance_selects_nothing_only_if_it_can_reach_every_sorted_row(trial, rows, verdict):
+    assert trial.model(f'{LEARNERS}df = df.sort_values("y")\n{FIT.format(rows)}', fit=False).verdict == verdict
+
+
+def test_folds_that_are_kept_in_a_list(trial):
+    loop = f"folds = list(KFold(3).split(df))\nfor learn, _ in folds:\n    {FIT.format('df.iloc[learn]')}"
+    assert trial.model(LEARNERS + WHOLE + loop, fit=False).verdict == "valid"
+
+
 def test_a_loop_over_specifications_keeps_its_own_samples(trial):
     code = """effects = [
         smf.ols(formula, df.sample(100, replace=True, random_state=1)).fit().params["x"]

@@ -223,7 +223,7 @@ def _chosen_rows(state: FrameState, key: Value, indexer: str, at: Call) -> Frame
         if not picker.series:
             raise at.not_understood()
         kind = picker.logic and picker.logic[0]
-        if kind in ("fold", "draw"):
+        if kind in ("fold", "draw", "draw from all"):
             return _by_chance(state, picker, positions, indexer, at)
         if kind == "index":
             filters = [replace(each, bypass={positions: row_numbers(state)}) for each in picker.rows.beyond(state.rows)]
@@ -248,10 +248,16 @@ def _chosen_rows(state: FrameState, key: Value, indexer: str, at: Call) -> Frame
 def _by_chance(state: FrameState, picker: FrameState, positions: Step, indexer: str, at: Call) -> FrameState:
     """The rows at positions or labels that were drawn at random, or that make up a fold."""
     fold = picker.rows.fold
+    if fold and not fold.is_in_loop:
+        raise Unreadable("takes a single fold")
+    filters = list(picker.rows.beyond(state.rows))
+    if picker.logic == ("draw", ()):
+        # Numbers that need not reach the last row take rows by their place.
+        filters += selection(state.rows.sort_keys, state, positions, at, explicit=False)
     is_in_order = fold is not None and indexer == "iloc"
     order = state.rows.order if is_in_order else (state.rows.order, indexer, picker.recipe)
     note_sample(state, positions, at, is_resample=True)
-    return keep_rows(state, positions, picker.rows.beyond(state.rows), at, fold=fold, order=order)
+    return keep_rows(state, positions, filters, at, fold=fold, order=order)
 
 
 def drop_rows(state: FrameState, labels: Value, call: Call) -> FrameState:

@@ -7,7 +7,7 @@ from auditor.model.operations import Shape, names_of
 from auditor.model.recipe import DISTRIBUTIONS, Step, blocked
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.elementwise import derive
-from auditor.readers.python.frames.frame import Frame, same_call, sourceless, spread_arguments
+from auditor.readers.python.frames.frame import Frame, Statistic, same_call, sourceless, spread_arguments
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
@@ -78,7 +78,8 @@ def _draw(generator: Generator, name: str, call: Call) -> Value:
         seeded = Step("generator", ("RandomState" if name == "randint" else "default_rng", call.evaluator.draws))
         stand_in = Step("drawn", (same_call("draw", call, seeded, name),)) if may_pick_rows else None
         recipe = blocked(call.site, "a draw with no known seed", stand_in)
-    result = replace(_made(recipe, call).state, logic=("draw", ()) if may_pick_rows else None)
+    logic = ("draw from all" if _reaches_every_row(name, call) else "draw", ())
+    result = replace(_made(recipe, call).state, logic=logic if may_pick_rows else None)
     for column in result.columns.values():
         if isinstance(column.lineage, Derived):
             column.lineage.is_drawn = True
@@ -96,6 +97,19 @@ def _draws_evenly(name: str, call: Call) -> bool:
         each.logic == ("index", ()) or not has_sources(each.only.lineage) for each in tables if each.series
     )
     return is_of_rows and all(each.series for each in tables) and (name != "choice" or call.raw(3, "p") is None)
+
+
+def _reaches_every_row(name: str, call: Call) -> bool:
+    """Whether it draws from a table's labels, or from the numbers below its length."""
+    population = call.raw(0, "a", "x", "low")
+    if name in ("randint", "integers") and population == 0:
+        population = call.raw(1, "high")
+    if isinstance(population, Frame):
+        return population.state.logic == ("index", ())
+    if not isinstance(population, Statistic):
+        return False
+    recipe = population.recipe
+    return (recipe.args[0] if recipe.operation == "operator.getitem" else recipe).operation in ("len", "@shape")
 
 
 @ops.invalidate.register

@@ -32,6 +32,8 @@ class Fold:
     def __init__(self, *, covers_all: bool) -> None:
         self.covers_all = covers_all
         """Whether the folds together hold out every row on this side."""
+        self.is_in_loop = False
+        """Whether a loop goes through all the folds, as it does not where the script picks one."""
 
 
 @record

@@ -3,13 +3,13 @@
 import ast
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import partial, singledispatch
 from typing import TypeVar
 
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import Call
-from auditor.readers.python.interpreter.values import Instance, Value
+from auditor.readers.python.interpreter.values import Instance, Value, contents
 from auditor.redaction import shortened
 
 _MOST_TURNS = 10
@@ -18,6 +18,12 @@ _MOST_STEPS, _MOST_UNSURE_STEPS = 30_000, 3000
 """What the rest of any other loop over numbers may take."""
 _STEPS_OF_A_FIT = 250
 T = TypeVar("T")
+
+
+@singledispatch
+def enters_loop(value: Value) -> bool:
+    """Note that a loop gives its variable this value. True if the value stands for each of several folds."""
+    return False
 
 
 class Repetition:
@@ -102,6 +108,9 @@ def turns(
     # A list that its own loop edits is walked as Python walks it, skipped elements and all.
     values = iterable if type(iterable) is list else values
     is_of_numbers = all(isinstance(value, int | float) for value in values)
+    # A loop over folds has one turn, which stands for them all.
+    folds = sum(map(enters_loop, contents(values))) if len(values) == 1 else 0
+    at.evaluator.draws += folds
     is_of_draws = is_of_numbers or at.evaluator.draws > draws_before
     for done, value in enumerate(values):
         if is_of_numbers and not repetition.is_worth_following(done, len(values) - done):
