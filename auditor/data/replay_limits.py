@@ -57,6 +57,8 @@ def _merged_cells(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any])
         pd.DataFrame(args[0]),
         pd.DataFrame(args[1] if len(args) > 1 else kwargs.get("right", kwargs.get("other"))),
     )
+    if kwargs.get("how") == "cross":
+        return len(left) * len(right) * (left.shape[1] + right.shape[1])
     position = 3 if operation == ".merge" else 2
     on = args[position] if len(args) > position else kwargs.get("on")
     if operation == ".join":

@@ -78,7 +78,7 @@ _CSV_OPTIONS = """sep, delimiter, header, names, index_col, usecols, dtype, engi
     skipinitialspace, skiprows, skipfooter, nrows, na_values, keep_default_na, na_filter, skip_blank_lines, parse_dates,
     date_format, dayfirst, cache_dates, compression, thousands, decimal, lineterminator, quotechar, quoting,
     doublequote, escapechar, comment, encoding, encoding_errors, on_bad_lines, low_memory, memory_map, float_precision,
-    dtype_backend, storage_options, iterator=False, chunksize=None"""
+    dtype_backend, storage_options, converters, iterator=False, chunksize=None"""
 
 OPERATIONS = (
     # Arithmetic and tests
@@ -270,6 +270,8 @@ OPERATIONS = (
         _CHECK,
         ".str.{strip, lstrip, rstrip}(to_strip)",
         ".str.zfill(width)",
+        ".str.removeprefix(prefix)",
+        ".str.removesuffix(suffix)",
         ".cat.set_categories(new_categories, ordered)",
         ".str.replace(pat, repl, n, case, flags, regex)",
         ".dt.{days, date}",
@@ -286,7 +288,9 @@ OPERATIONS = (
         _COARSE,
         ".str.{startswith, endswith}(pat, na)",
         ".str.contains(pat, case, flags, na, regex)",
-        ".str.len()",
+        ".str.{match, fullmatch}(pat, case, flags, na)",
+        ".str.count(pat)",
+        ".str.{len, isdigit, isnumeric, isalpha}()",
         ".str.slice(start, stop, step)",
         ".str.get(i)",
         ".str.split(pat, *, n, regex, expand)",
@@ -366,7 +370,7 @@ OPERATIONS = (
         """.merge(right, how, on, *, left_on, right_on, left_index, right_index, sort, suffixes, copy, indicator,
             validate)""",
         ".join(other, on, how, lsuffix, rsuffix, sort, validate)",
-        "pandas.concat(objs, *, axis, join, ignore_index, verify_integrity, sort, copy)",
+        "pandas.concat(objs, *, axis, join, ignore_index, keys, names, verify_integrity, sort, copy)",
         "pandas.get_dummies(data, prefix, prefix_sep, dummy_na, columns, sparse, drop_first, dtype)",
         "pandas.DataFrame(data, index, columns, dtype, copy)",
         "pandas.Series(data, index, dtype, name, copy)",
@@ -378,6 +382,8 @@ OPERATIONS = (
             ".assign(**kwargs)",
             ".insert(loc, column, value)",
             ".pop(item)",
+            ".update(other)",
+            ".droplevel(level, *, axis=0)",
             ".pivot_table(values, index, columns, aggfunc, *, observed)",
             "pandas.{melt, pivot, pivot_table}(data, *args, **kwargs)",
             ".get(key, default)",
@@ -407,7 +413,7 @@ OPERATIONS = (
         ".groupby.get_group(name)",
         ".groupby.sample(n, frac, replace, *, random_state)",
         ".groupby.{shift, diff, pct_change}(periods, *, fill_value)",
-        ".groupby.{cumsum, cummax, cummin}()",
+        ".groupby.{cumsum, cummax, cummin, cumprod}()",
         ".groupby.{ffill, bfill}(limit)",
         ".groupby.rank(method, ascending, na_option, pct)",
         ".groupby.transform(func)",

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditor.data.replay_steps.columns import assign
 from auditor.data.replay_steps.registry import own_step
 
 
@@ -36,3 +37,11 @@ def in_first_order(groups: Any, parts: list[Any]) -> Any:
     if len(positions) != len(groups.ngroup()):
         raise ValueError("some rows are in no group")
     return pd.concat(parts).iloc[np.argsort(positions)]
+
+
+@own_step()
+def in_place_of(cells: Any, name: Any, values: Any) -> Any:
+    """An aggregate with other values in one column, or in its only one."""
+    if name is None:
+        return pd.Series(values, index=cells.index, name=cells.name)
+    return assign(cells, name, values)

@@ -46,6 +46,18 @@ def _insert(state: FrameState, call: Call) -> Value:
     return whole.select(order, call.site)
 
 
+@method("update")
+def _update(state: FrameState, call: Call) -> Value:
+    """Only the columns that both frames have are in doubt, since any of their cells may be replaced."""
+    other = as_state(call.raw(0, "other"), call)
+    names = list((other if other.series else other.listed()).columns)
+    if state.series or other.array or any(state.has(name) is None for name in names):
+        raise call.not_understood()
+    for name in filter(state.has, names):
+        state = assigned(state, name, call.unknown(), call)
+    return state
+
+
 @method("drop")
 def _drop(state: FrameState, call: Call) -> Value:
     labels = call.raw(0, "labels")

@@ -23,6 +23,7 @@ from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.elementwise import as_array, converted
 from auditor.readers.python.frames.frame import (
     Frame,
+    Parts,
     Record,
     Statistic,
     as_state,
@@ -34,6 +35,7 @@ from auditor.readers.python.frames.frame import (
 )
 from auditor.readers.python.frames.indexing import relabelled
 from auditor.readers.python.frames.labels import Labels
+from auditor.readers.python.frames.loading import Chunks
 from auditor.readers.python.frames.rows import behind_match, incidental, row_numbers
 from auditor.readers.python.frames.state import FrameState, RowState, starting_frame
 from auditor.readers.python.interpreter import operations as ops
@@ -180,15 +182,47 @@ def _series(call: Call) -> Value:
 @listed_function("pandas.concat", "polars.concat")
 def _concat(call: Call) -> Value:
     parts = call.raw(0, "objs", "items")
+    if (whole := _whole_of(parts)) and call.get(None, "axis", default=0) == 0 and "keys" not in call.kwargs:
+        is_renumbered = call.get(None, "ignore_index")
+        return ops.call_method(Frame(whole), "reset_index", call.given(drop=True)) if is_renumbered else Frame(whole)
+    if isinstance(parts, dict) and "keys" not in call.kwargs:
+        call = replace(call, args=(list(parts.values()),), kwargs={**call.kwargs, "keys": list(parts)})
+        parts = call.args[0]
     if isinstance(parts, dict) or not parts:
         raise call.not_understood()
     states = [as_state(part, call) for part in ops.elements(parts, call)]
+    keys = call.names(None, "keys")
+    if keys and (len(keys) != len(states) or call.get(None, "ignore_index")):
+        raise call.not_understood()
     recipe, how = same_call(call.name, call), call.text(None, "how", default="vertical")
     if how.startswith("align"):
         raise call.not_understood()
     if call.get(None, "axis") in (1, "columns") or how == "horizontal":
-        return Frame(side_by_side(states, recipe, call, inner=call.get(None, "join") == "inner"))
-    return Frame(_stacked(states, recipe, call))
+        if keys and not all(state.series for state in states):
+            raise call.not_understood()
+        named = [state.renamed({state.name: key}, state.recipe) for state, key in zip(states, keys, strict=False)]
+        return Frame(side_by_side(named or states, recipe, call, inner=call.get(None, "join") == "inner"))
+    stacked = _stacked(states, recipe, call)
+    return Frame(_under_keys(stacked, states, call) if keys else stacked)
+
+
+def _whole_of(parts: Value) -> FrameState | None:
+    """What parts that cannot be listed give together."""
+    if isinstance(parts, Chunks):
+        return parts.whole if parts.state is parts.as_opened else None
+    return parts.whole[0] if isinstance(parts, Parts) and parts.whole else None
+
+
+def _under_keys(stacked: FrameState, parts: list[FrameState], call: Call) -> FrameState:
+    """With a first level of labels that says which part a row is from."""
+    if stacked.origin is None or len(stacked.rows.index) > 1:
+        raise call.not_understood()
+    given = dict(enumerate(call.names(None, "names")))
+    outer, inner = str(given.get(0) or "level_0"), given.get(1) or next(iter(stacked.rows.index), "level_1")
+    tests = [each.test for part in parts for each in deliberate(part.rows.beyond(stacked.rows))]
+    lineage = Named(outer, coarse(tests), stacked.origin) if tests else Raw(outer, stacked.origin)
+    labels = next(iter(stacked.rows.index.values()), ColumnState(coarse(parts[0].rows.sort_keys)))
+    return replace(stacked, rows=replace(stacked.rows, index={outer: ColumnState(lineage), inner: labels}))
 
 
 def side_by_side(states: list[FrameState], recipe: Step, call: Call, *, inner: bool = False) -> FrameState:

@@ -1,7 +1,7 @@
 """The values that scripts hold: a frame, which can change in place, and a summary of one."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import singledispatch
 from typing import Any, TypeVar
 
@@ -103,6 +103,36 @@ class Record:
     """A series with an entry for each of several statistics."""
 
     entries: dict[Hashable, Value]
+
+
+@record
+class Parts(Unknown):
+    """The parts of a table, whose number is not known. Only putting them together again is understood."""
+
+    _: KW_ONLY
+    whole: list[FrameState]
+    """What that gives. Empty once the parts may have been changed."""
+
+
+@ops.invalidate.register
+def _invalidate_parts(parts: Parts, unknown: Unknown, at: Call) -> None:
+    parts.whole.clear()
+
+
+@ops.any_element.register
+def _any_part(parts: Parts, at: Call) -> Value:
+    parts.whole.clear()
+    return parts.passed_on()
+
+
+@ops.item.register
+def _one_part(parts: Parts, key: Value, at: Call) -> Value:
+    return _any_part(parts, at)
+
+
+@ops.set_item.register
+def _set_part(parts: Parts, key: Value, new: Value, at: Call) -> None:
+    parts.whole.clear()
 
 
 @ops.named.register

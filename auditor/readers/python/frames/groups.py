@@ -1,6 +1,6 @@
 """`groupby`, and what is done with its groups."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from auditor.model.recipe import REDUCTIONS, Step, blocked, for_each_group, step
 from auditor.readers.python.frames.arguments import listed_call
 from auditor.readers.python.frames.frame import (
     Frame,
+    Parts,
     Record,
     Statistic,
     as_state,
@@ -38,7 +39,7 @@ from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
 from auditor.records import record
 
-_WITHIN_GROUPS = {"shift", "diff", "cumsum", "cummax", "cummin", "pct_change", "rank", "ffill", "bfill"}
+_WITHIN_GROUPS = {"shift", "diff", "cumsum", "cummax", "cummin", "cumprod", "pct_change", "rank", "ffill", "bfill"}
 _NAMED_REDUCTIONS = {f"numpy.{name}": name for name in ("mean", "sum", "min", "max")} | {
     "builtins.sum": "sum",
     "builtins.min": "min",
@@ -114,6 +115,57 @@ def _any_group(groups: Groups, at: Call) -> Value:
     return Statistic(blocked(at.site)), Frame(_one_group(groups, positions, at))
 
 
+@ops.gatherer.register
+def _gatherer(groups: Groups, at: Call) -> ops.Gatherer:
+    def gather(element: Value, make_entry: Callable[[], Value]) -> Parts | None:
+        assert isinstance(element, tuple)
+        group, fits, draws = element[1].state, len(at.context.fits), at.evaluator.draws
+        with at.watching() as seen:
+            entry = make_entry()
+        if not isinstance(entry, Frame) or len(at.context.fits) > fits or at.evaluator.draws > draws:
+            return None
+        whole = at.evaluator.attempt(at, _group_by_group, groups, group, entry.state, _summarised(seen, group), at)
+        return None if isinstance(whole, Unknown) else Parts("loops over the data", at.site, whole=[whole])
+
+    return gather
+
+
+def _group_by_group(
+    groups: Groups, group: FrameState, result: FrameState, summarised: list[Lineage], at: Call
+) -> FrameState:
+    """What a loop makes of each group, with one group below the other."""
+    state, positions = groups.chosen or groups.state, None
+    if result.rows.index != group.rows.index or result.rows.labels is not group.rows.labels:
+        raise at.not_understood()
+    if is_exact := _descends(result, group) and _has_no_condition(result, group):
+        places = step("take", group.positions, result.places_in(group))
+        positions = step("joined_positions", _for_all_groups(groups, group, places, at))
+    whole = _stacked_again(groups, group, result, summarised, at, positions or blocked(at.site))
+    named_keys = {name: key for name, key in groups.keys.items() if name in groups.by_name}
+    gaps = gaps_dropped(state, named_keys if groups.options.get("dropna", True) else {}, state, at, {})
+    rows = replace(whole.rows.passing(gaps), order=object(), sort_keys=(*groups.key_lineages, *result.rows.sort_keys))
+    recipe = step("pandas.concat", _for_all_groups(groups, group, result.recipe, at), site=at.site)
+    return replace(whole, rows=rows, recipe=replace(recipe, stand_in=state.recipe) if is_exact else whole.recipe)
+
+
+def _descends(result: FrameState, group: FrameState) -> bool:
+    return any(earlier is group for earlier, _ in result.history())
+
+
+def _has_no_condition(result: FrameState, group: FrameState) -> bool:
+    """A condition that is tested group by group could not be lifted for the recommended model."""
+    before = {gap for column in group.columns.values() for gap in column.missing_when}
+    gaps = (gap for column in result.columns.values() for gap in column.missing_when if gap not in before)
+    return not result.rows.beyond(group.rows) and not any(gap.bypass for gap in gaps)
+
+
+def _for_all_groups(groups: Groups, group: FrameState, result: object, at: Call) -> Step:
+    """The list of every group's result, from the recipe for the one group that was followed."""
+    assert group.positions is not None
+    template = template_of(step("value", result), group.positions)
+    return step("each_result", template, groups.recipe, *template.inputs[1:], site=at.site)
+
+
 def _one_group(groups: Groups, positions: Step, at: Call) -> FrameState:
     filters = [
         Filter(Derived(Kind.EQUALS, (trace.lineage,)), f"one group of {name}", at.site)
@@ -167,6 +219,10 @@ def _thinned(groups: Groups, positions: Step, call: Call) -> list[Filter]:
 
 def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
     state, first = groups.state, call.raw(0, "func")
+    if name == "transform" and isinstance(first, str | Library):
+        call = call.given(first := _by_name(first))
+        if isinstance(first, str) and first in _WITHIN_GROUPS:
+            return _grouped(groups, first, call.given())
     recipe = same_call(f".{name}", call, groups.recipe)
     if name in ("head", "tail", "nth"):
         positions = step("by_label", state.recipe, recipe, site=call.site)
@@ -227,20 +283,19 @@ def _applied(groups: Groups, call: Call) -> Value:
     # Any fit inside is of one group's rows.
     with call.watching() as seen:
         low = call.evaluator.repeatedly(lambda: of_group(0.25), call.unknown())[0]
-    summarised, positions = _summarised(seen, given[-1]), given[-1].positions
+    summarised, followed = _summarised(seen, given[-1]), given[-1]
 
     def of_each(value: Value, joined_by: str) -> Step:
-        """The recipe for all the groups, from that of the one which was followed."""
-        if positions is None or call.evaluator.draws > draws or not groups.as_index:
+        if call.evaluator.draws > draws or not groups.as_index:
             return blocked(call.site)
-        template = template_of(step("value", for_replay(value, call)), positions)
-        results = step("each_result", template, groups.recipe, *template.inputs[1:], site=call.site)
+        results = _for_all_groups(groups, followed, for_replay(value, call), call)
         return step(joined_by, groups.recipe, results, site=call.site)
 
     if isinstance(low, Frame) and len(call.context.fits) == fits:
         stacked = _stacked_again(groups, given[-1], low.state, summarised, call)
         # With `group_keys`, the order and the labels depend on the release of pandas.
-        if stacked.positions is None and groups.options.get("group_keys") is False:
+        is_in_place = stacked.positions is None and groups.options.get("group_keys") is False
+        if is_in_place and _has_no_condition(low.state, followed):
             stacked = replace(stacked, recipe=replace(of_each(low, "in_first_order"), stand_in=stacked.recipe.stand_in))
         return Frame(stacked)
     if isinstance(low, Record) and len(call.context.fits) == fits:
@@ -263,21 +318,26 @@ def _applied(groups: Groups, call: Call) -> Value:
 
 
 def _stacked_again(
-    groups: Groups, group: FrameState, result: FrameState, summarised: list[Lineage], call: Call
+    groups: Groups,
+    group: FrameState,
+    result: FrameState,
+    summarised: list[Lineage],
+    call: Call,
+    positions: Step | None = None,
 ) -> FrameState:
     """What a function makes of each group's rows, for all the groups."""
     whole = groups.chosen or groups.state
-    if result.array or result.rows.is_grouped or all(earlier is not group for earlier, _ in result.history()):
+    if result.array or result.rows.is_grouped or not _descends(result, group):
         raise call.not_understood()
     columns = {
         name: trace if _is_untouched(name, trace, group) else _within_groups(trace, (*summarised, *groups.key_lineages))
         for name, trace in result.columns.items()
     }
     rows = whole.rows.passing(result.rows.beyond(group.rows))
-    positions = None
+    rows = replace(rows, identity=object()) if positions else rows
     if result.rows.identity is not group.rows.identity:
         # How many rows a group keeps may depend on its size.
-        positions = blocked(call.site)
+        positions = positions or blocked(call.site)
         thinned = selection(
             [coarse(summarised)], whole, positions, call, explicit=False, incidental=True, keys=groups.key_lineages
         )
@@ -371,21 +431,45 @@ def _by_name(reductions: Value) -> Value:
     return reductions
 
 
+def _as_counts(reductions: Value) -> Value:
+    match reductions:
+        case Function():
+            return "count"
+        case dict():
+            return {column: _as_counts(reduction) for column, reduction in reductions.items()}
+        case tuple():
+            return tuple(map(_as_counts, reductions))
+    return reductions
+
+
+def _of_each_group(statistic: Step, values: FrameState, groups: Groups, at: Call) -> Step:
+    """A statistic of a column, for each group's part of it."""
+    for_each_row = for_each_group(step("like", values.recipe, statistic), values.recipe, groups.recipe, at.site)
+    return step("take", step("numpy.asarray", for_each_row), step("group_positions", groups.recipe, False))
+
+
 def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameState:
     """One row for each group. The keys identify its rows, as in a merge, and are no source of its values."""
     if name.startswith("agg"):
         call = call.given(*map(_by_name, call.args), **{key: _by_name(value) for key, value in call.kwargs.items()})
-        recipe = same_call(".agg", call, groups.recipe)
+        # Counts hold the places of what the script's own functions give.
+        counted = {key: _as_counts(value) for key, value in call.kwargs.items()}
+        recipe = same_call(".agg", call.given(*map(_as_counts, call.args), **counted), groups.recipe)
     state, how = groups.state, call.get(0, "func") if name.startswith("agg") else name
     counts: list[Lineage] = []
     averaged: list[Hashable] = []
+    own_values: dict[Lineage, Step] = {}
 
     def reduced(source: FrameState, column: Hashable, reduction: Value) -> ColumnState:
         if not isinstance(reduction, str):
-            value = call.run(reduction, Frame(source.column(column, call.site)))
+            given, draws = source.column(column, call.site), call.evaluator.draws
+            value = call.run(reduction, Frame(given))
             if not (isinstance(value, Statistic) and value.scalar):
                 raise call.not_understood()
-            return ColumnState(coarse([source.column_state(column).lineage, *value.sources]))
+            lineage = coarse([given.only.lineage, *value.sources])
+            is_exact = call.evaluator.draws == draws and not isinstance(how, list)
+            own_values[lineage] = _of_each_group(value.recipe, given, groups, call) if is_exact else blocked(call.site)
+            return ColumnState(lineage)
         averaged.extend([column] if reduction in ("mean", "median", "first", "last") else [])
         if reduction in ("first", "last"):
             chosen = Derived(Kind.CHECK, (source.column_state(column).lineage,), call.site, keeps_unit=True)
@@ -414,6 +498,10 @@ def _aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameStat
     else:
         values = groups.values(call)
         columns, series = {column: reduced(values, column, how) for column in values.columns}, values.series
+    for label, made in columns.items():
+        if own := own_values.get(made.lineage.inner if isinstance(made.lineage, Named) else made.lineage):
+            is_one_column = series and groups.as_index
+            recipe = step("in_place_of", recipe, None if is_one_column else label, own, site=call.site)
     bypass = {recipe: _ungrouped(groups, averaged, series=series)} if averaged == list(columns) else {}
     return _one_row_each(
         groups, columns, recipe, call, series=series, is_last=how == "last", bypass=bypass, counts=tuple(counts)

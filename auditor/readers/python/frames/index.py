@@ -62,6 +62,11 @@ def _reset_index(state: FrameState, call: Call) -> Value:
     return whole.then(same_method(state, call), columns=index | dict(whole.columns), rows=rows, series=False)
 
 
+@method("droplevel")
+def _drop_level(state: FrameState, call: Call) -> Value:
+    return _reset_index(state, replace(call.given(call.get(0, "level"), drop=True), name="reset_index"))
+
+
 @method("rename_axis")
 def _rename_axis(state: FrameState, call: Call) -> Value:
     names = call.names(0, "mapper", "index")

@@ -1,7 +1,7 @@
 """Calls that load a table. Each gives a starting point, whose columns are taken by name."""
 
 from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from auditor.model.lineage import Filter, coarse
@@ -19,12 +19,45 @@ from auditor.readers.python.frames.table_files import table_in
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.settings import OpenFile
-from auditor.readers.python.interpreter.values import Function, Value, names_in
+from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
+
+_CONVERSIONS = ("builtins.str", "builtins.int", "builtins.float")
+
+
+@dataclass(eq=False, repr=False)
+class Chunks(Frame):
+    """A file that is read piece by piece. It is in doubt, unless all the pieces are put together at once."""
+
+    whole: FrameState | None = None
+    as_opened: FrameState | None = None
+
+
+@ops.elements.register
+def _each_chunk(chunks: Chunks, at: Call) -> list[Value]:
+    chunks.whole = None
+    return ops.elements.dispatch(Frame)(chunks, at)
+
+
+@ops.call_method.register
+def _method_of_reader(chunks: Chunks, name: str, call: Call) -> Value:
+    chunks.whole = None
+    return ops.call_method.dispatch(Frame)(chunks, name, call)
 
 
 @function(*names_of(Shape.SOURCE, r"pandas\..*"))
 def _read_file(call: Call) -> Value:
-    return Frame(load(call))
+    if call.raw(None, "chunksize") is None:
+        return Frame(load(call))
+    options = {name: value for name, value in call.kwargs.items() if name != "chunksize"}
+    whole = load(replace(call, kwargs=options))
+    state = whole.invalidated(unlisted_argument("chunksize", call))
+    return Chunks(state, whole=whole, as_opened=state)
+
+
+def _only_sets_types(converters: Value) -> bool:
+    if not isinstance(converters, dict):
+        return converters is None
+    return all(isinstance(each, Library) and each.name in _CONVERSIONS for each in converters.values())
 
 
 def load(call: Call) -> FrameState:
@@ -49,7 +82,8 @@ def load(call: Call) -> FrameState:
         del options["header"]
     conditions = options.pop("filters", None) if call.last_name == "read_parquet" else None
     state = starting_frame(table_in(file, options, call))
-    if argument := parameters.unlisted(call.args, call.kwargs):
+    odd_option = None if _only_sets_types(options.get("converters")) else "converters"
+    if argument := parameters.unlisted(call.args, call.kwargs) or odd_option:
         return state.invalidated(unlisted_argument(argument, call))
     if conditions is not None:
         state = _filtered(state, conditions, call)

@@ -30,9 +30,7 @@ class Window:
 
 @method(*WINDOWS)
 def _window(state: FrameState, call: Call) -> Window:
-    if not state.series:
-        raise call.not_understood()
-    return Window(state, same_method(state, call))
+    return Window(state if state.series else state.listed(), same_method(state, call))
 
 
 @ops.call_method.register

@@ -64,11 +64,34 @@ def _collect(call: Call) -> Value:
 
 @function("builtins.dict", "collections.OrderedDict")
 def _dict(call: Call) -> Value:
+    return _entries_of(call)
+
+
+def _entries_of(call: Call) -> dict[Value, Value]:
     source = call.raw(0, default={})
     pairs = source.items() if isinstance(source, dict) else ops.elements(source, call)
     mapping: dict[Value, Value] = call.really(dict, [ops.elements(pair, call) for pair in pairs])
     call.known(list(mapping))
     return mapping | call.kwargs
+
+
+class _DefaultDict(dict[Value, Value]):
+    factory: Value
+
+
+@function("collections.defaultdict")
+def _default_dict(call: Call) -> Value:
+    mapping = _DefaultDict(_entries_of(call.given(*call.args[1:], **call.kwargs)))
+    mapping.factory = call.raw(0)
+    return mapping
+
+
+@ops.item.register
+def _entry_or_default(mapping: _DefaultDict, key: Value, at: Call) -> Value:
+    require_plain(key, at)
+    if mapping.factory is not None and not at.really(mapping.__contains__, key):
+        ops.set_item(mapping, key, at.run(mapping.factory), at)
+    return at.really(mapping.__getitem__, key)
 
 
 @function("builtins.dict.fromkeys")

@@ -95,6 +95,16 @@ def any_element(value: Value, at: Call) -> Value:
     return value if isinstance(value, Unknown) else at.unknown("loops over values that are not known")
 
 
+Gatherer = Callable[[Value, Callable[[], Value]], Unknown | None]
+"""Given an element and what makes one entry of a list from it, gives what stands for the whole list, if anything."""
+
+
+@singledispatch
+def gatherer(value: Value, at: Call) -> Gatherer | None:
+    """For a loop whose elements are not known, and whose results may yet be put together again."""
+    return None
+
+
 @singledispatch
 def truth(value: Value, at: Call) -> bool:
     """`bool(value)`"""

@@ -19,7 +19,7 @@ UNREAD = {
     "an argument that may move rows": "df = df.sort_values('age', key=abs)",
     "an argument that mixes columns": "df = df[['wage', 'training', 'age', 'region', 'sex', 'tenure', 'skill']].ffill(axis=1)",
     "options from the environment": "df = df.dropna(**eval_options(os.environ))",
-    "a converter": "df = pd.read_csv('workers.csv', converters={'age': int})",
+    "a converter": "df = pd.read_csv('workers.csv', converters={'age': len})",
     "an output array": "np.multiply(df.hours, 0, df.age.values)",
     "numpy in place": "np.nan_to_num(df.tenure.values, copy=False)",
     "a needed column": "import helpers; df['age'] = helpers.tidy(df.age)",

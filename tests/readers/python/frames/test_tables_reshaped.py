@@ -42,12 +42,25 @@ STEPS = {
     "a record for each group": 'df = df.join(df.groupby("w").apply(lambda rows: pd.Series({{"c": rows.{0}.mean(), "n": len(rows)}})), on="w")',
     "rows turned into columns": 'df = pd.DataFrame(np.vstack([df.x, df.y, df.a, df.{0}]).T, columns=["x", "y", "a", "c"])',
     "an array of columns": 'df["c"] = np.array([df.y, df.{0}]).T[:, 1] + np.stack([df.b, df.y], axis=1)[:, 0]',
+    "parts under keys": 'df = pd.concat({{"u": df[df.w > 2], "v": df[df.w <= 2]}}, names=["part"]).reset_index(level=0)\ndf["c"] = df.{0} * (df.part == "u")',
+    "columns under keys": 'df = pd.concat([df.x, df.y, df.a, df.{0}], axis=1, keys=["x", "y", "a", "c"])',
+    "a file in chunks": 'df = pd.concat(pd.read_csv("trial.csv", chunksize=50, converters={{"w": str}}))\ndf["c"] = df.{0} + (df.w == "1")',
+    "an update of another column": 'df["c"] = df.{0}\ndf.update(df.y.rename("z").head(100))',
+    "windows of several columns": 'df[["c", "d"]] = df[["{0}", "y"]].rolling(2).mean()',
+    "a level dropped": 'df["c"] = df.groupby("w").{0}.ewm(alpha=0.5).mean().droplevel(0)',
+    "a default for each key": 'from collections import defaultdict\nnames = defaultdict(list)\nnames["k"].append("{0}")\ndf["c"] = df[names["k"][0]]',
+    "a function in a named aggregate": 'df = df.merge(df.groupby("t", as_index=False).agg(n=("y", "size"), c=("{0}", lambda values: (values > 0.5).mean())), on="t")',
+    "a function in a dict of aggregates": 'df = df.join(df.assign(c=df.{0}).groupby("t").agg({{"c": lambda values: values[values > 0].sum()}}), on="t")',
+    "a function as the aggregate": 'df["c"] = df.t.map(df.groupby("t").{0}.agg(lambda values: values.max() - values.min()))',
+    "a transform by its name": 'df["c"] = df.groupby("g").{0}.transform("rank") + df.groupby("t").{0}.transform(np.mean)',
+    "a count of letters": 'df["c"] = df.{0}.round(3).astype(str).str.removeprefix("-").str.count("1")',
     "a pool of threads": 'from concurrent.futures import ThreadPoolExecutor\nwith ThreadPoolExecutor() as pool:\n    (df["c"],) = pool.map(lambda name: df[name], ["{0}"])',
 }  # fmt: skip
 
 
 @pytest.fixture
-def trial(tmp_path):
+def trial(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     return Trial(tmp_path)
 
 
@@ -123,8 +136,30 @@ def test_the_rows_with_each_groups_least_value_are_refitted(trial):
         'df["a"] = df.a.rolling(3).mean()',
         'df["a"] = df.groupby("w").a.rolling(1).mean().to_numpy()',
         'df["a"] = df.a.astype(str).str.extract("(-?)")',
+        'df.update(pd.DataFrame({"a": [0] * 240}))',
+        'df = df[["x", "y"]].merge(df[["a"]], how="cross")',
         'df["a"] = np.vstack([df.a, df.b])[:, 0]',
     ],
 )
 def test_a_confounder_that_such_a_step_loses_does_not_pass(trial, step):
     assert not trial.model(step + '\nsmf.ols("y ~ x + a", df)', fit=False).passed
+
+
+@pytest.mark.parametrize(
+    ("inside", "after"),
+    [
+        ("if rows.y.mean() < 5: continue", ""),
+        ("if rows.y.mean() < 5: break", ""),
+        ("rows = rows.nlargest(9, 'y')", ""),
+        ("rows['a'] = rows.a.mean()", ""),
+        ("pass", "parts.append(df[df.y > 5])"),
+        ("pass", "del parts[0]"),
+        ("pass", "parts = parts[:2]"),
+        ("pass", "parts += [df[df.y > 5]]"),
+        ("pass", "parts[0]['a'] = 0"),
+        ("pass", "for part in parts: part['a'] = 0"),
+    ],
+)
+def test_groups_that_are_chosen_or_changed_do_not_pass(trial, inside, after):
+    loop = f'parts = []\nfor key, rows in df.groupby("w"):\n    {inside}\n    parts.append(rows)\n{after}\n'
+    assert not trial.model(loop + 'smf.ols("y ~ x + a", pd.concat(parts))', fit=False).passed
