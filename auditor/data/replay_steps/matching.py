@@ -1,4 +1,4 @@
-"""What stands in for a library's matching of the arms."""
+"""What stands in for the matching of the arms."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import numpy as np
 
 from auditor.data.replay_steps.registry import own_step
 from auditor.data.replay_steps.rows import nearest_rows
+
+_MOST_DISTANCES = 10_000_000
 
 
 @own_step()
@@ -19,3 +21,19 @@ def treated_and_nearest_rows(treatment: Any, keys: list[Any], with_replacement: 
         return np.concatenate([treated, others[nearest.ravel()]])
     partners, first = np.unique(nearest.ravel(), return_index=True)
     return np.concatenate([treated[first], others[partners]])
+
+
+@own_step()
+def in_turns(stacked: Any, parts: int) -> Any:
+    """The positions that take one row from each of several stacked parts, then the next from each, and so on."""
+    return np.arange(len(stacked)).reshape(parts, -1).T.ravel()
+
+
+@own_step()
+def distances(asked: Any, known: Any, metric: Any) -> Any:
+    """A row for each that is asked about, and a column for each that is known."""
+    from scipy.spatial.distance import cdist
+
+    if len(asked) * len(known) > _MOST_DISTANCES:
+        raise MemoryError("there are too many pairs of rows")
+    return cdist(*(np.asarray(each, dtype=float).reshape(len(each), -1) for each in (asked, known)), metric)

@@ -1,6 +1,7 @@
 """Lookups, and the script's own functions applied to each value or row."""
 
 import ast
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,12 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
-from auditor.readers.python.interpreter.row_sources import RowSources, in_place_of_comprehension, in_place_of_loop
+from auditor.readers.python.interpreter.row_sources import (
+    RowSources,
+    as_matching,
+    in_place_of_comprehension,
+    in_place_of_loop,
+)
 from auditor.readers.python.interpreter.values import (
     MISSING,
     Function,
@@ -28,6 +34,7 @@ from auditor.readers.python.interpreter.values import (
 if TYPE_CHECKING:
     from auditor.readers.python.interpreter.row_functions import RowFunctions
 
+_SEARCHES = "idxmin|argmin|argsort|nsmallest|kneighbors|KDTree|BallTree|cdist|pairwise_distances|sort_values"
 _OWN_PARAMETERS = ("func", "arg", "axis", "args", "na_action", "raw", "result_type")
 
 
@@ -116,6 +123,22 @@ def _loop(first: Frame, rows: RowSources, node: ast.For, at: Call) -> bool:
     return read_loop(first, rows, node, at)
 
 
+@as_matching.register
+def _matching(source: Frame, node: ast.For | ast.ListComp | ast.GeneratorExp, at: Call) -> Value:
+    if not _may_match(at):
+        return MISSING
+    from auditor.readers.python.frames.matching import loops
+
+    if isinstance(node, ast.For):
+        return None if loops.read_loop(node, at) else MISSING
+    return loops.read_comprehension(node, at)
+
+
+def _may_match(at: Call) -> bool:
+    """Whether the file searches for anything, which spares most scripts the reader of matching."""
+    return bool(re.search(_SEARCHES, at.scope.source.text))
+
+
 def apply_function(state: FrameState, function: Value, call: Call, *, whole_column: bool = False) -> FrameState:
     """Give the function a whole column in place of each value, or the whole frame in place of each row."""
     by_row = not state.series and call.get(1, "axis") in (1, "columns")
@@ -138,6 +161,11 @@ def apply_function(state: FrameState, function: Value, call: Call, *, whole_colu
             how, [state], lambda functions, row: functions.called(function, [*row, *args], extra), call
         ):
             return column
+        if how != "map_present" and _may_match(call):
+            from auditor.readers.python.frames.matching.loops import read_apply
+
+            if matches := read_apply(state, function, call.given(*args, **extra)):
+                return matches
 
     touched: list[Value] = []
     argument, draws = Frame(state), call.evaluator.draws

@@ -12,7 +12,7 @@ from auditor.readers.python.frames.frame import Frame, as_state, implicit, metho
 from auditor.readers.python.frames.rows import all_columns, behind_match, incidental, is_listed
 from auditor.readers.python.frames.state import FrameState, RowState
 from auditor.readers.python.interpreter import operations as ops
-from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.values import Value
 
 # The values of `validate` with which pandas itself refuses a key that is twice in a side.
@@ -166,3 +166,10 @@ def _merged_blindly(left: _Side, right: _Side, recipe: Step, rows: RowState, cal
         unlisted_steps=steps,
         hidden_by=left.state.hidden_by or right.state.hidden_by,
     )
+
+
+@function("pandas.merge_asof")
+def _merge_asof(call: Call) -> Value:
+    from auditor.readers.python.frames.matching.neighbours import merged_on_score
+
+    return merged_on_score(call)

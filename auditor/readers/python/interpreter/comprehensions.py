@@ -8,7 +8,12 @@ from typing import cast
 from auditor.model.lineage import Unknown
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.repetition import in_turn, turns
-from auditor.readers.python.interpreter.row_sources import RowSources, in_place_of_comprehension, row_sources
+from auditor.readers.python.interpreter.row_sources import (
+    RowSources,
+    in_place_of_comprehension,
+    in_place_of_matching,
+    row_sources,
+)
 from auditor.readers.python.interpreter.values import MISSING, Scope, Value
 
 _Comprehension = ast.ListComp | ast.GeneratorExp | ast.SetComp | ast.DictComp
@@ -38,10 +43,12 @@ def comprehension(node: _Comprehension, at: Call) -> Value:
 
 
 def _of_each_row(node: _Comprehension, at: Call) -> Value:
-    if not isinstance(node, ast.ListComp | ast.GeneratorExp) or node.generators[1:] or node.generators[0].ifs:
+    if not isinstance(node, ast.ListComp | ast.GeneratorExp) or node.generators[1:]:
         return MISSING
-    rows = row_sources(node.generators[0].iter, at)
-    return in_place_of_comprehension(rows.values[0], rows, node, at) if rows else MISSING
+    (clause,) = node.generators
+    rows = None if clause.ifs else row_sources(clause.iter, at)
+    column = in_place_of_comprehension(rows.values[0], rows, node, at) if rows else MISSING
+    return in_place_of_matching(node, clause.iter, at) if column is MISSING else column
 
 
 def mapped(function: Value, iterable: Value, at: Call) -> Value:

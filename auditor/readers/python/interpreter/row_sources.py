@@ -55,3 +55,15 @@ def in_place_of_comprehension(first: Value, rows: RowSources, node: ast.ListComp
 def in_place_of_loop(first: Value, rows: RowSources, node: ast.For, at: Call) -> bool:
     """Make the columns that a loop fills, and tell whether that is all that it does."""
     return False
+
+
+def in_place_of_matching(node: ast.For | ast.ListComp | ast.GeneratorExp, iterable: ast.expr, at: Call) -> Value:
+    """What a loop that matches rows gives, or MISSING. Each value that its first line names is asked in turn."""
+    named = (at.scope.find(part.id) for part in ast.walk(iterable) if isinstance(part, ast.Name))
+    return next((made for value in named if (made := as_matching(value, node, at)) is not MISSING), MISSING)
+
+
+@singledispatch
+def as_matching(source: Value, node: ast.For | ast.ListComp | ast.GeneratorExp, at: Call) -> Value:
+    """The list that a comprehension makes, or None once a loop's lists are made. MISSING passes the question on."""
+    return MISSING

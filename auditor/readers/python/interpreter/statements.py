@@ -12,7 +12,7 @@ from auditor.readers.python.interpreter.modules import run_import
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import OPERATORS, apply_operator
 from auditor.readers.python.interpreter.repetition import Repetition, in_turn, turns
-from auditor.readers.python.interpreter.row_sources import in_place_of_loop, row_sources
+from auditor.readers.python.interpreter.row_sources import in_place_of_loop, in_place_of_matching, row_sources
 from auditor.readers.python.interpreter.values import MISSING, Class, Function, Halt, Scope, Value
 
 
@@ -183,6 +183,8 @@ def _if(node: ast.If, at: Call) -> Exits:
 
 def _for(node: ast.For, at: Call) -> Exits:
     if (rows := row_sources(node.iter, at)) and in_place_of_loop(rows.values[0], rows, node, at):
+        return _ONWARD
+    if in_place_of_matching(node, node.iter, at) is not MISSING:
         return _ONWARD
     evaluator, draws = at.evaluator, at.evaluator.draws
     iterable = evaluator.evaluate(node.iter, at.scope)

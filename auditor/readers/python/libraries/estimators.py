@@ -11,6 +11,7 @@ from auditor.model.spec import ModelSpec, Ridge, Traits
 from auditor.readers.python.frames.frame import Frame, as_state, lineages
 from auditor.readers.python.frames.indexing import index_of, relabelled
 from auditor.readers.python.frames.labels import Labels
+from auditor.readers.python.frames.matching.neighbours import nearest_rows
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import (
@@ -24,7 +25,7 @@ from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Instance, Library, Output, Value, contents
 from auditor.readers.python.libraries import meanings
 from auditor.readers.python.libraries.models import fitted_quantity
-from auditor.readers.python.libraries.predictions import Form, nearest_rows, predictions
+from auditor.readers.python.libraries.predictions import Form, predictions
 from auditor.readers.python.libraries.signature import REST, Arguments, Reach, Signature, meaning
 from auditor.records import record
 

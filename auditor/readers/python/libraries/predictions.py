@@ -7,7 +7,7 @@ from enum import Enum, auto
 from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Raw, Unknown, ancestry, coarse
 from auditor.model.recipe import Step, blocked, step
 from auditor.model.spec import Column, ModelSpec, Score
-from auditor.readers.python.frames.frame import Frame, lineages
+from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter.calls import Call
 from auditor.readers.python.interpreter.values import Value
@@ -115,20 +115,3 @@ def _read(column: Column, spec: ModelSpec, rows: FrameState, call: Call) -> Step
     if rows.array and column in spec.factors and len(names) == len(spec.factors):
         return rows.column(names[spec.factors.index(column)], call.site).recipe
     return step("column", rows.recipe, column.name, None)
-
-
-def nearest_rows(known: FrameState, asked: FrameState, count: Value, call: Call) -> tuple[Frame, Frame]:
-    """For each row that is asked about, the distances to its nearest neighbours, and their positions."""
-    lineage = Derived(Kind.MATCH, (*lineages(known, call), *lineages(asked, call)), call.site)
-    found = step("nearest_rows", known.recipe, asked.recipe, count, site=call.site)
-    distances, positions = (
-        asked.then(
-            step("operator.getitem", found, part, site=call.site),
-            columns={None: ColumnState(lineage)},
-            series=True,
-            array=True,
-            unlisted=None,
-        )
-        for part in (0, 1)
-    )
-    return Frame(distances), Frame(positions)

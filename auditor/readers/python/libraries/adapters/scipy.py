@@ -3,7 +3,7 @@
 from auditor.model.spec import Traits
 from auditor.readers.python.interpreter.external_calls import unknown_fit
 from auditor.readers.python.libraries import meanings
-from auditor.readers.python.libraries.adapter import Adapter, if_given_data, not_a_fit
+from auditor.readers.python.libraries.adapter import Adapter, deferred, if_given_data, not_a_fit
 from auditor.readers.python.libraries.models import ModelClass
 from auditor.readers.python.libraries.signature import Signature
 
@@ -19,6 +19,10 @@ ADAPTER = Adapter(
         **dict.fromkeys(
             ("lstsq", "lsq_linear", "nnls", "curve_fit", "theilslopes", "siegelslopes"), if_given_data(unknown_fit)
         ),
+    },
+    helpers={
+        **dict.fromkeys(("KDTree", "cKDTree"), deferred("distances", "tree")),
+        "cdist": deferred("distances", "matrix"),
     },
     otherwise=not_a_fit,
 )

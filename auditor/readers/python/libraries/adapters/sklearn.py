@@ -13,7 +13,7 @@ from auditor.readers.python.interpreter.external_calls import receives_data
 from auditor.readers.python.interpreter.operations import Call, Handler
 from auditor.readers.python.interpreter.values import Library, Value
 from auditor.readers.python.libraries import composites, meanings, transformers
-from auditor.readers.python.libraries.adapter import Adapter, unlisted_call
+from auditor.readers.python.libraries.adapter import Adapter, deferred, unlisted_call
 from auditor.readers.python.libraries.estimators import (
     Estimator,
     EstimatorClass,
@@ -453,12 +453,16 @@ ADAPTER = Adapter(
         "clone": lambda call: cloned(call.raw(0, "estimator"), call),
         "train_test_split": _train_test_split,
         **dict.fromkeys(("resample", "shuffle"), resample),
+        **dict.fromkeys(("KDTree", "BallTree"), deferred("distances", "tree")),
+        **dict.fromkeys(("pairwise_distances", "euclidean_distances"), deferred("distances", "matrix")),
+        **dict.fromkeys(
+            ("pairwise_distances_argmin", "pairwise_distances_argmin_min"), deferred("distances", "nearest")
+        ),
         **splitters(_PARTITIONS, covers_all=True),
         **splitters("ShuffleSplit StratifiedShuffleSplit GroupShuffleSplit", covers_all=False),
     },
     harmless="""metrics datasets utils inspection calibration_curve CalibrationDisplay plot_tree export_graphviz
         export_text chi2 f_classif f_regression r_regression mutual_info_classif mutual_info_regression normalize
-        binarize label_binarize maxabs_scale power_transform quantile_transform k_means kneighbors_graph KDTree
-        BallTree""",
+        binarize label_binarize maxabs_scale power_transform quantile_transform k_means kneighbors_graph""",
     otherwise=_unlisted,
 )

@@ -1,0 +1,288 @@
+"""The lists and totals that a matching loop, comprehension or `apply` leaves."""
+
+import ast
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import replace
+from functools import partial, reduce
+from typing import TypeVar
+
+from auditor.model.lineage import ColumnState, Unknown, coarse
+from auditor.model.recipe import step
+from auditor.readers.python.frames.frame import Frame, as_state
+from auditor.readers.python.frames.indexing import index_of
+from auditor.readers.python.frames.matching.neighbours import paired
+from auditor.readers.python.frames.matching.search import each
+from auditor.readers.python.frames.matching.turn import SPOILED, Entry, Turn, holds_match
+from auditor.readers.python.frames.matching.values import Collected, Each, Few, Pool, Taken, refusal
+from auditor.readers.python.frames.rows import choose_rows, keep_rows, row_numbers
+from auditor.readers.python.frames.state import FrameState
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.plain import apply_operator
+from auditor.readers.python.interpreter.values import MISSING, Library, Value, contents
+
+_VIEWS = {"tolist", "to_list", "to_numpy", "flatten", "ravel"}
+T = TypeVar("T")
+
+
+def read_loop(node: ast.For, at: Call) -> bool:
+    """Make the lists and totals that a loop fills, if it is one that matches rows."""
+    assigned, changed = _written(node)
+    held = {name: at.evaluator.undo_log.current(at.scope.find(name)) for name in assigned | changed}
+    in_place = [held[name] for name in changed if isinstance(held[name], Frame | list | set)]
+    named = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
+    if node.orelse or any(sum(at.scope.find(name) is value for name in named) > 1 for value in in_place):
+        return False
+
+    def read(turn: Turn) -> dict[str, Value]:
+        element = _element(node.iter, turn, at)
+        turn.names = {name: _at_start(value, name, node) for name, value in held.items()}
+        turn.bind(node.target, element)
+        turn.block(node.body)
+        made = {
+            name: at.evaluator.attempt(at, _collected, entries, at)
+            for name, entries in turn.appended.items()
+            if type(held[name]) is list
+        }
+        rows = next(part.state for part in contents(element) if isinstance(part, Each))
+        made |= {
+            name: at.evaluator.attempt(at, _total, held[name], turn.totals[name], rows, at) for name in turn.totals
+        }
+        return made
+
+    if (made := _if_matching(read, at)) is None:
+        return False
+    unknown = at.unknown("changes it from one row to the next")
+    for value in in_place:
+        if isinstance(value, Frame):
+            _leave_in_doubt(value, node, unknown, at)
+        else:
+            at.evaluator.undo_log.invalidate(value, unknown)
+    for name in assigned | made.keys():
+        at.evaluator.assign(ast.Name(name), made.get(name, unknown), at.scope)
+    return True
+
+
+def read_comprehension(node: ast.ListComp | ast.GeneratorExp, at: Call) -> Value:
+    """The list of matches, or MISSING."""
+    (clause,) = node.generators
+
+    def read(turn: Turn) -> Value:
+        turn.bind(clause.target, _element(clause.iter, turn, at))
+        conditions = tuple(turn.operations.truth(turn.value(test)) for test in clause.ifs)
+        return _collected([Entry(turn.value(node.elt), conditions)], at)
+
+    return _if_matching(read, at) or MISSING
+
+
+def read_apply(state: FrameState, function: Value, call: Call) -> FrameState | None:
+    """Each row's match, or a value of it, under the row's own label."""
+
+    def read(turn: Turn) -> FrameState:
+        found = turn.called(function, call.given(each(state, call), *call.args, **call.kwargs))
+        if not isinstance(found, Each):
+            raise refusal()
+        values = found.state
+        if values.series:
+            recipe = step("like", state.recipe, step("numpy.asarray", values.recipe), site=call.site)
+            rows = state.rows.passing(values.rows.filters)
+            return state.then(recipe, columns={None: values.only}, series=True, unlisted=None, rows=rows)
+        recipe = step("with_labels", values.recipe, step("@index", row_numbers(state)), site=call.site)
+        return values.then(recipe, rows=replace(values.rows, labels=object()))
+
+    return _if_matching(read, call)
+
+
+def _if_matching(read: Callable[[Turn], T], at: Call) -> T | None:
+    """What is read once must not have had an effect of its own in each turn."""
+    evaluator, turn = at.evaluator, Turn(at)
+    fits, draws = len(at.context.fits), evaluator.draws
+    evaluator.undo_log.open()
+    try:
+        result = evaluator.attempt(at, read, turn)
+    finally:
+        change = evaluator.undo_log.close()
+    for container in change.mutated.values():
+        evaluator.undo_log.invalidate(container, at.unknown("changes it from one row to the next"))
+    has_effects = change.slots or len(at.context.fits) > fits or evaluator.draws > draws
+    del at.context.fits[fits:]
+    evaluator.draws = draws
+    search = turn.operations.search
+    if isinstance(result, Unknown) or has_effects or not (turn.has_met_match or search.has_matched):
+        return None
+    return None if search.may_run_out else result
+
+
+def _written(node: ast.For) -> tuple[set[str], set[str]]:
+    """The names that a loop binds, and those whose values it changes in place."""
+    assigned, changed = set(), set()
+    for part in ast.walk(node):
+        match part:
+            case ast.Name(id=name, ctx=ast.Store()):
+                assigned.add(name)
+            case ast.Subscript(value=ast.Name(id=name), ctx=ast.Store()):
+                changed.add(name)
+            case ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id=name)))):
+                changed.add(name)
+    return assigned, changed
+
+
+def _drops_from(name: str, node: ast.For) -> bool:
+    methods = (part for part in ast.walk(node) if isinstance(part, ast.Attribute) and part.attr == "drop")
+    return any(isinstance(part.value, ast.Name) and part.value.id == name for part in methods)
+
+
+def _at_start(value: Value, name: str, node: ast.For) -> Value:
+    """What a name that the loop writes holds when a turn starts."""
+    bindings = [part for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
+    times_bound = sum(part.id == name for part in bindings)
+    if isinstance(value, list | set) and not value and not times_bound:
+        return Taken(value)
+    drops = sum(
+        isinstance(part, ast.Assign) and ast.unparse(part).startswith(f"{name} = {name}.drop(")
+        for part in ast.walk(node)
+    )
+    if isinstance(value, Frame) and times_bound == drops:
+        return Pool(value.state, object() if _drops_from(name, node) else None)
+    return SPOILED
+
+
+def _leave_in_doubt(frame: Frame, node: ast.For, unknown: Unknown, at: Call) -> None:
+    """A pool has lost rows, or has only the last turn's distances in a column."""
+    for part in ast.walk(node):
+        match part:
+            case ast.Attribute(value=ast.Name(id=name), attr="drop") if at.scope.find(name) is frame:
+                ops.invalidate(frame, unknown, at)
+            case ast.Subscript(value=ast.Name(id=name), slice=key, ctx=ast.Store()) if at.scope.find(name) is frame:
+                if isinstance(key, ast.Constant) and isinstance(key.value, str):
+                    recipe = step("assign", frame.state.recipe, key.value, float("nan"), site=at.site)
+                    frame.become(frame.state.with_columns({key.value: ColumnState(unknown)}, recipe), at)
+                else:
+                    ops.invalidate(frame, unknown, at)
+
+
+def _element(node: ast.expr, turn: Turn, at: Call) -> Value:
+    """What the loop's target is given."""
+
+    def data(part: ast.expr) -> Frame:
+        calls = (call for call in ast.walk(part) if isinstance(call, ast.Call))
+        is_plain_lookup = all(getattr(call.func, "attr", None) in _VIEWS for call in calls)
+        if not (is_plain_lookup and isinstance(value := turn.value(part), Frame)) or value.state.rows.is_grouped:
+            raise refusal()
+        return value
+
+    def counter(rows: FrameState) -> Each:
+        recipe, columns = step("numpy.asarray", row_numbers(rows)), {None: ColumnState(coarse(()))}
+        return Each(rows.then(recipe, columns=columns, series=True, array=True, unlisted=None), rows)
+
+    match node:
+        case ast.Call(func=ast.Name(id="tqdm"), args=[inner]):
+            return _element(inner, turn, at)
+        case ast.Call(func=ast.Name(id="zip"), args=parts, keywords=[]):
+            return tuple(_element(part, turn, at) for part in parts)
+        case ast.Call(func=ast.Name(id="enumerate"), args=[inner], keywords=[]):
+            element = _element(inner, turn, at)
+            return counter(next(part.state for part in contents(element) if isinstance(part, Each))), element
+        case ast.Call(func=ast.Name(id="range"), args=[ast.Call(func=ast.Name(id="len"), args=[inner])]):
+            return counter(data(inner).state)
+        case ast.Call(func=ast.Attribute(value=inner, attr="iterrows" | "itertuples" | "items" as how), args=[]):
+            state = data(inner).state
+            if node.keywords or state.series != (how == "items"):
+                raise refusal()
+            return Each(state) if how == "itertuples" else (each(index_of(state, at), at), each(state, at))
+    frame = data(node)
+    if isinstance(frame, Collected) and frame.entry_of is frame.state:
+        element = frame.entry
+    elif (frame.state.series or frame.state.array) and frame.state.logic != ("unique", ()):
+        element = each(frame.state, at)
+    else:
+        raise refusal()
+    turn.has_met_match |= isinstance(frame, Collected) or holds_match(element)
+    return element
+
+
+def _kept(entry: Entry, value: Value, at: Call) -> FrameState:
+    """The values of the turns that meet the entry's conditions."""
+    if not isinstance(value, Each) or Turn.is_hypothetical(entry.conditions):
+        raise refusal()
+    masks: list[Value] = [Frame(test.state) for test in entry.conditions if isinstance(test, Each)]
+    if not masks:
+        return value.state
+    return choose_rows(value.state, reduce(lambda *both: apply_operator("and_", both, at), masks), "", at)
+
+
+def _collected(entries: list[Entry], at: Call) -> Value:
+    entry, *others = entries
+    if any(other.conditions != entry.conditions for other in others):
+        raise refusal()
+    kept = partial(_kept, entry, at=at)
+    match [other.value for other in entries]:
+        case [Few(Each(state) as row, 1)] if not state.series:
+            # Tables of one row each are stacked in the end, as one table of them all would be.
+            return [Frame(kept(row))]
+        case [tuple() | list() | dict() as parts]:
+            named = parts.items() if isinstance(parts, dict) else enumerate(parts)
+            columns: dict[Hashable, FrameState] = {name: kept(part) for name, part in named}
+            if not columns or not all(column.series for column in columns.values()):
+                raise refusal()
+            members = [Each(column) for column in columns.values()]
+            is_named = isinstance(parts, dict)
+            state = paired(columns, at)
+            state = state if is_named else state.then(step("numpy.asarray", state.recipe), array=True)
+            return Collected(
+                state, entry=dict(zip(columns, members, strict=True)) if is_named else tuple(members), entry_of=state
+            )
+        case [value]:
+            state = kept(value)
+        case values:
+            state = _stacked([kept(value) for value in values], at)
+            state = replace(keep_rows(state, step("in_turns", state.recipe, len(values)), [], at), logic=state.logic)
+    return Collected(state, entry=Each(state), entry_of=state)
+
+
+def _stacked(parts: list[FrameState], at: Call) -> FrameState:
+    if any(part.series != parts[0].series for part in parts):
+        raise refusal()
+    frames = [
+        Frame(part.then(step("like", part.recipe, part.recipe), array=False) if part.series else part) for part in parts
+    ]
+    whole = each(as_state(at.run(Library("pandas.concat"), frames), at), at).state
+    return replace(whole, logic=("index", ())) if all(part.logic == ("index", ()) for part in parts) else whole
+
+
+def _total(start: Value, entries: list[Entry], rows: FrameState, at: Call) -> Value:
+    if not isinstance(start, int | float):
+        raise refusal()
+
+    def sums() -> Iterator[Value]:
+        yield start
+        for entry in entries:
+            if isinstance(entry.value, int | float):
+                count = at.run(Library("builtins.len"), Frame(_kept(entry, Each(rows), at)))
+                yield apply_operator("mul", (count, entry.value), at)
+            else:
+                yield ops.call_method(Frame(_kept(entry, entry.value, at)), "sum", at.given())
+
+    return reduce(lambda *both: apply_operator("add", both, at), sums())
+
+
+@ops.operate.register
+def _operate_on_list(value: Collected, name: str, operands: tuple[Value, ...], at: Call) -> Value:
+    """A list is no array: `+` joins two, and a set of it has fewer entries."""
+    if name == "add" and all(isinstance(part, Collected) for part in operands):
+        return Collected(_stacked([as_state(part, at) for part in operands], at))
+    if name in ("list", "tuple"):
+        return replace(value)
+    if name in ("add", "iadd", "mul", "imul", "set"):
+        raise at.not_understood()
+    return ops.operate.dispatch(Frame)(value, name, operands, at)
+
+
+@ops.named.register
+def _name_list(value: Collected, name: str) -> None:
+    """Labels owe nothing to any column, and are still no simulated variable."""
+
+
+@ops.truth.register
+def _has_matches(value: Collected, at: Call) -> bool:
+    return True
