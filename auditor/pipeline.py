@@ -291,10 +291,15 @@ class _Run:
         return Audited(accepted(result), self.request, reading, binding.fit, provisional=provisional)
 
     def _fit_despite_doubts(self, judgement: Judgement, reading: Reading, may_fit: bool) -> "FitResult | None":
-        """A step such as a lag is in doubt for what it means, and can be replayed all the same."""
+        """A step such as a lag is in doubt for what it means, and can be replayed all the same.
+
+        An estimate in several steps gets its stand-in, unless the rows of one of those steps are in doubt.
+        """
         binding = judgement.binding
-        has_unread_rows = any(each.unknown or isinstance(each.test, Unknown) for each in binding.fit.filters)
-        if has_unread_rows or binding.parts or binding.fit.summary:
+        own = binding.stands_in_for or binding.fit
+        filters = [each for model in (own, *binding.parts) for each in model.filters]
+        filters += [each for column in (own.summary.columns if own.summary else ()) for each in column.filters]
+        if any(each.unknown or isinstance(each.test, Unknown) for each in filters):
             return None
         try:
             return self._with_numbers(judgement, reading, may_fit).fit

@@ -25,7 +25,8 @@ def has_stand_in(judgement: Judgement, resolver: ColumnResolver) -> bool:
     """Whether the estimate has several steps. Weights for selection are no part that a regression could replace."""
     binding = judgement.binding
     is_of_one_arm = not exposures_in(binding.fit, resolver) and not binding.fit.instruments
-    return bool(binding.parts or binding.fit.summary or is_of_one_arm) and not binding.reweighted
+    is_matched = any(resolver.of(each.test).is_match for each in binding.fit.filters)
+    return bool(binding.parts or binding.fit.summary or is_of_one_arm or is_matched) and not binding.reweighted
 
 
 def stand_ins(judgement: Judgement, resolver: ColumnResolver) -> Iterator[Judgement]:

@@ -5,6 +5,7 @@ import runpy
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 
 import auditor
 
@@ -143,3 +144,22 @@ def test_matching_on_anything_else_does_not(audit, form, key):
 @pytest.mark.parametrize("code", WRONG.values(), ids=WRONG)
 def test_a_wrong_match_does_not_pass(audit, code):
     assert not audit(code).passed and not is_right()
+
+
+BY_AGE = FORMS["a set of those used"].replace("KEY", "age")
+UNREAD_ARITHMETIC = "effect = (a.y / a.ps).cummax().searchsorted(3).sum() - (b.y / (1 - b.ps)).sum()"
+
+
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [(LABELS, "valid"), (BY_AGE, "valid"), (WRONG["the farthest"], "unknown"), (UNREAD_ARITHMETIC, "unknown")],
+)
+def test_a_regression_on_the_whole_study_gives_the_numbers(audit, code, verdict):
+    model = audit(code, fit=True).models[0]
+    real = smf.ols("y ~ t + age", pd.read_csv("data.csv")).fit().params["t"]
+    assert model.verdict == verdict and model.fit.stand_in and model.fit.proposed.estimate == pytest.approx(real)
+
+
+def test_there_are_no_numbers_for_rows_in_doubt(audit):
+    code = "import tidy\na = tidy.rows(a)\n" + UNREAD_ARITHMETIC
+    assert not any(model.fit for model in audit(code, fit=True).models if model.line > 10)

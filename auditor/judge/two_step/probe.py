@@ -29,8 +29,9 @@ _TOLERATED = 0.08
 _TOLERATED_OF_A_COLUMN = 0.002
 _RANDOMISED = World(is_randomised=True)
 _HIDDEN = Step("hidden")
-_MATCHING = ("nearest_rows", ".argmin")
+_MATCHING = ("nearest_rows", "distances", ".argmin")
 _MAX_KEPT = 30
+_LEVELS: "WeakKeyDictionary[ColumnResolver, dict[Hashable, np.ndarray]]" = WeakKeyDictionary()
 _REPLAYS: "WeakKeyDictionary[ColumnResolver, dict[Hashable, MadeUpReplay]]" = WeakKeyDictionary()
 
 
@@ -222,7 +223,7 @@ class Probe:
         return loaded | {name: state.lineage for name, state in table.columns.items()}
 
     def _made_up_table(self, world: World, confounder: str | None) -> pd.DataFrame:
-        columns = {}
+        columns, bystander = {}, made_up.bystander()
         for name, lineage in self._lineages.items():
             mapping = self._resolver.of(lineage)
             if mapping.node == self._exposure:
@@ -232,15 +233,19 @@ class Probe:
             elif mapping.node and mapping.node == confounder and not mapping.loss:
                 columns[name] = made_up.confounder()
             elif self._identifies_rows(name):
-                columns[name] = np.arange(len(made_up.bystander()))
+                columns[name] = np.arange(len(bystander))
             else:
-                columns[name] = made_up.bystander()
+                columns[name] = bystander
         return pd.DataFrame(columns)
+
+    @cached_property
+    def _looked_up(self) -> list[object]:
+        keys = (each.args[0] for each in steps_behind(self._recipes) if each.operation == ".isin")
+        return [key.args[1] for key in keys if isinstance(key, Step) and key.operation == "column"]
 
     def _identifies_rows(self, name: object) -> bool:
         """Whether the estimate looks rows up by this column, and the table shows that no two rows share a value."""
-        lookups = (each.args[0] for each in steps_behind(self._recipes) if each.operation == ".isin")
-        if not any(isinstance(key, Step) and key.operation == "column" and key.args[1] == name for key in lookups):
+        if name not in self._looked_up:
             return False
         assert self._table.origin is not None
         repeats = step(".any", step(".duplicated", step("column", self._table.recipe, name, None)))
@@ -249,8 +254,11 @@ class Probe:
     def _levels(self, name: object) -> np.ndarray:
         """The exposure's own two values, where the table shows them."""
         assert self._table.origin is not None
-        levels = self._table.origin.view.levels(step("column", self._table.recipe, name, None), self._table.origin)
-        return np.array(levels if levels and len(levels) == 2 else [0, 1])
+        known, table = _LEVELS.setdefault(self._resolver, {}), self._table
+        if (table.recipe, name) not in known:
+            levels = self._table.origin.view.levels(step("column", table.recipe, name, None), self._table.origin)
+            known[table.recipe, name] = np.array(levels if levels and len(levels) == 2 else [0, 1])
+        return known[table.recipe, name]
 
 
 def _tables_behind(history: History) -> Iterator[Snapshot]:
