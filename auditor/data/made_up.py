@@ -1,6 +1,6 @@
 """A made-up table with a known effect, on which a script's own arithmetic shows whether it removes confounding."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from auditor.data.replay import ApproximateReplay, NotReplayable
 from auditor.data.replay_steps import STEPS, OwnStep
+from auditor.data.replay_steps.rows import nearest_rows
 from auditor.errors import CannotFit
 from auditor.model.recipe import Step, steps_in
 
@@ -81,6 +82,8 @@ class MadeUpReplay(ApproximateReplay):
             return self._resolved(source.args[0])
         if source.operation == "take" and failures and isinstance(failures[0], NotReplayable):
             self.has_guessed_rows = True
+        if source.operation == "nearest_rows":
+            source = replace(source, operation="nearest_untied_rows")
         return super()._perform(source, current)
 
 
@@ -109,6 +112,14 @@ def _cell_means(response: Any, known: list[Any], asked: list[Any], *, of_classes
     return pd.Series(predicted, index=getattr(asked[0], "index", None))
 
 
+def _nearest_untied_rows(known: Any, asked: Any, count: int) -> Any:
+    """The made-up columns have few values, and all the rows that share one must not get the same match."""
+    random = np.random.default_rng(0)
+    points = (np.asarray(each, dtype=float) for each in (known, asked))
+    known, asked = (each + 1e-10 * random.random(each.shape) for each in points)
+    return nearest_rows(known, asked, count)
+
+
 def _relabelled_like(values: Any, model: Any) -> Any:
     return pd.Series(np.asarray(values), index=model.index)
 
@@ -131,5 +142,6 @@ STEPS.update(
     chance=OwnStep(chance),
     cell_means=OwnStep(_cell_means),
     relabelled_like=OwnStep(_relabelled_like),
+    nearest_untied_rows=OwnStep(_nearest_untied_rows),
     slope=OwnStep(_slope),
 )

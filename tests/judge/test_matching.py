@@ -67,6 +67,23 @@ FORMS = {
     + "_, at = nn.kneighbors([[row.KEY]])\n    j = b.index[at[0][0]]\n    "
     + NOTED
     + BY_LABELS,
+    "a table of labels": DISTANCE
+    + 'gaps.append((i, d.idxmin()))\npairs = pd.DataFrame(gaps, columns=["own", "other"])\n'
+    + 'effect = smf.ols("y ~ t", pd.concat([df.loc[pairs.own], df.loc[pairs.other]])).fit().params["t"]',
+    "the best row of a shrinking pool": ROWS
+    + 'b["d"] = abs(b.KEY - row.KEY)\n    best = b.loc[b.d.idxmin()]\n    if best["d"] <= 0.05:\n'
+    + "        left.append(row); right.append(best)\n        b = b.drop(best.name)\n"
+    + "m = pd.concat([pd.DataFrame(left), pd.DataFrame(right)])\neffect = m[m.t == 1].y.mean() - m[m.t == 0].y.mean()",
+    "cells": DISTANCE + 'a.loc[i, "other"] = b.y[d.idxmin()]\neffect = (a.y - a.other).mean()',
+    "cells within a caliper": DISTANCE
+    + 'if d.min() < 0.05:\n        df.loc[i, "other"] = d.idxmin()\nm = df.dropna(subset=["other"])\n'
+    + "effect = m.y.mean() - df.loc[m.other.astype(int)].y.mean()",
+    "argsort": DISTANCE + "gaps.append(row.y - b.iloc[d.argsort()[:1]].y.values[0])\neffect = np.mean(gaps)",
+    "joined to the treated": DISTANCE
+    + 'right.append(d.idxmin())\neffect = smf.ols("y ~ t", df.loc[list(a.index) + right]).fit().params["t"]',
+    "distances in each turn": "def match(row):\n"
+    + '    return b.iloc[pairwise_distances(row[["KEY"]].values.reshape(1, -1), b[["KEY"]].values).argmin()]\n'
+    + "effect = a.y.mean() - a.apply(match, axis=1).y.mean()",
     "a tree": '_, at = cKDTree(b[["KEY"]]).query(a[["KEY"]])\neffect = a.y.mean() - b.y.iloc[at].mean()',
     "a ball tree": '_, at = BallTree(b[["KEY"]]).query(a[["KEY"]], k=1)\neffect = a.y.mean() - b.y.iloc[at[:, 0]].mean()',
     "cdist": 'at = cdist(a[["KEY"]], b[["KEY"]]).argmin(axis=1)\neffect = a.y.mean() - b.y.iloc[at].mean()',
@@ -87,6 +104,8 @@ WRONG = {
     "positions as labels": LABELS.replace("idxmin", "argmin"),
     "the first turn's match": "j = None\n" + LABELS.replace("j = d", "if j is None: j = d"),
     "pairs chosen by outcome": LABELS.replace(NOTED, f"if row.y > b.y[j] + 2.5: {NOTED}"),
+    "all the treated against some matches": "b = b.head(200)\n"
+    + FORMS["the first unused neighbour"].replace("KEY", "ps").replace("=5", "=1").replace("df.loc[left]", "a"),
     "many neighbours": FORMS["three neighbours"].replace("KEY", "ps").replace("(3)", "(700)"),
     "positions in a shrinking pool": "pool = b.sort_values('ps')\nwhole = pool.copy()\n"
     + ROWS
@@ -147,12 +166,12 @@ def test_a_wrong_match_does_not_pass(audit, code):
 
 
 BY_AGE = FORMS["a set of those used"].replace("KEY", "age")
-UNREAD_ARITHMETIC = "effect = (a.y / a.ps).cummax().searchsorted(3).sum() - (b.y / (1 - b.ps)).sum()"
+BEYOND_REPLAY = NEIGHBOURS.replace("KEY", "ps") + "effect = a.y.mean() - b.y.loc[at[:, 0]].mean()"
 
 
 @pytest.mark.parametrize(
     ("code", "verdict"),
-    [(LABELS, "valid"), (BY_AGE, "valid"), (WRONG["the farthest"], "unknown"), (UNREAD_ARITHMETIC, "unknown")],
+    [(LABELS, "valid"), (BY_AGE, "valid"), (WRONG["the farthest"], "unknown"), (BEYOND_REPLAY, "unknown")],
 )
 def test_a_regression_on_the_whole_study_gives_the_numbers(audit, code, verdict):
     model = audit(code, fit=True).models[0]
@@ -161,5 +180,5 @@ def test_a_regression_on_the_whole_study_gives_the_numbers(audit, code, verdict)
 
 
 def test_there_are_no_numbers_for_rows_in_doubt(audit):
-    code = "import tidy\na = tidy.rows(a)\n" + UNREAD_ARITHMETIC
+    code = "import tidy\na = tidy.rows(a)\n" + BEYOND_REPLAY
     assert not any(model.fit for model in audit(code, fit=True).models if model.line > 10)

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from auditor.data.replay_steps.registry import own_step
 from auditor.data.replay_steps.rows import nearest_rows
@@ -37,3 +38,15 @@ def distances(asked: Any, known: Any, metric: Any) -> Any:
     if len(asked) * len(known) > _MOST_DISTANCES:
         raise MemoryError("there are too many pairs of rows")
     return cdist(*(np.asarray(each, dtype=float).reshape(len(each), -1) for each in (asked, known)), metric)
+
+
+@own_step()
+def is_repeated(matches: Any) -> Any:
+    """Whether an earlier row had the same match."""
+    return pd.Series(np.asarray(matches)).duplicated().to_numpy()
+
+
+@own_step()
+def unless_taken(distances: Any, matches: Any) -> Any:
+    """A row whose nearest candidate is gone is taken to have none near it."""
+    return np.where(is_repeated(matches), np.inf, distances)

@@ -130,6 +130,9 @@ def possible_gaps(before: FrameState, after: FrameState, call: Call, test: str =
 @ops.operate.register
 def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> Value:
     state = value.state
+    if name == "add" and lists_labels(state) and type(operands[1]) in Frame.__subclasses__():
+        # A list of matches knows how to join itself to these.
+        return MISSING
     if name == "where":
         return at.run(Library("numpy.where"), *operands)
     if name == "contains" and value is operands[0] and not state.series:
@@ -162,6 +165,11 @@ def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> 
         # Other names for this very object change with it.
         value.become(result, at)
     return Frame(result)
+
+
+def lists_labels(state: FrameState) -> bool:
+    """Whether it was made by `list(frame.index)`, or the like."""
+    return state.array and state.earlier is not None and state.earlier.logic == ("index", ())
 
 
 def _of_its_type(value: Frame, question: str, subject: Value) -> Value:

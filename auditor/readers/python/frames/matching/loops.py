@@ -8,10 +8,11 @@ from typing import TypeVar
 
 from auditor.model.lineage import ColumnState, Unknown, coarse
 from auditor.model.recipe import step
+from auditor.readers.python.frames.elementwise import lists_labels
 from auditor.readers.python.frames.frame import Frame, as_state
-from auditor.readers.python.frames.indexing import index_of
+from auditor.readers.python.frames.indexing import EMPTY, index_of
 from auditor.readers.python.frames.matching.neighbours import paired
-from auditor.readers.python.frames.matching.search import each
+from auditor.readers.python.frames.matching.search import each, of_match
 from auditor.readers.python.frames.matching.turn import SPOILED, Entry, Turn, holds_match
 from auditor.readers.python.frames.matching.values import Collected, Each, Few, Pool, Taken, refusal
 from auditor.readers.python.frames.rows import choose_rows, keep_rows, row_numbers
@@ -34,17 +35,24 @@ def read_loop(node: ast.For, at: Call) -> bool:
     if node.orelse or any(sum(at.scope.find(name) is value for name in named) > 1 for value in in_place):
         return False
 
+    columns: dict[tuple[Frame, str], Frame] = {}
+
     def read(turn: Turn) -> dict[str, Value]:
         element = _element(node.iter, turn, at)
         turn.names = {name: _at_start(value, name, node) for name, value in held.items()}
         turn.bind(node.target, element)
+        label = element[0] if isinstance(element, tuple) else element
+        if isinstance(label, Each) and label.state.logic == ("index", ()):
+            turn.own_label = label
         turn.block(node.body)
+        for (frame, name), entry in turn.cells.items():
+            columns[frame, name] = _filled(frame, name, entry, _rows_of(label), node, at)
         made = {
             name: at.evaluator.attempt(at, _collected, entries, at)
             for name, entries in turn.appended.items()
             if type(held[name]) is list
         }
-        rows = next(part.state for part in contents(element) if isinstance(part, Each))
+        rows = _rows_of(element)
         made |= {
             name: at.evaluator.attempt(at, _total, held[name], turn.totals[name], rows, at) for name in turn.totals
         }
@@ -58,6 +66,8 @@ def read_loop(node: ast.For, at: Call) -> bool:
             _leave_in_doubt(value, node, unknown, at)
         else:
             at.evaluator.undo_log.invalidate(value, unknown)
+    for (frame, name), column in columns.items():
+        ops.set_item(frame, name, column, at)
     for name in assigned | made.keys():
         at.evaluator.assign(ast.Name(name), made.get(name, unknown), at.scope)
     return True
@@ -82,15 +92,32 @@ def read_apply(state: FrameState, function: Value, call: Call) -> FrameState | N
         found = turn.called(function, call.given(each(state, call), *call.args, **call.kwargs))
         if not isinstance(found, Each):
             raise refusal()
-        values = found.state
+        values = _kept(Entry(found, ()), found, call)
         if values.series:
-            recipe = step("like", state.recipe, step("numpy.asarray", values.recipe), site=call.site)
-            rows = state.rows.passing(values.rows.filters)
-            return state.then(recipe, columns={None: values.only}, series=True, unlisted=None, rows=rows)
+            return _under_labels(state, values, call)
         recipe = step("with_labels", values.recipe, step("@index", row_numbers(state)), site=call.site)
         return values.then(recipe, rows=replace(values.rows, labels=object()))
 
     return _if_matching(read, call)
+
+
+def _under_labels(table: FrameState, values: FrameState, at: Call) -> FrameState:
+    """A value for each of a table's rows, as a series."""
+    recipe = step("like", table.recipe, step("numpy.asarray", values.recipe), site=at.site)
+    rows = table.rows.passing(values.rows.filters)
+    return table.then(recipe, columns={None: values.only}, series=True, unlisted=None, rows=rows)
+
+
+def _filled(frame: Frame, name: str, entry: Entry, labels: FrameState, node: ast.For, at: Call) -> Frame:
+    """The column that a loop writes cell by cell. No turn may read it, and no earlier value may be left in it."""
+    words = (getattr(part, "attr", getattr(part, "value", None)) for part in ast.walk(node))
+    table = next((state for state, _ in labels.history() if state.logic != labels.logic), labels)
+    is_whole = not entry.conditions and table.rows.identity is frame.state.rows.identity
+    is_blank = frame.state.has(name) is False or EMPTY in frame.state.column_state(name).lineage.parts
+    if sum(word == name for word in words) > 1 or not (is_whole or is_blank):
+        raise refusal()
+    values = _kept(Entry(entry.value, ()), entry.value, at)
+    return Frame(_kept(entry, Each(_under_labels(table, values, at)), at))
 
 
 def _if_matching(read: Callable[[Turn], T], at: Call) -> T | None:
@@ -143,7 +170,7 @@ def _at_start(value: Value, name: str, node: ast.For) -> Value:
         for part in ast.walk(node)
     )
     if isinstance(value, Frame) and times_bound == drops:
-        return Pool(value.state, object() if _drops_from(name, node) else None)
+        return Pool(value.state, object(), is_used_up=True) if _drops_from(name, node) else Pool(value.state)
     return SPOILED
 
 
@@ -182,8 +209,14 @@ def _element(node: ast.expr, turn: Turn, at: Call) -> Value:
             return tuple(_element(part, turn, at) for part in parts)
         case ast.Call(func=ast.Name(id="enumerate"), args=[inner], keywords=[]):
             element = _element(inner, turn, at)
-            return counter(next(part.state for part in contents(element) if isinstance(part, Each))), element
-        case ast.Call(func=ast.Name(id="range"), args=[ast.Call(func=ast.Name(id="len"), args=[inner])]):
+            return counter(_rows_of(element)), element
+        case ast.Call(
+            func=ast.Name(id="range"),
+            args=[
+                ast.Call(func=ast.Name(id="len"), args=[inner])
+                | ast.Subscript(value=ast.Attribute(value=inner, attr="shape"), slice=ast.Constant(value=0))
+            ],
+        ):
             return counter(data(inner).state)
         case ast.Call(func=ast.Attribute(value=inner, attr="iterrows" | "itertuples" | "items" as how), args=[]):
             state = data(inner).state
@@ -201,14 +234,19 @@ def _element(node: ast.expr, turn: Turn, at: Call) -> Value:
     return element
 
 
+def _rows_of(element: Value) -> FrameState:
+    return next(part.state for part in contents(element) if isinstance(part, Each))
+
+
 def _kept(entry: Entry, value: Value, at: Call) -> FrameState:
     """The values of the turns that meet the entry's conditions."""
     if not isinstance(value, Each) or Turn.is_hypothetical(entry.conditions):
         raise refusal()
     masks: list[Value] = [Frame(test.state) for test in entry.conditions if isinstance(test, Each)]
+    state = of_match(value.state, at) if value.counts or value.state.logic == ("index", ()) else value.state
     if not masks:
-        return value.state
-    return choose_rows(value.state, reduce(lambda *both: apply_operator("and_", both, at), masks), "", at)
+        return state
+    return choose_rows(state, reduce(lambda *both: apply_operator("and_", both, at), masks), "", at)
 
 
 def _collected(entries: list[Entry], at: Call) -> Value:
@@ -269,8 +307,13 @@ def _total(start: Value, entries: list[Entry], rows: FrameState, at: Call) -> Va
 @ops.operate.register
 def _operate_on_list(value: Collected, name: str, operands: tuple[Value, ...], at: Call) -> Value:
     """A list is no array: `+` joins two, and a set of it has fewer entries."""
-    if name == "add" and all(isinstance(part, Collected) for part in operands):
-        return Collected(_stacked([as_state(part, at) for part in operands], at))
+    lists = [
+        part.state if isinstance(part, Collected) else replace(part.state, logic=("index", ()))
+        for part in operands
+        if isinstance(part, Collected) or (isinstance(part, Frame) and lists_labels(part.state))
+    ]
+    if name == "add" and len(lists) == len(operands):
+        return Collected(_stacked(lists, at))
     if name in ("list", "tuple"):
         return replace(value)
     if name in ("add", "iadd", "mul", "imul", "set"):

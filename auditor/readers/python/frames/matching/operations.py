@@ -1,13 +1,13 @@
 """Operators, brackets, attributes and calls on what differs by turn. Whatever is not listed is refused."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from auditor.model.lineage import Derived, Kind, ancestry
 from auditor.model.recipe import step
 from auditor.readers.python.frames.frame import Frame, Statistic, as_state
 from auditor.readers.python.frames.indexing import Indexer, index_of
-from auditor.readers.python.frames.matching.search import Search, as_pool, each, few, reshaped, within
+from auditor.readers.python.frames.matching.search import Search, as_pool, each, few, of_match, reshaped, within
 from auditor.readers.python.frames.matching.values import (
     Assumed,
     Caliper,
@@ -31,7 +31,7 @@ _ALL = slice(None)
 _SAME_VALUES = ("copy", "to_numpy", "tolist", "to_list", "array", "asarray", "list")
 _SYNONYMS = {"absolute": "abs", "fabs": "abs", "nanargmin": "argmin", "nanmin": "min", "flatten": "ravel"}
 _COMPARISONS = ("lt", "le", "gt", "ge")
-_TESTS = (*_COMPARISONS, "eq", "ne", "and_", "or_", "invert")
+_TESTS = (*_COMPARISONS, "eq", "ne", "and_", "or_", "invert", "is_repeated")
 
 
 def is_of_match(state: FrameState) -> bool:
@@ -62,8 +62,7 @@ class Operations:
                 test = self.truth(test)
                 return Assumed(not test.holds) if isinstance(test, Assumed) else self.operator("invert", test)
             case "contains", (Taken(), Each(state)) if state.logic == ("index", ()) or is_of_match(state):
-                self.search.uses_up = True
-                return Assumed(False)
+                return Each(of_match(state.then(step("is_repeated", state.recipe)), self._at))
             case "and_" | "or_", (Assumed(holds), other) | (other, Assumed(holds)) if holds == (name == "and_"):
                 return other
             case "gt" | "ne" | "eq", (Indexed(kind="size") as size, 0):
@@ -132,7 +131,9 @@ class Operations:
                     return self._looked_up(pool, "iloc" if is_by_position else "loc", key)
             case Distance(), _:
                 return self._distance_at(owner, "iloc" if owner.pool.state.array else "loc", key)
-            case Indexed(Distance() as distance, kind), _:
+            case Indexed(Distance() as distance, "order"), slice(start=None | 0, stop=count, step=None):
+                return few(self.search.position(distance), count)
+            case Indexed(Distance() as distance, "loc" | "iloc" | "index" as kind), _:
                 return self._distance_at(distance, kind, key)
             case Indexed(Few(first), "iloc"), 0:
                 return self._known(first)
@@ -186,13 +187,15 @@ class Operations:
                 return within(pool, key)
             case Unused(True):
                 self.search.uses_up = True
-                return replace(pool, thinning=object())
+                return replace(pool, thinning=object(), is_used_up=True)
             case Place(other, positions) if kind == "iloc" and _has_same_rows(pool, other):
-                return each(choose_rows(state, Frame(positions), kind, self._at), self._at)
-            case Each(_, counts) if kind == "iloc" and not pool.thinning and _is_counted(state, counts):
+                row = each(choose_rows(state, Frame(positions), kind, self._at), self._at)
+                return self._with_distances(row, pool, key)
+            case Each(_, counts) if kind == "iloc" and _is_counted(pool, counts):
                 return each(state, self._at)
             case Each(keys) if keys.series and not (kind == "iloc" and pool.thinning):
-                return each(choose_rows(state, Frame(keys), kind, self._at), self._at)
+                row = each(choose_rows(state, Frame(keys), kind, self._at), self._at)
+                return self._with_distances(row, pool, key, kind)
         raise refusal()
 
     def called(self, name: str, owner: Value, call: Call) -> Value:
@@ -205,14 +208,11 @@ class Operations:
                 raise refusal()
             case Distance() as distance, _, _, _:
                 return self._of_distance(distance, name, call)
-            case Pool(distances=added) as pool, "nsmallest" | "sort_values", _, _:
+            case Pool() as pool, "nsmallest" | "sort_values", _, _:
                 is_sort = name == "sort_values"
                 key = self.item(pool, call.text(0 if is_sort else 1, "by", "columns"))
                 if isinstance(key, Distance) and len(call.args) <= 2 - is_sort:
-                    first = search.row(pool.state, key)
-                    for column, added_distance in added.items():
-                        if search.is_least(added_distance, search.position(key)):
-                            first = self._with_column(first, column, search.least(added_distance))
+                    first = self._with_distances(search.row(pool.state, key), pool, search.position(key))
                     return Few(first, 0) if is_sort else few(first, call.raw(0, "n"))
             case Few(first, 0), "head", (count,), _:
                 return few(first, count)
@@ -241,9 +241,14 @@ class Operations:
                 return owner if name == "copy" else self.attribute(owner, "values")
         raise refusal()
 
-    def _with_column(self, row: Each, name: Hashable, values: Each) -> Each:
-        recipe = step("assign", row.state.recipe, name, values.state.recipe, site=self._at.site)
-        return Each(row.state.with_columns({name: values.state.only}, recipe))
+    def _with_distances(self, row: Each, pool: Pool, key: Value, kind: str = "iloc") -> Each:
+        """A pool's row has the columns that the turn has added, which are known for the match alone."""
+        for name, distance in pool.distances.items():
+            least = self._distance_at(replace(distance, pool=replace(pool, state=distance.pool.state)), kind, key)
+            assert isinstance(least, Each)
+            recipe = step("assign", row.state.recipe, name, least.state.recipe, site=self._at.site)
+            row = Each(row.state.with_columns({name: least.state.only}, recipe))
+        return row
 
     def _of_distance(self, distance: Distance, name: str, call: Call) -> Value:
         search = self.search
@@ -260,15 +265,18 @@ class Operations:
                 return few(Indexed(distance, "least"), count)
             case "sort_values", []:
                 return Few(Indexed(distance, "least"), 0)
-            case "argsort", [] if distance.pool.state.array:
-                return Few(search.position(distance), 0)
+            case "argsort", []:
+                return Few(search.position(distance), 0) if distance.pool.state.array else Indexed(distance, "order")
+            case "ravel", [] if not distance.is_by_column:
+                return distance
             case _, []:
                 return reshaped(distance, name)
         raise refusal()
 
 
-def _is_counted(state: FrameState, counts: FrameState | None) -> bool:
-    return counts is not None and counts.rows.identity is state.rows.identity
+def _is_counted(pool: Pool, counts: FrameState | None) -> bool:
+    is_whole = not (pool.thinning or pool.distances)
+    return is_whole and counts is not None and counts.rows.identity is pool.state.rows.identity
 
 
 def _has_same_rows(first: Pool, second: Pool) -> bool:

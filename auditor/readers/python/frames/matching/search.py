@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from auditor.model.lineage import Derived, Kind
 from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.elementwise import as_array
 from auditor.readers.python.frames.frame import Frame
@@ -48,6 +49,12 @@ def each(state: FrameState, at: Call) -> Each:
     return Each(replace(as_array(state, at), logic=state.logic) if state.series and not state.array else state)
 
 
+def of_match(state: FrameState, at: Call) -> FrameState:
+    """Labels or positions that pick the rows of pairs, and so are no condition on the population."""
+    lineage = Derived(Kind.MATCH, (state.only.lineage,), at.site)
+    return replace(state, columns={None: state.only._replace(lineage=lineage)})
+
+
 def reshaped(distance: Distance, name: str, axis: Value = None) -> Distance:
     """A distance after a function that keeps its order, or that makes one distance of several columns."""
     if form := _FORMS.get((distance.form, name)):
@@ -89,7 +96,9 @@ class Search:
         return found
 
     def least(self, distance: Distance) -> Each:
-        least = self._nearest(distance)[0]
+        least, positions = self._nearest(distance)
+        if distance.pool.is_used_up:
+            least = Frame(least.state.then(step("unless_taken", least.state.recipe, positions.state.recipe)))
         return self.operated("pow", least, 2) if distance.form == "squared" else Each(least.state)
 
     def position(self, distance: Distance) -> Each | Place:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial, reduce
 from typing import NamedTuple
 
+from auditor.readers.python.frames.elementwise import as_array
 from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.frames.matching.operations import Operations, is_of_match
 from auditor.readers.python.frames.matching.search import as_pool
@@ -26,6 +27,7 @@ from auditor.readers.python.interpreter.plain import OPERATORS
 from auditor.readers.python.interpreter.values import MISSING, Function, Library, Scope, Value, contents
 
 _DEEPEST = 5
+_MATRICES = (".cdist", ".pairwise_distances", ".euclidean_distances")
 SPOILED = Taken(None)
 """What a name holds when its value depends on an earlier turn, or on a branch."""
 
@@ -47,6 +49,9 @@ class Turn:
         self.conditions: tuple[Each | Assumed, ...] = ()
         self.appended: dict[str, list[Entry]] = {}
         self.totals: dict[str, list[Entry]] = {}
+        self.cells: dict[tuple[Frame, str], Entry] = {}
+        """The columns that the turns fill, each in its own row."""
+        self.own_label: Value = MISSING
         self.has_met_match = False
 
     def bind(self, target: ast.expr, value: Value) -> None:
@@ -61,6 +66,13 @@ class Turn:
                 if pool.state.rows.identity is not value.pool.state.rows.identity:
                     raise refusal()
                 self.names[name] = replace(pool, distances={**pool.distances, column: value})
+            case ast.Subscript(
+                value=ast.Attribute(value=owner, attr="loc" | "at"),
+                slice=ast.Tuple(elts=[label, ast.Constant(value=str(column))]),
+            ) if self.value(label) is self.own_label and isinstance(frame := self.value(owner), Frame):
+                if (frame, column) in self.cells:
+                    raise refusal()
+                self.cells[frame, column] = Entry(value, self.conditions)
             case _:
                 raise refusal()
 
@@ -210,6 +222,11 @@ class Turn:
 
     def called(self, callee: Value, call: Call) -> Value:
         """What a function of the script's own gives, or one of numpy's or Python's."""
+        if isinstance(callee, Library) and callee.name.endswith(_MATRICES) and not call.kwargs:
+            match call.args:
+                case (Few(Each(own), 1) | [Each(own)] | [[Each(own)]], Frame() | Pool() as others):
+                    pool = as_pool(others)
+                    return Distance(replace(pool, state=as_array(pool.state, call)), own, "absolute")
         if isinstance(callee, Library) and callee.package in ("numpy", "builtins") and call.args:
             name = callee.name.rpartition(".")[2]
             return self.operations.called(name, call.args[0], call.given(*call.args[1:], **call.kwargs))

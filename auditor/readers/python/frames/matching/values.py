@@ -60,6 +60,8 @@ class Pool:
     state: FrameState
     thinning: object = None
     """Set if some are left out in some turns. Pools that share it have the same rows in the same positions."""
+    is_used_up: bool = False
+    """Whether a candidate is matched once at most."""
     caliper: Caliper | None = None
     distances: Mapping[Hashable, Distance] = field(default_factory=dict)
     """The columns that the turn has added."""
@@ -75,7 +77,7 @@ class Place:
 
 @record
 class Indexed:
-    """`.loc`, `.iloc`, `.index`, the `size` or the `least` of something that differs by turn."""
+    """`.loc`, `.iloc`, `.index`, the `size`, the `order` or the `least` of something that differs by turn."""
 
     owner: Value
     kind: str
