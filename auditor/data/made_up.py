@@ -115,8 +115,9 @@ def _cell_means(response: Any, known: list[Any], asked: list[Any], *, of_classes
 def _nearest_untied_rows(known: Any, asked: Any, count: int) -> Any:
     """The made-up columns have few values, and all the rows that share one must not get the same match."""
     random = np.random.default_rng(0)
-    points = (np.asarray(each, dtype=float) for each in (known, asked))
-    known, asked = (each + 1e-10 * random.random(each.shape) for each in points)
+    known, asked = (np.asarray(each, dtype=float) for each in (known, asked))
+    if pd.DataFrame(known).duplicated().any():
+        known, asked = (each + 1e-10 * random.random(each.shape) for each in (known, asked))
     return nearest_rows(known, asked, count)
 
 

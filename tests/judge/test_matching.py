@@ -106,6 +106,9 @@ WRONG = {
     "pairs chosen by outcome": LABELS.replace(NOTED, f"if row.y > b.y[j] + 2.5: {NOTED}"),
     "all the treated against some matches": "b = b.head(200)\n"
     + FORMS["the first unused neighbour"].replace("KEY", "ps").replace("=5", "=1").replace("df.loc[left]", "a"),
+    "the least differences": FORMS["differences"]
+    .replace("KEY", "ps")
+    .replace("effect = np.mean(gaps)", "gaps.sort()\neffect = np.mean(gaps[:20])"),
     "many neighbours": FORMS["three neighbours"].replace("KEY", "ps").replace("(3)", "(700)"),
     "positions in a shrinking pool": "pool = b.sort_values('ps')\nwhole = pool.copy()\n"
     + ROWS

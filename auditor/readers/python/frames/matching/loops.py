@@ -329,3 +329,8 @@ def _name_list(value: Collected, name: str) -> None:
 @ops.truth.register
 def _has_matches(value: Collected, at: Call) -> bool:
     return True
+
+
+@ops.computed.register
+def _list_is_named(value: Collected, at: Call) -> None:
+    """A list of differences is no estimate until something that can be read is made of it."""

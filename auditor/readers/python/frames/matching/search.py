@@ -89,6 +89,9 @@ class Search:
         caliper = distance.pool.caliper
         if distance.form == "signed" or distance.is_by_column or (caliper and not _same(caliper.distance, distance)):
             raise refusal()
+        if not distance.pool.state.rows.beyond(distance.own.rows):
+            # The row is among its own candidates, which only untied values would show.
+            raise refusal()
         found = next((found for other, found in self._found if _same(other, distance)), None)
         if found is None:
             found = nearest_row(distance.pool.state, distance.own, self._at)
