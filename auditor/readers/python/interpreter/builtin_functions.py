@@ -168,6 +168,8 @@ def _any_or_all(call: Call) -> Value:
 
 @function("builtins.sum")
 def _sum(call: Call) -> Value:
+    if len(call.args) == 1 and not call.kwargs and (total := ops.summed(call.args[0], call)) is not MISSING:
+        return total
     return _reduce(call.given(Library("operator.add"), call.raw(0), call.raw(1, "start", default=0)))
 
 

@@ -155,3 +155,9 @@ def _invoke_native(value: Native, call: Call) -> Value:
 def unpacked(value: Value, position: int, at: Call) -> Value:
     """One member of a value whose members cannot be listed."""
     return any_element(value, at)
+
+
+@singledispatch
+def summed(value: Value, at: Call) -> Value:
+    """`sum(value)`, for a list whose members cannot be listed. MISSING for anything else."""
+    return MISSING

@@ -334,3 +334,8 @@ def _has_matches(value: Collected, at: Call) -> bool:
 @ops.computed.register
 def _list_is_named(value: Collected, at: Call) -> None:
     """A list of differences is no estimate until something that can be read is made of it."""
+
+
+@ops.summed.register
+def _sum_of_list(value: Collected, at: Call) -> Value:
+    return ops.call_method(value, "sum", at.given()) if value.state.series else MISSING
