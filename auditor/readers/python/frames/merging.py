@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from auditor.model.lineage import ColumnState, Filter, Lineage, coarse, deliberate
+from auditor.model.lineage import ColumnState, Filter, Lineage, Unreadable, coarse, deliberate
 from auditor.model.recipe import Step, blocked, step
 from auditor.model.sources import DataSource
 from auditor.readers.python.frames.arguments import listed_function
@@ -50,9 +50,11 @@ def _merge_function(call: Call) -> Value:
 def _merge(left_state: FrameState, call: Call) -> FrameState:
     is_join = call.name == "join"
     how = call.get(None, "how", default="left" if is_join else "inner")
-    if how not in ("left", "inner", "right", "outer"):
+    if how not in ("left", "inner", "right", "outer", "cross"):
         raise call.not_understood()
     left, right = _sides(left_state, as_state(call.raw(0, "right", "other"), call), call)
+    if how == "cross" and left.state.origin is right.state.origin:
+        raise Unreadable("puts values beside other rows than their own")
     numbered = _numbered(left, right, how, call)
     recipe = step("without_row_numbers", numbered, site=call.site)
 
@@ -62,10 +64,11 @@ def _merge(left_state: FrameState, call: Call) -> FrameState:
         raise call.not_understood()
     rows = RowState(filters=left.state.rows.filters, sort_keys=left.state.rows.sort_keys)
     rows = rows.passing(right.state.rows.unread if keeps_left else right_filters)
-    for side, other in ((left, right), (right, left)):
+    # A cross merge repeats every row equally often.
+    for side, other in () if how == "cross" else ((left, right), (right, left)):
         once = step("each_row_once", _numbered(left, right, side.name, call), side.name)
         rows = rows.passing(_unevenly_kept(side, other, numbered, once, call, may_lose=how not in (side.name, "outer")))
-    if is_join:
+    if is_join and how != "cross":
         rows = replace(rows, index=left.state.rows.index)
     right_gaps = tuple(map(implicit, right_filters if keeps_left else ()))
     if any(side.state.unlisted is not None or side.state.hidden_by for side in (left, right)):
@@ -87,7 +90,7 @@ def _sides(left: FrameState, right: FrameState, call: Call) -> tuple[_Side, _Sid
     on = call.names(None, "on")
     if call.name == "join":
         return _Side("left", left, on), _Side("right", right, [])
-    if not on and not {"left_on", "left_index"} & call.kwargs.keys():
+    if not on and not {"left_on", "left_index"} & call.kwargs.keys() and call.get(None, "how") != "cross":
         on = [name for name in left.columns if name in right.columns]
     return _Side("left", left, on or call.names(None, "left_on")), _Side(
         "right", right, on or call.names(None, "right_on")

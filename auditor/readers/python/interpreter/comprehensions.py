@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import cast
 
 from auditor.model.lineage import Unknown
+from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.repetition import in_turn, turns
 from auditor.readers.python.interpreter.row_sources import (
@@ -29,11 +30,14 @@ def comprehension(node: _Comprehension, at: Call) -> Value:
     parts = (node.key, node.value) if isinstance(node, ast.DictComp) else (node.elt,)
     results: list[tuple[Value, ...]] = []
 
-    def produce() -> None:
+    def produce() -> Value:
         evaluator.undo_log.mutating(results)
         results.append(tuple(evaluator.evaluate(part, scope) for part in parts))
+        return results[-1][0]
 
-    _clauses(node.generators, produce, evaluator.at(node, scope))
+    whole = _clauses(node.generators, produce, evaluator.at(node, scope))
+    if whole and isinstance(node, ast.ListComp | ast.GeneratorExp):
+        return whole
     if isinstance(unknown := evaluator.undo_log.current(results), Unknown):
         return unknown
     if isinstance(node, ast.DictComp):
@@ -74,10 +78,11 @@ def _each_turn(iterable: Value, turn: Callable[[Value], None], at: Call, draws_b
         each()
 
 
-def _clauses(clauses: list[ast.comprehension], produce: Callable[[], None], at: Call) -> None:
+def _clauses(clauses: list[ast.comprehension], produce: Callable[[], Value], at: Call) -> Unknown | None:
+    """Follow the loops and the conditions. Gives what stands for all the entries, where a gatherer has made that."""
     if not clauses:
         produce()
-        return
+        return None
     evaluator, clause = at.evaluator, clauses[0]
 
     def conditions(remaining: list[ast.expr]) -> None:
@@ -93,7 +98,14 @@ def _clauses(clauses: list[ast.comprehension], produce: Callable[[], None], at: 
     def turn(value: Value) -> None:
         evaluator.spend()
         with in_turn(clause.target, value, at):
-            conditions(clause.ifs)
+            if gather:
+                wholes.append(gather(value, produce))
+            else:
+                conditions(clause.ifs)
 
     draws = evaluator.draws
-    _each_turn(evaluator.evaluate(clause.iter, at.scope), turn, at, draws)
+    iterable = evaluator.evaluate(clause.iter, at.scope)
+    gather = None if clause.ifs or clauses[1:] else ops.gatherer(iterable, at)
+    wholes: list[Unknown | None] = [None]
+    _each_turn(iterable, turn, at, draws)
+    return wholes[-1]

@@ -190,11 +190,40 @@ def _for(node: ast.For, at: Call) -> Exits:
     iterable = evaluator.evaluate(node.iter, at.scope)
     here = evaluator.at(node.iter, at.scope)
 
+    gather = ops.gatherer(iterable, here)
+    filled = _list_filled_by(node, at) if gather else None
+    wholes: list[Value] = []
+
+    def entry(name: ast.Name, expression: ast.expr) -> Value:
+        run_block(node.body[:-1], at)
+        result = evaluator.evaluate(expression, at.scope)
+        ops.call_method(evaluator.evaluate(name, at.scope), "append", at.given(result))
+        return result
+
     def turn(value: Value) -> Exits:
         with in_turn(node.target, value, at):
-            return run_block(node.body, at)
+            if not (gather and filled):
+                return run_block(node.body, at)
+            wholes.append(gather(value, partial(entry, *filled)))
+            return _ONWARD
 
-    return _loop(turns(iterable, turn, partial(_unbounded, at=at), here, draws_before=draws), node.orelse, at)
+    exits = _loop(turns(iterable, turn, partial(_unbounded, at=at), here, draws_before=draws), node.orelse, at)
+    if filled and wholes and wholes[-1]:
+        evaluator.assign(filled[0], wholes[-1], at.scope)
+    return exits
+
+
+def _list_filled_by(node: ast.For, at: Call) -> tuple[ast.Name, ast.expr] | None:
+    """An empty list to which the end of every turn appends, and what it appends."""
+    match node.body[-1]:
+        case ast.Expr(ast.Call(ast.Attribute(ast.Name() as name, "append"), [entry])) if not node.orelse:
+            parts = list(ast.walk(node))
+            uses = [part for part in parts if isinstance(part, ast.Name) and part.id == name.id]
+            leaves = any(isinstance(part, ast.Break | ast.Continue | ast.Return | ast.Starred) for part in parts)
+            entries = at.evaluator.undo_log.current(at.scope.find(name.id))
+            if type(entries) is list and not entries and len(uses) == 1 and not leaves:
+                return name, entry
+    return None
 
 
 def _while(node: ast.While, at: Call) -> Exits:
