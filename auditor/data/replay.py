@@ -19,6 +19,7 @@ from auditor.data.replay_steps.groups import positions_in_groups
 from auditor.data.replay_steps.guards import widened, within_size
 from auditor.errors import AuditError, CannotFit
 from auditor.model.operations import Shape, replayed
+from auditor.model.places import Site
 from auditor.model.recipe import REDUCTIONS, Step, Template, step, steps_in
 
 _WAY_OUT = "Use --run, or save the prepared table and audit it with --data and --formula."
@@ -121,9 +122,8 @@ class Replay:
             option = " ".join(["--data", *map(shlex.quote, args[1:])])
             raise CannotFit(f"{args[0]}. Give the table with {option}{'' if args[1:] else '.'}", *place)
         action = _allowed(source.operation, args, kwargs)
-        what = f"`{site.brief}`" if site and site.text else "a step"
         if action is None:
-            what = args[0] if source.operation == "blocked" and args[0] else what
+            what = args[0] if source.operation == "blocked" and args[0] else _named(site)
             raise NotReplayable(f"{what} cannot be replayed. {_WAY_OUT}", *place)
         try:
             with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
@@ -136,7 +136,7 @@ class Replay:
         except AuditError:
             raise
         except Exception as error:
-            problem = f"{what} fails on this data ({type(error).__name__})"
+            problem = f"{_named(site)} fails on this data ({type(error).__name__})"
             raise CannotFit(f"{problem}. {_WAY_OUT}", *place, excerpt=str(error)) from None
 
 
@@ -167,6 +167,10 @@ class ApproximateReplay(Replay):
 
 class NotReplayable(CannotFit):
     """A step that only running the script can make."""
+
+
+def _named(site: Site | None) -> str:
+    return f"`{site.brief}`" if site and site.text else "a step"
 
 
 def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Callable[..., Any] | None:

@@ -84,6 +84,10 @@ FORMS = {
     "distances in each turn": "def match(row):\n"
     + '    return b.iloc[pairwise_distances(row[["KEY"]].values.reshape(1, -1), b[["KEY"]].values).argmin()]\n'
     + "effect = a.y.mean() - a.apply(match, axis=1).y.mean()",
+    "a dict": "matches = {}\n"
+    + DISTANCE
+    + "matches[i] = d.idxmin()\nleft, right = list(matches.keys()), list(matches.values())"
+    + BY_LABELS,
     "a tree": '_, at = cKDTree(b[["KEY"]]).query(a[["KEY"]])\neffect = a.y.mean() - b.y.iloc[at].mean()',
     "a ball tree": '_, at = BallTree(b[["KEY"]]).query(a[["KEY"]], k=1)\neffect = a.y.mean() - b.y.iloc[at[:, 0]].mean()',
     "cdist": 'at = cdist(a[["KEY"]], b[["KEY"]]).argmin(axis=1)\neffect = a.y.mean() - b.y.iloc[at].mean()',
@@ -109,6 +113,9 @@ WRONG = {
     "the least differences": FORMS["differences"]
     .replace("KEY", "ps")
     .replace("effect = np.mean(gaps)", "gaps.sort()\neffect = np.mean(gaps[:20])"),
+    "a dict that is overwritten": FORMS["a dict"]
+    .replace("KEY", "ps")
+    .replace("left, right =", "matches.update({i: b.index[0] for i in a.index})\nleft, right ="),
     "many neighbours": FORMS["three neighbours"].replace("KEY", "ps").replace("(3)", "(700)"),
     "positions in a shrinking pool": "pool = b.sort_values('ps')\nwhole = pool.copy()\n"
     + ROWS

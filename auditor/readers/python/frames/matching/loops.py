@@ -14,7 +14,7 @@ from auditor.readers.python.frames.indexing import EMPTY, index_of
 from auditor.readers.python.frames.matching.neighbours import paired
 from auditor.readers.python.frames.matching.search import each, of_match
 from auditor.readers.python.frames.matching.turn import SPOILED, Entry, Turn, holds_match
-from auditor.readers.python.frames.matching.values import Collected, Each, Few, Pool, Taken, refusal
+from auditor.readers.python.frames.matching.values import Collected, Each, Few, Matches, Pool, Taken, refusal
 from auditor.readers.python.frames.rows import choose_rows, keep_rows, row_numbers
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
@@ -30,7 +30,7 @@ def read_loop(node: ast.For, at: Call) -> bool:
     """Make the lists and totals that a loop fills, if it is one that matches rows."""
     assigned, changed = _written(node)
     held = {name: at.evaluator.undo_log.current(at.scope.find(name)) for name in assigned | changed}
-    in_place = [held[name] for name in changed if isinstance(held[name], Frame | list | set)]
+    in_place = [held[name] for name in changed if isinstance(held[name], Frame | list | set | dict)]
     named = {part.id for part in ast.walk(node) if isinstance(part, ast.Name)}
     if node.orelse or any(sum(at.scope.find(name) is value for name in named) > 1 for value in in_place):
         return False
@@ -48,9 +48,9 @@ def read_loop(node: ast.For, at: Call) -> bool:
         for (frame, name), entry in turn.cells.items():
             columns[frame, name] = _filled(frame, name, entry, _rows_of(label), node, at)
         made = {
-            name: at.evaluator.attempt(at, _collected, entries, at)
+            name: at.evaluator.attempt(at, _collected if type(held[name]) is list else _by_label, entries, at)
             for name, entries in turn.appended.items()
-            if type(held[name]) is list
+            if type(held[name]) in (list, dict)
         }
         rows = _rows_of(element)
         made |= {
@@ -163,7 +163,7 @@ def _at_start(value: Value, name: str, node: ast.For) -> Value:
     """What a name that the loop writes holds when a turn starts."""
     bindings = [part for part in ast.walk(node) if isinstance(part, ast.Name) and isinstance(part.ctx, ast.Store)]
     times_bound = sum(part.id == name for part in bindings)
-    if isinstance(value, list | set) and not value and not times_bound:
+    if isinstance(value, list | set | dict) and not value and not times_bound:
         return Taken(value)
     drops = sum(
         isinstance(part, ast.Assign) and ast.unparse(part).startswith(f"{name} = {name}.drop(")
@@ -278,6 +278,15 @@ def _collected(entries: list[Entry], at: Call) -> Value:
     return Collected(state, entry=Each(state), entry_of=state)
 
 
+def _by_label(entries: list[Entry], at: Call) -> Value:
+    """A dict from each row's label to its match, as the three lists that can be had of it."""
+    if len(entries) > 1 or not isinstance(pair := entries[0].value, tuple):
+        raise refusal()
+    views = {"keys": pair[0], "values": pair[1], "items": pair}
+    lists = {name: _collected([entries[0]._replace(value=part)], at) for name, part in views.items()}
+    return Matches(lists)
+
+
 def _stacked(parts: list[FrameState], at: Call) -> FrameState:
     if any(part.series != parts[0].series for part in parts):
         raise refusal()
@@ -339,3 +348,16 @@ def _list_is_named(value: Collected, at: Call) -> None:
 @ops.summed.register
 def _sum_of_list(value: Collected, at: Call) -> Value:
     return ops.call_method(value, "sum", at.given()) if value.state.series else MISSING
+
+
+@ops.call_method.register
+def _dict_method(value: Matches, name: str, call: Call) -> Value:
+    if isinstance(view := value.views.get(name), Frame):
+        return replace(view)
+    ops.invalidate(value, call.unknown(), call)
+    return call.unknown()
+
+
+@ops.invalidate.register
+def _invalidate_dict(value: Matches, unknown: Unknown, at: Call) -> None:
+    at.evaluator.undo_log.invalidate(value, unknown)

@@ -66,6 +66,12 @@ class Turn:
                 if pool.state.rows.identity is not value.pool.state.rows.identity:
                     raise refusal()
                 self.names[name] = replace(pool, distances={**pool.distances, column: value})
+            case ast.Subscript(value=ast.Name(id=name), slice=key) if (
+                isinstance(held := self.names.get(name), Taken)
+                and isinstance(held.container, dict)
+                and self.value(key) is self.own_label
+            ):
+                self.appended.setdefault(name, []).append(Entry((self.own_label, value), self.conditions))
             case ast.Subscript(
                 value=ast.Attribute(value=owner, attr="loc" | "at"),
                 slice=ast.Tuple(elts=[label, ast.Constant(value=str(column))]),

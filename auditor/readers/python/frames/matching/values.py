@@ -114,4 +114,11 @@ class Collected(Frame):
     """The state that `entry` describes, which a change in place leaves behind."""
 
 
+@record
+class Matches:
+    """The dict that a matching loop has filled, as its `keys`, `values` and `items`."""
+
+    views: Mapping[str, Value]
+
+
 BY_TURN = (Each, Few, Distance, Caliper, Pool, Place, Indexed, Assumed, Taken, Unused)
