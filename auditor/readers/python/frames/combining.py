@@ -329,9 +329,11 @@ def _loads_alike(one: FrameState, other: FrameState) -> bool:
 
 
 def _are_labels_of_parts(name: str, parts: list[FrameState]) -> bool:
-    """Whether each part has been given a constant of its own under this name."""
+    """Whether each part has been given a constant of its own, under a name that its table does not have."""
     constants = []
     for part in parts:
+        if name in ((part.origin and part.origin.header) or ()):
+            return False
         if name not in part.columns or has_sources(_unnamed(part.columns[name].lineage)):
             return False
         recipes = (state.recipe for state, _ in part.history())

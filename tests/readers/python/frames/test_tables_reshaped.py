@@ -113,8 +113,10 @@ def test_a_confounder_that_each_group_centres_is_lost(trial):
 
 
 def test_constants_that_label_stacked_parts(trial):
-    waves = 'df = df.drop(columns="t")\ndf = pd.concat([df.assign(t=0), df.assign(t=1)])\nsmf.ols("y ~ x + a + t", df)'
-    assert trial.model(waves, fit=False).features == ("a", "t")
+    waves = 'df = pd.concat([df.assign({0}=0), df.assign({0}=1)])\nsmf.ols("y ~ x + a + t", df)'
+    trial.table.drop(columns="t").to_csv(trial.path.with_name("trial.csv"), index=False)
+    assert trial.model(waves.format("t"), fit=False).features == ("a", "t")
+    assert trial.model(waves.format("a").replace(" + t", ""), fit=False).verdict == "invalid"
     by_outcome = "df = pd.concat([df[df.y > 3].assign(c=1), df[df.y <= 3].assign(c=0)])" + FIT
     assert trial.model(by_outcome, fit=False).verdict == "invalid"
 
