@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from auditor.data.table import Table
 from auditor.errors import AuditError
@@ -13,6 +14,9 @@ from auditor.readers.python.discovery import model_files
 from auditor.readers.reading import Reading, unread
 from auditor.records import record
 from auditor.request import Request
+
+if TYPE_CHECKING:
+    from auditor.readers.python.interpreter.context import Listings
 
 
 @record
@@ -43,17 +47,18 @@ class Readers:
             yield partial(from_fitted, request.fitted, self.table, self._column_of_question), True
         elif request.paths:
             files = list(model_files(map(Path, request.paths)))
+            listings: Listings = {}
             for done, (path, is_listed) in enumerate(files):
                 request.progress(str(path), done / len(files) if len(files) > 1 else None)
                 is_named = is_listed and path not in request.found
-                yield partial(self._read_file, path, is_named, is_alone=len(files) == 1), is_named
+                yield partial(self._read_file, path, is_named, listings, is_alone=len(files) == 1), is_named
         elif request.features is not None or self.file.adjusted:
             yield (
                 partial(self._from_features, self.file.adjusted if request.features is None else request.features),
                 True,
             )
 
-    def _read_file(self, path: Path, is_named: bool, is_alone: bool) -> Reading:
+    def _read_file(self, path: Path, is_named: bool, listings: "Listings", is_alone: bool) -> Reading:
         from auditor.readers.python.model_file import read_source
         from auditor.readers.python.reading import read_model
 
@@ -61,7 +66,7 @@ class Readers:
             source = read_source(path)
             if path in self.request.texts:
                 source = replace(source, text=self.request.texts[path])
-            reading = read_model(source, self.table)
+            reading = read_model(source, self.table, listings=listings)
         except AuditError as error:
             if is_named and (is_alone or not path.exists()):
                 raise

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +16,7 @@ from auditor.readers.python import frames
 from auditor.readers.python.cells import Order, order_as_run
 from auditor.readers.python.comments import comments_in
 from auditor.readers.python.interpreter.calls import Evaluation
-from auditor.readers.python.interpreter.context import ReadContext
+from auditor.readers.python.interpreter.context import Listings, ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
 from auditor.readers.python.interpreter.operations import DEFERRED
 from auditor.readers.python.interpreter.values import OutOfBudget
@@ -69,30 +70,30 @@ def read_model(
     prepare: Callable[[Evaluator], None] | None = None,
     pandas: int | None = None,
     order: Order = None,
+    listings: Listings | None = None,
 ) -> Reading:
     """Read a script as its own pandas means it. A run tells that major release, and the order of the cells."""
-    reading = _for_each_release(source, data, prepare, pandas, order)
+    read = partial(_with_data, source, data, prepare, {} if listings is None else listings)
+    reading = _for_each_release(source, partial(read, order), pandas)
     order = None if prepare else order_as_run(source.execution_counts)
     if order is None or not reading.models:
         return reading
-    as_run = _for_each_release(source, data, prepare, pandas, order)
+    as_run = _for_each_release(source, partial(read, order), pandas)
     others = (replace(each, is_as_run=True) for each in (as_run, *as_run.alternatives))
     return replace(reading, alternatives=(*reading.alternatives, *others))
 
 
-def _for_each_release(
-    source: Source, data: "Table | None", prepare: Callable[[Evaluator], None] | None, pandas: int | None, order: Order
-) -> Reading:
+def _for_each_release(source: Source, read: Callable[[PandasVersion], Reading], pandas: int | None) -> Reading:
     assert source.path is not None
     version = PandasVersion(source.path.absolute().parent, pandas)
-    first = _with_data(source, data, prepare, version, order)
+    first = read(version)
     if version.assumed is None:
         return first
 
     def read_for(release: int) -> Reading:
         if release == version.assumed:
             return first
-        return _with_data(source, data, prepare, PandasVersion(known=release), order)
+        return read(PandasVersion(known=release))
 
     newest, *older = version.possible
     if not (older and version.matters_at):
@@ -108,10 +109,11 @@ def _with_data(
     source: Source,
     data: "Table | None",
     prepare: Callable[[Evaluator], None] | None,
-    pandas: PandasVersion,
+    listings: Listings,
     order: Order,
+    pandas: PandasVersion,
 ) -> Reading:
-    reading = _read(source, data, 0, prepare, pandas, order)
+    reading = _read(source, data, 0, prepare, listings, order, pandas)
     if data is not None:
         # The table stands in for the one that the outcome comes from, which only reading can show.
         targets = [model.response.origin for model in reading.models if model.response]
@@ -120,7 +122,7 @@ def _with_data(
             # After a merge with a table that could not be listed, that one is the table to replace.
             targets = [origin for origin in origins if origin.header is None]
         if targets and targets[0] in origins[1:] and origins[0] not in targets:
-            return _read(source, data, origins.index(targets[0]), prepare, pandas, order)
+            return _read(source, data, origins.index(targets[0]), prepare, listings, order, pandas)
     return reading
 
 
@@ -129,13 +131,14 @@ def _read(
     data: "Table | None",
     stands_in_for: int,
     prepare: Callable[[Evaluator], None] | None,
-    pandas: PandasVersion,
+    listings: Listings,
     order: Order,
+    pandas: PandasVersion,
 ) -> Reading:
     assert source.path is not None
     own_folder = source.path.absolute().parent
     folders = [own_folder] if source.file_lines else list(dict.fromkeys([own_folder, Path.cwd()]))
-    evaluator = Evaluator(ReadContext(folders, data, stands_in_for, pandas=pandas))
+    evaluator = Evaluator(ReadContext(folders, data, stands_in_for, pandas=pandas, listings=listings))
     if prepare:
         prepare(evaluator)
     limit = sys.getrecursionlimit()

@@ -20,6 +20,9 @@ from auditor.readers.python.pandas_version import PandasVersion
 if TYPE_CHECKING:
     from auditor.data.namesakes import Namesakes
 
+Listings = dict[Path, "Namesakes"]
+"""The tables of each project. The files of one audit share them, so that a project is listed once."""
+
 
 @dataclass(eq=False, repr=False)
 class ReadContext:
@@ -51,6 +54,7 @@ class ReadContext:
     pandas: PandasVersion = field(default_factory=PandasVersion)
     asked_for_folder: bool = False
     """Whether the script has made a path absolute, which then leads from the first of the `folders`."""
+    listings: Listings = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # The script can change `folders`, and must not move the project by that.
@@ -108,7 +112,8 @@ class ReadContext:
 
         own, *others = self._project
         roots = (root for root in others if own.is_relative_to(root) and is_project_root(root))
-        return Namesakes(repository_of(own) or next(roots, own))
+        root = repository_of(own) or next(roots, own)
+        return self.listings.setdefault(root, Namesakes(root))
 
     def is_in_project(self, path: Path) -> bool:
         """Whether a file's text may reach a message. A stranger's script must not print our secrets."""

@@ -1,6 +1,7 @@
 """Files as modules: the model file itself, and the modules beside it that it imports."""
 
 import ast
+import os
 import sys
 import warnings
 from contextlib import suppress
@@ -89,13 +90,13 @@ def _search_path(at: Call) -> list[Path]:
 
 def _import(parts: list[str], folders: list[Path], at: Call) -> list[Value]:
     """Each package on the way to a module, and the module."""
+    is_known = _is_known_package(parts[0])
     for folder in folders:
+        # A folder without __init__.py loses to an installed package of its name.
+        if is_known and not os.path.isfile(f"{folder}/{parts[0]}.py"):
+            continue
         place = folder.joinpath(*parts)
         has_code = place.with_suffix(".py").is_file() or any(place.glob("*.py"))
-        # A folder without __init__.py loses to an installed package of its name.
-        shadowed = _is_known_package(parts[0])
-        if shadowed and not (folder / f"{parts[0]}.py").is_file():
-            continue
         if has_code and at.context.is_in_project(place):
             chain = [_load(folder.joinpath(*parts[: end + 1]), at) for end in range(len(parts))]
             for package, name, module in zip(chain, parts[1:], chain[1:], strict=False):
@@ -107,7 +108,8 @@ def _import(parts: list[str], folders: list[Path], at: Call) -> list[Value]:
 def _is_known_package(name: str) -> bool:
     if name in sys.stdlib_module_names or name in ops.DEFERRED:
         return True
-    return any(key.startswith(f"{name}.") for key in ops.FUNCTIONS)
+    prefix = f"{name}."
+    return any(key.startswith(prefix) for key in ops.FUNCTIONS)
 
 
 def _load(place: Path, at: Call) -> Instance:
