@@ -19,6 +19,7 @@ _LEVELS = 13
 # Each level of the confounder has whole numbers of exposed rows, so that right weights balance it exactly.
 _BLOCK, _BLOCKS = 20, 10
 _LOWEST_EXPOSED = 3
+_BEYOND_ANY_CALIPER = 1000.0
 
 Floats = NDArray[np.float64]
 
@@ -118,7 +119,11 @@ def _nearest_untied_rows(known: Any, asked: Any, count: int) -> Any:
     known, asked = (np.asarray(each, dtype=float) for each in (known, asked))
     if pd.DataFrame(known).duplicated().any():
         known, asked = (each + 1e-10 * random.random(each.shape) for each in (known, asked))
-    return nearest_rows(known, asked, count)
+    distances, positions = nearest_rows(known, asked, count)
+    # A caliper drops rows at one end, as it does in a real table. Their partners have to go with them.
+    first_key = asked.reshape(len(asked), -1)[:, 0]
+    distances[first_key > np.quantile(first_key, 0.6)] += _BEYOND_ANY_CALIPER
+    return distances, positions
 
 
 def _relabelled_like(values: Any, model: Any) -> Any:

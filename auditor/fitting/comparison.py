@@ -11,7 +11,7 @@ from auditor.errors import CannotFit
 from auditor.fitting.plan import Plan
 from auditor.fitting.sample import AS_WRITTEN, Sample
 from auditor.graph.dag import Nodes
-from auditor.model.recipe import step
+from auditor.model.recipe import step, steps_behind
 from auditor.model.spec import Role
 from auditor.names import listed
 from auditor.records import record
@@ -145,6 +145,9 @@ class Fits:
         plan, sample, model = self.plan, self.sample, self.proposed.model
         rows = int(sample.summary.total - sample.summary.gaps[AS_WRITTEN])
         if not plan.fit.traits.refittable or (plan.instruments and plan.fit.traits.family != "gaussian"):
+            return AsWritten(None, rows)
+        # Each library picks another of several neighbours that are equally near.
+        if any(each.operation == "nearest_rows" for each in steps_behind([plan.target.recipe])):
             return AsWritten(None, rows)
         family = plan.fit.traits.family or self.family
         if rows != sample.summary.rows or family != self.family:

@@ -110,6 +110,10 @@ WRONG = {
     "pairs chosen by outcome": LABELS.replace(NOTED, f"if row.y > b.y[j] + 2.5: {NOTED}"),
     "all the treated against some matches": "b = b.head(200)\n"
     + FORMS["the first unused neighbour"].replace("KEY", "ps").replace("=5", "=1").replace("df.loc[left]", "a"),
+    "all the treated against the matches within a caliper": DISTANCE.replace("KEY", "ps")
+    + "if d.min() < 0.0005:\n        right.append(d.idxmin())\neffect = a.y.mean() - b.loc[right].y.mean()",
+    "all the treated against the neighbours within a caliper": NEIGHBOURS.replace("KEY", "ps")
+    + "effect = a.y.mean() - b.y.iloc[at[far[:, 0] < 0.0005, 0]].mean()",
     "the least differences": FORMS["differences"]
     .replace("KEY", "ps")
     .replace("effect = np.mean(gaps)", "gaps.sort()\neffect = np.mean(gaps[:20])"),
@@ -192,3 +196,9 @@ def test_a_regression_on_the_whole_study_gives_the_numbers(audit, code, verdict)
 def test_there_are_no_numbers_for_rows_in_doubt(audit):
     code = "import tidy\na = tidy.rows(a)\n" + BEYOND_REPLAY
     assert not any(model.fit for model in audit(code, fit=True).models if model.line > 10)
+
+
+def test_a_fit_on_rows_matched_by_the_script_claims_no_coefficient_as_its_own(audit):
+    code = 'b["noise"] = b.noise.round(1)\n' + NEIGHBOURS.replace("KEY", "noise")
+    model = audit(code + 'print(smf.ols("y ~ t", pd.concat([a, b.iloc[at[:, 0]]])).fit().params)', fit=True).models[-1]
+    assert model.verdict == "invalid" and model.fit.as_written.coefficient is None
