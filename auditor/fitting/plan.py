@@ -94,9 +94,10 @@ class Plan:
 
     def reduced_form(self) -> "Plan":
         """The outcome on the instruments in place of the exposure. What biases this biases the instrumented fit."""
-        instruments = tuple((column,) for column in self.fit.instruments)
-        nodes = dict.fromkeys(self.resolver.of_factor(column).node for column in self.fit.instruments)
-        controls = (term for term in self.proposed if not self.has_exposure(term))
+        controls = [term for term in self.proposed if not self.has_exposure(term)]
+        excluded = [column for column in self.fit.instruments if (column,) not in controls]
+        instruments = tuple((column,) for column in excluded)
+        nodes = dict.fromkeys(self.resolver.of_factor(column).node for column in excluded)
         exposures, plain = tuple(filter(None, nodes)) or self.exposures, replace(self.fit, products={})
         return replace(self, fit=plain, exposures=exposures, proposed=[*instruments, *controls])
 

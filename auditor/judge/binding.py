@@ -97,7 +97,7 @@ class Binder:
             if helper.response and self.resolver.of_factor(helper.response).node in self.dag.selection
         ]
         self._select_rows(adjusted, outcome)
-        instruments = frozenset[str]().union(*(self._use(factor, "an instrument").nodes for factor in fit.instruments))
+        instruments = self._instruments(adjusted)
         self._check_endogenous()
         reweighted = frozenset[str]()
         for helper in helpers:
@@ -152,6 +152,15 @@ class Binder:
         for source in sorted(mapping.sources):
             if not source.declared:
                 self.undeclared.setdefault(source.name, (use, place))
+
+    def _instruments(self, adjusted: Nodes) -> Nodes:
+        """A control in a product with an instrument, as `a` in `z + z:a`, stays a control."""
+        terms = [
+            frozenset[str]().union(*(self._use(factor, "an instrument").nodes for factor in term))
+            for term in self.fit.terms_in(Role.INSTRUMENTS)
+        ]
+        alone = {term for term in terms if not term & adjusted}
+        return frozenset[str]().union(*(term for term in terms if not (term & adjusted and term - adjusted in alone)))
 
     def _use(self, factor: Column, use: str = AS_FEATURE) -> ColumnMapping:
         mapping = self.resolver.of_factor(factor)
