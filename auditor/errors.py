@@ -30,6 +30,10 @@ class AuditError(Exception):
 class CannotFit(AuditError):
     """The numbers cannot be made. The graph's verdict stands without them."""
 
+    def located(self, file: str, line: int | None) -> "CannotFit":
+        """The same problem at this place, unless it has a place already."""
+        return self if self.file else CannotFit(self.message, file, line, excerpt=self.excerpt)
+
 
 class Collinear(CannotFit):
     """The exposure's effect cannot be told from that of the other terms."""

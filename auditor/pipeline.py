@@ -334,11 +334,7 @@ class _Run:
         except CannotFit as problem:
             if isinstance(problem, Collinear) and result.fit is None and judgement.binding.fit.traits.linear:
                 return replace(with_collinearity(result, judgement), fit_skipped=problem.message)
-            located = (
-                problem
-                if problem.file
-                else CannotFit(problem.message, result.file, result.line, excerpt=problem.excerpt)
-            )
+            located = problem.located(result.file, result.line)
             if self.table is not None or request.methods:
                 raise located from None
             is_elsewhere = (located.file, located.line) != (result.file, result.line)

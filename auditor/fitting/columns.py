@@ -46,7 +46,7 @@ class ColumnReader:
         try:
             return as_values(replay.value(self.recipe), self.name, self.is_label)
         except CannotFit as problem:
-            raise problem if problem.file else CannotFit(problem.message, *self.place) from None
+            raise problem.located(*self.place) from None
 
 
 @record
