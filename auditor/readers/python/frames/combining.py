@@ -202,7 +202,8 @@ def _concat(call: Call) -> Value:
             raise call.not_understood()
         named = [state.renamed({state.name: key}, state.recipe) for state, key in zip(states, keys, strict=False)]
         return Frame(side_by_side(named or states, recipe, call, inner=call.get(None, "join") == "inner"))
-    stacked = _stacked(states, recipe, call)
+    # A loop often starts from an empty frame, which adds nothing.
+    stacked = _stacked([state for state in states if not _is_empty(state)] or states, recipe, call)
     return Frame(_under_keys(stacked, states, call) if keys else stacked)
 
 
@@ -270,6 +271,10 @@ def _unmatched(state: FrameState, parts: list[FrameState], recipe: Step, call: C
             )
 
 
+def _is_empty(state: FrameState) -> bool:
+    return state.recipe.operation == "pandas.DataFrame" and not (state.recipe.args or state.recipe.kwargs)
+
+
 def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
     first = states[0]
     shared = tuple(each for each in first.rows.filters if all(each in state.rows.filters for state in states))
@@ -330,16 +335,26 @@ def _loads_alike(one: FrameState, other: FrameState) -> bool:
 
 def _are_labels_of_parts(name: str, parts: list[FrameState]) -> bool:
     """Whether each part has been given a constant of its own, under a name that its table does not have."""
-    constants = []
-    for part in parts:
-        if name in ((part.origin and part.origin.header) or ()):
-            return False
-        if name not in part.columns or has_sources(_unnamed(part.columns[name].lineage)):
-            return False
-        recipes = (state.recipe for state, _ in part.history())
-        made = next((each for each in recipes if each.operation == "assign" and each.args[1] == name), None)
-        constants.append(made.args[2] if made else None)
+    constants = [each for part in parts for each in _constants(name, part)]
     return all(isinstance(each, str | int | float) for each in constants) and len(set(constants)) > 1
+
+
+def _constants(name: str, part: FrameState) -> Iterator[object]:
+    """What a column was set to, in each table that has been stacked into this one. None for anything else."""
+    if name in ((part.origin and part.origin.header) or ()) or name not in part.columns:
+        yield None
+        return
+    lineage = part.columns[name].lineage
+    for state, _ in part.history():
+        if name not in state.columns or state.columns[name].lineage is not lineage:
+            break
+        if state.stacked and not state.earlier:
+            yield from (each for earlier in state.stacked for each in _constants(name, earlier))
+            return
+        if state.recipe.operation == "assign" and state.recipe.args[1] == name:
+            yield None if has_sources(_unnamed(lineage)) else state.recipe.args[2]
+            return
+    yield None
 
 
 def _unnamed(lineage: Lineage) -> Lineage:

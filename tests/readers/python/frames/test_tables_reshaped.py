@@ -121,6 +121,17 @@ def test_constants_that_label_stacked_parts(trial):
     assert trial.model(by_outcome, fit=False).verdict == "invalid"
 
 
+def test_constants_that_label_parts_which_a_loop_stacks_one_by_one(trial):
+    trial.table.drop(columns="t").to_csv(trial.path.with_name("trial.csv"), index=False)
+    code = """
+every = pd.DataFrame()
+for wave in ["first", "second", "third"]:
+    every = pd.concat([every, pd.read_csv("trial.csv").assign(t=wave)])
+smf.ols("y ~ x + a + t", every)"""
+    assert trial.model(code, fit=False).features == ("a", "t")
+    assert trial.model(code.replace("t=wave", "t=1"), fit=False).features == ("a",)
+
+
 def test_a_row_by_row_loop_costs_only_its_own_column(trial):
     loop = 'for i, row in df.iterrows():\n    df.loc[i, "{}"] = row.m + i\nsmf.ols("y ~ x + a", df)'
     assert [trial.model(loop.format(name), fit=False).verdict for name in "ca"] == ["valid", "unknown"]
