@@ -30,7 +30,7 @@ class AuditError(Exception):
 class CannotFit(AuditError):
     """The numbers cannot be made. The graph's verdict stands without them."""
 
-    def located(self, file: str, line: int | None) -> "CannotFit":
+    def located(self, file: str | None, line: int | None) -> "CannotFit":
         """The same problem at this place, unless it has a place already."""
         return self if self.file else CannotFit(self.message, file, line, excerpt=self.excerpt)
 
