@@ -3,13 +3,18 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from auditor.graph.dag import Nodes
 from auditor.judge.question import ColumnMatcher, NodeRef
 from auditor.model.lineage import Derived, Dummy, Kind, Lineage, Named, Raw, Unknown
 from auditor.model.spec import Column, ModelSpec, Score
 from auditor.records import record
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from auditor.data.made_up import MadeUpReplay
 
 Loss = Literal["coarse", "droppable"]
 
@@ -83,6 +88,8 @@ class ColumnResolver:
         self._known: dict[Lineage, ColumnMapping] = {}
         self.retention: dict[Hashable, bool | None] = {}
         """The checks on real or made-up data that have been made."""
+        self.made_up_replays: dict[Hashable, MadeUpReplay] = {}
+        self.exposure_levels: dict[Hashable, np.ndarray] = {}
 
     def of_factor(self, factor: Column) -> ColumnMapping:
         mapping = self.of(factor.lineage)

@@ -1,5 +1,6 @@
 """Matching as people write it by hand. Each script is really run: the right ones give 2, and the wrong ones do not."""
 
+import gc
 import runpy
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import statsmodels.formula.api as smf
 
 import auditor
+from auditor.data.made_up import MadeUpReplay
 
 DAG = "digraph { t [role=exposure] y [role=outcome] age -> {t y} t -> dose -> y noise }"
 HEADER = """\
@@ -202,3 +204,13 @@ def test_a_fit_on_rows_matched_by_the_script_claims_no_coefficient_as_its_own(au
     code = 'b["noise"] = b.noise.round(1)\n' + NEIGHBOURS.replace("KEY", "noise")
     model = audit(code + 'print(smf.ols("y ~ t", pd.concat([a, b.iloc[at[:, 0]]])).fit().params)', fit=True).models[-1]
     assert model.verdict == "invalid" and model.fit.as_written.coefficient is None
+
+
+def test_an_audit_leaves_none_of_its_tables_in_memory(audit):
+    def replays():
+        gc.collect()
+        return sum(type(each) is MadeUpReplay for each in gc.get_objects())
+
+    before = replays()
+    has_passed = audit(LABELS).passed
+    assert has_passed and replays() <= before

@@ -5,10 +5,9 @@ out right shows whether the script uses those predictions in a form that adjusts
 """
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -31,8 +30,6 @@ _RANDOMISED = World(is_randomised=True)
 _HIDDEN = Step("hidden")
 _MATCHING = ("nearest_rows", "distances", ".argmin")
 _MAX_KEPT = 30
-_LEVELS: "WeakKeyDictionary[ColumnResolver, dict[Hashable, np.ndarray]]" = WeakKeyDictionary()
-_REPLAYS: "WeakKeyDictionary[ColumnResolver, dict[Hashable, MadeUpReplay]]" = WeakKeyDictionary()
 
 
 class Knowledge(NamedTuple):
@@ -146,7 +143,7 @@ class Probe:
         """The steps of one estimate are replayed once for all its parts."""
         bypassed = frozenset(filter(self._is_bypassed, self._filters))
         key = (self._table.recipe, tuple(self._scores), bypassed, self._exposure, self._outcome, world, knowledge)
-        replays = _REPLAYS.setdefault(self._resolver, {})
+        replays = self._resolver.made_up_replays
         if key not in replays:
             if len(replays) == _MAX_KEPT:
                 del replays[next(iter(replays))]
@@ -254,7 +251,7 @@ class Probe:
     def _levels(self, name: object) -> np.ndarray:
         """The exposure's own two values, where the table shows them."""
         assert self._table.origin is not None
-        known, table = _LEVELS.setdefault(self._resolver, {}), self._table
+        known, table = self._resolver.exposure_levels, self._table
         if (table.recipe, name) not in known:
             levels = self._table.origin.view.levels(step("column", table.recipe, name, None), self._table.origin)
             known[table.recipe, name] = np.array(levels if levels and len(levels) == 2 else [0, 1])
