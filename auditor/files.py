@@ -58,7 +58,7 @@ def with_unix_line_ends(text: str) -> str:
 
 def repository_of(folder: Path) -> Path | None:
     """The root of the git repository that the folder is in."""
-    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+    return next((parent for parent in (folder, *folder.parents) if os.path.exists(f"{parent}/.git")), None)
 
 
 def is_project_root(folder: Path) -> bool:

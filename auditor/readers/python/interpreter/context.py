@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from auditor.data.namesakes import Namesakes
 
 Listings = dict[Path, "Namesakes"]
-"""The tables of each project. The files of one audit share them, so that a project is listed once."""
+"""The project's tables, by the folder of a script. The files of one audit share them, so they are listed once."""
 
 
 @dataclass(eq=False, repr=False)
@@ -105,15 +105,18 @@ class ReadContext:
         folder = self._first_folders[0].resolve()
         return [*(folder.resolve() for folder in self._first_folders), repository_of(folder) or folder.parent]
 
-    @cached_property
+    @property
     def namesakes(self) -> "Namesakes":
         """The project's tables: those of the repository, or else those around the script."""
         from auditor.data.namesakes import Namesakes
 
+        if (folder := self._first_folders[0]) in self.listings:
+            return self.listings[folder]
         own, *others = self._project
         roots = (root for root in others if own.is_relative_to(root) and is_project_root(root))
         root = repository_of(own) or next(roots, own)
-        return self.listings.setdefault(root, Namesakes(root))
+        known = (each for each in self.listings.values() if each.root == root)
+        return self.listings.setdefault(folder, next(known, Namesakes(root)))
 
     def is_in_project(self, path: Path) -> bool:
         """Whether a file's text may reach a message. A stranger's script must not print our secrets."""

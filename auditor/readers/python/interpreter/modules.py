@@ -108,8 +108,7 @@ def _import(parts: list[str], folders: list[Path], at: Call) -> list[Value]:
 def _is_known_package(name: str) -> bool:
     if name in sys.stdlib_module_names or name in ops.DEFERRED:
         return True
-    prefix = f"{name}."
-    return any(key.startswith(prefix) for key in ops.FUNCTIONS)
+    return f" {name}." in " ".join(["", *ops.FUNCTIONS])
 
 
 def _load(place: Path, at: Call) -> Instance:
