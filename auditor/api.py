@@ -19,6 +19,7 @@ from auditor.readers.dag import read_dag
 from auditor.readers.python.discovery import SUFFIXES
 from auditor.request import OwnGraph, Request
 from auditor.results import DagResult, Finding, ModelResult, Problem, Skipped
+from auditor.results.common import Estimand, Measure
 from auditor.results.evidence import Assumptions
 from auditor.stats.families import Family
 
@@ -105,6 +106,9 @@ def audit(
     population: Population = "target",
     fit: bool = True,
     family: Family | None = None,
+    measure: Measure = "difference",
+    estimand: Estimand | None = None,
+    by: str | None = None,
     cluster: str | None = None,
     weights: str | None = None,
     methods: str | Sequence[str] | None = None,
@@ -138,6 +142,9 @@ def audit(
         scheduler=scheduler,
         fit=fit,
         family=family,
+        measure=measure,
+        estimand=estimand,
+        by=None if by is None else str(by),
         cluster=cluster,
         weights=weights,
         methods=method_names(methods),

@@ -113,6 +113,13 @@ def parser(store: type[argparse.Action] = _Once) -> argparse.ArgumentParser:
     add("--data", metavar="FILE", help="the table to fit on; stands in for the one that the model loads")
     add("--fit", action=argparse.BooleanOptionalAction, help="--no-fit gives the graph's verdict only")
     add("--family", choices=CHOICES["family"], help="default: the model's own")
+    add("--measure", choices=CHOICES["measure"], help="how the two fits are compared (default: difference)")
+    add(
+        "--estimand",
+        choices=CHOICES["estimand"],
+        help="the effect on everyone, on the treated or on the untreated (default: the model's own)",
+    )
+    add("--by", metavar="V", help="also give the effect within each level of this variable")
     add("--cluster", metavar="COLUMN", help="cluster the errors by this column")
     add("--weights", metavar="COLUMN", help="weight the rows by this column")
     add("--scheduler", metavar="ADDRESS", help="read the Parquet of --data on this Dask cluster")

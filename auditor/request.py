@@ -11,6 +11,7 @@ from auditor.graph.dag import Effect, Population
 from auditor.names import listed
 from auditor.records import record
 from auditor.results import Acceptance
+from auditor.results.common import Estimand, Measure
 from auditor.stats.families import Family
 
 if TYPE_CHECKING:
@@ -24,7 +25,11 @@ CHOICES: dict[str, tuple[str, ...]] = {
     "effect": get_args(Effect),
     "population": get_args(Population),
     "family": get_args(Family),
+    "measure": get_args(Measure),
+    "estimand": get_args(Estimand),
 }
+_SCRIPTS_OWN = ("family", "estimand")
+"""The choices that the script makes, unless they are given."""
 
 
 @record
@@ -56,6 +61,9 @@ class Request:
     scheduler: str | None = None
     fit: bool = True
     family: Family | None = None
+    measure: Measure = "difference"
+    estimand: Estimand | None = None
+    by: str | None = None
     cluster: str | None = None
     weights: str | None = None
     methods: Sequence[str] = ()
@@ -76,7 +84,7 @@ class Request:
 
     def __post_init__(self) -> None:
         for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) not in choices and (value is not None or name != "family"):
+            if (value := getattr(self, name)) not in choices and (value is not None or name not in _SCRIPTS_OWN):
                 raise AuditError(f"{name}={value!r} is not known. Use {listed(choices, last='or')}.")
         if not isinstance(self.seed, int) or self.seed < 0:
             raise AuditError(f"the seed must be a whole number from 0, not {self.seed!r}.")

@@ -61,6 +61,7 @@ def with_numbers(
         if not has_stand_in(judgement, resolver):
             raise
         fit = _first_that_fits(stand_ins(judgement, resolver), numbers_of)
+    fit = replace(fit, measure=request.measure, estimand=request.estimand or "ate")
     findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
     return replace(result, fit=fit, findings=findings)
 

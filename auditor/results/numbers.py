@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from auditor.results.common import NOT_IN_JSON, Names
+from auditor.results.common import NOT_IN_JSON, Estimand, Measure, Names
 
 ContrastKind = Literal["unit", "indicator", "other"]
 """One unit more of the exposure itself, 1 against 0, or something that only its label can say."""
@@ -158,6 +158,8 @@ class FitResult:
     is_probability: bool = field(metadata=NOT_IN_JSON)
     is_outcome_as_measured: bool = field(metadata=NOT_IN_JSON)
     """False when it was logged or rescaled, so that the DAG's unit no longer applies."""
+    measure: Measure = "difference"
+    estimand: Estimand = "ate"
     sensitivity: Robustness | None = None
     e_value: EValue | None = None
     overlap: Overlap | None = None
