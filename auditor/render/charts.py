@@ -3,14 +3,18 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from itertools import count, product
+from typing import NamedTuple, TypeVar
 
+from auditor.render.lettering import width_of
 from auditor.results.numbers import Bias, Covariate, Estimate, Robustness
 
 MAX_ROWS = 12
 PLOT_HEIGHT = 260
-# Labels must not collide even at this width.
-_NARROWEST_PLOT = 270
+MAX_POINTS = 60
+# A plot is as wide as the screen allows, and its labels must not collide at any of these widths.
+_PLOT_WIDTHS = (270, 310, 370, 460, 590)
+_LABEL_SIZE = 12
 
 _Row = TypeVar("_Row")
 
@@ -30,9 +34,14 @@ class Axis:
         margin = 0.06 * (max(ends) - min(ends)) or 1
         return cls(min(ends) - margin, max(ends) + margin)
 
+    @property
+    def no_effect(self) -> float:
+        """The value that a chart marks with a line."""
+        return 0
+
     def __call__(self, value: float) -> float:
         """The value's position, in percent of the axis."""
-        share = max(value - self.low, 0) / (self.high - self.low)
+        share = min(max(value - self.low, 0) / (self.high - self.low), 1)
         return round(100 * math.pow(share, self.power), 2)
 
     def down(self, value: float) -> float:
@@ -52,7 +61,56 @@ class Axis:
         rough = (self.high - self.low) / 5.5
         magnitude = 10.0 ** math.floor(math.log10(rough))
         step = next(size * magnitude for size in (1, 2, 5, 10) if size * magnitude >= rough)
-        return [count * step for count in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+        return [multiple * step for multiple in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)]
+
+
+class RatioAxis(Axis):
+    """A logarithmic axis, on which a ratio and its inverse are equally far from 1."""
+
+    @classmethod
+    def around(cls, values: Iterable[float]) -> "RatioAxis":
+        """An axis that holds 1 and these ratios, as far as a million to one."""
+        logs = Axis.around(math.log(min(max(value, 1e-6), 1e6)) for value in values if not math.isnan(value))
+        return cls(math.exp(logs.low), math.exp(logs.high))
+
+    @property
+    def no_effect(self) -> float:
+        return 1
+
+    def __call__(self, value: float) -> float:
+        return Axis(math.log(self.low), math.log(self.high))(math.log(max(value, self.low)))
+
+    @property
+    def ticks(self) -> list[float]:
+        """1, and then the roundest values that keep their distance."""
+        candidates = [base * 10.0**exponent for base in (1, 2, 5) for exponent in sorted(range(-6, 7), key=abs)]
+        if self.high / self.low < 8:
+            candidates += Axis(self.low, self.high).ticks
+        ticks: list[float] = []
+        for value in candidates:
+            if self.low <= value <= self.high and all(abs(self(value) - self(other)) > 15 for other in ticks):
+                ticks.append(value)
+        return sorted(ticks)
+
+
+class Interval(NamedTuple):
+    """One row of a forest plot."""
+
+    label: str
+    estimate: float
+    ci: tuple[float, float] | None
+    text: str
+    """The figures, as they stand beside the bar."""
+    note: str = ""
+    kind: str = "recommended"
+    """Its colour: recommended, proposed, or none."""
+    shape: str = "disc"
+
+
+def forest_axis(intervals: Iterable[Interval], ratio: bool = False) -> Axis:
+    """One axis for these intervals, which must be on one scale."""
+    values = (value for each in intervals for value in (each.estimate, *(each.ci or ())))
+    return (RatioAxis if ratio else Axis).around(values)
 
 
 def largest(rows: Mapping[str, _Row], field: str) -> list[tuple[str, _Row]]:
@@ -82,50 +140,82 @@ def strides(proposed: Estimate, bias: Bias) -> list[Stride]:
     return found
 
 
+class Label(NamedTuple):
+    """A text, with the offset of its middle from its point."""
+
+    text: str
+    across: float
+    down: float
+    has_leader: bool = False
+    """Whether a line has to join the two."""
+
+
 @dataclass(frozen=True)
 class Point:
     """One point of a scatter plot, at `x` percent across and `y` pixels down."""
 
     name: str
+    text: str
     x: float
     y: float
-    label: tuple[float, float, str] | None
-    """The label's offset and anchor, or None where it has no room."""
+    label: Label
+    """Its text or, where that has no room, a number that the key under the plot explains."""
+
+
+class _Patch(NamedTuple):
+    """The room that a mark or a label takes up."""
+
+    percent: float
+    across: float
+    y: float
+    half_width: float
+
+    def middles(self) -> list[float]:
+        return [self.percent / 100 * width + self.across for width in _PLOT_WIDTHS]
+
+    def is_inside(self) -> bool:
+        rooms = (min(middle, width - middle) for middle, width in zip(self.middles(), _PLOT_WIDTHS, strict=True))
+        return min(rooms) >= self.half_width and 6 <= self.y <= PLOT_HEIGHT - 6
+
+    def touches(self, other: "_Patch") -> bool:
+        if abs(self.y - other.y) >= _LABEL_SIZE + 1:
+            return False
+        gaps = (abs(one - another) for one, another in zip(self.middles(), other.middles(), strict=True))
+        return min(gaps) < self.half_width + other.half_width + 1
 
 
 def labelled(points: Sequence[tuple[str, str, float, float]]) -> list[Point]:
-    """Give each point, in order of importance, the first side on which its label is free."""
-    spots = [(x / 100 * _NARROWEST_PLOT, y) for _, _, x, y in points]
-    taken = [(x - 5, y - 5, x + 5, y + 5) for x, y in spots]
-    found = []
-    for (name, text, percent, _), (x, y) in zip(points, spots, strict=True):
-        width, label = 6.6 * len(text), None
-        sides = (
-            (9, 4, "start"),
-            (-9, 4, "end"),
-            (0, -10, "middle"),
-            (0, 19, "middle"),
-            (4, -10, "end"),
-            (4, 17, "end"),
-            (-4, -10, "start"),
-            (-4, 19, "start"),
-            (10, 21, "end"),
-            (10, -12, "end"),
-        )
-        for across, down, anchor in sides:
-            left = x + across - {"start": 0, "middle": width / 2, "end": width}[anchor]
-            box = (left, y + down - 11, left + width, y + down + 2)
-            is_inside = left >= 0 and box[2] <= _NARROWEST_PLOT and box[1] >= 0 and box[3] <= PLOT_HEIGHT
-            if is_inside and not any(_overlap(box, other) for other in taken):
-                taken.append(box)
-                label = (across, down, anchor)
-                break
-        found.append(Point(name, percent, y, label))
+    """Label every point, in order of importance. Each is a name, a text, and its `x` and `y`."""
+    taken = [_Patch(x, 0, y, 5) for _, _, x, y in points]
+
+    def placed(text: str, x: float, y: float, steps: int) -> Label | None:
+        half = width_of(text, _LABEL_SIZE) / 2
+        for label in _places(text, half, steps):
+            patch = _Patch(x, label.across, y + label.down, half)
+            if patch.is_inside() and not any(map(patch.touches, taken)):
+                taken.append(patch)
+                return label
+        return None
+
+    # In a crowd, names would take the room that the numbers need.
+    named = [placed(text, x, y, 0) if rank < 20 else None for rank, (_, text, x, y) in enumerate(points)]
+    numbers, found = map(str, count(1)), []
+    for (name, text, x, y), label in zip(points, named, strict=True):
+        if label is None:
+            number = next(numbers)
+            label = placed(number, x, y, 16) or Label(number, 14, 0)
+        found.append(Point(name, text, x, y, label))
     return found
 
 
-def _overlap(first: tuple[float, ...], second: tuple[float, ...]) -> bool:
-    return first[0] < second[2] and second[0] < first[2] and first[1] < second[3] and second[1] < first[3]
+def _places(text: str, half: float, steps: int) -> Iterable[Label]:
+    """Next to the point first, and then up to `steps` lines away from it."""
+    beside, line, corner = round(half + 8), _LABEL_SIZE + 2, round(half - 4)
+    yield from (Label(text, across, 0) for across in (beside, -beside))
+    yield from (Label(text, across, down) for across in (0, -corner, corner) for down in (-line, line))
+    grid = product(range(-steps, steps + 1), repeat=2)
+    for column, row in sorted(grid, key=lambda cell: math.hypot(*cell))[1:]:
+        yield Label(text, column * line, row * line, has_leader=True)
 
 
 @dataclass(frozen=True)
@@ -149,7 +239,7 @@ def t_scatter(covariates: Mapping[str, Covariate], labels: Mapping[str, str], fi
     if not sizes:
         return None
     across, up = (Axis(0, 1.25 * max(4, *column), power=0.5) for column in zip(*sizes.values(), strict=True))
-    order = sorted(sizes, key=lambda name: (name not in first, -sum(sizes[name])))[:60]
+    order = sorted(sizes, key=lambda name: (name not in first, -sum(sizes[name])))[:MAX_POINTS]
     points = [(name, labels.get(name, name), across(sizes[name][0]), up.down(sizes[name][1])) for name in order]
     return Scatter(across, up, labelled(points))
 
