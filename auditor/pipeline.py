@@ -16,6 +16,7 @@ from auditor.graph.dag import Question
 from auditor.judge.accepting import Ledger
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binding
+from auditor.judge.coefficients import coefficients
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.directives import Directive, directives
 from auditor.judge.graph_analysis import GraphAnalysis
@@ -274,9 +275,12 @@ class _Run:
                 result = replace(result, terms_verdict=judgement.result.verdict)
                 if fit := self._fit_despite_doubts(judgement, reading, may_fit):
                     result = replace(result, fit=fit, fit_skipped=None)
-                return Audited(accepted(result), self.request, reading, binding.fit)
+            else:
+                result = self._with_numbers(judgement, reading, may_fit)
+            if result.verdict != "unknown":
+                result = replace(result, coefficients=coefficients(judgement, self.resolver))
             return Audited(
-                accepted(self._with_numbers(judgement, reading, may_fit)), self.request, reading, binding.fit, judgement
+                accepted(result), self.request, reading, binding.fit, None if judgement.doubts else judgement
             )
         provisional: tuple[Finding, ...] | None = None
         if not binding.unknown and binding.outcome in self.file.dag.variables:

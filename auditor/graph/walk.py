@@ -44,14 +44,18 @@ class Path(NamedTuple):
 
 
 def _walk(
-    graph: Digraph, sources: Collection[str], given: Collection[str], stop_at: Collection[str]
+    graph: Digraph,
+    sources: Collection[str],
+    given: Collection[str],
+    stop_at: Collection[str],
+    open_colliders: Nodes | None = None,
 ) -> dict[WalkState, WalkState | None]:
     """Breadth-first search along open paths (Geiger, Verma and Pearl 1990).
 
-    A collider lets the walk through when it is an ancestor of `given`. Under that rule the shortest
-    walk to a node never repeats one, so it serves as a witness.
+    Unless the `open_colliders` are named, a collider lets the walk through when it is an ancestor of `given`.
+    Under that rule the shortest walk to a node never repeats one, so it serves as a witness.
     """
-    open_colliders = graph.ancestors(given)
+    open_colliders = graph.ancestors(given) if open_colliders is None else open_colliders
     # An open path runs among the ancestors of its ends and of what is given.
     useful = graph.ancestors([*sources, *stop_at, *given]) if stop_at else graph.parents
     came_from: dict[WalkState, WalkState | None] = {(source, False): None for source in sorted(sources)}
@@ -85,12 +89,47 @@ def open_path(
     state = next(reversed(came_from), None)
     if state is None or state[0] not in targets:
         return None
+    return _path_along(_walk_to(state, came_from))
+
+
+def _walk_to(state: WalkState | None, came_from: Mapping[WalkState, WalkState | None]) -> list[WalkState]:
     states = []
     while state is not None:
         states.append(state)
         state = came_from[state]
-    states.reverse()
+    return states[::-1]
+
+
+def _path_along(walk: list[WalkState]) -> Path:
+    """Cutting the loops out of an open walk leaves an open path."""
+    last_visit = {node: position for position, (node, _) in enumerate(walk)}
+    states = walk[:1]
+    while (position := last_visit[states[-1][0]] + 1) < len(walk):
+        states.append(walk[position])
     return Path(tuple(node for node, _ in states), tuple(arrived for _, arrived in states[1:]))
+
+
+class OpenWalks:
+    """From one source to each member of `given`, given the others, in a single search.
+
+    It turns only at the colliders in `turns_at`, and not at their ancestors. So no walk owes its being open to the
+    very node that it ends at.
+    """
+
+    def __init__(self, graph: Digraph, source: str, given: Nodes, turns_at: Nodes) -> None:
+        self._graph, self._given, self._turns_at = graph, given, turns_at
+        self._came_from = _walk(graph, {source}, given, (), turns_at)
+        self._order = {state: position for position, state in enumerate(self._came_from)}
+
+    def path_to(self, node: str, not_from: Collection[str]) -> Path | None:
+        """An open path to the node, whose last step is not from one of its children in `not_from`."""
+        children = [child for child in self._graph.children[node] if child not in not_from]
+        ends = [(node, True), *((child, True) for child in children if child in self._turns_at)]
+        ends += [(child, False) for child in children if child not in self._given]
+        end = min(filter(self._order.__contains__, ends), key=self._order.__getitem__, default=None)
+        if end is None:
+            return None
+        return _path_along([*_walk_to(end, self._came_from), *([] if end[0] == node else [(node, False)])])
 
 
 class DirectedPaths:

@@ -70,6 +70,8 @@ class Role(Enum):
     """Terms whose coefficient is fixed at one."""
     RANDOM_INTERCEPTS = auto()
     """Categories whose levels' effects are shrunk towards their mean."""
+    ABSORBED = auto()
+    """Strata and absorbed effects, which are held fixed and have no coefficient."""
     WITHOUT_SINGLETONS = auto()
     """Terms of fixed effects in which a row that is alone in its group is dropped."""
 

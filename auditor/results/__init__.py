@@ -92,6 +92,20 @@ class ImpliedBias:
 
 
 @dataclass(frozen=True)
+class Coefficient:
+    """What a feature's coefficient estimates."""
+
+    meaning: Literal["total", "direct", "none"]
+    held: Names = ()
+    """For a direct effect, the terms on the feature's causal paths. Otherwise, what the model holds on `path`."""
+    path: Names = ()
+    links: Names = ()
+    reason: str | None = None
+    """Why it is no effect. `path` is the witness, where there is one."""
+    interacts_with: Names = ()
+
+
+@dataclass(frozen=True)
 class ModelResult(_OnLine):
     file: str | None
     line: int | None
@@ -113,6 +127,7 @@ class ModelResult(_OnLine):
     amplifiers: Names = ()
     to_measure: Names = ()
     routes: tuple[Route, ...] = ()
+    coefficients: Mapping[str, Coefficient] = field(default_factory=dict)
     fit: FitResult | None = None
     fit_skipped: str | None = None
     fit_wanted: bool = field(default=True, metadata=NOT_IN_JSON)

@@ -81,7 +81,7 @@ class Rule:
         `in_repair` says that the model's own summary of what to add, remove and measure covers the fix.
         """
         names = tuple(sorted(node for node in variables if not is_hidden_cause(node)))
-        nodes, links = _as_drawn(path) if path else ((), ())
+        nodes, links = as_drawn(path) if path else ((), ())
         proposal = context.proposal
         places = [proposal.filters[node].place for node in nodes if node in proposal.filters]
         places += [proposal.places[node] for node in names if node in proposal.places]
@@ -106,7 +106,7 @@ class Rule:
         return Finding(self.code, self.severity, tuple(variables), message, fix, file=place.file, line=place.line)
 
 
-def _as_drawn(path: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def as_drawn(path: Path) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The path's nodes and arrows, with each hidden common cause drawn as the user's bidirected edge."""
     nodes, links = [path.nodes[0]], []
     for previous, node, forward in zip(path.nodes, path.nodes[1:], path.forward, strict=False):

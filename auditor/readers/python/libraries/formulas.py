@@ -384,7 +384,7 @@ FIXEST = Dialect(
         **FORMULAIC.names,
         "i": formula_function(Signature("data var2", consulted="data var2 ref ref2 bin bin2"), _interaction),
     },
-    group_roles=(Role.WITHOUT_SINGLETONS,),
+    group_roles=(Role.ABSORBED, Role.WITHOUT_SINGLETONS),
 )
 FORMULAE = Dialect(
     Grammar(frozenset({"|"}), sorts_factors=False),

@@ -89,7 +89,7 @@ def terms_in(*roles: Role, categorical: bool = False) -> Meaning:
 
 terms = terms_in()
 treatments = terms_in(Role.TREATMENTS)
-strata = terms_in(categorical=True)
+strata = terms_in(Role.ABSORBED, categorical=True)
 
 
 @meaning(Reach.TERMS)

@@ -26,7 +26,7 @@ def _level(arguments: Arguments, level: int) -> Frame:
 
 @meaning(Reach.TERMS)
 def _fixed_effects(spec: ModelSpec, groups: Value, arguments: Arguments) -> ModelSpec:
-    roles = () if arguments.setting("singletons", True) else (Role.WITHOUT_SINGLETONS,)
+    roles = (Role.ABSORBED,) if arguments.setting("singletons", True) else (Role.ABSORBED, Role.WITHOUT_SINGLETONS)
     return replace(meanings.with_terms(spec, arguments.columns(groups, categorical=True), *roles), intercept=True)
 
 
@@ -51,7 +51,7 @@ def _differenced(terms: Meaning) -> Meaning:
 @meaning(Reach.TERMS)
 def _absorbed(spec: ModelSpec, table: Value, arguments: Arguments) -> ModelSpec:
     """A column has an effect for each level only if it is of the categorical type, and otherwise one slope."""
-    return replace(meanings.terms.effect(spec, table, arguments), intercept=True)
+    return replace(meanings.terms_in(Role.ABSORBED).effect(spec, table, arguments), intercept=True)
 
 
 def _clusters_of(level: int) -> Meaning:
