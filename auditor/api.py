@@ -17,7 +17,7 @@ from auditor.graph.dag import Effect, Population
 from auditor.outputs import REPORT, named_inputs
 from auditor.readers.dag import read_dag
 from auditor.readers.python.discovery import SUFFIXES
-from auditor.request import OwnGraph, Request
+from auditor.request import OwnGraph, Request, confounder_gap_in
 from auditor.results import DagResult, Finding, ModelResult, Problem, Skipped
 from auditor.results.common import Estimand, Measure
 from auditor.results.evidence import Assumptions
@@ -112,6 +112,7 @@ def audit(
     cluster: str | None = None,
     weights: str | None = None,
     methods: str | Sequence[str] | None = None,
+    confounder_gap: float | Sequence[float] | None = None,
     learner: object = None,
     bootstrap: int | None = None,
     population_data: object = None,
@@ -148,6 +149,7 @@ def audit(
         cluster=cluster,
         weights=weights,
         methods=method_names(methods),
+        confounder_gap=confounder_gap_in(confounder_gap),
         learner=learner,
         bootstrap=bootstrap,
         population_data=population_data,

@@ -18,17 +18,19 @@ from auditor.model.places import Place
 from auditor.names import did_you_mean, listed
 from auditor.readers.python.discovery import SUFFIXES, model_files
 from auditor.records import record
-from auditor.request import CHOICES, OwnGraph, Request, names_in
+from auditor.request import CHOICES, OwnGraph, Request, confounder_gap_in, names_in
 from auditor.results import Acceptance
 
 FORMATS = ("text", "json", "markdown", "sarif", "github", "gitlab")
 
 _TEXT, _NAMES, _FLAG, _NUMBER = (str,), (str, list), (bool,), (int, float)
+_NUMBERS = (int, float, str, list)
 _KINDS: dict[tuple[type, ...], str] = {
     _TEXT: "text",
     _NAMES: "text or a list of it",
     _FLAG: "true or false",
     _NUMBER: "a number",
+    _NUMBERS: "a number or a list of numbers",
     (int,): "a whole number",
 }
 _OF_A_MODEL: dict[str, tuple[type, ...]] = {
@@ -54,6 +56,7 @@ _OF_A_MODEL: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("fit", "no-fit"), _FLAG),
     **dict.fromkeys(("seed", "bootstrap"), (int,)),
     **dict.fromkeys(("timeout", "selected-share"), _NUMBER),
+    "confounder-gap": _NUMBERS,
 }
 _OF_THE_RUN: dict[str, tuple[type, ...]] = {"format": _TEXT, "report": _TEXT, "no-report": _FLAG}
 _OF_AN_ACCEPTANCE: dict[str, tuple[type, ...]] = {
@@ -234,11 +237,12 @@ class _Reader:
             options["fit"] = not options.pop("no-fit")
         if "features" in options:
             options["features"] = names_in(options["features"])
-        if "methods" in options:
-            try:
-                options["methods"] = method_names(options["methods"])
-            except AuditError as error:
-                raise self._error(error.message, "methods", start) from None
+        for key, read in (("methods", method_names), ("confounder-gap", confounder_gap_in)):
+            if key in options:
+                try:
+                    options[key] = read(options[key])
+                except AuditError as error:
+                    raise self._error(error.message, key, start) from None
         if "path" in options:
             options["paths"], options["found"] = self._paths(options.pop("path"), start)
         return {key.replace("-", "_"): value for key, value in options.items()}

@@ -9,7 +9,7 @@ from typing import NoReturn
 from auditor.config import FORMATS, Options
 from auditor.errors import AuditError
 from auditor.estimators import METHODS, method_names
-from auditor.request import CHOICES, Request, names_in
+from auditor.request import CHOICES, Request, confounder_gap_in, names_in
 from auditor.version import __version__
 
 _INSTEAD_OF_TWO = {
@@ -62,6 +62,10 @@ def asked_for(flags: Options) -> Options:
     asked = {name: value for name, value in flags.items() if name in Request.__annotations__}
     if "features" in asked:
         asked["features"] = names_in(asked["features"])
+    if "confounder_gap" in asked:
+        asked = {"fit": True, **asked, "confounder_gap": confounder_gap_in(asked["confounder_gap"])}
+    elif asked.get("fit") is False:
+        asked["confounder_gap"] = ()
     if "methods" in asked:
         asked = {"fit": True, **asked, "methods": method_names(asked["methods"])}
     elif asked.get("fit") is False:
@@ -127,6 +131,12 @@ def parser(store: type[argparse.Action] = _Once) -> argparse.ArgumentParser:
 
     add = found.add_argument_group("further estimators").add_argument
     add("--methods", metavar="A,B", help=f"all, or some of: {', '.join(METHODS)}")
+    add(
+        "--confounder-gap",
+        metavar="D|P1,P0",
+        help="find the tipping point of a hidden confounder that is D standard deviations higher among the exposed, "
+        "or has these prevalences among the exposed and the others",
+    )
     add("--bootstrap", type=int, metavar="N", help="resamples, for the methods that can use them")
     add("--population-data", metavar="FILE", help="a sample of the population, if the table has only selected rows")
     add("--selected-share", type=float, metavar="P", help="with it, the share of the population that is selected")

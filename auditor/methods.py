@@ -225,7 +225,9 @@ def _run(
     plan = Plan(fit, fit.response, (exposure,), resolver, available, list(fit.terms), None)
     nodes = frozenset[str]().union(*map(plan.nodes, fit.terms)) - {exposure}
     population = None if population_data is None else Table(population_data, expected)
-    context = EstimationContext(plan, reading.data.replay, family, settings, population, selected_share)
+    context = EstimationContext(
+        plan, reading.data.replay, family, settings, population=population, selected_share=selected_share
+    )
     try:
         result = estimators.named(name).estimate(context, {"covariates": nodes, "candidates": nodes, **inputs})
     except DoesNotApply as reason:

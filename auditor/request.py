@@ -1,7 +1,8 @@
 """What is asked for: some models, one DAG and the options."""
 
+import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, get_args
@@ -67,6 +68,7 @@ class Request:
     cluster: str | None = None
     weights: str | None = None
     methods: Sequence[str] = ()
+    confounder_gap: tuple[float, ...] = ()
     learner: object = None
     bootstrap: int | None = None
     population_data: object = None
@@ -90,6 +92,11 @@ class Request:
             raise AuditError(f"the seed must be a whole number from 0, not {self.seed!r}.")
         if self.methods and not self.fit:
             raise AuditError("--methods needs the fit. Leave out --no-fit.")
+        if self.confounder_gap and not self.fit:
+            raise AuditError("--confounder-gap needs the fit. Leave out --no-fit.")
+        if self.confounder_gap and not {"sensitivity", "all"}.intersection(self.methods):
+            # The tipping point is one of that method's results.
+            object.__setattr__(self, "methods", (*self.methods, "sensitivity"))
         if self.scheduler and self.data is None:
             raise AuditError("--scheduler works on the Parquet files that --data names. Add --data.")
         if bool(self.paths) + (self.features is not None) + (self.formula is not None) > 1:
@@ -109,6 +116,25 @@ def require_tuning(
     for name, value, least in (("bootstrap", bootstrap, 10), ("folds", folds, 2), ("repeats", repeats, 1)):
         if isinstance(value, int) and value < least:
             raise AuditError(f"{name} must be at least {least}.")
+
+
+def confounder_gap_in(given: object) -> tuple[float, ...]:
+    """One gap in standard deviations, or two prevalences, from a number, a list or a text. None gives neither."""
+    if given is None:
+        return ()
+    parts = given.split(",") if isinstance(given, str) else given if isinstance(given, Iterable) else [given]
+    try:
+        gap = tuple(float(str(part)) for part in parts)
+    except ValueError:
+        gap = ()
+    is_difference = len(gap) == 1 and math.isfinite(gap[0]) and gap[0] != 0
+    are_prevalences = len(gap) == 2 and gap[0] != gap[1] and all(0 <= share <= 1 for share in gap)
+    if not (is_difference or are_prevalences):
+        raise AuditError(
+            f"the confounder gap cannot be {given!r}. Give a number of standard deviations other than 0, as in 0.5, "
+            "or two different prevalences from 0 to 1, among the exposed and among the others, as in 0.4,0.1."
+        )
+    return gap
 
 
 def names_in(given: str | Sequence[str]) -> list[str]:

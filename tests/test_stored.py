@@ -1,12 +1,18 @@
 """What users saved under each schema still opens, and each stored result is a part of today's."""
 
 import json
+from itertools import filterfalse
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
 WORDING = {"message", "why", "reasons", "never_adjust", "leave_out", "warnings", "notes"}
+
+
+def is_false_alarm(stored):
+    """`weak-confounder` is not raised for a variable that the model has, though a stored result may show it so."""
+    return isinstance(stored, dict) and stored.get("code") == "weak-confounder" and stored["fix"].startswith("keep ")
 
 
 def assert_part_of(stored, today):
@@ -17,7 +23,7 @@ def assert_part_of(stored, today):
             if key not in WORDING and not (key == "fix" and isinstance(stored[key], str)):
                 assert_part_of(stored[key], today[key])
     elif isinstance(stored, list):
-        for pair in zip(stored, today, strict=True):
+        for pair in zip(filterfalse(is_false_alarm, stored), today, strict=True):
             assert_part_of(*pair)
     else:
         assert today == (approx(stored, abs=1e-9) if isinstance(stored, float) else stored)

@@ -13,7 +13,7 @@ from auditor.fitting.diagnostics import e_value_of, robustness_of
 from auditor.graph.relax import relax
 from auditor.results.numbers import Estimate, EValue, MethodResult
 from auditor.stats.effect import average_effects
-from auditor.stats.sensitivity import e_value
+from auditor.stats.sensitivity import e_value, nearer_limit, tipping_point
 
 
 def _identify(graph: GraphContext) -> Identification:
@@ -35,6 +35,8 @@ def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
     details: dict[str, object] = {"e_value": e_value_of(fitted) or _approximate_e_value(fitted, found)}
     for name in ("robustness_value", "robustness_value_at_5_percent", "partial_r2", "benchmarks"):
         details[name] = getattr(robustness, name, None)
+    if context.confounder_gap:
+        details["tipping_point"] = tipping_point(context.confounder_gap, "difference", found.estimate, found.ci)
     return MethodResult(found.estimate, found.se, found.ci, n=found.n, details=details)
 
 
@@ -43,7 +45,7 @@ def _approximate_e_value(fitted: Fitted, found: Estimate) -> EValue:
     sums = fitted.sample.design.sums
     moments = sums.responses[fitted.model.response]
     per_unit = 0.91 / math.sqrt((moments.squares - moments.sum**2 / sums.weight) / sums.weight)
-    nearest = 0 if found.ci[0] <= 0 <= found.ci[1] else min(found.ci, key=abs)
+    nearest = nearer_limit(found.ci)
     ratio, at_limit = (math.exp(max(min(per_unit * each, 300), -300)) for each in (found.estimate, nearest))
     return EValue(ratio, e_value(ratio), e_value(at_limit))
 

@@ -7,21 +7,22 @@ from contextlib import nullcontext, suppress
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from auditor.errors import CannotFit
+from auditor.errors import CannotFit, Separation
 from auditor.fitting.comparison import Fitted
 from auditor.fitting.sample import Sample
 from auditor.fitting.values import Values
 from auditor.graph.implications import Independence
 from auditor.judge.available_columns import AvailableColumns
 from auditor.model.spec import Column
+from auditor.results.common import Estimand
 from auditor.results.numbers import DagTest, DagTests, EValue, Overlap, Robustness
 from auditor.stats import design
 from auditor.stats.design import Block, variables_of
 from auditor.stats.effect import EffectEstimate, means_under
 from auditor.stats.independence import holm, independence
-from auditor.stats.overlap import overlap
-from auditor.stats.regression import is_binary
-from auditor.stats.rows import OUTCOME, TYPICAL_ROWS, Floats, Indices, Part
+from auditor.stats.overlap import logit_at_limit, overlap, require_counterparts
+from auditor.stats.regression import Regression, is_binary
+from auditor.stats.rows import EXPOSURE, OUTCOME, TYPICAL_ROWS, Floats, Indices, Part
 from auditor.stats.sensitivity import e_value, robustness
 from auditor.stats.uncertainty import standard_errors
 
@@ -55,14 +56,26 @@ def e_value_of(fitted: Fitted) -> EValue | None:
     return EValue(ratio, e_value(ratio), 1.0 if low <= 0 <= high else e_value(math.exp(min(low, high, key=abs))))
 
 
-def overlap_of(fitted: Fitted) -> tuple[Overlap | None, bool]:
+def overlap_of(fitted: Fitted, estimand: Estimand) -> tuple[Overlap | None, bool]:
     """For a two-level exposure: the overlap, and whether the features predict the exposure perfectly."""
     if len(fitted.contrasts) > 1 or not fitted.sample.exposures[0].is_discrete:
         return None, False
     try:
-        return overlap(fitted.sample.exposure_model(fitted.model.terms)), False
+        return overlap(propensity_of(fitted.sample, fitted.model.terms, estimand), estimand), False
     except CannotFit:
         return None, True
+
+
+def propensity_of(sample: Sample, terms: Sequence[design.DesignTerm], estimand: Estimand) -> Regression:
+    """The exposure's logit. For the effect on one arm, rows of the other may be predicted perfectly."""
+    try:
+        return sample.exposure_model(terms)
+    except Separation:
+        if estimand == "ate":
+            raise
+    model = logit_at_limit(sample.design, (term for term in terms if not term.has_exposure), EXPOSURE)
+    require_counterparts(model, estimand)
+    return model
 
 
 def columns_to_test(claims: Sequence[Independence], available: AvailableColumns) -> tuple[Column, ...]:

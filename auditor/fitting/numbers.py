@@ -15,6 +15,7 @@ from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.verdict import Judgement
 from auditor.request import Request
 from auditor.results import ModelResult
+from auditor.results.common import Estimand
 from auditor.results.numbers import FitResult
 from auditor.stats.families import Family
 
@@ -40,19 +41,21 @@ def with_numbers(
             raise CannotFit(reason)
         return replace(result, fit_skipped=reason)
 
+    estimand = request.estimand or "ate"
+
     def numbers_of(judged: Judgement) -> FitResult:
         plan = replace(plan_for(judged, resolver), seed=request.seed)
         if plan.instruments or judged.doubts:
             # A set to adjust for is no advice to a fit that relies on instruments, nor is it sure for one in doubt.
             plan = replace(plan, recommended=None, lacking=None, dropped_filters=())
         try:
-            return _numbers(judged, plan, replay, request.family, required=request.data is not None)
+            return _numbers(judged, plan, replay, request.family, estimand, required=request.data is not None)
         except Separation:
             if request.family or request.data is not None:
                 raise
         # A library stops somewhere on the way to infinity, and the script prints what it has by then.
         plan = replace(plan, fit=replace(plan.fit, traits=replace(plan.fit.traits, refittable=False)))
-        fit = _numbers(judged, plan, replay, "gaussian", required=False)
+        fit = _numbers(judged, plan, replay, "gaussian", estimand, required=False)
         return replace(fit, notes=(_SEPARATED, *fit.notes))
 
     try:
@@ -61,7 +64,7 @@ def with_numbers(
         if not has_stand_in(judgement, resolver):
             raise
         fit = _first_that_fits(stand_ins(judgement, resolver), numbers_of)
-    fit = replace(fit, measure=request.measure, estimand=request.estimand or "ate")
+    fit = replace(fit, measure=request.measure, estimand=estimand)
     findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
     return replace(result, fit=fit, findings=findings)
 
@@ -81,7 +84,9 @@ def _first_that_fits(candidates: Iterable[Judgement], numbers_of: Callable[[Judg
     raise problem
 
 
-def _numbers(judgement: Judgement, plan: Plan, replay: Replay, family: Family | None, required: bool) -> FitResult:
+def _numbers(
+    judgement: Judgement, plan: Plan, replay: Replay, family: Family | None, estimand: Estimand, required: bool
+) -> FitResult:
     """Unless both fits are `required`, the proposed one is given alone when the other cannot be made."""
     claims = testable_claims(judgement)
     plan = replace(plan, tested=columns_to_test(claims, plan.available))
@@ -100,7 +105,7 @@ def _numbers(judgement: Judgement, plan: Plan, replay: Replay, family: Family | 
     result = replace(result, dag_tests=dag_tests(claims, fits.sample, plan.available))
     if fits.recommended is None:
         return result
-    overlap, is_separated = overlap_of(fits.recommended)
+    overlap, is_separated = overlap_of(fits.recommended, estimand)
     return replace(
         result,
         sensitivity=robustness_of(fits.recommended, fits.recommended_effects[0]),

@@ -73,6 +73,20 @@ class Robustness:
     contours: tuple[Contour, ...] = field(metadata=NOT_IN_JSON)
     reach: float = field(metadata=NOT_IN_JSON)
     """The largest partial R² that the contours cover."""
+    is_clustered: bool = False
+    """If so, the value at 5% is approximate: it supposes that the confounder leaves the design effect as it is."""
+
+
+@dataclass(frozen=True)
+class TippingPoint:
+    """The effect on the outcome at which a hidden confounder would account for the estimate."""
+
+    gap: tuple[float, ...]
+    """How it differs between the arms: in standard deviations, or as its prevalence in each."""
+    measure: Measure
+    estimate: float | None
+    interval: float | None
+    """The same for the confidence limit nearer no effect. Each is None where no effect would be enough."""
 
 
 @dataclass(frozen=True)
@@ -88,6 +102,8 @@ class Arm:
     effective_n: float
     range: tuple[float, float]
     histogram: tuple[int, ...] = field(metadata=NOT_IN_JSON)
+    unadjusted_n: float = field(metadata=NOT_IN_JSON)
+    """Its effective size under the rows' own weights alone."""
 
 
 @dataclass(frozen=True)
@@ -103,13 +119,23 @@ class Overlap:
     share_outside: float
     largest_weight: float
     balance: Mapping[str, Balance]
+    estimand: Estimand = field(metadata=NOT_IN_JSON)
 
     @property
     def thin_arm(self) -> tuple[str, Arm] | None:
-        """An arm that, once weighted, is worth less than a fifth of its rows."""
+        """An arm that weighting leaves with less than a fifth of its size.
+
+        For the effect on one arm, the other may lose any number of rows that are unlike it. So that arm is held to
+        the smaller of the two sizes.
+        """
         arms = {"exposed": self.exposed, "unexposed": self.unexposed}
-        name, arm = min(arms.items(), key=lambda entry: entry[1].effective_n / entry[1].n)
-        return (name, arm) if arm.effective_n < 0.2 * arm.n else None
+        smaller = min(arm.unadjusted_n for arm in arms.values())
+        shares = {
+            name: arm.effective_n / (arm.unadjusted_n if self.estimand == "ate" else smaller)
+            for name, arm in arms.items()
+        }
+        name = min(shares, key=shares.__getitem__)
+        return (name, arms[name]) if shares[name] < 0.2 else None
 
 
 @dataclass(frozen=True)

@@ -5,29 +5,31 @@ from auditor.rules.context import RuleContext
 from auditor.rules.rule import Rule
 
 _DOCUMENTATION = """
-**Warning.** A variable that the DAG needs is loud in the exposure model and quiet in the outcome model.
+**Warning.** The model lacks a variable that the DAG needs, and that predicts the exposure strongly and the outcome
+weakly. A model that already adjusts for it gets no warning.
 
 BIC keeps a variable when its t² exceeds ln n. This one falls short in the outcome model, so stepwise
 selection, a lasso or a glance at p-values would drop it. Its bias is the product of its two links, and the
 strong one makes up for the weak one.
 
-**Fix.** Keep it in the model, whatever its t-statistic says.
+**Fix.** Adjust for it, whatever its t-statistic says.
 """
 
 
 def _check(context: RuleContext) -> Iterator[Finding]:
     fit = context.fit
     assert fit is not None
+    lacking = context.recommended - context.proposal.conditioned
     for node, covariate in fit.covariates.items():
         outcome, exposure = covariate.t_outcome, covariate.t_exposure
-        if node not in context.recommended or outcome is None or exposure is None:
+        if node not in lacking or outcome is None or exposure is None:
             continue
         if abs(outcome) < fit.bic_threshold < abs(exposure) and (path := context.path_without(node)):
             message = (
-                f"{node} is quiet in the outcome model (t = {outcome:.1f}) and loud in the exposure model "
+                f"{node} predicts the outcome weakly (t = {outcome:.1f}) and the exposure strongly "
                 f"(t = {exposure:.1f}), so selection by fit would drop it"
             )
-            verb = "keep" if node in context.proposal.features else "add"
+            verb = "adjust fully for" if node in context.proposal.features else "add"
             yield RULE.finding(context, [node], message, f"{verb} {node}", path)
 
 

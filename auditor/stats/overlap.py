@@ -1,45 +1,83 @@
 """Whether exposed and unexposed rows are alike enough to compare (Rosenbaum and Rubin 1983; Crump et al. 2009)."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
+from auditor.errors import Separation
+from auditor.results.common import Estimand
 from auditor.results.numbers import Arm, Balance, Overlap
-from auditor.stats.design import Block, variables_of
-from auditor.stats.regression import Regression
+from auditor.stats.design import Block, DesignMatrix, DesignTerm, variables_of
+from auditor.stats.gram import Gram
+from auditor.stats.regression import Regression, regress
 from auditor.stats.rows import Extent, Floats
 
 _BINS = 20
+_VANISHING_PENALTY = 1e-6
+_CERTAIN = 0.999
 
 
-def overlap(propensity: Regression) -> Overlap:
+def target_share(score: Floats, estimand: Estimand) -> Floats:
+    """The share of the rows with each propensity that the estimand is about (Li, Morgan and Zaslavsky 2018)."""
+    return {"ate": np.ones_like(score), "att": score, "atu": 1 - score}[estimand]
+
+
+def balancing_weights(exposed: Floats, score: Floats, estimand: Estimand) -> Floats:
+    """Those that make each arm resemble the rows that the estimand is about."""
+    score = np.clip(score, 1e-12, 1 - 1e-12)
+    return target_share(score, estimand) / np.where(exposed == 1, score, 1 - score)
+
+
+def logit_at_limit(design: DesignMatrix, terms: Iterable[DesignTerm], response: str) -> Regression:
+    """Under separation, a vanishing penalty stops the rows that are predicted perfectly just short of 0 or 1."""
+    gram = design.sums.gram
+    penalty = Gram(*(_VANISHING_PENALTY * each for each in (gram.dense, gram.by_level, gram.counts)))
+    return regress(design, terms, "binomial", response, penalty=penalty)
+
+
+def require_counterparts(propensity: Regression, estimand: Estimand) -> None:
+    """For the effect on one arm: raises `Separation` if some of its rows could not have been in the other."""
+
+    def certain(block: Block) -> int:
+        return int((target_share(propensity.mean(block), estimand) > _CERTAIN).sum())
+
+    if propensity.design.total(certain):
+        raise Separation("the covariates predict the exposure perfectly for some rows (separation).")
+
+
+def overlap(propensity: Regression, estimand: Estimand) -> Overlap:
     """The arms' scores, effective sizes and balance under a model of the exposure."""
 
     def sums(block: Block) -> tuple[Any, ...]:
-        score, exposed = propensity.mean(block), block.part.responses[propensity.response] == 1
-        weights = block.weights / np.maximum(np.where(exposed, score, 1 - score), 1e-12)
-        arms = (_arm_sums(block, member, score, weights) for member in (exposed, ~exposed))
-        return int(((score < 0.1) | (score > 0.9)).sum()), Extent.of(weights), *arms
+        score, exposed = propensity.mean(block), block.part.responses[propensity.response]
+        weights = balancing_weights(exposed, score, estimand)
+        arms = (_arm_sums(block, exposed == arm, score, weights) for arm in (1, 0))
+        is_outside = (score < 0.1) & (estimand != "att") | (score > 0.9) & (estimand != "atu")
+        return float(block.weights @ is_outside), Extent.of(block.weights * weights), *arms
 
     outside, weights, *totals = propensity.design.total(sums)
     arms, before, after, variances = [], [], [], []
-    for rows, weight, squared_weight, scores, counts, plain, squares, weighted in totals:
-        arms.append(Arm(rows, weight**2 / squared_weight, (scores.low, scores.high), tuple(map(int, counts))))
-        before.append(plain / rows)
+    for rows, (own, own_squares), (weight, weight_squares), scores, counts, plain, squares, weighted in totals:
+        size = own**2 / own_squares
+        arms.append(Arm(rows, weight**2 / weight_squares, (scores.low, scores.high), tuple(map(int, counts)), size))
+        before.append(plain / own)
         after.append(weighted / weight)
-        variances.append(np.maximum(squares - plain**2 / rows, 0) / max(rows - 1, 1))
+        variances.append(np.maximum(squares - plain**2 / own, 0) / own * size / max(size - 1, 1))
     spread = np.sqrt(np.mean(variances, axis=0))
     gaps = [(means[0] - means[1]) / np.where(spread > 0, spread, np.inf) for means in (before, after)]
-    return Overlap(arms[0], arms[1], outside / propensity.design.rows, weights.high, _balance(propensity, gaps))
+    share_outside = outside / propensity.design.sums.weight
+    return Overlap(arms[0], arms[1], share_outside, weights.high, _balance(propensity, gaps), estimand)
 
 
-def _arm_sums(block: Block, member: np.ndarray, score: Floats, weights: Floats) -> tuple[Any, ...]:
-    own, plain = member * weights, block.against(member.astype(np.float64))
+def _arm_sums(block: Block, member: np.ndarray, score: Floats, balancing: Floats) -> tuple[Any, ...]:
+    own = member * block.weights
+    weights, plain = own * balancing, block.against(own)
     # A dummy is its own square.
-    squares = np.concatenate([member @ block.matrix**2, plain[block.design.dense_width :]])
+    squares = np.concatenate([own @ block.matrix**2, plain[block.design.dense_width :]])
     counts = np.histogram(score[member], _BINS, (0, 1))[0]
-    sizes = int(member.sum()), float(own.sum()), float(own @ own)
-    return *sizes, Extent.of(score[member]), counts, plain, squares, block.against(own)
+    sizes = ((float(each.sum()), float(each @ each)) for each in (own, weights))
+    return int(member.sum()), *sizes, Extent.of(score[member]), counts, plain, squares, block.against(weights)
 
 
 def _balance(propensity: Regression, gaps: list[Floats]) -> dict[str, Balance]:

@@ -1,7 +1,7 @@
 """A model's rows, laid out as each method needs them."""
 
 from collections.abc import Sequence
-from dataclasses import field, replace
+from dataclasses import KW_ONLY, field, replace
 from typing import NamedTuple
 
 from auditor.data.replay import Replay
@@ -15,6 +15,7 @@ from auditor.fitting.sample import Sample
 from auditor.graph.dag import Nodes
 from auditor.model.spec import Role, Term
 from auditor.records import record
+from auditor.results.common import Estimand, Measure
 from auditor.stats.families import Family
 from auditor.stats.rows import Floats
 
@@ -36,6 +37,10 @@ class EstimationContext:
     replay: Replay
     family: Family | None
     tuning: Tuning
+    _: KW_ONLY
+    estimand: Estimand = "ate"
+    measure: Measure = "difference"
+    confounder_gap: tuple[float, ...] = ()
     population: Table | None = None
     selected_share: float | None = None
     graph: GraphContext | None = None

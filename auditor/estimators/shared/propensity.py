@@ -40,7 +40,7 @@ def with_overlap(
     """The estimate of a method that compares the arms by propensity, which is justified only if they overlap."""
     data, _, sample = context.prepare(inputs["covariates"], binary=True)
     try:
-        found = overlap(sample.exposure_model(data.terms))
+        found = overlap(sample.exposure_model(data.terms), "ate")
     except CannotFit:
         raise CannotFit("the covariates predict the exposure perfectly for some rows (separation).") from None
     result = method(data)

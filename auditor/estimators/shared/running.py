@@ -37,6 +37,7 @@ def with_methods(
         replay=replay,
         family=request.family,
         tuning=Tuning(request.seed, request.learner, bootstrap=request.bootstrap),
+        confounder_gap=request.confounder_gap,
         population=population,
         selected_share=request.selected_share,
         graph=graph,
