@@ -11,7 +11,7 @@ from auditor.judge.directives import Directive
 from auditor.model.places import Place, Source
 from auditor.model.spec import ModelSpec
 from auditor.names import listed
-from auditor.results import SKIP, Acceptance, Finding, ModelResult
+from auditor.results import PRIMARY, SKIP, Acceptance, Finding, ModelResult
 from auditor.rules import unused_acceptance
 
 
@@ -30,10 +30,15 @@ class Ledger:
     def read(self, directives: Sequence[Directive], fits: Sequence[ModelSpec], script: Source) -> None:
         """A module's comments may be meant for another script, so only the script's own can be found unused."""
         self.expect(each.acceptance for each in directives if each.comment.source is script)
-        for directive, fit in product(directives, fits):
-            if directive.skips(fit):
+        self.match(SKIP, directives, fits)
+
+    def match(self, code: str, directives: Sequence[Directive], fits: Sequence[ModelSpec]) -> None:
+        """Note which of the comments of this kind, which is about whole fits, cover one of these."""
+        alike = [each for each in directives if each.acceptance.code == code]
+        for directive, fit in product(alike, fits):
+            if directive.covers(fit):
                 self._use([directive.acceptance])
-            elif directive.is_skip_on(fit) and not any(other.skips(fit) for other in directives):
+            elif directive.comment.is_on(fit) and not any(other.covers(fit) for other in alike):
                 self._refuse(directive, fit)
 
     def _refuse(self, directive: Directive, fit: ModelSpec) -> None:
@@ -53,7 +58,7 @@ class Ledger:
         offered = [*general, *(each.acceptance for each in near)]
         self.expect(offered)
         # What was not looked for cannot be said to be gone.
-        self._use(each for each in offered if each.code != SKIP and not _was_checked(each.code, model))
+        self._use(each for each in offered if each.code in rules.CODES and not _was_checked(each.code, model))
         findings = [self._covered(finding, fit, general, near) for finding in model.findings]
         return replace(model, findings=rules.in_order(findings))
 
@@ -77,7 +82,7 @@ class Ledger:
 
 
 def _not_on_the_call(acceptance: Acceptance, callers: Iterable[Place]) -> Finding:
-    what = "skip" if acceptance.code == SKIP else f"acceptance of {acceptance.code}"
+    what = {SKIP: "skip", PRIMARY: "`# audit: primary`"}.get(acceptance.code, f"acceptance of {acceptance.code}")
     message = (
         f"this {what} is inside a shared function, so it does not cover {listed(starmap(place, callers))}; "
         "it belongs on the call that it is meant for"

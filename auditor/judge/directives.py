@@ -1,4 +1,4 @@
-"""The `# audit: skip` and `# audit: accept[...]` comments of a file."""
+"""The `# audit: skip`, `# audit: primary` and `# audit: accept[...]` comments of a file."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from auditor.model.comments import Comment
 from auditor.model.places import Place, Source
 from auditor.model.spec import ModelSpec
 from auditor.names import did_you_mean, nearest
-from auditor.results import SKIP, Acceptance
+from auditor.results import PRIMARY, SKIP, Acceptance
 
 _COMMENT = re.compile(
     r"#\s*audit:\s*(?P<verb>\w+)\s*(?:\[(?P<subject>[^\]]*)\])?[\s:–—-]*(?P<reason>.*?)\s*(?=#\s*(?:audit:|noqa|type:|fmt:|pylint:|pyright:|pragma:)|$)",
@@ -21,19 +21,23 @@ _SUBJECT = r"\s*(?P<code>[\w-]*)[\s:,]*(?P<variables>.*)"
 
 
 class Directive(NamedTuple):
-    """One acceptance or skip that a comment asks for."""
+    """One acceptance, skip or mark of a primary fit that a comment asks for."""
 
     acceptance: Acceptance
     comment: Comment
     scope: Scope
 
-    def is_skip_on(self, fit: ModelSpec) -> bool:
-        """Whether it is a skip that stands on one of the calls that make the fit."""
-        return self.acceptance.code == SKIP and self.comment.is_on(fit)
+    def covers(self, fit: ModelSpec) -> bool:
+        """Whether it stands on one of the calls that make the fit, and may speak for the whole of it."""
+        return self.comment.is_on(fit) and self.scope.covers_fit(fit)
 
     def skips(self, fit: ModelSpec) -> bool:
         """Whether it leaves the fit out of the audit."""
-        return self.is_skip_on(fit) and self.scope.covers_fit(fit)
+        return self.acceptance.code == SKIP and self.covers(fit)
+
+    def makes_primary(self, fit: ModelSpec) -> bool:
+        """Whether it marks the fit as the one that counts."""
+        return self.acceptance.code == PRIMARY and self.covers(fit)
 
 
 def acceptance(code: str, variables: list[str], reason: str, place: Place) -> Acceptance:
@@ -73,6 +77,10 @@ def _read(match: re.Match[str], place: Place) -> list[Acceptance]:
         if not any(map(str.isalnum, reason)):
             raise AuditError("give a reason after `# audit: skip`, such as: crude baseline for table 1", *place)
         return [Acceptance(SKIP, (), reason, *place)]
-    if meant := nearest(verb, ("accept", SKIP), cutoff=0.75):
+    if verb == PRIMARY:
+        if match["subject"] is not None:
+            raise AuditError("`# audit: primary` marks the fit that it stands on, and takes no brackets.", *place)
+        return [Acceptance(PRIMARY, (), reason, *place)]
+    if meant := nearest(verb, ("accept", SKIP, PRIMARY), cutoff=0.75):
         raise AuditError(f"`# audit: {verb}` means nothing. Did you mean '{meant}'?", *place)
     return []

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from auditor.figures import decimals_for, figure
 from auditor.names import listed
-from auditor.results import SKIP
+from auditor.results import PRIMARY, SKIP
 
 if TYPE_CHECKING:
     from auditor.results.changes import Changes, ModelChange
@@ -26,6 +26,12 @@ def callouts(changes: Changes, quote: Quote = str) -> Iterator[Sentence]:
         if model.improved_only_by:
             causes = listed(_CAUSES[cause] for cause in model.improved_only_by)
             yield model.file, model.line, f"The model of {quote(model.outcome)} does better only because {causes}."
+        if model.newly_primary:
+            others = "so the file's other fits of that question cannot fail the audit"
+            yield model.file, model.line, f"This model of {quote(model.outcome)} is newly marked as primary, {others}."
+        if model.newly_secondary and model.verdict_after != "valid":
+            state = f"is {model.verdict_after}, and no longer counts: another fit is primary"
+            yield model.file, model.line, f"This model of {quote(model.outcome)} {state}."
         if model.verdict_after is None:
             yield (
                 model.file,
@@ -35,7 +41,8 @@ def callouts(changes: Changes, quote: Quote = str) -> Iterator[Sentence]:
     for dag in changes.dags:
         edits = _edits(("adds", dag.added), ("removes", dag.removed), quote)
         yield dag.file, None, "The DAG is new." if dag.is_new else f"The DAG {edits}."
-    for each in changes.new_acceptances:
+    # A primary fit is called out as a model, which also catches a comment that has only moved.
+    for each in (each for each in changes.new_acceptances if each.code != PRIMARY):
         names = f" for {listed(map(quote, each.variables))}" if each.variables else ""
         what = "A fit is newly skipped" if each.code == SKIP else f"Newly accepted, {each.code}{names}"
         yield each.file, each.line, f"{what}: {quote(each.reason)}"
@@ -45,11 +52,8 @@ def change_sentences(changes: Changes, quote: Quote = str) -> Iterator[Sentence]
     """Every change, with the callouts first."""
     yield from callouts(changes, quote)
     for each in changes.removed_acceptances:
-        yield (
-            each.file,
-            None,
-            f"A {'skip' if each.code == SKIP else f'reason to accept {each.code}'} is gone: {quote(each.reason)}",
-        )
+        what = {SKIP: "skip", PRIMARY: "mark of a primary fit"}.get(each.code, f"reason to accept {each.code}")
+        yield each.file, None, f"A {what} is gone" + (f": {quote(each.reason)}" if each.reason else ".")
     for model in changes.models:
         if model.verdict_after and (parts := list(_differences(model, quote))):
             yield model.file, model.line, f"The model of {quote(model.outcome)} {'; '.join(parts)}."

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 SCHEMA = 1
 SKIP = "skip"
+PRIMARY = "primary"
 OF_UNKNOWN_MODELS = ("unreadable", "undeclared-feature")
 
 Severity = Literal["error", "accepted", "warning", "note"]
@@ -50,6 +51,8 @@ class Finding(_OnLine):
     """Why it was accepted."""
     new: bool | None = None
     """Whether the base revision lacked it; None when there is no base."""
+    secondary: bool = False
+    """Whether its model is secondary, so that it fails nothing."""
     in_repair: bool = field(default=False, metadata=NOT_IN_JSON, compare=False)
     """Whether the model's `fix` and `to_measure` already say what this one's `fix` says."""
     in_brief: str = field(default="", metadata=NOT_IN_JSON, compare=False)
@@ -57,7 +60,7 @@ class Finding(_OnLine):
 
     @property
     def fails(self) -> bool:
-        return self.severity == "error" and self.new is not False
+        return self.severity == "error" and self.new is not False and not self.secondary
 
 
 @dataclass(frozen=True)
@@ -141,6 +144,10 @@ class ModelResult(_OnLine):
     """For a model with a step that was not understood, the verdict on its terms by their names."""
     label: str | None = None
     """What tells it from the other models of its line."""
+    primary: bool = False
+    """Whether `# audit: primary` marks it."""
+    secondary: bool = False
+    """Whether another fit of its file and its question is primary."""
     dag_index: int = 0
     """Which DAG it was held to: 0 for `dag`, and otherwise its place in `other_dags`, from 1."""
     roles: Mapping[str, Names] = field(default_factory=dict, metadata=NOT_IN_JSON)
@@ -184,6 +191,8 @@ class DagResult:
     """Why no set is valid, whatever the model."""
     to_measure: Names
     routes: tuple[Route, ...]
+    positions: Mapping[str, tuple[float, float]] = field(default_factory=dict, metadata=NOT_IN_JSON)
+    """Where the DAG's file puts its nodes: across and down, in any unit."""
 
 
 @dataclass(frozen=True)

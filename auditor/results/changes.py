@@ -21,6 +21,9 @@ class ModelChange:
     estimate_before: float | None
     estimate_after: float | None
     improved_only_by: tuple[Literal["dag", "acceptance"], ...] = ()
+    newly_primary: bool = False
+    newly_secondary: bool = False
+    """Whether it could fail the audit before, and now cannot."""
     se: float | None = field(default=None, metadata=NOT_IN_JSON)
 
 

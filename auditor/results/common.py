@@ -18,7 +18,7 @@ class Acceptance:
     """A reason to let a finding stand, from a comment or from the configuration."""
 
     code: str
-    """A finding's code, or SKIP for a fit that is left out."""
+    """A finding's code, SKIP for a fit that is left out, or PRIMARY for the one that counts."""
     variables: Names
     reason: str
     file: str | None

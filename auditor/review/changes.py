@@ -52,14 +52,16 @@ def compared(now: Audit, models: Sequence[Identified], earlier: Earlier, base: s
 def _with_news_marked(model: Identified, candidates: Sequence[Identified]) -> ModelResult:
     """A finding is old if each fit that this one may have been had it. An old one excuses only one."""
     had = [Counter(key for _, key in (*each.findings, *each.provisional)) for each in candidates]
-    spare = reduce(and_, had) if had else Counter()
+    # A fault that never counted was never let through, so it is new once it does count.
+    counts_now = not model.result.secondary and any(each.result.secondary for each in candidates)
+    spare = reduce(and_, had) if had and not counts_now else Counter()
 
     def marked(finding: Finding, key: Hashable) -> Finding:
         spare[key] -= 1
         return replace(finding, new=spare[key] < 0)
 
     findings = list(starmap(marked, model.findings))
-    if not any(each.fails for each in findings):
+    if not (model.result.secondary or any(each.fails for each in findings)):
         # Being unknown is excused, and must not hide what has gone wrong since.
         findings += [each for each in starmap(marked, model.provisional) if each.fails]
     return replace(model.result, findings=rules.in_order(findings))
@@ -141,11 +143,13 @@ def _model_change(before: ModelResult | None, after: ModelResult | None, earlier
         fits[0].estimate if fits[0] else None,
         fits[1].estimate if fits[1] else None,
         tuple(_improved_only_by(before, after, earlier)) if before and after else (),
-        next((fit.se for fit in fits if fit), None),
+        newly_primary=bool(after and after.primary and not (before and before.primary)),
+        newly_secondary=bool(before and after and after.secondary and not before.secondary),
+        se=next((fit.se for fit in fits if fit), None),
     )
     has_moved = fits[0] and fits[1] and abs(fits[0].estimate - fits[1].estimate) > 1e-6 * fits[1].se
     is_same = change.verdict_before == change.verdict_after and old == new and not change.improved_only_by
-    return None if is_same and not has_moved else change
+    return None if is_same and not (has_moved or change.newly_primary or change.newly_secondary) else change
 
 
 def _improved_only_by(

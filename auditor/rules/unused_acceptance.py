@@ -1,10 +1,10 @@
 from auditor.model.places import Place
 from auditor.names import listed
-from auditor.results import SKIP, Acceptance, Finding
+from auditor.results import PRIMARY, SKIP, Acceptance, Finding
 from auditor.rules.rule import Rule
 
 _DOCUMENTATION = """
-**Warning.** An acceptance matches no finding, or a `# audit: skip` stands at no fit.
+**Warning.** An acceptance matches no finding, or a `# audit: skip` or `# audit: primary` stands at no fit.
 
 The fault may have been mended, or the comment may be in the wrong place. Left there, it would let the fault
 come back unseen.
@@ -14,12 +14,16 @@ come back unseen.
 
 
 def finding(acceptance: Acceptance) -> Finding:
-    """For an acceptance or a skip that matched nothing."""
+    """For an acceptance, a skip or a mark of a primary fit that matched nothing."""
     names = f" for {listed(acceptance.variables)}" if acceptance.variables else ""
     message = f"the acceptance of {acceptance.code}{names} matches no finding"
+    fix = "delete it"
     if acceptance.code == SKIP:
         message = "this skip stands at no fit"
-    return RULE.finding_at(Place(acceptance.file, acceptance.line), acceptance.variables, message, "delete it")
+    if acceptance.code == PRIMARY:
+        message = "this `# audit: primary` stands at no fit that is audited, so it has no effect"
+        fix = "put it on the call that fits the model, or on the line above"
+    return RULE.finding_at(Place(acceptance.file, acceptance.line), acceptance.variables, message, fix)
 
 
 RULE = Rule(
