@@ -124,6 +124,8 @@ class Variable(NamedTuple):
     unit: str | None = None
     columns: tuple[str, ...] = ()
     cost: "Fraction | None" = None
+    position: tuple[float, float] | None = None
+    """Where it is drawn: across and down, in any unit."""
 
 
 @dataclass(frozen=True)

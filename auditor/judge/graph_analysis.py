@@ -94,4 +94,5 @@ class GraphAnalysis:
             obstacles=self._obstacles(file),
             to_measure=self.to_measure,
             routes=self.routes,
+            positions={node: variable.position for node, variable in dag.variables.items() if variable.position},
         )

@@ -1,166 +1,223 @@
-"""The DAG's layout. Graphviz sees only numbered boxes, never a user's text, and the page draws the result."""
+"""The DAG as boxes and curves, which the page turns into SVG."""
 
 import math
-import textwrap
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 
+from auditor.render import layout
+from auditor.render.excerpt import Excerpt, Link, excerpt_of, links_of
+from auditor.render.layout import PAGE_WIDTH, PHONE_WIDTH, Graph, Layout, Point
+from auditor.render.lettering import width_of, wrapped
 from auditor.results import DagResult, Finding, ModelResult
 
-MAX_NODES = 22
-_MAX_EDGES = 90
-_POINTS_PER_INCH, _LINE, _LETTER, _MARGIN = 72, 16, 7.3, 6
+MAX_PATHS = 60
 ROLE_WORDS = {
     "selection": "selects the rows",
     "outcome-descendant": "follows the outcome",
     "mediator-descendant": "follows a mediator",
     "precision": "cause of outcome",
 }
-
-Link = tuple[str, str, bool]
-"""Tail, head, and whether it has an arrowhead at both ends."""
+_NAME_SIZE, _CAPTION_SIZE, _LINE, _PADDING, _MAX_LINES = 13, 12, 16, 6, 5
+# A larger DAG has its like variables in frames, and no second layout for a phone.
+_SMALL = 16
 
 
 @dataclass(frozen=True)
 class Box:
-    """A node as it is drawn."""
+    """A node as it is drawn, or a frame around several."""
 
     name: str
-    lines: list[str]
+    lines: Sequence[str]
     caption: str
     classes: str
-    width: float
-    height: float
+    width: int
+    height: int
+    members: Sequence[tuple["Box", float, float]] = ()
+    """In a frame: each box, with the offset of its top's middle from the frame's."""
 
 
 @dataclass(frozen=True)
 class Curve:
-    """An edge as it is drawn: an SVG path and its arrowheads."""
+    """An edge as it is drawn: the SVG paths of its line and of its arrowheads."""
 
     path: str
-    heads: list[str]
+    heads: str
     classes: str
 
 
 @dataclass(frozen=True)
-class Layout:
-    """The boxes, each with its position, and the curves between them."""
+class Picture:
+    """The boxes, each with the middle of its top, and the curves between them."""
 
-    width: float
-    height: float
+    width: int
+    height: int
     boxes: list[tuple[Box, float, float]]
     curves: list[Curve]
 
 
 @dataclass(frozen=True)
 class Drawing:
-    """A DAG laid out for a wide screen and for a narrow one, and how many nodes it leaves out."""
+    """A DAG's pictures, and what they show."""
 
-    wide: Layout
-    narrow: Layout
-    left_out: int
+    pictures: list[tuple[str, Picture]]
+    """Each with the media that it serves, of wide, narrow and paper."""
+    paths: list[Finding]
+    """The findings that can be lit. Whatever belongs to the nth has the class fn."""
+    omissions: str
+    has_frames: bool
 
 
-def draw(dag: DagResult, model: ModelResult, findings: list[Finding]) -> Drawing | None:
+def draw(dag: DagResult, model: ModelResult) -> Drawing | None:
     """None when Graphviz cannot be loaded."""
-    shown = _nodes_that_matter(dag, model, findings)
-    lit = [set(_links_of(finding)) for finding in findings]
-    links = [(tail, head, False) for tail, head in dag.edges] + [(a, b, True) for a, b in dag.bidirected]
-    ends = {*model.exposure, model.outcome}
-    among = sorted(
-        (link for link in links if link[0] in shown and link[1] in shown), key=lambda link: ends.isdisjoint(link[:2])
-    )
-    on_paths = sorted(link for link in set().union(*lit) if link[0] in shown and link[1] in shown)
-    classes = {
-        link: " ".join(["both"] * link[2] + [f"f{index}" for index, path in enumerate(lit) if link in path])
-        for link in (*among[:_MAX_EDGES], *on_paths)
-    }
+    excerpt = excerpt_of(dag, model)
+    shown = set(excerpt.nodes)
+    paths = [each for each in model.findings if _lit_nodes(each) and shown.issuperset(_lit_nodes(each))][:MAX_PATHS]
+    sketch = _Sketch(dag, model, excerpt, paths)
     try:
-        wide, narrow = (
-            _lay_out([_box(name, dag, model, findings, wrap) for name in shown], classes, direction)
-            for direction, wrap in (("LR", 18), ("TB", 12))
-        )
+        by_medium = sketch.pictures()
     except ImportError:
         return None
-    return Drawing(wide, narrow, len(set(dag.nodes) - set(shown)))
+    distinct = {id(picture): picture for picture in by_medium.values()}.values()
+    pictures = [(" ".join(name for name in by_medium if by_medium[name] is each), each) for each in distinct]
+    has_frames = any(box.members for box, _, _ in by_medium["wide"].boxes)
+    return Drawing(pictures, paths, excerpt.omissions, has_frames)
 
 
-def _nodes_that_matter(dag: DagResult, model: ModelResult, findings: list[Finding]) -> dict[str, None]:
-    ends = [node for node in (*model.exposure, model.outcome) if node in dag.nodes]
-    on_paths = (node for finding in findings for node in finding.path)
-    if len(dag.nodes) <= MAX_NODES:
-        return dict.fromkeys(chain(ends, islice(on_paths, 200), dag.nodes))
-    mediators = (node for node, roles in model.roles.items() if "mediator" in roles)
-    features = (node for node in model.features if node in model.roles)
-    causes = (tail for tail, head in dag.edges if head in ends)
-    ranked = dict.fromkeys(chain(ends, on_paths, features, model.recommended, mediators, causes))
-    return dict.fromkeys(islice(ranked, MAX_NODES))
+def _lit_nodes(finding: Finding) -> Sequence[str]:
+    return finding.path or finding.variables
 
 
-def _links_of(finding: Finding) -> Iterable[Link]:
-    for first, second, arrow in zip(finding.path, finding.path[1:], finding.links, strict=False):
-        if arrow == "<->":
-            yield min(first, second), max(first, second), True
+@dataclass(frozen=True)
+class _Sketch:
+    dag: DagResult
+    model: ModelResult
+    excerpt: Excerpt
+    paths: Sequence[Finding]
+
+    def pictures(self) -> dict[str, Picture]:
+        is_small = len(self.excerpt.nodes) <= _SMALL
+        placed = self._as_placed(PAGE_WIDTH, 130)
+        paper = placed if placed and placed.width <= PAGE_WIDTH else self._automatic(is_small)
+        wide = narrow = placed or paper
+        if is_small and wide.width > PHONE_WIDTH:
+            boxes = [self._box(node, 90) for node in self.excerpt.nodes]
+            own = self._as_placed(PHONE_WIDTH, 90) if placed else None
+            narrow = own or self._picture(boxes, layout.for_a_phone(self._graph(boxes)))
+        return {"wide": wide, "narrow": narrow if narrow.width < wide.width else wide, "paper": paper}
+
+    def _automatic(self, is_small: bool) -> Picture:
+        if is_small:
+            boxes = [self._box(node, 130) for node in self.excerpt.nodes]
         else:
-            yield (first, second, False) if arrow == "->" else (second, first, False)
+            boxes = [self._frame(nodes) if len(nodes) > 1 else self._box(nodes[0], 100) for nodes in self._twins()]
+        return self._picture(boxes, layout.for_a_page(self._graph(boxes)))
+
+    def _as_placed(self, width: int, room: int) -> Picture | None:
+        positions = _positions(self.excerpt.nodes, self.dag.positions)
+        if positions is None:
+            return None
+        boxes = [self._box(node, room) for node in self.excerpt.nodes]
+        placed = layout.as_placed(self._graph(boxes), positions, width)
+        return self._picture(boxes, placed) if placed else None
+
+    def _twins(self) -> Iterable[list[str]]:
+        """Three or more variables that are drawn alike and have the same arrows go together."""
+        neighbours: dict[str, set[tuple[str, str]]] = {node: set() for node in self.excerpt.nodes}
+        for tail, head, both in self.excerpt.links:
+            neighbours[tail].add(("<->" if both else "->", head))
+            neighbours[head].add(("<->" if both else "<-", tail))
+        alike: dict[Hashable, list[str]] = {}
+        for node, own in neighbours.items():
+            alike.setdefault((frozenset(own), self._caption(node)), []).append(node)
+        for nodes in alike.values():
+            yield from [sorted(nodes)] if len(nodes) > 2 else ([node] for node in nodes)
+
+    def _role(self, node: str) -> str | None:
+        """None for a node that the model adds, such as a filter."""
+        roles = (self.model.roles or self.dag.roles).get(node)
+        return None if roles is None else roles[0] if roles else ""
+
+    def _caption(self, node: str) -> str:
+        role = self._role(node)
+        if node in self.dag.latent:
+            return "not measured"
+        return "made by the model" if role is None else ROLE_WORDS.get(role, role)
+
+    def _lights(self, nodes: Sequence[str]) -> list[str]:
+        return [f"f{index}" for index, each in enumerate(self.paths) if not set(nodes).isdisjoint(_lit_nodes(each))]
+
+    def _box(self, node: str, room: float, *, is_framed: bool = False) -> Box:
+        label, role, model = self.dag.labels.get(node, node), self._role(node), self.model
+        longest_word = max(width_of(word, _NAME_SIZE) for word in label.replace("_", "_ ").split(" "))
+        # A long name gets a wider box before it is broken within a word, or cut.
+        room = min(max(room, longest_word, width_of(label, _NAME_SIZE) / 3), 170)
+        lines = wrapped(label, _NAME_SIZE, room)
+        if len(lines) > _MAX_LINES:
+            lines[_MAX_LINES - 2 : -1] = ["…"]
+        caption = "" if is_framed else self._caption(node)
+        is_held = role is None or node in (*model.features, *model.propensity_features, *self.dag.selection)
+        classes = ["node", role, "latent" * (node in self.dag.latent), "held" * is_held, *self._lights([node])]
+        width = max(*(width_of(line, _NAME_SIZE) for line in lines), 0.9 * width_of(caption, _CAPTION_SIZE), 30)
+        height = (len(lines) + bool(caption)) * _LINE + 2 * _PADDING
+        return Box(node, lines, caption, " ".join(filter(None, classes)), 2 * round(width / 2) + 16, height)
+
+    def _frame(self, nodes: Sequence[str]) -> Box:
+        boxes = [self._box(node, 170, is_framed=True) for node in nodes]
+        across, down = max(box.width for box in boxes) + _PADDING, max(box.height for box in boxes) + _PADDING
+        columns = max(1, min(round(math.sqrt(1.5 * len(boxes) * down / across)), 780 // across))
+        members = [
+            (box, (number % columns - (columns - 1) / 2) * across, _LINE + 2 * _PADDING + number // columns * down)
+            for number, box in enumerate(boxes)
+        ]
+        caption = self._caption(nodes[0])
+        width = max(columns * across + _PADDING, round(width_of(caption, _CAPTION_SIZE)))
+        classes = " ".join(["frame", *self._lights(nodes)])
+        return Box("", (), caption, classes, width, round(members[-1][2]) + down, members)
+
+    def _arrows(self, boxes: Sequence[Box]) -> dict[tuple[int, int, bool], set[Link]]:
+        """The links that each arrow stands for, which are several where it joins a frame."""
+        numbers = {
+            name: number
+            for number, box in enumerate(boxes)
+            for name in [member.name for member, _, _ in box.members] or [box.name]
+        }
+        arrows: dict[tuple[int, int, bool], set[Link]] = {}
+        for tail, head, both in self.excerpt.links:
+            first, second = sorted((numbers[tail], numbers[head])) if both else (numbers[tail], numbers[head])
+            arrows.setdefault((first, second, both), set()).add((tail, head, both))
+        return arrows
+
+    def _graph(self, boxes: Sequence[Box]) -> Graph:
+        return Graph(tuple((box.width, box.height) for box in boxes), tuple(self._arrows(boxes)))
+
+    def _picture(self, boxes: Sequence[Box], placed: Layout) -> Picture:
+        lit = [set(links_of(finding)) for finding in self.paths]
+        curves = []
+        for ((_, _, both), links), points in zip(self._arrows(boxes).items(), placed.curves, strict=True):
+            classes = ["edge", *["both"] * both, *(f"f{index}" for index, path in enumerate(lit) if path & links)]
+            path = "M{},{}C".format(*points[0]) + " ".join(f"{x},{y}" for x, y in points[1:])
+            heads = _arrowhead(points) + (_arrowhead(points[::-1]) if both else "")
+            curves.append(Curve(path, heads, " ".join(classes)))
+        tops = [(box, x, y - box.height / 2) for box, (x, y) in zip(boxes, placed.centres, strict=True)]
+        return Picture(placed.width, placed.height, tops, curves)
 
 
-def _box(name: str, dag: DagResult, model: ModelResult, findings: list[Finding], wrap: int) -> Box:
-    roles = (model.roles or dag.roles).get(name)
-    role = "made by the model" if roles is None else roles[0] if roles else ""
-    is_latent = name in dag.latent
-    caption = "not measured" if is_latent else ROLE_WORDS.get(role, role)
-    label = dag.labels.get(name, name)
-    # Long names often have no spaces, so they may break after an underscore.
-    spaced = label.replace("_", "_\x01").replace(" ", "\x02 ").replace("\x01", " ")
-    lines = textwrap.wrap(
-        spaced, max(wrap + 2, min(22, max(map(len, spaced.split()), default=0))), max_lines=4, placeholder="…"
-    )
-    lines = [line.replace(" ", "").replace("\x02", " ").strip() for line in lines]
-    is_held = name in model.features or name in model.propensity_features or name in dag.selection or roles is None
-    classes = [role if roles else "", "latent" * is_latent, "held" * is_held]
-    classes += [f"f{index}" for index, finding in enumerate(findings) if name in (finding.path or finding.variables)]
-    letters = max(sum(2 if ord(letter) > 0x2E7F else 1 for letter in line) for line in (*lines, ""))
-    width = max(letters * _LETTER, len(caption) * 6, 30) + 18
-    return Box(name, lines, caption, " ".join(filter(None, classes)), width, (len(lines) + bool(caption)) * _LINE + 12)
+def _positions(nodes: Sequence[str], given: Mapping[str, Point]) -> tuple[Point, ...] | None:
+    """Where the DAG's file puts the nodes, if it places most. The others, such as filters, get a row underneath."""
+    others = [node for node in nodes if node not in given]
+    if 2 * len(others) >= len(nodes):
+        return None
+    xs, ys = zip(*(given[node] for node in nodes if node in given), strict=True)
+    step, below = (max(xs) - min(xs) or 1) / (len(others) + 1), max(ys) + 0.3 * (max(ys) - min(ys) or 1)
+    added = ((node, (min(xs) + step * number, below)) for number, node in enumerate(others, 1))
+    every = dict(chain(given.items(), added))
+    return tuple(every[node] for node in nodes)
 
 
-def _lay_out(boxes: list[Box], links: dict[Link, str], direction: str) -> Layout:
-    import graphviz
-    import pygraphviz
-
-    spacing = {"nodesep": "0.22", "ranksep": "0.55" if direction == "LR" else "0.4"}
-    graph = graphviz.Digraph(graph_attr={"rankdir": direction, **spacing}, edge_attr={"dir": "none"})
-    number = {box.name: str(index) for index, box in enumerate(boxes)}
-    for box in boxes:
-        width, height = (f"{side / _POINTS_PER_INCH:.3f}" for side in (box.width, box.height))
-        graph.node(number[box.name], label="", shape="box", fixedsize="true", width=width, height=height)
-    for index, (tail, head, both) in enumerate(links):
-        graph.edge(number[tail], number[head], key=str(index), id=str(index), constraint=str(not both).lower())
-    placed = pygraphviz.AGraph(string=graph.source)
-    placed.layout("dot")
-
-    left, bottom, right, top = map(float, placed.graph_attr["bb"].split(","))
-
-    def point(text: str) -> tuple[float, float]:
-        x, y = map(float, text.split(",")[-2:])
-        return round(x - left + _MARGIN, 1), round(top - y + _MARGIN, 1)
-
-    listed_links = list(links.items())
-    curves = []
-    for edge in placed.edges():
-        (_, _, both), classes = listed_links[int(edge.attr["id"])]
-        points = [point(part) for part in edge.attr["pos"].replace("\\\n", "").split(";")[0].split()]
-        path = "M{},{}C".format(*points[0]) + " ".join(f"{x},{y}" for x, y in points[1:])
-        curves.append(Curve(path, [_arrowhead(points), *([_arrowhead(points[::-1])] * both)], classes))
-    centres = [(box, *point(placed.get_node(number[box.name]).attr["pos"])) for box in boxes]
-    return Layout(round(right - left) + 2 * _MARGIN, round(top - bottom) + 2 * _MARGIN, centres, curves)
-
-
-def _arrowhead(points: list[tuple[float, float]]) -> str:
+def _arrowhead(points: list[Point]) -> str:
     x, y = points[-1]
-    before = next((point for point in reversed(points) if math.dist(point, (x, y)) > 4), points[0])
+    before = next((point for point in reversed(points) if math.dist(point, (x, y)) > 8), points[0])
     angle = math.atan2(y - before[1], x - before[0])
-    corners = [(x, y), *((x - 9 * math.cos(angle + turn), y - 9 * math.sin(angle + turn)) for turn in (0.4, -0.4))]
-    return " ".join(f"{across:.1f},{down:.1f}" for across, down in corners)
+    corners = ((x - 9 * math.cos(angle + turn), y - 9 * math.sin(angle + turn)) for turn in (0.4, -0.4))
+    return f"M{x},{y} " + " ".join(f"{across:.1f},{down:.1f}" for across, down in corners) + "z"

@@ -7,12 +7,22 @@ from auditor.errors import place
 from auditor.figures import decimals_for, figure
 from auditor.lines import line_text
 from auditor.render.changes import change_sentences
-from auditor.render.wording import edits_text, model_place, passed_over_text, path_text, question_text, status, tally
+from auditor.render.grouping import Group, dag_warnings, grouped, without_dag_warnings
+from auditor.render.wording import (
+    edits_text,
+    model_place,
+    passed_over_text,
+    path_text,
+    primary_first,
+    question_text,
+    status,
+    tally,
+)
 from auditor.results import Audit, DagResult, Finding, ModelResult
-from auditor.rules.undeclared_feature import named_at_once
 
 MAX_BYTES = 65_000
 _MAX_FINDINGS = 10
+_MAX_IN_GROUP = 5
 _MAX_LINKS = 40
 _LONGEST_TEXT = 400
 
@@ -53,9 +63,13 @@ def _blocks(audit: Audit) -> Iterator[str]:
     if audit.changes and (sentences := list(change_sentences(audit.changes, code))):
         yield f"### Changes since {code(audit.changes.base)}"
         yield from (f"- {code(place(file, line))} {sentence}" for file, line, sentence in sentences)
-    for model in sorted(audit.models, key=lambda model: model.passed):
-        if any(finding.severity != "note" for finding in model.findings):
+    for each in sorted(primary_first(audit.models), key=lambda model: model.passed):
+        model = without_dag_warnings(each, audit)
+        if model.primary or any(finding.severity != "note" for finding in model.findings):
             yield from _model(model, audit.dag_of(model))
+    for dag, warnings in dag_warnings(audit):
+        yield f"### About {code(dag.file) if dag.file else 'the DAG'}"
+        yield from (_entry(group, dag, None) for group in grouped(warnings))
     if audit.findings or any(each.on_purpose for each in audit.skipped):
         yield "### Acceptances and skips"
     yield from (f"- {code(place(each.file, each.line))} {code(each.message)}" for each in audit.findings)
@@ -68,18 +82,12 @@ def _blocks(audit: Audit) -> Iterator[str]:
 
 def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
     where = model_place(model)
-    yield f"### {status(model).capitalize()}: {code(question_text(model))}" + (f" in {code(where)}" if where else "")
-    findings = [finding for finding in named_at_once(model.findings) if finding.severity != "note"]
-    for finding in findings[:_MAX_FINDINGS]:
-        label = "not new" if finding.severity == "error" and not finding.fails else finding.severity
-        line = f" ({line_text(finding.line)})" if finding.line and finding.file == model.file else ""
-        parts = [f"- **{finding.code}**, {label}{line}: {code(finding.message)}"]
-        parts += [code(path_text(finding, dag.latent))] if finding.path else []
-        parts += [f"Reason: {code(finding.reason)}"] if finding.reason else []
-        parts += [f"Fix: {code(finding.fix)}"] if finding.fails and not model.fix else []
-        yield "<br>".join(parts)
-    if len(findings) > _MAX_FINDINGS:
-        yield f"- and {len(findings) - _MAX_FINDINGS} more"
+    standing = status(model).capitalize() + (", primary" if model.primary else "")
+    yield f"### {standing}: {code(question_text(model))}" + (f" in {code(where)}" if where else "")
+    groups = grouped(finding for finding in model.findings if finding.severity != "note")
+    yield from (_entry(group, dag, model) for group in groups[:_MAX_FINDINGS])
+    if more := sum(len(group.findings) for group in groups[_MAX_FINDINGS:]):
+        yield f"- and {more} more"
     if not model.passed and (edits := edits_text(model.fix, set(model.features))):
         yield f"**Fix:** {code(edits)}"
     if (fit := model.fit) and fit.recommended and fit.bias and fit.bias.by_variable:
@@ -94,8 +102,24 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
             else "with the recommended features"
         )
         yield f"The effect is {proposed} as proposed, and {recommended} {other}."
-    if paths := [finding for finding in findings[:_MAX_FINDINGS] if finding.fails and finding.path]:
+    if paths := [finding for finding in model.findings if finding.fails and finding.path][:_MAX_FINDINGS]:
         yield "\n".join(_mermaid(paths, dag))
+
+
+def _entry(group: Group, dag: DagResult, model: ModelResult | None) -> str:
+    finding = group.first
+    label: str = finding.severity
+    if finding.severity == "error" and not finding.fails:
+        label = "not counted" if finding.secondary else "not new"
+    if model and finding.line and all((each.file, each.line) == (model.file, finding.line) for each in group.findings):
+        label += f" ({line_text(finding.line)})"
+    parts = [f"- **{finding.code}**, {label}: {code(group.message)}"]
+    evidence = [*group.details, *(path_text(each, dag.latent) for each in group.findings if each.path)]
+    parts += map(code, evidence[:_MAX_IN_GROUP])
+    parts += [f"and {len(evidence) - _MAX_IN_GROUP} more"] if len(evidence) > _MAX_IN_GROUP else []
+    parts += [f"Reason: {code(finding.reason)}"] if finding.reason else []
+    parts += [f"Fix: {code('; '.join(group.fixes))}"] if finding.fails and not (model and model.fix) else []
+    return "<br>".join(parts)
 
 
 def _mermaid(findings: Sequence[Finding], dag: DagResult) -> Iterator[str]:

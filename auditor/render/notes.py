@@ -12,10 +12,12 @@ from auditor.errors import AuditError
 from auditor.files import read_text, repository_of
 from auditor.lines import CellLine, line_text
 from auditor.render.changes import callouts
+from auditor.render.grouping import dag_warnings, without_dag_warnings
 from auditor.render.wording import path_text
 from auditor.results import Audit, Finding
 
 CHANGED = "changed-assumptions"
+_NOT_COUNTED = "This does not fail the audit, because another fit is marked as primary."
 
 
 @dataclass(frozen=True)
@@ -73,12 +75,15 @@ def _findings(audit: Audit) -> Iterator[tuple[Finding, str, str]]:
         yield Finding(CHANGED, "warning", (), sentence, "", file=file, line=line), sentence, sentence
     for model in audit.models:
         dag = audit.dag_of(model)
-        for finding in model.findings:
+        for finding in without_dag_warnings(model, audit).findings:
             message = f"[{model.label}] {finding.message}." if model.label else f"{finding.message}."
             parts = [message, f"Path: {path_text(finding, dag.latent)}." if finding.path else ""]
             parts.append(f"Accepted: {finding.reason}" if finding.reason else f"Fix: {finding.fix}.")
             parts.append("This is not new." if finding.new is False and finding.severity == "error" else "")
+            parts.append(_NOT_COUNTED if finding.secondary and finding.severity == "error" else "")
             yield replace(finding, file=finding.file or dag.file), model.outcome, " ".join(filter(None, parts))
+    for dag, warnings in dag_warnings(audit):
+        yield from ((each, dag.outcome, f"{each.message}. Fix: {each.fix}.") for each in warnings)
     yield from ((finding, finding.message, f"{finding.message}. Fix: {finding.fix}.") for finding in audit.findings)
 
 

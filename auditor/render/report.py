@@ -2,7 +2,7 @@
 
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -14,15 +14,17 @@ from auditor.figures import figure
 from auditor.names import listed
 from auditor.render import charts, wording
 from auditor.render.changes import change_sentences
-from auditor.render.drawing import ROLE_WORDS, draw
+from auditor.render.drawing import MAX_PATHS, ROLE_WORDS, draw
+from auditor.render.grouping import dag_warnings, grouped, without_dag_warnings
 from auditor.render.summary import Summary
 from auditor.results import Audit, DagResult, ModelResult
 from auditor.results.evidence import Evidence, Provenance
 from auditor.rules.undeclared_feature import named_at_once
 
-MAX_FINDINGS = 20
-# Leaves room for the overview within 500 kB.
-_ROOM_FOR_SECTIONS = 330_000
+# For the overview and the models. The styles and the provenance have the rest of 500 kB.
+_ROOM = 450_000
+_SIZE_OF_NAVIGATION = 200
+_AFTER_FIRST_SCREEN = "<!-- overview -->"
 _MAX_IN_OVERVIEW = 300
 
 
@@ -37,7 +39,9 @@ def _templates() -> Environment:
         optimized=False,  # Folding constants takes longer than rendering them.
     )
     environment.globals.update(charts=charts, wording=wording, listed=listed, place=place, role_words=ROLE_WORDS)
-    environment.globals.update(change_sentences=change_sentences)
+    environment.globals.update(change_sentences=change_sentences, grouped=grouped, dag_warnings=dag_warnings)
+    environment.globals.update(max_paths=MAX_PATHS)
+    environment.filters["label"] = lambda node, dag: dag.labels.get(node, node)
     environment.filters["number"] = lambda value, decimals=0: figure(value, decimals).replace("-", "−")
     environment.filters["percent"] = lambda share: f"{share:.0%}" if share >= 0.0995 or not share else f"{share:.1%}"
     environment.filters["tick"] = lambda value: f"{value:z,.6g}".replace("-", "−")
@@ -45,22 +49,69 @@ def _templates() -> Environment:
 
 
 def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Callable[[], Provenance]) -> str:
-    """`evidence` is asked only for the models that get a full section. Those that failed come first."""
-    sections: dict[int, str] = {}
-    room = _ROOM_FOR_SECTIONS
-    for index in sorted(range(len(audit.models)), key=lambda index: audit.models[index].passed):
-        section = _section(audit, index, audit.models[index], evidence(index))
-        room -= len(section.encode())
-        if room < 0 and sections:
-            break
-        sections[index] = section
-    if not audit.models:
-        sections[0] = _section(audit, 0, _without_model(audit.dag), Evidence())
-    summaries = [Summary(model, audit.dag_of(model)) for model in audit.models[:_MAX_IN_OVERVIEW]]
+    """`evidence` is asked only for the models that get a full section."""
     page = _templates().get_template("page.html")
+    if not audit.models:
+        advice = _section(audit, 0, Evidence())
+        return page.render(audit=audit, overview="", has_overview=False, sections={0: advice}, provenance=provenance())
+
+    order = _worst_first(audit)[:_MAX_IN_OVERVIEW]
+    has_overview = len(audit.models) + len(audit.errors) > 1
+    # A file whose other fits are all secondary opens with the primary one's answer.
+    is_under_primary = has_overview and not audit.errors and sum(not each.secondary for each in audit.models) == 1
+
+    def overview(linked: Collection[int], in_full: int) -> str:
+        summaries = {index: Summary(audit.models[index], audit.dag_of(audit.models[index])) for index in order}
+        values = {"linked": linked, "in_full": in_full, "is_under_primary": is_under_primary}
+        return _rendered("overview.html", audit=audit, summaries=summaries, **values) if has_overview else ""
+
+    room = _ROOM - _size(overview(order, 0))
+    sections, in_full = _sections(audit, order, evidence, room)
+    front = overview(sections, in_full)
+    if is_under_primary:
+        sections[order[0]], front = sections[order[0]].replace(_AFTER_FIRST_SCREEN, front), ""
+    sections = {index: section.replace(_AFTER_FIRST_SCREEN, "") for index, section in sections.items()}
     return page.render(
-        audit=audit, summaries=summaries, sections=dict(sorted(sections.items())), provenance=provenance()
+        audit=audit, overview=front, has_overview=has_overview, sections=sections, provenance=provenance()
     )
+
+
+def _worst_first(audit: Audit) -> list[int]:
+    """The models' positions: the failed, the excused, and then the rest. A secondary fit follows its primary."""
+
+    def rank(model: ModelResult) -> tuple[bool, bool]:
+        return model.passed, wording.status(model) == "PASS"
+
+    primaries = {wording.question_of(model): model for model in audit.models if model.primary}
+    positions = {id(model): position for position, model in enumerate(audit.models)}
+    models = wording.primary_first(audit.models)
+    models.sort(key=lambda model: rank(primaries[wording.question_of(model)] if model.secondary else model))
+    return [positions[id(model)] for model in models]
+
+
+def _sections(
+    audit: Audit, order: Sequence[int], evidence: Callable[[int], Evidence], room: int
+) -> tuple[dict[int, str], int]:
+    """As many models as there is room for, and how many of those are given in full. The others are given in brief."""
+    sections: dict[int, str] = {}
+    used = 0
+    for index in order:
+        brief = _section(audit, index, None)
+        if sections and used + _size(brief) > room // 3:
+            break
+        sections[index] = brief
+        used += _size(brief) + _SIZE_OF_NAVIGATION
+    for in_full, (index, brief) in enumerate(sections.items()):
+        section = _section(audit, index, evidence(index))
+        used += _size(section) - _size(brief)
+        if used > room:
+            return sections, in_full
+        sections[index] = section
+    return sections, len(sections)
+
+
+def _size(text: str) -> int:
+    return len(text.encode(errors="replace"))
 
 
 def failure_as_html(failure: AuditError, provenance: Provenance) -> str:
@@ -85,27 +136,35 @@ def _without_model(dag: DagResult) -> ModelResult:
     )
 
 
-def _section(audit: Audit, index: int, model: ModelResult, evidence: Evidence) -> str:
+def _section(audit: Audit, index: int, evidence: Evidence | None) -> str:
+    """With no evidence, only the first screen and the findings."""
+    model = audit.models[index] if audit.models else _without_model(audit.dag)
+    dag, own = audit.dag_of(model), without_dag_warnings(model, audit)
     model = replace(model, findings=tuple(named_at_once(model.findings)))
-    findings = list(model.findings[:MAX_FINDINGS])
-    section = (
-        _templates()
-        .get_template("model.html")
-        .render(
-            audit=audit,
-            dag=audit.dag_of(model),
-            model=model,
-            id=f"m{index}",
-            findings=findings,
-            summary=Summary(model, audit.dag_of(model)),
-            drawing=draw(audit.dag_of(model), model, findings),
-            evidence=evidence,
-        )
+    return _rendered(
+        "model.html",
+        audit=audit,
+        dag=dag,
+        model=model,
+        id=f"m{index}",
+        findings=own.findings,
+        summary=Summary(model, dag),
+        overview=_AFTER_FIRST_SCREEN,
+        is_brief=evidence is None,
+        drawing=None if evidence is None else draw(dag, own),
+        evidence=evidence,
     )
-    return re.sub(r"\n\s+", "\n", section)
+
+
+def _rendered(template: str, **values: object) -> str:
+    return re.sub(r"\n\s+", "\n", _templates().get_template(template).render(**values))
 
 
 def framed(page: str) -> str:
     """For a notebook, where the report's styles must stay its own."""
     style = "width:100%;height:720px;border:0"
-    return f'<iframe sandbox title="Audit report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+    # Without a base of its own, a link within the report would load the notebook's page.
+    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
+    return (
+        f'<iframe sandbox="allow-downloads" title="Audit report" style="{style}" srcdoc="{html.escape(page)}"></iframe>'
+    )

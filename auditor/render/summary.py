@@ -109,7 +109,7 @@ class Summary:
             "unidentified": "✗ No firm answer",
             "unknown": "? Not checked",
         }
-        excuses = {"ACCEPTED": ", accepted", "NOT NEW": ", as before"}
+        excuses = {"ACCEPTED": ", accepted", "NOT NEW": ", as before", "SECONDARY": ", secondary"}
         return ("? Partly checked" if self.unchecked_lines else badges[self.tone]) + excuses.get(status(self.model), "")
 
     @property

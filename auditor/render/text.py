@@ -12,6 +12,7 @@ from auditor.figures import decimals_for, figure
 from auditor.lines import line_text
 from auditor.names import listed
 from auditor.render.changes import change_sentences
+from auditor.render.grouping import Group, dag_warnings, grouped, without_dag_warnings
 from auditor.render.wording import (
     Status,
     edits_text,
@@ -20,17 +21,18 @@ from auditor.render.wording import (
     model_place,
     passed_over_text,
     path_text,
+    primary_first,
     question_text,
     status,
     tally,
 )
 from auditor.results import Audit, DagResult, Finding, ModelResult, Severity
-from auditor.rules.undeclared_feature import named_at_once
 
 if TYPE_CHECKING:
     from auditor.results.numbers import Comparison, FitResult
 
 _MAX_LINES = 20
+_MAX_PATHS = 3
 _WIDTH = 78
 _BOLD, _RED, _GREEN, _YELLOW, _MAGENTA, _CYAN = 1, 31, 32, 33, 35, 36
 _SEVERITY_COLOURS: dict[Severity, int] = {"error": _RED, "accepted": _MAGENTA, "warning": _YELLOW, "note": _CYAN}
@@ -40,6 +42,7 @@ _STATUS_COLOURS: dict[Status, int] = {
     "UNKNOWN": _YELLOW,
     "ACCEPTED": _MAGENTA,
     "NOT NEW": _MAGENTA,
+    "SECONDARY": _MAGENTA,
 }
 
 
@@ -57,7 +60,10 @@ _Line = str | _Highlighted
 
 def as_text(audit: Audit, *, colour: bool = False) -> str:
     """Each model's verdict, findings and numbers or, with no model, what to adjust for."""
-    blocks = [list(_model(model, audit.dag_of(model))) for model in audit.models]
+    models = [without_dag_warnings(model, audit) for model in primary_first(audit.models)]
+    blocks = [list(_model(model, audit.dag_of(model))) for model in models]
+    for dag, warnings in dag_warnings(audit):
+        blocks.append([f"About {dag.file or 'the DAG'}:", *_findings(warnings, dag, None)])
     if not audit.models and not audit.skipped:
         blocks.append(list(_advice(audit.dag)))
     blocks.append([f"{place(entry.file, entry.line)}  skipped: {entry.reason}" for entry in audit.skipped])
@@ -89,10 +95,10 @@ def _shown(line: _Line, *, colour: bool) -> str:
 
 
 def _model(model: ModelResult, dag: DagResult) -> Iterator[_Line]:
-    title = "  ".join(filter(None, (model_place(model), question_text(model))))
+    title = "  ".join(filter(None, (model_place(model), question_text(model), model.primary * "(primary)")))
     word = status(model)
     yield _Highlighted(f"{title:<{_WIDTH - len(word) - 2}}  ", word, "", _STATUS_COLOURS[word])
-    yield from _findings(named_at_once(model.findings), dag, model)
+    yield from _findings(model.findings, dag, model)
     if word != "ACCEPTED" and (edits := edits_text(model.fix, set(model.features))):
         yield _Highlighted("  ", "fix:", f" {edits}", _BOLD)
     if model.verdict == "unidentified":
@@ -128,21 +134,33 @@ def _methods(model: ModelResult) -> Iterator[str]:
 
 
 def _findings(findings: Sequence[Finding], dag: DagResult, model: ModelResult | None) -> Iterator[_Line]:
-    latent = set(dag.latent)
-    for finding, following in islice(zip_longest(findings, findings[1:]), _MAX_LINES):
+    groups = grouped(findings)
+    for group, following in islice(zip_longest(groups, groups[1:]), _MAX_LINES):
+        finding = group.first
         is_model_error = model is not None and finding.severity == "error"
-        asides = ", ".join(_asides(finding, model)) if model and (is_model_error or finding.code == "unchecked") else ""
-        message = f"  {finding.message}  ({asides})" if asides else f"  {finding.message}"
+        message = f"  {group.message}"
+        if model and (is_model_error or finding.code == "unchecked"):
+            asides = dict.fromkeys(aside for each in group.findings for aside in _asides(each, model))
+            message += f"  ({listed(asides, most=5, last=',').replace(' , ', ', ')})" if asides else ""
         yield _Highlighted("  ", f"{finding.severity}[{finding.code}]", message, _SEVERITY_COLOURS[finding.severity])
-        if finding.path:
-            yield f"      {path_text(finding, latent)}"
-        is_in_repair = model and model.fix and finding.in_repair
+        yield from (f"      {line}" for line in _evidence(group, dag))
+        is_in_repair = model and model.fix and all(each.in_repair for each in group.findings)
         if finding.reason:
             yield f"      reason: {finding.reason}"
-        elif is_model_error and not is_in_repair and not (following and following.fix == finding.fix):
-            yield f"      {finding.fix}"
-    if len(findings) > _MAX_LINES:
-        yield f"  ... and {len(findings) - _MAX_LINES} more findings; --format json has them all"
+        elif is_model_error and not is_in_repair and not (following and following.fixes == group.fixes):
+            yield from (f"      {fix}" for fix in group.fixes[:_MAX_LINES])
+    if more := sum(len(group.findings) for group in groups[_MAX_LINES:]):
+        yield f"  ... and {more} more findings; --format json has them all"
+
+
+def _evidence(group: Group, dag: DagResult) -> Iterator[str]:
+    paths = [path_text(each, dag.latent) for each in group.findings if each.path]
+    for lines, most in ((group.details, _MAX_LINES), (paths, _MAX_PATHS)):
+        # The line that counts the rest may as well be the last of them.
+        shown = lines if len(lines) <= most + 1 else lines[:most]
+        yield from shown
+        if len(shown) < len(lines):
+            yield f"... and {len(lines) - len(shown)} more like these; --format json has them all"
 
 
 def _asides(error: Finding, model: ModelResult) -> Iterator[str]:
@@ -151,7 +169,7 @@ def _asides(error: Finding, model: ModelResult) -> Iterator[str]:
     elif error.line != model.line and f"{line_text(error.line)} is not checked" not in error.message:
         yield line_text(error.line)
     if error.severity == "error" and not error.fails:
-        yield "not new"
+        yield "not counted" if error.secondary else "not new"
 
 
 def _what_remains(model: ModelResult) -> Iterator[str]:

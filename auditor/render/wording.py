@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from auditor.errors import place
@@ -12,7 +12,7 @@ from auditor.results import Audit, Finding, ModelResult, Repair
 if TYPE_CHECKING:
     from auditor.results.numbers import Comparison, MethodResult
 
-Status = Literal["PASS", "FAIL", "UNKNOWN", "ACCEPTED", "NOT NEW"]
+Status = Literal["PASS", "FAIL", "UNKNOWN", "ACCEPTED", "NOT NEW", "SECONDARY"]
 
 _ARROWS = {"->": "→", "<-": "←", "<->": "↔"}
 _LONGEST_PATH = 14
@@ -29,6 +29,16 @@ def path_text(finding: Finding, latent: Collection[str]) -> str:
     if len(steps) > _LONGEST_PATH:
         steps[_LONGEST_PATH // 2 : -_LONGEST_PATH // 2 + 1] = ["..."]
     return " ".join(steps)
+
+
+def steps(finding: Finding) -> list[tuple[str, str]]:
+    """Each node of its path, after the arrow that leads there. With no path, its variables."""
+    if not finding.path:
+        return [("", name) for name in finding.variables[:_LONGEST_PATH]]
+    found = list(zip(("", *(_ARROWS[link] for link in finding.links)), finding.path, strict=True))
+    if len(found) > 2 * _LONGEST_PATH:
+        found[_LONGEST_PATH:-_LONGEST_PATH] = [(found[_LONGEST_PATH][0], "…")]
+    return found
 
 
 def edits_text(fix: Repair | None, features: Collection[str] = (), most: int = 12) -> str:
@@ -73,9 +83,11 @@ def fits_better_answers_worse(model: ModelResult, comparison: Comparison) -> boo
 
 
 def status(model: ModelResult) -> Status:
-    """A model can pass without being valid: its faults were accepted, or are not new."""
+    """A model can pass without being valid: its faults were accepted or are not new, or another fit is primary."""
     if not model.passed:
         return "UNKNOWN" if model.verdict == "unknown" else "FAIL"
+    if model.secondary and (model.verdict != "valid" or any(each.severity == "error" for each in model.findings)):
+        return "SECONDARY"
     if model.verdict == "valid":
         return "PASS"
     return "NOT NEW" if any(finding.severity == "error" for finding in model.findings) else "ACCEPTED"
@@ -83,11 +95,36 @@ def status(model: ModelResult) -> Status:
 
 def tally(audit: Audit) -> str:
     """How many models passed, in a sentence."""
-    passed = [model for model in audit.models if model.passed]
+    counted = [model for model in audit.models if not model.secondary]
+    passed = [model for model in counted if model.passed]
     excused = sum(model.verdict != "valid" for model in passed)
-    text = f"{len(passed)} of {len(audit.models)} {'model' if len(audit.models) == 1 else 'models'} passed"
+    text = f"{len(passed)} of {len(counted)} {'model' if len(counted) == 1 else 'models'} passed"
     text += f", {excused} with faults that are accepted or not new" if excused else ""
-    return text + (f"; {len(audit.errors)} more could not be audited." if audit.errors else ".")
+    text += f"; {len(audit.errors)} more could not be audited." if audit.errors else "."
+    if secondary := [status(model) for model in audit.models if model.secondary]:
+        faulty = secondary.count("SECONDARY")
+        if len(secondary) == 1:
+            return f"{text} 1 secondary fit is not counted{', and would not pass' if faulty else ''}."
+        text += f" {len(secondary)} secondary fits are not counted" + (f"; {faulty} would not pass." if faulty else ".")
+    return text
+
+
+def primary_first(models: Sequence[ModelResult]) -> list[ModelResult]:
+    """The models in their order, except that a primary fit comes before the other fits of its question."""
+    starts: dict[Hashable, int] = {}
+    for position, model in enumerate(models):
+        if model.primary or model.secondary:
+            starts.setdefault(question_of(model), position)
+    ranks = [
+        (starts[question_of(model)] if model.primary or model.secondary else position, not model.primary, position)
+        for position, model in enumerate(models)
+    ]
+    return [models[position] for *_, position in sorted(ranks)]
+
+
+def question_of(model: ModelResult) -> Hashable:
+    """What a file's fits of one question have in common."""
+    return model.file, model.dag_index, model.exposure, model.outcome
 
 
 def method_rows(model: ModelResult) -> list[tuple[str, MethodResult]]:

@@ -72,7 +72,7 @@ def test_choosing_a_finding_lights_its_path_without_javascript(show):
     assert len(lit()) == 6
     page.get_by_text("Error: mediator").click()
     assert lit() == {"retargeting_exposure", "site_engagement", "purchase_value"}
-    page.get_by_text("Light up no path").click()
+    page.get_by_role("link", name="Light up no path").click()
     assert len(lit()) == 6
 
 
@@ -87,7 +87,7 @@ def test_markup_stays_text(show, study, workers):
     )
     code = f"smf.ols(BASE + \" + Q('{markup}') + promoted\", df[df.region != '{markup}'])  # audit: accept[collider] {markup}"
     page = show(study.audit(code, dag=dag, methods="bac"))
-    assert page.locator("img, script, image, [href]:not(link)").count() == 0
+    assert page.locator('img, script, image, [href]:not(link, [href^="#"], [download])').count() == 0
     assert (
         markup in page.locator(".eyebrow").inner_text()
         and f"Reason: {markup}" in page.locator(".findings").inner_text()
@@ -101,7 +101,7 @@ def test_many_models_and_a_large_dag_stay_small(show, study):
         .replace("worker_id", " ".join(f"n{index} -> n{index + 1}" for index in range(60)) + " -> wage")
     )
     page = show(study.audit('for _ in range(80):\n    smf.ols("wage ~ training + skill", df)', dag=dag, fit=False))
-    assert page.locator(".overview li").count() == 80 and "other variables are left out" in page.content()
+    assert page.locator(".overview ol > li").count() == 80 and "60 of the 74 variables are drawn" in page.content()
 
 
 @pytest.mark.parametrize(

@@ -50,6 +50,8 @@ class DagBuilder:
     """Collects nodes and edges from a reader, and checks them."""
 
     file: str | None
+    y_points_down: bool = False
+    """As it does in dagitty's `pos`. In everyone else's it points up."""
     _nodes: dict[str, tuple[Attributes, int | None]] = field(default_factory=dict)
     _edges: dict[Edge, int | None] = field(default_factory=dict)
     _bidirected: set[Edge] = field(default_factory=set)
@@ -250,7 +252,15 @@ class DagBuilder:
             if cost < 0:
                 raise self.error("a cost cannot be negative.", attributes["cost"].line)
         columns = (part.strip(" '\"") for part in (text("column") or "").strip("[]").split(","))
-        return Variable(text("label"), text("unit"), tuple(filter(None, columns)), cost)
+        return Variable(text("label"), text("unit"), tuple(filter(None, columns)), cost, self._position(attributes))
+
+    def _position(self, attributes: Attributes) -> tuple[float, float] | None:
+        """It only places a box, so one that is no pair of numbers is passed over."""
+        try:
+            x, y = map(float, attributes["pos"].value.strip("[]()! ").replace(",", " ").split()[:2])
+        except (KeyError, ValueError):
+            return None
+        return (x, y if self.y_points_down else -y) if abs(x) + abs(y) < 1e12 else None
 
     def _number(self, key: str, attribute: Attribute) -> float:
         try:

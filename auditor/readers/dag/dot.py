@@ -47,6 +47,7 @@ def read_dot(text: str, builder: DagBuilder) -> None:
     header = _HEADER.match(text)
     if header is None or header["kind"].lower() == "subgraph":
         _require_an_arrow(text, builder)
+        builder.y_points_down = True
         _Parser(Tokens(text, builder), builder, "dag", strict=False).read(in_braces=False)
         return
 
@@ -60,6 +61,7 @@ def read_dot(text: str, builder: DagBuilder) -> None:
     if kind not in ("digraph", "graph", "dag"):
         hint = did_you_mean(kind, ["digraph", "dag"]) or " Start with: digraph {"
         raise builder.error(f"syntax error: '{header['kind']}' is not a kind of graph.{hint}", line)
+    builder.y_points_down = kind == "dag"
     start, end = header.span("header")
     blanked = text[:start] + re.sub(r".", " ", header["header"]) + text[end:]
     _Parser(Tokens(blanked, builder), builder, kind, strict=bool(header["strict"])).read(in_braces=True)

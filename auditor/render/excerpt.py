@@ -1,0 +1,79 @@
+"""Which of a DAG's variables and arrows are drawn, and a true account of the rest."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from auditor.names import listed
+from auditor.results import DagResult, Finding, ModelResult
+
+MAX_NODES = 60
+# The findings' paths are drawn even past MAX_NODES, up to what a file of limited size can hold.
+_MAX_ON_PATHS = 250
+_MAX_LINKS = 200
+
+Link = tuple[str, str, bool]
+"""Tail, head, and whether it has an arrowhead at both ends."""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The part of a DAG that is drawn, with the nodes that the model adds to it."""
+
+    nodes: list[str]
+    links: list[Link]
+    omissions: str
+    """What is not drawn, in sentences. Empty if all is."""
+
+
+def excerpt_of(dag: DagResult, model: ModelResult) -> Excerpt:
+    """The question and the findings' paths, and then as much else as there is room for, the nearest first."""
+    declared = set(dag.nodes)
+    ends = [node for node in (*model.exposure, model.outcome) if node in declared]
+    needed, witnessed, too_long = dict.fromkeys(ends), [], 0
+    for finding in model.findings:
+        if len(needed.keys() | finding.path) <= _MAX_ON_PATHS:
+            needed |= dict.fromkeys(finding.path)
+            witnessed.append(finding)
+        else:
+            too_long += 1
+    ranked = dict.fromkeys(chain(needed, (node for node in _by_interest(dag, model, ends) if node in declared)))
+    shown = dict.fromkeys(islice(ranked, max(len(needed), MAX_NODES + len(needed.keys() - declared))))
+
+    every = [(tail, head, False) for tail, head in dag.edges] + [(*pair, True) for pair in dag.bidirected]
+    among = [link for link in every if link[0] in shown and link[1] in shown]
+    among.sort(key=lambda link: link[0] not in ends and link[1] not in ends)
+    links = dict.fromkeys(chain(among[:_MAX_LINKS], *map(links_of, witnessed)))
+
+    sentences = []
+    if left_out := [dag.labels.get(node, node) for node in dag.nodes if node not in shown]:
+        count = f"{len(declared) - len(left_out):,} of the {len(declared):,} variables are drawn"
+        paths = "" if too_long or not any(each.path for each in witnessed) else ", with every finding's path"
+        sentences.append(f"{count}{paths}. Not drawn: {listed(left_out)}.")
+    if unlinked := sum(link not in links for link in among):
+        sentences.append(f"Of the {len(among):,} arrows among the variables shown, {unlinked:,} are not drawn.")
+    if too_long:
+        which = "one finding" if too_long == 1 else f"{too_long:,} findings"
+        sentences.append(f"There is no room for the whole path of {which}.")
+    if sentences:
+        sentences.append("The verdict uses the whole diagram.")
+    return Excerpt(list(shown), list(links), " ".join(sentences))
+
+
+def _by_interest(dag: DagResult, model: ModelResult, ends: Sequence[str]) -> Iterable[str]:
+    yield from (node for finding in model.findings for node in finding.variables)
+    yield from (*model.instruments, *dag.selection)
+    for role in ("confounder", "mediator"):
+        yield from (node for node, roles in model.roles.items() if role in roles)
+    yield from (*model.features, *model.propensity_features, *model.recommended)
+    yield from (node for edge in (*dag.edges, *dag.bidirected) if edge[0] in ends or edge[1] in ends for node in edge)
+    yield from dag.nodes
+
+
+def links_of(finding: Finding) -> Iterable[Link]:
+    """The arrows of its path."""
+    for first, second, arrow in zip(finding.path, finding.path[1:], finding.links, strict=False):
+        if arrow == "<->":
+            yield min(first, second), max(first, second), True
+        else:
+            yield (first, second, False) if arrow == "->" else (second, first, False)
