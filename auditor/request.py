@@ -85,9 +85,7 @@ class Request:
     progress: Progress = lambda task, share: None
 
     def __post_init__(self) -> None:
-        for name, choices in CHOICES.items():
-            if (value := getattr(self, name)) not in choices and (value is not None or name not in _SCRIPTS_OWN):
-                raise AuditError(f"{name}={value!r} is not known. Use {listed(choices, last='or')}.")
+        require_choices(**{name: getattr(self, name) for name in CHOICES})
         if not isinstance(self.seed, int) or self.seed < 0:
             raise AuditError(f"the seed must be a whole number from 0, not {self.seed!r}.")
         if self.methods and not self.fit:
@@ -102,6 +100,13 @@ class Request:
         if bool(self.paths) + (self.features is not None) + (self.formula is not None) > 1:
             raise AuditError("give the model in one way: as files, with --features, or with --formula.")
         require_tuning(self.bootstrap, self.population_data, self.selected_share)
+
+
+def require_choices(**given: object) -> None:
+    """Raises `AuditError` for a value that is not among its option's `CHOICES`."""
+    for name, value in given.items():
+        if value not in CHOICES[name] and (value is not None or name not in _SCRIPTS_OWN):
+            raise AuditError(f"{name}={value!r} is not known. Use {listed(CHOICES[name], last='or')}.")
 
 
 def require_tuning(

@@ -127,6 +127,7 @@ def _methods(model: ModelResult) -> Iterator[str]:
         else:
             estimate, low, high = (figure(value, decimals) for value in (result.estimate, *result.ci))
             standing = "justified" if result.justified else "NOT justified"
+            standing = "the recommended model's estimate" if result.is_diagnostic else standing
             yield f"  {name:<{width}}  {estimate:>7}   {low} to {high}   {standing}"
         yield from textwrap.wrap(" ".join(result.remarks), 100, initial_indent=" " * 6, subsequent_indent=" " * 6)
     for reason in dict.fromkeys(model.methods_skipped.values()):
