@@ -12,8 +12,8 @@ from auditor.results.numbers import Bias, Covariate, Estimate, Robustness
 MAX_ROWS = 12
 PLOT_HEIGHT = 260
 MAX_POINTS = 60
-# A plot is as wide as the screen allows, and its labels must not collide at any of these widths.
-_PLOT_WIDTHS = (270, 310, 370, 460, 590)
+# A plot is as wide as the screen allows, and its labels must not collide at any width between these.
+_PLOT_WIDTHS = (236, 590)
 _LABEL_SIZE = 12
 
 _Row = TypeVar("_Row")
@@ -146,8 +146,8 @@ class Label(NamedTuple):
     text: str
     across: float
     down: float
-    has_leader: bool = False
-    """Whether a line has to join the two."""
+    leader: tuple[float, float] | None = None
+    """Where the two are apart, the end of the line that joins them."""
 
 
 @dataclass(frozen=True)
@@ -180,17 +180,19 @@ class _Patch(NamedTuple):
     def touches(self, other: "_Patch") -> bool:
         if abs(self.y - other.y) >= _LABEL_SIZE + 1:
             return False
-        gaps = (abs(one - another) for one, another in zip(self.middles(), other.middles(), strict=True))
-        return min(gaps) < self.half_width + other.half_width + 1
+        # The gap changes evenly with the plot's width, so its two extremes decide.
+        gaps = [one - another for one, another in zip(self.middles(), other.middles(), strict=True)]
+        needed = self.half_width + other.half_width + 1
+        return min(gaps) < needed and max(gaps) > -needed
 
 
 def labelled(points: Sequence[tuple[str, str, float, float]]) -> list[Point]:
     """Label every point, in order of importance. Each is a name, a text, and its `x` and `y`."""
     taken = [_Patch(x, 0, y, 5) for _, _, x, y in points]
 
-    def placed(text: str, x: float, y: float, steps: int) -> Label | None:
+    def placed(text: str, x: float, y: float, reach: int) -> Label | None:
         half = width_of(text, _LABEL_SIZE) / 2
-        for label in _places(text, half, steps):
+        for label in _places(text, half, reach):
             patch = _Patch(x, label.across, y + label.down, half)
             if patch.is_inside() and not any(map(patch.touches, taken)):
                 taken.append(patch)
@@ -198,7 +200,8 @@ def labelled(points: Sequence[tuple[str, str, float, float]]) -> list[Point]:
         return None
 
     # In a crowd, names would take the room that the numbers need.
-    named = [placed(text, x, y, 0) if rank < 20 else None for rank, (_, text, x, y) in enumerate(points)]
+    reach = 2 if len(points) <= 12 else 0
+    named = [placed(text, x, y, reach) if rank < 20 else None for rank, (_, text, x, y) in enumerate(points)]
     numbers, found = map(str, count(1)), []
     for (name, text, x, y), label in zip(points, named, strict=True):
         if label is None:
@@ -208,14 +211,16 @@ def labelled(points: Sequence[tuple[str, str, float, float]]) -> list[Point]:
     return found
 
 
-def _places(text: str, half: float, steps: int) -> Iterable[Label]:
-    """Next to the point first, and then up to `steps` lines away from it."""
+def _places(text: str, half: float, reach: int) -> Iterable[Label]:
+    """Next to the point first, and then up to `reach` lines away from it."""
     beside, line, corner = round(half + 8), _LABEL_SIZE + 2, round(half - 4)
     yield from (Label(text, across, 0) for across in (beside, -beside))
     yield from (Label(text, across, down) for across in (0, -corner, corner) for down in (-line, line))
-    grid = product(range(-steps, steps + 1), repeat=2)
-    for column, row in sorted(grid, key=lambda cell: math.hypot(*cell))[1:]:
-        yield Label(text, column * line, row * line, has_leader=True)
+    steps = [step * line for step in range(-reach, reach + 1)]
+    for x, y in sorted(product(steps, repeat=2), key=lambda end: math.hypot(*end))[1:]:
+        # The leader ends at the label's nearest side.
+        across = x + math.copysign(round(half + 1), x) if x else 0
+        yield Label(text, across, y if x else y + math.copysign(7, y), (x, y))
 
 
 @dataclass(frozen=True)

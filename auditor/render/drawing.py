@@ -1,12 +1,13 @@
 """The DAG as boxes and curves, which the page turns into SVG."""
 
 import math
+import re
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from auditor.render import layout
-from auditor.render.excerpt import Excerpt, Link, excerpt_of, links_of
+from auditor.render.excerpt import Excerpt, Link, Witness, excerpt_of
 from auditor.render.layout import PAGE_WIDTH, PHONE_WIDTH, Graph, Layout, Point
 from auditor.render.lettering import width_of, wrapped
 from auditor.results import DagResult, Finding, ModelResult
@@ -71,8 +72,7 @@ class Drawing:
 def draw(dag: DagResult, model: ModelResult) -> Drawing | None:
     """None when Graphviz cannot be loaded."""
     excerpt = excerpt_of(dag, model)
-    shown = set(excerpt.nodes)
-    paths = [each for each in model.findings if _lit_nodes(each) and shown.issuperset(_lit_nodes(each))][:MAX_PATHS]
+    paths = excerpt.witnesses[:MAX_PATHS]
     sketch = _Sketch(dag, model, excerpt, paths)
     try:
         by_medium = sketch.pictures()
@@ -81,11 +81,7 @@ def draw(dag: DagResult, model: ModelResult) -> Drawing | None:
     distinct = {id(picture): picture for picture in by_medium.values()}.values()
     pictures = [(" ".join(name for name in by_medium if by_medium[name] is each), each) for each in distinct]
     has_frames = any(box.members for box, _, _ in by_medium["wide"].boxes)
-    return Drawing(pictures, paths, excerpt.omissions, has_frames)
-
-
-def _lit_nodes(finding: Finding) -> Sequence[str]:
-    return finding.path or finding.variables
+    return Drawing(pictures, [each.finding for each in paths], excerpt.omissions, has_frames)
 
 
 @dataclass(frozen=True)
@@ -93,7 +89,7 @@ class _Sketch:
     dag: DagResult
     model: ModelResult
     excerpt: Excerpt
-    paths: Sequence[Finding]
+    paths: Sequence[Witness]
 
     def pictures(self) -> dict[str, Picture]:
         is_small = len(self.excerpt.nodes) <= _SMALL
@@ -110,7 +106,7 @@ class _Sketch:
         if is_small:
             boxes = [self._box(node, 130) for node in self.excerpt.nodes]
         else:
-            boxes = [self._frame(nodes) if len(nodes) > 1 else self._box(nodes[0], 100) for nodes in self._twins()]
+            boxes = [self._frame(nodes) if len(nodes) > 1 else self._box(nodes[0], 118) for nodes in self._twins()]
         return self._picture(boxes, layout.for_a_page(self._graph(boxes)))
 
     def _as_placed(self, width: int, room: int) -> Picture | None:
@@ -131,7 +127,7 @@ class _Sketch:
         for node, own in neighbours.items():
             alike.setdefault((frozenset(own), self._caption(node)), []).append(node)
         for nodes in alike.values():
-            yield from [sorted(nodes)] if len(nodes) > 2 else ([node] for node in nodes)
+            yield from [sorted(nodes, key=_as_counted)] if len(nodes) > 2 else ([node] for node in nodes)
 
     def _role(self, node: str) -> str | None:
         """None for a node that the model adds, such as a filter."""
@@ -145,7 +141,7 @@ class _Sketch:
         return "made by the model" if role is None else ROLE_WORDS.get(role, role)
 
     def _lights(self, nodes: Sequence[str]) -> list[str]:
-        return [f"f{index}" for index, each in enumerate(self.paths) if not set(nodes).isdisjoint(_lit_nodes(each))]
+        return [f"f{index}" for index, each in enumerate(self.paths) if not set(nodes).isdisjoint(each.nodes)]
 
     def _box(self, node: str, room: float, *, is_framed: bool = False) -> Box:
         label, role, model = self.dag.labels.get(node, node), self._role(node), self.model
@@ -167,7 +163,11 @@ class _Sketch:
         across, down = max(box.width for box in boxes) + _PADDING, max(box.height for box in boxes) + _PADDING
         columns = max(1, min(round(math.sqrt(1.5 * len(boxes) * down / across)), 780 // across))
         members = [
-            (box, (number % columns - (columns - 1) / 2) * across, _LINE + 2 * _PADDING + number // columns * down)
+            (
+                replace(box, width=across - _PADDING),
+                (number % columns - (columns - 1) / 2) * across,
+                _LINE + 2 * _PADDING + number // columns * down,
+            )
             for number, box in enumerate(boxes)
         ]
         caption = self._caption(nodes[0])
@@ -192,7 +192,7 @@ class _Sketch:
         return Graph(tuple((box.width, box.height) for box in boxes), tuple(self._arrows(boxes)))
 
     def _picture(self, boxes: Sequence[Box], placed: Layout) -> Picture:
-        lit = [set(links_of(finding)) for finding in self.paths]
+        lit = [each.links for each in self.paths]
         curves = []
         for ((_, _, both), links), points in zip(self._arrows(boxes).items(), placed.curves, strict=True):
             classes = ["edge", *["both"] * both, *(f"f{index}" for index, path in enumerate(lit) if path & links)]
@@ -201,6 +201,11 @@ class _Sketch:
             curves.append(Curve(path, heads, " ".join(classes)))
         tops = [(box, x, y - box.height / 2) for box, (x, y) in zip(boxes, placed.centres, strict=True)]
         return Picture(placed.width, placed.height, tops, curves)
+
+
+def _as_counted(name: str) -> str:
+    """Sorts x2 before x10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
 
 
 def _positions(nodes: Sequence[str], given: Mapping[str, Point]) -> tuple[Point, ...] | None:

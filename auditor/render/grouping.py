@@ -10,7 +10,7 @@ from auditor.results import Audit, DagResult, Finding, ModelResult
 from auditor.rules.undeclared_feature import named_at_once
 
 _FEWEST_GROUPED = 3
-_MOST_NAMED = 40
+_MOST_IN_MESSAGE, _MOST_IN_FIX = 12, 60
 # Each of these is about a line of its own, which a group would hide.
 _NEVER_GROUPED = ("unreadable", "unchecked")
 _ABOUT_THE_DAG = ("no-causal-path", "dag-contradicted")
@@ -40,11 +40,11 @@ class Group(NamedTuple):
     @property
     def fixes(self) -> list[str]:
         """In as few sentences as will hold them."""
-        return _merged((each.fix, each.variables) for each in self.findings)
+        return _merged(((each.fix, each.variables) for each in self.findings), _MOST_IN_FIX)
 
     @property
     def _messages(self) -> list[str]:
-        return _merged((each.message, each.variables) for each in self.findings)
+        return _merged(((each.message, each.variables) for each in self.findings), _MOST_IN_MESSAGE)
 
 
 def grouped(findings: Iterable[Finding]) -> list[Group]:
@@ -59,7 +59,7 @@ def grouped(findings: Iterable[Finding]) -> list[Group]:
     return groups
 
 
-def _merged(sentences: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
+def _merged(sentences: Iterable[tuple[str, Sequence[str]]], most: int) -> list[str]:
     """Sentences that differ only in the variable that they are about become one."""
     frames: dict[tuple[str, str], dict[str, None]] = {}
     for text, variables in sentences:
@@ -67,7 +67,7 @@ def _merged(sentences: Iterable[tuple[str, Sequence[str]]]) -> list[str]:
         before, name, after = (text[: match.start()], match[0], text[match.end() :]) if match else (text, "", "")
         frames.setdefault((before, after), {})[name] = None
     return [
-        f"{before}{'each of ' if len(names) > 1 else ''}{listed(names, _MOST_NAMED)}{after}"
+        f"{before}{'each of ' if len(names) > 1 else ''}{listed(names, most)}{after}"
         for (before, after), names in frames.items()
     ]
 

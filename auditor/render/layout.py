@@ -14,6 +14,8 @@ Point = tuple[float, float]
 # At this size a label is as large as the page's small print on a desktop, and 8 pt on A4.
 PAGE_WIDTH, _PAGE_HEIGHT = 880, 1250
 PHONE_WIDTH = 360
+# Readers expect causes on the left, which is worth slightly smaller labels.
+_LEEWAY = 1.07
 _POINTS_PER_INCH, _MARGIN = 72, 6
 _GAP_ACROSS, _GAP_DOWN = 24, 26
 # With more arrows than this, finding each one a way between the boxes takes Graphviz many seconds.
@@ -40,7 +42,7 @@ class Layout(NamedTuple):
 def for_a_page(graph: Graph) -> Layout:
     """No wider than a page, so that it need not be shrunk: from left to right if that fits, and else downwards."""
     across = _ranked(graph, "LR")
-    if across.width <= PAGE_WIDTH and across.height <= _PAGE_HEIGHT:
+    if across.width <= PAGE_WIDTH * _LEEWAY and across.height <= _PAGE_HEIGHT:
         return across
     down = _ranked(graph, "TB")
     if down.width <= PAGE_WIDTH:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -14,6 +15,7 @@ from auditor.figures import figure
 from auditor.names import listed
 from auditor.render import charts, wording
 from auditor.render.changes import change_sentences
+from auditor.render.downloads import with_downloads
 from auditor.render.drawing import MAX_PATHS, ROLE_WORDS, draw
 from auditor.render.grouping import dag_warnings, grouped, without_dag_warnings
 from auditor.render.summary import Summary
@@ -26,6 +28,11 @@ _ROOM = 450_000
 _SIZE_OF_NAVIGATION = 200
 _AFTER_FIRST_SCREEN = "<!-- overview -->"
 _MAX_IN_OVERVIEW = 300
+
+_Detail = Literal["findings", "diagram", "all"]
+"""How much follows a model's first screen."""
+# The share of the room that may be used up in giving every model that much.
+_SHARES: dict[_Detail, float] = {"findings": 0.35, "diagram": 0.6, "all": 1}
 
 
 @cache
@@ -52,7 +59,7 @@ def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Calla
     """`evidence` is asked only for the models that get a full section."""
     page = _templates().get_template("page.html")
     if not audit.models:
-        advice = _section(audit, 0, Evidence())
+        advice = _section(audit, 0, "all", Evidence())
         return page.render(audit=audit, overview="", has_overview=False, sections={0: advice}, provenance=provenance())
 
     order = _worst_first(audit)[:_MAX_IN_OVERVIEW]
@@ -63,7 +70,11 @@ def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Calla
     def overview(linked: Collection[int], in_full: int) -> str:
         summaries = {index: Summary(audit.models[index], audit.dag_of(audit.models[index])) for index in order}
         values = {"linked": linked, "in_full": in_full, "is_under_primary": is_under_primary}
-        return _rendered("overview.html", audit=audit, summaries=summaries, **values) if has_overview else ""
+        return (
+            with_downloads(_rendered("overview.html", audit=audit, summaries=summaries, **values))
+            if has_overview
+            else ""
+        )
 
     room = _ROOM - _size(overview(order, 0))
     sections, in_full = _sections(audit, order, evidence, room)
@@ -92,22 +103,18 @@ def _worst_first(audit: Audit) -> list[int]:
 def _sections(
     audit: Audit, order: Sequence[int], evidence: Callable[[int], Evidence], room: int
 ) -> tuple[dict[int, str], int]:
-    """As many models as there is room for, and how many of those are given in full. The others are given in brief."""
+    """As many models as there is room for, each in as much detail as fits, and how many of them are in full."""
     sections: dict[int, str] = {}
     used = 0
-    for index in order:
-        brief = _section(audit, index, None)
-        if sections and used + _size(brief) > room // 3:
-            break
-        sections[index] = brief
-        used += _size(brief) + _SIZE_OF_NAVIGATION
-    for in_full, (index, brief) in enumerate(sections.items()):
-        section = _section(audit, index, evidence(index))
-        used += _size(section) - _size(brief)
-        if used > room:
-            return sections, in_full
-        sections[index] = section
-    return sections, len(sections)
+    for detail, share in _SHARES.items():
+        count = 0
+        for index in list(sections) or order:
+            section = _section(audit, index, detail, evidence(index) if detail == "all" else Evidence())
+            more = _size(section) - _size(sections.get(index, "")) + _SIZE_OF_NAVIGATION * (index not in sections)
+            if sections and used + more > room * (share if count else 1):
+                break
+            sections[index], used, count = section, used + more, count + 1
+    return sections, count
 
 
 def _size(text: str) -> int:
@@ -136,12 +143,11 @@ def _without_model(dag: DagResult) -> ModelResult:
     )
 
 
-def _section(audit: Audit, index: int, evidence: Evidence | None) -> str:
-    """With no evidence, only the first screen and the findings."""
+def _section(audit: Audit, index: int, detail: _Detail, evidence: Evidence) -> str:
     model = audit.models[index] if audit.models else _without_model(audit.dag)
     dag, own = audit.dag_of(model), without_dag_warnings(model, audit)
     model = replace(model, findings=tuple(named_at_once(model.findings)))
-    return _rendered(
+    section = _rendered(
         "model.html",
         audit=audit,
         dag=dag,
@@ -150,10 +156,11 @@ def _section(audit: Audit, index: int, evidence: Evidence | None) -> str:
         findings=own.findings,
         summary=Summary(model, dag),
         overview=_AFTER_FIRST_SCREEN,
-        is_brief=evidence is None,
-        drawing=None if evidence is None else draw(dag, own),
+        detail=detail,
+        drawing=None if detail == "findings" else draw(dag, own),
         evidence=evidence,
     )
+    return with_downloads(section, f"model-{index + 1}-" if len(audit.models) > 1 else "")
 
 
 def _rendered(template: str, **values: object) -> str:
