@@ -26,7 +26,7 @@ from auditor.judge.replicates import ON_ALL_ROWS, in_place_of_resamples
 from auditor.judge.run_advice import without_advice, without_run_advice
 from auditor.judge.select_fits import no_fit, select_fits
 from auditor.judge.two_step.estimates import with_estimates
-from auditor.judge.verdict import Judgement, in_doubt, judge, unknown
+from auditor.judge.verdict import CERTAIN_FAULTS, Judgement, as_presumed, in_doubt, is_presumed, judge, unknown
 from auditor.lines import line_text
 from auditor.model.dag_file import DagFile
 from auditor.model.lineage import Unknown
@@ -45,8 +45,6 @@ if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
 
 _MAX_REFITS = 100
-# Whatever an undeclared column turns out to be, these stay faults.
-_CERTAIN_FAULTS = ("mediator", "collider", "selection", "latent-feature")
 
 
 class _Gathered:
@@ -272,7 +270,7 @@ class _Run:
             judgement = judged_with_form(binding, self._judge, self.resolver, reading.data)
             if judgement.doubts:
                 result = in_doubt(judgement, is_passing=accepted(judgement.result).passed, was_run=not self.may_run)
-                result = replace(result, terms_verdict=judgement.result.verdict)
+                result = replace(as_presumed(result, judgement.doubts), terms_verdict=judgement.result.verdict)
                 if fit := self._fit_despite_doubts(judgement, reading, may_fit):
                     result = replace(result, fit=fit, fit_skipped=None)
             else:
@@ -290,8 +288,9 @@ class _Run:
             provisional = accepted(replace(result, findings=errors)).findings
             result = replace(
                 result,
-                findings=(*result.findings, *(each for each in errors if is_accepted or each.code in _CERTAIN_FAULTS)),
+                findings=(*result.findings, *(each for each in errors if is_accepted or each.code in CERTAIN_FAULTS)),
             )
+        result = result if binding.unknown else as_presumed(result, binding.doubts)
         return Audited(accepted(result), self.request, reading, binding.fit, provisional=provisional)
 
     def _fit_despite_doubts(self, judgement: Judgement, reading: Reading, may_fit: bool) -> "FitResult | None":
@@ -303,7 +302,7 @@ class _Run:
         own = binding.stands_in_for or binding.fit
         filters = [each for model in (own, *binding.parts) for each in model.filters]
         filters += [each for column in (own.summary.columns if own.summary else ()) for each in column.filters]
-        if any(each.unknown or isinstance(each.test, Unknown) for each in filters):
+        if is_presumed(judgement.doubts) or any(each.unknown or isinstance(each.test, Unknown) for each in filters):
             return None
         try:
             return self._with_numbers(judgement, reading, may_fit).fit

@@ -66,7 +66,9 @@ class Readers:
             source = read_source(path)
             if path in self.request.texts:
                 source = replace(source, text=self.request.texts[path])
-            reading = read_model(source, self.table, listings=listings)
+            reading = read_model(
+                source, self.table, listings=listings, declared=None if self.request.run else self._declared
+            )
         except AuditError as error:
             if is_named and (is_alone or not path.exists()):
                 raise
@@ -83,7 +85,14 @@ class Readers:
             return [reading]
         from auditor.readers.python.callers import readings_of_functions
 
-        return readings_of_functions(reading.source, self.table)
+        return readings_of_functions(reading.source, self.table, self._declared)
+
+    @property
+    def _declared(self) -> list[str]:
+        """The columns that the DAG says are measured."""
+        dag = self.file.dag
+        nodes = (node for node in dag.variables if node not in dag.latent and node not in dag.selection)
+        return [column for node in nodes for column in self.columns.of_node(node, None) or ()]
 
     def _column_of_question(self, *, of_exposure: bool) -> str:
         if of_exposure and len(self.exposures) > 1:

@@ -11,7 +11,7 @@ from auditor.judge.products import descends_from_exposure
 from auditor.judge.question import NodeRef
 from auditor.judge.retention import has_table, retained
 from auditor.judge.row_filters import RowJudge, weights_count_rows
-from auditor.model.lineage import Filter, Unknown
+from auditor.model.lineage import Filter, Presumption, Unknown
 from auditor.model.places import Place, Site
 from auditor.model.spec import Column, ModelSpec, Role, Term
 from auditor.records import record
@@ -159,15 +159,22 @@ class Binder:
             frozenset[str]().union(*(self._use(factor, "an instrument").nodes for factor in term))
             for term in self.fit.terms_in(Role.INSTRUMENTS)
         ]
+        if any(term & self.exposures for term in terms):
+            reason = "an instrument is made from the exposure itself, as a mean of other rows is, which is not judged"
+            self.doubts.append(Presumption(reason, self.fit.site))
+            terms = [term - self.exposures for term in terms]
         alone = {term for term in terms if not term & adjusted}
         return frozenset[str]().union(*(term for term in terms if not (term & adjusted and term - adjusted in alone)))
 
     def _use(self, factor: Column, use: str = AS_FEATURE) -> ColumnMapping:
         mapping = self.resolver.of_factor(factor)
-        self._note(mapping, use, factor.place)
+        if mapping.lag and self.fit.response and self.resolver.of_factor(self.fit.response).node in mapping.nodes:
+            # An earlier value of the outcome is another variable than the outcome.
+            mapping = ColumnMapping(frozenset({NodeRef(factor.name, declared=False)}))
         if mapping.base is None:
-            self.unknown = self.unknown or mapping.unknown
-        elif mapping.node in self.exposures:
+            self._presume(mapping, f"the term {factor.name}")
+        self._note(mapping, use, factor.place)
+        if mapping.node in self.exposures:
             self._require_intact(factor)
         self.scores |= mapping.scores
         for node in mapping.nodes - self.places.keys():
@@ -175,6 +182,12 @@ class Binder:
             if node not in factor.name and factor.name != "None":
                 self.columns[node] = factor.name
         return mapping
+
+    def _presume(self, mapping: ColumnMapping, what: str) -> None:
+        """What cannot be told of one term leaves the others to be judged, and the model with no verdict."""
+        if cause := mapping.unknown:
+            cause = cause.root or cause
+            self.doubts.append(Presumption(f"{cause.reason}. So {what} cannot be judged", cause.site, root=cause))
 
     def _term(self, term: Term) -> None:
         mappings = {factor: self._use(factor) for factor in term}
@@ -244,9 +257,9 @@ class Binder:
         ):
             return None
         mapping = self.resolver.of_factor(weights)
-        self._note(mapping, "a source of the weights", weights.place)
         # Weights that cannot be read may be what adjusts.
-        self.unknown = self.unknown or mapping.unknown
+        self._presume(mapping, "the weights")
+        self._note(mapping, "a source of the weights", weights.place)
         self.scores |= mapping.scores
         # Inverse-probability weights depend on the exposure or on selection by design.
         parents = mapping.nodes - (self.exposures | self.dag.selection if mapping.scores else frozenset())

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Literal
 
 from auditor.graph.dag import Nodes
 from auditor.judge.question import ColumnMatcher, NodeRef
-from auditor.model.lineage import Derived, Dummy, Kind, Lineage, Named, Raw, Unknown
+from auditor.model.lineage import Derived, Dummy, Kind, Lineage, Named, Raw, Unknown, ancestry
 from auditor.model.spec import Column, ModelSpec, Score
+from auditor.names import listed
 from auditor.records import record
 
 if TYPE_CHECKING:
@@ -49,6 +50,8 @@ class ColumnMapping:
     """Whether it holds only yes and no, which survive any change of type."""
     check: Derived | None = None
     """The first step on the way that may have lost `base`, as only the data can show."""
+    lag: Derived | None = None
+    """The `shift` that makes it an earlier value of a column."""
 
     @property
     def unknown(self) -> Unknown | None:
@@ -86,6 +89,7 @@ class ColumnResolver:
         self.dag = columns.dag
         self.exposures = frozenset(exposures)
         self._known: dict[Lineage, ColumnMapping] = {}
+        self._by_name: dict[Lineage, ColumnMapping] = {}
         self.retention: dict[Hashable, bool | None] = {}
         """The checks on real or made-up data that have been made."""
         self.made_up_replays: dict[Hashable, MadeUpReplay] = {}
@@ -93,6 +97,8 @@ class ColumnResolver:
 
     def of_factor(self, factor: Column) -> ColumnMapping:
         mapping = self.of(factor.lineage)
+        if exposure := self._exposure_by_name(factor, mapping):
+            return exposure
         if mapping.base or not mapping.unknown or mapping.predictions or len(factor.reads) > 1:
             return mapping
         # What could not be read is taken by its name. It stays in doubt, and does the harm of its known sources.
@@ -100,6 +106,25 @@ class ColumnResolver:
         if not source.declared:
             return mapping
         return replace(mapping, base=source, sources=mapping.sources | {source}, own=mapping.own | {source})
+
+    def _exposure_by_name(self, factor: Column, mapping: ColumnMapping) -> ColumnMapping | None:
+        """A column that the script builds under the exposure's name is audited, whatever it is built from."""
+        source = self.columns.source(factor.reads[0].name)
+        if (
+            source.name not in self.exposures
+            or len(factor.reads) > 1
+            or not isinstance(factor.reads[0].lineage, Named | Derived)
+        ):
+            return None
+        if mapping.nodes & self.exposures or mapping.predictions or mapping.unknown:
+            return None
+        site = next((each.site for each in ancestry(factor.lineage) if isinstance(each, Derived) and each.site), None)
+        site = site or factor.recipe.site
+        if site is None:
+            return None
+        made_of = listed(sorted(each.name for each in mapping.sources)) or "no column"
+        reason = f"the script makes its own {source.name} from {made_of}, which is taken for the DAG's exposure"
+        return self._by_name.setdefault(factor.lineage, _by_name(source, mapping, Unknown(reason, site)))
 
     def of(self, lineage: Lineage) -> ColumnMapping:
         # A column may have thousands of steps behind it, so this does not recurse.
@@ -127,7 +152,7 @@ class ColumnResolver:
                     is_as_measured=True,
                 )
             case Named():
-                return self._named(lineage, parts[0])
+                return self._named(lineage, parts[0]) if self._is_by_name(lineage) else _in_doubt(parts[1], parts[0])
             case Dummy() if lineage.unless_declared and parts[1].node:
                 return parts[1]
             case Dummy():
@@ -174,12 +199,11 @@ class ColumnResolver:
             return ColumnMapping(frozenset({source}), source, own=frozenset({source}), unknowns=inner.unknowns)
         if not source.declared or not inner.sources or inner.base == source or source in inner.own:
             return inner
-        if not inner.nodes <= self.dag.arrows.ancestors([source.name]):
-            return inner
         header = (named.may_overwrite and named.may_overwrite.header) or ()
         existing = (*header, *(raw.name for raw in inner.raws))
-        if any(self.columns.source(str(name)) == source for name in existing):
-            return inner
+        overwrites = any(self.columns.source(str(name)) == source for name in existing)
+        if overwrites or not self._comes_from_ancestors(source, inner):
+            return inner if overwrites else self._despite_sources(named, source, inner)
         loss = inner.loss if inner.loss == "droppable" else None
         return ColumnMapping(
             frozenset({source}) | self._hidden(source, inner),
@@ -192,6 +216,30 @@ class ColumnResolver:
             is_as_measured=True,
         )
 
+    def _despite_sources(self, named: Named, node: NodeRef, inner: ColumnMapping) -> ColumnMapping:
+        """A lag, or a label for each part of a table, is no copy of its sources. It goes by its name, in doubt."""
+        if inner.lag and inner.lag.site:
+            reason = f"`{inner.lag.site.brief}` is taken for {node.name}, which needs each unit's rows in time order"
+            return _by_name(node, inner, Unknown(reason, inner.lag.site))
+        if named.label_at and inner.nodes.isdisjoint(self.dag.arrows.descendants(self.exposures)):
+            chosen_by = listed(sorted(inner.nodes))
+            reason = f"{named.name} labels parts that are chosen by {chosen_by}, which the DAG does not tie to it"
+            return _by_name(node, inner, Unknown(reason, named.label_at))
+        return inner
+
+    def _is_by_name(self, named: Named) -> bool:
+        """A column that a branch may have written goes by its name if the DAG has that, and else by its sources."""
+        return named.likely is None or self.columns.source(named.name).declared
+
+    def _comes_from_ancestors(self, node: NodeRef, inner: ColumnMapping) -> bool:
+        """What the script builds on the way from the table's own columns adds nothing to them."""
+        ancestors = self.dag.arrows.ancestors([node.name])
+        if inner.nodes <= ancestors:
+            return True
+        loaded = [self._source(raw) for raw in inner.raws]
+        is_traced = bool(loaded) and not (inner.predictions or inner.unknowns)
+        return is_traced and all(each.declared and each.name in ancestors for each in loaded)
+
     def _hidden(self, node: NodeRef, inner: ColumnMapping) -> frozenset[NodeRef]:
         """The undeclared columns in a control, other than the table's own name for it. Any may be a collider."""
         undeclared = frozenset(source for source in inner.sources if not source.declared and source != inner.base)
@@ -199,7 +247,27 @@ class ColumnResolver:
         return undeclared if is_control else frozenset()
 
 
+def _in_doubt(likely: ColumnMapping, unread: ColumnMapping) -> ColumnMapping:
+    return replace(likely, unknowns=(*unread.unknowns, *likely.unknowns))
+
+
+def _by_name(node: NodeRef, inner: ColumnMapping, doubt: Unknown) -> ColumnMapping:
+    """The node of a column's name, where the DAG does not show that its sources make it so."""
+    alone = frozenset({node})
+    return ColumnMapping(
+        alone, node, raws=inner.raws, own=alone, unknowns=(*inner.unknowns, doubt), is_as_measured=True
+    )
+
+
 def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:
+    """A lag stays one through steps that use no other column."""
+    carriers = [part for part in parts if part.sources]
+    lag = carriers[0].lag if len({part.lag for part in carriers}) == 1 else None
+    mapping = _transformed(lineage, parts)
+    return replace(mapping, lag=lineage if lineage.is_lag else lag) if lineage.is_lag or lag else mapping
+
+
+def _transformed(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:
     mixed, kind = _mixture(parts), lineage.kind
     if kind is Kind.SHIFTED and lineage.site:
         reason = f"`{lineage.site.brief}` gives each row the values of other rows"

@@ -13,7 +13,7 @@ from auditor.judge.two_step.gating import gating
 from auditor.judge.two_step.last_step import LastStep
 from auditor.judge.two_step.parts import is_arm, models_of
 from auditor.lines import line_text
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Presumption
 from auditor.model.spec import ModelSpec, Role, Usage
 from auditor.names import listed
 from auditor.results import Skipped
@@ -34,9 +34,19 @@ def select_fits(
     for fit, step in steps.items():
         plain = step.plain if step.has_parts else fit
         entry = _skip_comment(fit, directives) or _sort(plain, resolver, outcome, only_outcome)
+        if isinstance(entry, Skipped) and not entry.on_purpose and (unread := _as_unread(plain)):
+            entry = _sort(unread, resolver, outcome, only_outcome)
         decided[fit] = _with_parts(step, entry, resolver) if isinstance(entry, Binding) else entry
     feeds = {model.identity: fit for fit, step in steps.items() for model in _parts_of(step, decided[fit])}
     yield from without_repeats(list(gating(decided, feeds, usage, resolver)), usage.replicates)
+
+
+def _as_unread(fit: ModelSpec) -> ModelSpec | None:
+    """A fit whose terms are presumed, without them. A presumption is no ground for skipping it."""
+    if (presumption := fit.presumption) is None:
+        return None
+    response = fit.response if presumption.has_outcome else None
+    return replace(fit, unknown=presumption, response=response, terms=(), roles={}, products={})
 
 
 def _with_parts(step: LastStep, binding: Binding, resolver: ColumnResolver) -> Binding:
@@ -79,7 +89,7 @@ def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_ou
     if not exposures and not unclear and not is_of_one_arm:
         among = "treatments" if fit.columns(Role.TREATMENTS) else "predictors"
         return skip(f"{listed(every_exposure, last='or')} is not among its {among}")
-    exposures = exposures or every_exposure
+    has_exposure, exposures = bool(exposures), exposures or every_exposure
     if target.node:
         if target.node in dag.selection:
             return skip(f"it models selection ({target.node})")
@@ -90,7 +100,9 @@ def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_ou
     binding = Binder(fit, exposures, resolver).bind(
         target.node or (target.base.name if target.base else outcome or "?")
     )
-    return _with_target_checked(replace(binding, unknown=binding.unknown or unclear), target, resolver)
+    return _with_target_checked(
+        replace(binding, unknown=binding.unknown or (None if has_exposure else unclear)), target, resolver
+    )
 
 
 def _with_target_checked(binding: Binding, target: ColumnMapping, resolver: ColumnResolver) -> Binding:
@@ -105,7 +117,8 @@ def _with_target_checked(binding: Binding, target: ColumnMapping, resolver: Colu
         name = fit.response.name if fit.response.name != "None" else "the outcome"
         if name in resolver.dag.variables:
             reason = f"the outcome {name} is overwritten with values made from {made_of}"
-            return replace(binding, unknown=binding.unknown or Unknown(reason, fit.site))
+            # Taking a mean out of it, or multiplying it by a weight, may be how the script adjusts.
+            return replace(binding, outcome=name, doubts=(Presumption(reason, fit.site), *binding.doubts))
         undeclared[name] = (f"an outcome made from {made_of}", fit.response.place)
     if target.node in resolver.dag.latent:
         raise AuditError(

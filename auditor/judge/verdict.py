@@ -1,5 +1,6 @@
 """The verdict on one model. It comes from the criterion alone; roles and findings only explain it."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from auditor import rules
@@ -14,14 +15,17 @@ from auditor.graph.walk import connected
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binding, joined
 from auditor.judge.graph_analysis import GraphAnalysis
-from auditor.model.lineage import Raw, Unknown, ancestry, coarse
+from auditor.model.lineage import Presumption, Raw, Unknown, ancestry, coarse
 from auditor.model.sources import DataSource
 from auditor.model.spec import ModelSpec
 from auditor.records import record
-from auditor.results import ModelResult, Repair, Verdict
+from auditor.results import Finding, ModelResult, Repair, Verdict
 from auditor.rules import advice, substitute_table, undeclared_feature, unreadable
 from auditor.rules import unchecked as unchecked_rule
 from auditor.rules.context import Proposal, RuleContext
+
+CERTAIN_FAULTS = ("mediator", "collider", "selection", "latent-feature")
+"""These stay faults, whatever else a model turns out to have."""
 
 
 @record
@@ -73,9 +77,30 @@ def in_doubt(judgement: Judgement, *, is_passing: bool, was_run: bool) -> ModelR
     result = judgement.result
     steps = unreadable.unchecked_steps(judgement.doubts, was_run=was_run, are_terms_valid=result.verdict == "valid")
     result = replace(result, fit_skipped=f"a step was not understood: {judgement.doubts[0].reason}.")
-    if not is_passing:
+    if not is_passing and not is_presumed(judgement.doubts):
         return replace(result, findings=(*result.findings, *(replace(each, severity="warning") for each in steps)))
     return replace(result, verdict="unknown", repair=None, fix=None, findings=(*steps, *result.findings))
+
+
+def is_presumed(doubts: Iterable[Unknown]) -> bool:
+    """Whether the terms themselves are in doubt, so that they can neither pass nor fail."""
+    return any(isinstance(each, Presumption) for each in doubts)
+
+
+def as_presumed(result: ModelResult, doubts: Sequence[Unknown]) -> ModelResult:
+    """The result, with a warning for each error that the terms which could not be told might undo."""
+    presumptions = [each for each in doubts if isinstance(each, Presumption)]
+    if not presumptions:
+        return result
+    certain = () if any(each.is_of_all_terms for each in presumptions) else CERTAIN_FAULTS
+    places = {each.site.place for each in presumptions}
+
+    def graded(found: Finding) -> Finding:
+        is_cause = found.code == unreadable.RULE.code and (found.file, found.line) in places
+        stands = found.severity != "error" or is_cause or found.code in certain
+        return found if stands else replace(found, severity="warning")
+
+    return replace(result, findings=tuple(map(graded, undeclared_feature.named_at_once(result.findings))))
 
 
 def _whole(binding: Binding) -> Proposal:

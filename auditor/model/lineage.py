@@ -39,6 +39,16 @@ class Unknown(Lineage):
 
 
 @record
+class Presumption(Unknown):
+    """The doubt on a fit whose terms could not be told, and are only the likeliest."""
+
+    is_of_all_terms: bool = False
+    """False where some terms are known for certain, and the doubt is about the rest."""
+    has_outcome: bool = False
+    """Whether its outcome could be told."""
+
+
+@record
 class Raw(Lineage):
     """A column as it was loaded."""
 
@@ -54,10 +64,14 @@ class Named(Lineage):
     inner: Lineage
     may_overwrite: DataSource | None = None
     """The table whose header, once read, might show the name after all."""
+    likely: Lineage | None = None
+    """Where `inner` is not known, what it is made of if every branch means what it seems to."""
+    label_at: Site | None = None
+    """Set if it says which part of a table a row is from, to where the parts were put together."""
 
     @property
     def parts(self) -> tuple[Lineage, ...]:
-        return (self.inner,)
+        return (self.inner, *filter(None, [self.likely]))
 
 
 class Kind(Enum):
@@ -100,6 +114,8 @@ class Derived(Lineage):
     """Set once a simulated array becomes a column of a frame."""
     is_product: bool = False
     """Set if it multiplies its inputs, as an interaction does."""
+    is_lag: bool = False
+    """Set if each row has the first input's value of an earlier row."""
     is_drawn: bool = False
     """Set if it draws its values at random."""
     imputes_if: Step | None = None

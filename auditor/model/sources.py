@@ -1,6 +1,6 @@
 """Where columns start, and the little that a verdict may ask of their values."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -59,6 +59,8 @@ class DataSource:
     """The URL or the path in the script, where `path` is the project's file of the same name."""
     requested: dict[str, None] = field(default_factory=dict)
     """The names that the script has asked for."""
+    presumed_header: "Callable[[DataSource], Sequence[Hashable]] | None" = None
+    """Set in a reading that presumes what it cannot tell. It gives the likeliest columns."""
 
     @cached_property
     def header(self) -> Sequence[Hashable] | None:

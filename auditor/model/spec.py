@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from auditor.model.dag_file import DagFile
-from auditor.model.lineage import Filter, Lineage, Unknown
+from auditor.model.lineage import Derived, Filter, Lineage, Presumption, Unknown, ancestry, coarse
 from auditor.model.places import Place, Site
 from auditor.model.recipe import Step
 from auditor.model.snapshot import Snapshot
@@ -179,6 +179,19 @@ class ModelSpec:
     def filters(self) -> list[Filter]:
         """What the rows passed, and the conditions behind the gaps that the fit drops."""
         return list(dict.fromkeys(each for column in self.used for each in (*column.filters, *column.missing_when)))
+
+    @property
+    def unknown_term(self) -> Unknown | None:
+        """Why its terms cannot be told, or one that has no name of its own."""
+        nameless = [each for each in self.factors if isinstance(each.lineage, Derived | Unknown)]
+        sources = (each for each in ancestry(coarse(each.lineage for each in nameless)) if isinstance(each, Unknown))
+        matrices = (each.unknown for each in nameless if each.unknown and not self.has_formula)
+        return self.unknown or next(sources, None) or next(matrices, None)
+
+    @property
+    def presumption(self) -> Presumption | None:
+        """Set if the terms could not be told, and are only the likeliest."""
+        return next((each.test for each in self.filters if isinstance(each.test, Presumption)), None)
 
     @property
     def first_unknown(self) -> Unknown | None:

@@ -2,7 +2,7 @@ import re
 from collections.abc import Iterable
 
 from auditor.lines import line_text
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Presumption, Unknown
 from auditor.model.places import Place
 from auditor.results import Finding
 from auditor.rules.rule import Labels, Rule
@@ -44,12 +44,14 @@ def finding(unknown: Unknown, was_run: bool) -> Finding:
 def unchecked_steps(steps: Iterable[Unknown], *, was_run: bool, are_terms_valid: bool) -> list[Finding]:
     """For a model whose terms were judged by name, one finding at each line that was not understood."""
     found: dict[Place, Finding] = {}
+    steps = sorted(steps, key=lambda step: not isinstance(step, Presumption))
+    terms = "presumed terms" if any(isinstance(step, Presumption) for step in steps) else "terms"
     for step in steps:
         place = step.site.place
         message = f"{line_text(place.line)} is not checked: {step.reason}" if place.line else step.reason
         if step.root and step.root.site.place.file == place.file and step.root.site.place.line != place.line:
             message += f" (see {line_text(step.root.site.place.line)})"
-        message = f"the terms are valid; {message}" if are_terms_valid else message
+        message = f"the {terms} are valid; {message}" if are_terms_valid else message
         fix = _with_run("mark that line `# audit: accept[unreadable] REASON` if it is harmless", step, was_run)
         found.setdefault(place, RULE.finding_at(place, (), message, fix))
     return list(found.values())

@@ -66,6 +66,12 @@ def _is_crude(binding: Binding) -> bool:
     return binding.fit.summary is not None and not (binding.parts or binding.proposal.features)
 
 
+def _adjusts(binding: Binding) -> bool:
+    return bool(
+        binding.parts or binding.proposal.features or binding.undeclared or binding.unknown or binding.propensity
+    )
+
+
 def _beside(binding: Binding, estimates: list[Binding], usage: Usage) -> Binding | Skipped:
     """A crude difference describes the arms if the script goes on to look at a model of that outcome."""
     in_use = usage.consulted | usage.predicted
@@ -87,7 +93,9 @@ def _without_estimate(
     for unknown, lineages in usage.unread_tables.items():
         if any(model.identity is fit.identity for each in lineages for model in resolver.of(each).scores):
             return replace(binding, doubts=(*binding.doubts, unknown))
-    if any(each.outcome == binding.outcome for each in estimates):
+    # Beside a crude estimate alone, the scores are more likely used in a way that was not followed.
+    is_beside_others = any(each.outcome == binding.outcome and _adjusts(each) for each in estimates)
+    if is_beside_others and not fit.presumption:
         return Skipped(*fit.site.place, "it models the exposure, and its scores reach no estimate")
     unknown = Unknown("its scores reach no estimate that could be read", fit.site)
     return replace(binding, doubts=(*binding.doubts, unknown))

@@ -1,7 +1,7 @@
 """A file that only defines functions is read through the project's scripts that call them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -24,15 +24,19 @@ MAX_SEARCHED, MAX_CALLERS = 2000, 20
 _OF_TESTS = re.compile(r"(?i)tests?|test_.*|.*_test\.py|conftest\.py")
 
 
-def readings_of_functions(module: Source, data: "Table | None") -> list[Reading]:
+def readings_of_functions(module: Source, data: "Table | None", declared: Sequence[str] | None = None) -> list[Reading]:
     """Its fits as each caller makes them. With no caller, each function is taken to be given a table."""
     callers = list(islice(_importers(module), MAX_CALLERS + 1))
     readings = []
     for caller in callers if len(callers) <= MAX_CALLERS else ():
         with suppress(AuditError):
-            readings.append(_within(module, read_model(caller, data)))
+            readings.append(_within(module, read_model(caller, data, declared=declared)))
     found = [reading for reading in readings if reading.models]
-    return found or [read_model(module, data, lambda evaluator: setattr(evaluator, "after_last_line", call_functions))]
+    return found or [
+        read_model(
+            module, data, lambda evaluator: setattr(evaluator, "after_last_line", call_functions), declared=declared
+        )
+    ]
 
 
 def _importers(module: Source) -> Iterator[Source]:

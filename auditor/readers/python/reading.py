@@ -1,7 +1,7 @@
 """Reading a model file from its first line to its last."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -18,6 +18,7 @@ from auditor.readers.python.comments import comments_in
 from auditor.readers.python.interpreter.calls import Evaluation
 from auditor.readers.python.interpreter.context import Listings, ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
+from auditor.readers.python.interpreter.external_calls import UNKNOWN_ESTIMATOR
 from auditor.readers.python.interpreter.operations import DEFERRED
 from auditor.readers.python.interpreter.values import OutOfBudget
 from auditor.readers.python.pandas_version import PandasVersion
@@ -71,9 +72,13 @@ def read_model(
     pandas: int | None = None,
     order: Order = None,
     listings: Listings | None = None,
+    declared: Sequence[str] | None = None,
 ) -> Reading:
-    """Read a script as its own pandas means it. A run tells that major release, and the order of the cells."""
-    read = partial(_with_data, source, data, prepare, {} if listings is None else listings)
+    """Read a script as its own pandas means it. A run tells that major release, and the order of the cells.
+
+    Given the columns that the DAG has `declared`, it presumes the terms that it cannot tell.
+    """
+    read = partial(_with_presumptions, source, data, prepare, {} if listings is None else listings, declared)
     reading = _for_each_release(source, partial(read, order), pandas)
     order = None if prepare else order_as_run(source.execution_counts)
     if order is None or not reading.models:
@@ -103,6 +108,33 @@ def _for_each_release(source: Source, read: Callable[[PandasVersion], Reading], 
         for release in version.possible
     ]
     return replace(readings[0], alternatives=tuple(readings[1:]))
+
+
+def _with_presumptions(
+    source: Source,
+    data: "Table | None",
+    prepare: Callable[[Evaluator], None] | None,
+    listings: Listings,
+    declared: Sequence[str] | None,
+    order: Order,
+    pandas: PandasVersion,
+) -> Reading:
+    reading = _with_data(source, data, prepare, listings, order, pandas)
+    if declared is None or not any(
+        each.unknown_term and each.estimator != UNKNOWN_ESTIMATOR for each in reading.models
+    ):
+        return reading
+    from auditor.readers.python.presumed.second_reading import with_presumed_terms
+
+    def read_again(presume: Callable[[Evaluator], None]) -> Reading:
+        def prepare_both(evaluator: Evaluator) -> None:
+            presume(evaluator)
+            if prepare:
+                prepare(evaluator)
+
+        return _with_data(source, data, prepare_both, listings, order, pandas)
+
+    return with_presumed_terms(reading, read_again, declared)
 
 
 def _with_data(

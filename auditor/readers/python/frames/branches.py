@@ -92,7 +92,9 @@ def _with_changed_columns_in_doubt(states: list[FrameState], unknown: Unknown) -
         if all(state.columns.get(name) == first.columns.get(name) for state in states):
             columns[name] = first.columns[name]
         else:
-            columns[name] = ColumnState(Named(str(name), unknown), (unread_step(unknown),))
+            versions = tuple(state.columns[name].lineage for state in states if name in state.columns)
+            likely = Derived(Kind.ONE_TO_ONE, versions, keeps_unit=True)
+            columns[name] = ColumnState(Named(str(name), unknown, likely=likely), (unread_step(unknown),))
     return first.then(step("value", first.recipe), columns=columns)
 
 

@@ -311,7 +311,12 @@ def _stacked(states: list[FrameState], recipe: Step, call: Call) -> FrameState:
         lineage = _stacked_lineage([trace.lineage for trace in traces], call)
         if isinstance(name, str) and first.origin and _are_labels_of_parts(name, states):
             # Constants that differ between the parts say which part a row is from.
-            lineage = Named(name, either.test, first.origin) if own else Raw(name, first.origin)
+            is_by_rows = own and not (
+                _tells_tables_apart(name, states) or all(isinstance(each.lineage, Raw) for each in traces)
+            )
+            lineage = (
+                Named(name, either.test, first.origin, label_at=call.site) if is_by_rows else Raw(name, first.origin)
+            )
         partial = (replace(either, explicit=False),) if own and len(traces) < len(states) else ()
         columns[name] = ColumnState(lineage, (*(gap for trace in traces for gap in trace.missing_when), *partial))
     if first.series and len(columns) > 1:
@@ -336,6 +341,12 @@ def _are_labels_of_parts(name: str, parts: list[FrameState]) -> bool:
     """Whether each part has been given a constant of its own, under a name that its table does not have."""
     constants = [each for part in parts for each in _constants(name, part)]
     return all(isinstance(each, str | int | float) for each in constants) and len(set(constants)) > 1
+
+
+def _tells_tables_apart(name: str, parts: list[FrameState]) -> bool:
+    """Whether a part's label follows from the table that it comes from, and not from which of its rows it has."""
+    labels = {(part.origin and part.origin.name, each) for part in parts for each in _constants(name, part)}
+    return len(labels) == len({table for table, _ in labels})
 
 
 def _constants(name: str, part: FrameState) -> Iterator[object]:

@@ -80,6 +80,7 @@ def computed(name: str, recipe: Step, operands: Sequence[Value], at: Call) -> Fr
     result = derive(_information(row, operands), recipe, operands, at)
     if row in _PRODUCTS:
         mark_as_product(result)
+    mark_if_lag(result)
     first = next(operand.state for operand in operands if isinstance(operand, Frame))
     is_whole_power = row is operation("operator.pow") and isinstance(operands[-1], int)
     return possible_gaps(first, result, at) if row.may_make_missing and not is_whole_power else result
@@ -90,6 +91,15 @@ def mark_as_product(result: FrameState) -> None:
     for column in result.columns.values():
         if isinstance(column.lineage, Derived):
             column.lineage.is_product = True
+
+
+def mark_if_lag(result: FrameState) -> None:
+    """Note it if the step which has just made these columns is a `shift` that looks back."""
+    recipe = result.recipe
+    periods = next(iter(recipe.args[1:]), recipe.kwargs.get("periods", 1)) if recipe.operation == ".shift" else None
+    for column in result.columns.values() if isinstance(periods, int) and periods > 0 else ():
+        if isinstance(column.lineage, Derived):
+            column.lineage.is_lag, column.lineage.site = True, recipe.site
 
 
 def _information(row: Operation, operands: Sequence[Value]) -> Kind:

@@ -179,6 +179,7 @@ def unread_table(unknown: Unknown, at: Call) -> FrameState:
     """A table of which nothing is known but the names that the script asks for."""
     unknown = unknown.root or unknown
     origin = DataSource(at.context.view, "the data", blocked(unknown.site), unknown.site)
+    origin.presumed_header = at.context.presumed_header
     return starting_frame(origin).invalidated(unknown)
 
 

@@ -159,6 +159,7 @@ def _merged_blindly(left: _Side, right: _Side, recipe: Step, rows: RowState, cal
         raise call.not_understood()
     steps = (*left.state.unlisted_steps, *right.state.unlisted_steps)
     origin = DataSource(call.context.view, "the merged tables", blocked(call.site), call.site)
+    origin.presumed_header = call.context.presumed_header
     columns = {**right.state.columns, **left.state.columns, **_indicator(right, (), call)}
     return FrameState(
         columns,

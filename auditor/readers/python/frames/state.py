@@ -128,6 +128,12 @@ class FrameState:
 
     def listed(self) -> "FrameState":
         """The same state with every column listed, in order."""
+        if self.origin and self.origin.presumed_header:
+            whole = self if self.unlisted is None else self._with_header
+            return replace(whole, hidden_by=None) if whole.hidden_by else whole
+        return self._listed_for_certain()
+
+    def _listed_for_certain(self) -> "FrameState":
         if self.hidden_by:
             raise Unreadable("needs the list of columns, which an earlier step may have changed", root=self.hidden_by)
         if self.unlisted is None or self.origin is None:
@@ -140,7 +146,8 @@ class FrameState:
     def _with_header(self) -> "FrameState":
         assert self.unlisted is not None and self.origin
         columns = {}
-        for raw in self.origin.header or ():
+        header, presumed = self.origin.header, self.origin.presumed_header
+        for raw in presumed(self.origin) if header is None and presumed else header or ():
             if (name := self.unlisted.get(raw, raw)) is not None:
                 columns[name] = self.columns.get(name) or self._loaded(cast(str, raw), self.origin)
         return replace(self, columns=columns | dict(self.columns), unlisted=None)
@@ -148,7 +155,7 @@ class FrameState:
     def listed_if_possible(self) -> "FrameState":
         """The same state, with every column listed unless the header is out of reach."""
         try:
-            return self.listed()
+            return self._listed_for_certain()
         except Unreadable:
             return self
 
@@ -189,6 +196,8 @@ class FrameState:
             return ColumnState(Named(str(name), self.hidden_by))
         if whole_set := self.dummy_set(name):
             return ColumnState(self._one_of(whole_set, name))
+        if self.origin and self.origin.presumed_header and isinstance(name, str):
+            return ColumnState(Raw(name, self.origin))
         hint = did_you_mean(str(name), map(str, self.columns)).rstrip("?")
         raise Unreadable(f"asks for a column '{name}' that the frame does not have{'.' * bool(hint)}{hint}")
 

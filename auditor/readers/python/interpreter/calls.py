@@ -168,6 +168,8 @@ class Evaluation(ABC):
         self.statement: Site | None = None
         self.magics = Magics()
         self.run_trace: RunRecord | None = None
+        self.presume: Callable[[Value, Call], Value] | None = None
+        """In a reading that presumes what it cannot tell, gives the likeliest value of the expression at hand."""
         self.has_run = False
         """Whether the trace shows all that the script did, so that code out of sight can hide nothing."""
         self.given_names: dict[str, Value] = {}

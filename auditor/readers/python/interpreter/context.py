@@ -1,6 +1,7 @@
 """What one reading of a model file can see and has found: files, tables and fits."""
 
 import os
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path, PurePath
@@ -49,12 +50,16 @@ class ReadContext:
     """The latest use of numpy's global generator, or None when its state is not known."""
     library_options: dict[str, object] = field(default_factory=lambda: {"transform_output": None})
     """What the script has set for a whole library, where that changes what its calls give."""
+    replaced: dict[str, object] = field(default_factory=dict)
+    """The script's own functions that it has put in the place of a plotting or logging library's."""
     decides_from_data: bool = True
     """Whether a condition on the data is worth loading a table for."""
     pandas: PandasVersion = field(default_factory=PandasVersion)
     asked_for_folder: bool = False
     """Whether the script has made a path absolute, which then leads from the first of the `folders`."""
     listings: Listings = field(default_factory=dict)
+    presumed_header: Callable[[DataSource], Sequence[Hashable]] | None = None
+    """Set in a reading that presumes what it cannot tell, and handed on to each table."""
 
     def __post_init__(self) -> None:
         # The script can change `folders`, and must not move the project by that.
@@ -71,6 +76,7 @@ class ReadContext:
         if self.data is not None and self.is_given_next and not _is_own_text_file(self.data, origin):
             origin = DataSource(self.view, self.data.name, recipe, site, path=self.data.path)
             origin.recipe = Step("table", (self.data, origin), site=site)
+        origin.presumed_header = self.presumed_header
         self.origins.append(origin)
         return origin
 

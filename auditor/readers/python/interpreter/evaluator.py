@@ -13,7 +13,6 @@ from auditor.readers.python.interpreter.comprehensions import comprehension
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import OPERATORS, apply_operator, formatted
 from auditor.readers.python.interpreter.statements import run_block
-from auditor.readers.python.interpreter.undo_log import merged
 from auditor.readers.python.interpreter.values import (
     MISSING,
     Function,
@@ -45,6 +44,8 @@ class Evaluator(Evaluation):
         value = self.undo_log.current(self.attempt(at, self._expression, node, at))
         if self.run_trace:
             value = self.run_trace.correct(value, at)
+        if self.presume:
+            value = self.presume(value, at)
         ops.computed(value, at)
         for watcher in self.watchers:
             watcher(value)
@@ -246,7 +247,7 @@ class Evaluator(Evaluation):
         branches = [lambda: self.evaluate(node.body, at.scope), lambda: self.evaluate(node.orelse, at.scope)]
         values = self.either(branches, decision)
         row_by_row = ops.operate(test, "where", (test, *values), at)
-        return merged(values, decision) if row_by_row is MISSING else row_by_row
+        return self.undo_log.merged(values, decision) if row_by_row is MISSING else row_by_row
 
     def _yield(self, value: Value, at: Call, *, several: bool) -> None:
         """A generator is run to its end at once, so a list is yielded as it is now."""

@@ -26,6 +26,7 @@ from auditor.readers.python.interpreter.values import (
 )
 
 MAX_FITS = 2000
+UNKNOWN_ESTIMATOR = "an unknown estimator"
 
 # Packages that plot, print or log.
 ONLY_SHOW = {
@@ -71,6 +72,8 @@ def _library_attribute(owner: Library, name: str, at: Call) -> Value:
         raise Unreadable("depends on the environment")
     if dotted == "sys.modules":
         return _reflection(at)
+    if (replacement := at.context.replaced.get(dotted, MISSING)) is not MISSING:
+        return replacement
     return CONSTANTS[dotted] if dotted in CONSTANTS else Library(dotted)
 
 
@@ -88,7 +91,11 @@ def _call_library(callee: Library, call: Call) -> Value:
 
 @ops.set_attribute.register
 def _patch_library(owner: Library, name: str, new: Value, at: Call) -> None:
-    if isinstance(new, Function) or f"{owner.name}.{name}" in FUNCTIONS:
+    if isinstance(new, Function) and owner.package in ONLY_SHOW:
+        # Such a library makes no fit, so the function matters only where the script calls it.
+        at.evaluator.undo_log.write(at.context.replaced, f"{owner.name}.{name}", new)
+        at.evaluator.callbacks.hand_over([new], at.site, takes_defaults=False)
+    elif isinstance(new, Function) or f"{owner.name}.{name}" in FUNCTIONS:
         at.context.unknown = at.unknown("replaces a part of a library")
 
 
@@ -205,15 +212,15 @@ def receives_data(call: Call) -> bool:
 def unknown_fit(call: Call) -> Unknown:
     """Report a fit that is not read, since a model that is overlooked would pass."""
     unknown = call.unknown("is a kind of fit that is not read")
-    record_fit(ModelSpec(call.site, "an unknown estimator", unknown=unknown), call)
+    record_fit(ModelSpec(call.site, UNKNOWN_ESTIMATOR, unknown=unknown), call)
     return unknown
 
 
 def record_fit(spec: ModelSpec, call: Call, *, revises: bool = False) -> ModelSpec:
     """Add a fit to those found. With `revises`, it takes the place of an earlier one of the same identity."""
     fits = call.context.fits
-    # After a run, the record shows what unseen code did.
-    unknown = spec.unknown or (None if call.evaluator.has_run else call.context.unknown)
+    # After a run, the record shows what unseen code did. A reading that presumes takes it to have done nothing.
+    unknown = spec.unknown or (None if call.evaluator.has_run or call.evaluator.presume else call.context.unknown)
     if spec.response is None:
         unknown = unknown or call.unknown("is given no outcome")
     sites = tuple(dict.fromkeys([*spec.sites, *call.evaluator.calls, call.site]))

@@ -8,7 +8,6 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.statements import run_block
-from auditor.readers.python.interpreter.undo_log import merged
 from auditor.readers.python.interpreter.values import (
     MISSING,
     Class,
@@ -62,7 +61,7 @@ def _followed(callee: Function, call: Call) -> Value:
     if "<yielded>" in scope.names:
         return scope.names["<yielded>"]
     unknown = next(filter(None, (end.unknown for end in exits)), None) or call.unknown()
-    result = merged([end.value for end in exits] or [None], unknown)
+    result = evaluator.undo_log.merged([end.value for end in exits] or [None], unknown)
     return ops.invalidated(result, callee.wrapped) if callee.wrapped else result
 
 
@@ -235,7 +234,7 @@ def _replace(call: Call) -> Value:
     return Instance(original.attributes | call.kwargs, original.classes)
 
 
-@function("types.SimpleNamespace", "argparse.Namespace")
+@function("types.SimpleNamespace", "argparse.Namespace", "sklearn.*.Bunch")
 def _namespace(call: Call) -> Value:
     return Instance(dict(call.kwargs))
 

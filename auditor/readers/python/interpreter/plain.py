@@ -20,6 +20,7 @@ from auditor.readers.python.interpreter.values import (
     Opaque,
     Output,
     SeveralNames,
+    UnplacedName,
     Value,
     contents,
     is_plain,
@@ -243,7 +244,7 @@ def _container_method(owner: Value, name: str, call: Call) -> Value:
 def require_countable(names: Value, key: Value) -> None:
     """Raises for a position in a list in which one entry stands for several."""
     is_by_position = isinstance(key, int | slice) and key != slice(None)
-    if is_by_position and isinstance(names, list | tuple) and any(isinstance(name, SeveralNames) for name in names):
+    if is_by_position and isinstance(names, list | tuple) and any(isinstance(name, UnplacedName) for name in names):
         raise Unreadable("counts columns whose number is not known")
 
 

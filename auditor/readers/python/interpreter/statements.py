@@ -36,13 +36,27 @@ def run_block(body: list[ast.stmt], at: Call) -> Exits:
         at.evaluator.spend()
         here = at.evaluator.at(node, at.scope)
         at.evaluator.statement = here.site
-        exits = _statement(node, here)
+        exits = _past_false_stops(node, here)
         jumps = [end for end in exits if end.kind != "next"]
         if len(jumps) == len(exits):
             return jumps
         if jumps:
             return jumps + _perhaps(partial(run_block, body[position + 1 :], at), jumps[0].unknown, at)
     return _ONWARD
+
+
+def _past_false_stops(node: ast.stmt, at: Call) -> Exits:
+    """A script that looks for its files in vain, and stops before it has a table, goes on wherever they are.
+
+    So does one whose checks fail on values that are only presumed.
+    """
+    try:
+        return _statement(node, at)
+    except Halt:
+        is_for_want_of_files = at.context.missing_files and not at.context.origins
+        if at.evaluator.undo_log.is_unsure or not (is_for_want_of_files or at.evaluator.presume):
+            raise
+        return _ONWARD
 
 
 def _either(branches: list[Callable[[], Exits]], unknown: Unknown, at: Call) -> Exits:

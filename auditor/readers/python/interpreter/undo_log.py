@@ -72,7 +72,19 @@ class UndoLog:
         for slot, names in touched.items():
             before = names[slot[1]]
             values = (branch.slots[slot][1] if slot in branch.slots else before for branch in branches)
-            self.write(names, slot[1], merged(values, unknown))
+            self.write(names, slot[1], self.merged(values, unknown))
+
+    def merged(self, values: Iterable[Value], unknown: Unknown) -> Value:
+        """The one value that stands for any of these."""
+        # A name left undefined would crash the script, so the other branch is the one that matters.
+        first, *others = [value for value in values if value is not MISSING] or [MISSING]
+        if all(_same(first, other) for other in others):
+            return first
+        if (either := either_of(first, others, unknown)) is not MISSING:
+            return either
+        unknown = replace(unknown, may_be=(first, *others))
+        remains = (invalidated(value, unknown) for value in unknown.may_be)
+        return next((value for value in remains if value is not unknown), unknown)
 
 
 @singledispatch
@@ -85,19 +97,6 @@ def invalidated(value: Value, unknown: Unknown) -> Value:
 def either_of(first: Value, others: list[Value], unknown: Unknown) -> Value:
     """A value that does the harm of each, and only the good of all. MISSING if there is none."""
     return MISSING
-
-
-def merged(values: Iterable[Value], unknown: Unknown) -> Value:
-    """The one value that stands for any of these."""
-    # A name left undefined would crash the script, so the other branch is the one that matters.
-    first, *others = [value for value in values if value is not MISSING] or [MISSING]
-    if all(_same(first, other) for other in others):
-        return first
-    if (either := either_of(first, others, unknown)) is not MISSING:
-        return either
-    unknown = replace(unknown, may_be=(first, *others))
-    remains = (invalidated(value, unknown) for value in unknown.may_be)
-    return next((value for value in remains if value is not unknown), unknown)
 
 
 def _same(first: Value, second: Value) -> bool:

@@ -160,7 +160,11 @@ def _members(value: Value) -> list[Value]:
     return []
 
 
-class SeveralNames(str):
+class UnplacedName(str):
+    """The name of a column whose position in its table is not known."""
+
+
+class SeveralNames(UnplacedName):
     """One entry, such as `region_*`, for all the names that start alike. Their number is not known."""
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from auditor.model.lineage import Derived, Kind, Named, Unreadable, has_sources
 from auditor.model.spec import Column, ModelSpec, Role, Score, Traits
-from auditor.readers.python.frames.frame import Frame
+from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value
@@ -90,6 +90,7 @@ def balancing_weights(treatment: Value, scores: Value, at: Call, target: str = "
         frame = next(each for each in operands if isinstance(each, Frame))
         return ops.operate(frame, operator, operands, at)
 
+    treatment, scores = Frame(as_state(treatment, at)), Frame(as_state(scores, at))
     others = computed("sub", 1, scores)
     is_untreated = computed("sub", 1, treatment)
     inverse = computed("add", computed("truediv", treatment, scores), computed("truediv", is_untreated, others))

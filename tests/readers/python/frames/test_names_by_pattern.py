@@ -32,7 +32,7 @@ def test_transformers_give_frames_once_the_library_is_told_to(trial):
 
 def test_names_on_what_was_taken_for_an_array_keep_no_column(trial):
     model = trial.model(SCALED.format('with sklearn.config_context(transform_output="pandas"):'), fit=False)
-    assert model.verdict == "unknown" and "m" not in model.features
+    assert outcome_of(model) == ("unknown", ["unreadable"])
 
 
 DUMMIES = 'df = pd.get_dummies(pd.read_csv("absent.csv"), columns=["a", "m"], drop_first=True)\n'

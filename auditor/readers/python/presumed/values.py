@@ -1,0 +1,101 @@
+"""The likeliest value of an expression or a variable that reading cannot tell."""
+
+import ast
+from collections.abc import Iterable
+
+from auditor.model.lineage import Unknown
+from auditor.readers.python.interpreter import operations as ops
+from auditor.readers.python.interpreter.calls import Call
+from auditor.readers.python.interpreter.undo_log import UndoLog
+from auditor.readers.python.interpreter.values import MISSING, Instance, Output, Value
+
+_FILLER = "1"
+"""Stands for text that is not known. It adds no term to a formula, and fits in a column's name."""
+_FROM_ENVIRONMENT = ("os.environ.get", "os.getenv")
+
+
+class PresumingLog(UndoLog):
+    """Takes a list to have all that any branch puts into it, and a variable to have its fullest value."""
+
+    def invalidate(self, container: Value, unknown: Unknown) -> None:
+        if not isinstance(container, list | set | dict | Instance):
+            super().invalidate(container, unknown)
+
+    def merged(self, values: Iterable[Value], unknown: Unknown) -> Value:
+        values = list(values)
+        result = super().merged(values, unknown)
+        # A flag or a count stays unknown, so that both ways of a later test are still followed.
+        known = [each for each in values if each is not MISSING and not isinstance(each, Unknown | int | float | None)]
+        if not (isinstance(result, Unknown) and known):
+            return result
+        # The body of a `try` is its last branch.
+        first, *others = known[::-1] if isinstance(unknown.site.node, ast.Try) else known
+        for other in others:
+            first = other if _extends(other, first) else first
+        return first
+
+
+def _extends(longer: Value, shorter: Value) -> bool:
+    if isinstance(longer, str) and isinstance(shorter, str):
+        return longer.startswith(shorter)
+    return isinstance(longer, list) and isinstance(shorter, list) and all(each in longer for each in shorter)
+
+
+class PresumedValues:
+    """Is shown the value of each expression, after those of its parts, and may give a likelier one."""
+
+    def __init__(self) -> None:
+        self._latest: dict[ast.AST, Value] = {}
+
+    def __call__(self, value: Value, at: Call) -> Value:
+        if isinstance(value, Unknown | Output):
+            value = self._in_place_of(value, at)
+        elif isinstance(value, list) and _has_unknown_names(value):
+            value[:] = [each for each in value if isinstance(each, str)]
+        self._latest[at.site.node] = value
+        return value
+
+    def _in_place_of(self, value: Unknown | Output, at: Call) -> Value:
+        """The part of a list or a text that is spelled out, or the default of a setting."""
+        match at.site.node:
+            case ast.BinOp(op=ast.Add(), left=left, right=right):
+                return _spelled_part(self._latest.get(left), self._latest.get(right)) or value
+            case ast.FormattedValue():
+                return _FILLER
+            case ast.Call(func=ast.Attribute(value=ast.Constant(value=str()), attr="join")):
+                return _FILLER
+            case ast.Call(func=function, args=[_, default]) if ast.unparse(function) in _FROM_ENVIRONMENT:
+                return self._latest.get(default, value)
+            case ast.Call(func=ast.Attribute(attr=name), args=args, keywords=keywords) if isinstance(value, Output):
+                named = {str(word.arg): self._latest.get(word.value) for word in keywords}
+                call = at.given(*map(self._latest.get, args), **named)
+                chosen = at.evaluator.attempt(at, _default_of_widget, name, call)
+                return value if chosen is None or isinstance(chosen, Unknown) else chosen
+        return value
+
+
+def _has_unknown_names(names: list[Value]) -> bool:
+    is_of_names = all(isinstance(each, str | Unknown) for each in names)
+    return is_of_names and len({isinstance(each, str) for each in names}) == 2
+
+
+def _spelled_part(left: Value, right: Value) -> Value:
+    """Of a sum with one side that is not known."""
+    if isinstance(left, Unknown) == isinstance(right, Unknown):
+        return None
+    known = right if isinstance(left, Unknown) else left
+    if isinstance(known, str):
+        return known + _FILLER if known is left else _FILLER + known
+    return list(known) if isinstance(known, list) else None
+
+
+def _default_of_widget(name: str, call: Call) -> Value:
+    """What one of Streamlit's widgets gives until it is touched."""
+    match name:
+        case "selectbox" | "radio":
+            return ops.item(ops.elements(call.raw(1, "options"), call), call.raw(2, "index", default=0), call)
+        case "multiselect":
+            return call.raw(2, "default", default=[])
+        case "text_input" | "text_area":
+            return call.raw(1, "value")
+    return None
