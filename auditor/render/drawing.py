@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from auditor.render import layout
-from auditor.render.excerpt import Excerpt, Link, Witness, excerpt_of
+from auditor.render.excerpt import MAX_NODES, Excerpt, Link, Witness, excerpt_of
 from auditor.render.layout import PAGE_WIDTH, PHONE_WIDTH, Graph, Layout, Point
 from auditor.render.lettering import width_of, wrapped
 from auditor.results import DagResult, Finding, ModelResult
@@ -20,7 +20,7 @@ ROLE_WORDS = {
     "precision": "cause of outcome",
 }
 _NAME_SIZE, _CAPTION_SIZE, _LINE, _PADDING, _MAX_LINES = 13, 12, 16, 6, 5
-# A larger DAG has its like variables in frames, and no second layout for a phone.
+# A larger DAG has its like variables in frames. If that leaves more boxes than this, no layout suits a phone.
 _SMALL = 16
 
 
@@ -92,22 +92,25 @@ class _Sketch:
     paths: Sequence[Witness]
 
     def pictures(self) -> dict[str, Picture]:
-        is_small = len(self.excerpt.nodes) <= _SMALL
+        nodes = self.excerpt.nodes
+        groups = [[node] for node in nodes] if len(nodes) <= _SMALL else list(self._twins())
         placed = self._as_placed(PAGE_WIDTH, 130)
-        paper = placed if placed and placed.width <= PAGE_WIDTH else self._automatic(is_small)
+        if placed and placed.width <= PAGE_WIDTH:
+            paper = placed
+        else:
+            boxes = self._boxes(groups, 125, PAGE_WIDTH)
+            paper = self._picture(boxes, layout.for_a_page(self._graph(boxes)))
         wide = narrow = placed or paper
-        if is_small and wide.width > PHONE_WIDTH:
-            boxes = [self._box(node, 90) for node in self.excerpt.nodes]
-            own = self._as_placed(PHONE_WIDTH, 90) if placed else None
-            narrow = own or self._picture(boxes, layout.for_a_phone(self._graph(boxes)))
+        if placed and len(nodes) <= _SMALL:
+            narrow = self._as_placed(PHONE_WIDTH, 90) or wide
+        elif not placed and len(groups) <= _SMALL and len(nodes) <= MAX_NODES and wide.width > PHONE_WIDTH:
+            boxes = self._boxes(groups, 90, PHONE_WIDTH)
+            narrow = self._picture(boxes, layout.for_a_phone(self._graph(boxes)))
         return {"wide": wide, "narrow": narrow if narrow.width < wide.width else wide, "paper": paper}
 
-    def _automatic(self, is_small: bool) -> Picture:
-        if is_small:
-            boxes = [self._box(node, 130) for node in self.excerpt.nodes]
-        else:
-            boxes = [self._frame(nodes) if len(nodes) > 1 else self._box(nodes[0], 118) for nodes in self._twins()]
-        return self._picture(boxes, layout.for_a_page(self._graph(boxes)))
+    def _boxes(self, groups: Iterable[Sequence[str]], room: int, width: int) -> list[Box]:
+        """`room` is that for a line of a name, and `width` the picture's."""
+        return [self._frame(nodes, width - 100) if len(nodes) > 1 else self._box(nodes[0], room) for nodes in groups]
 
     def _as_placed(self, width: int, room: int) -> Picture | None:
         positions = _positions(self.excerpt.nodes, self.dag.positions)
@@ -158,10 +161,10 @@ class _Sketch:
         height = (len(lines) + bool(caption)) * _LINE + 2 * _PADDING
         return Box(node, lines, caption, " ".join(filter(None, classes)), 2 * round(width / 2) + 16, height)
 
-    def _frame(self, nodes: Sequence[str]) -> Box:
+    def _frame(self, nodes: Sequence[str], room: int) -> Box:
         boxes = [self._box(node, 170, is_framed=True) for node in nodes]
         across, down = max(box.width for box in boxes) + _PADDING, max(box.height for box in boxes) + _PADDING
-        columns = max(1, min(round(math.sqrt(1.5 * len(boxes) * down / across)), 780 // across))
+        columns = max(1, min(round(math.sqrt(1.5 * len(boxes) * down / across)), room // across))
         members = [
             (
                 replace(box, width=across - _PADDING),

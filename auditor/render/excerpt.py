@@ -12,6 +12,8 @@ MAX_NODES = 60
 # The findings' paths are drawn even past MAX_NODES, up to what a file of limited size can hold.
 _MAX_ON_PATHS = 250
 _MAX_LINKS = 200
+# On a very large graph, one finding names all the variables that got no witness of their own.
+_MAX_LIT_VARIABLES = 14
 
 Link = tuple[str, str, bool]
 """Tail, head, and whether it has an arrowhead at both ends."""
@@ -63,9 +65,9 @@ def excerpt_of(dag: DagResult, model: ModelResult) -> Excerpt:
     if left_out := [dag.labels.get(node, node) for node in dag.nodes if node not in shown]:
         count = f"{len(declared) - len(left_out):,} of the {len(declared):,} variables are drawn"
         paths = "" if too_long or not any(each.links for each in witnesses) else ", with every finding's path"
-        sentences.append(f"{count}{paths}. Not drawn: {listed(left_out)}.")
+        sentences.append(f"{count}{paths}. Left out, with their arrows: {listed(left_out)}.")
     if unlinked := sum(link not in links for link in among):
-        sentences.append(f"Of the {len(among):,} arrows among the variables shown, {unlinked:,} are not drawn.")
+        sentences.append(f"The drawing omits {unlinked:,} of the {len(among):,} arrows among the variables shown.")
     if too_long:
         which = "one finding" if too_long == 1 else f"{too_long:,} findings"
         sentences.append(f"There is no room for the whole path of {which}.")
@@ -81,7 +83,8 @@ def _by_interest(dag: DagResult, model: ModelResult, ends: Sequence[str]) -> Ite
         yield from (node for node, roles in model.roles.items() if role in roles)
     yield from (*model.features, *model.propensity_features, *model.recommended)
     yield from (node for edge in (*dag.edges, *dag.bidirected) if edge[0] in ends or edge[1] in ends for node in edge)
-    yield from dag.nodes
+    if len(dag.nodes) <= MAX_NODES:
+        yield from dag.nodes
 
 
 def _witness(finding: Finding, parents: Mapping[str, Sequence[str]]) -> Witness:
@@ -91,7 +94,7 @@ def _witness(finding: Finding, parents: Mapping[str, Sequence[str]]) -> Witness:
             links.add((min(first, second), max(first, second), True))
         else:
             links.add((first, second, False) if arrow == "->" else (second, first, False))
-    nodes = [*finding.path, *(node for node in finding.variables if node in parents)]
+    nodes = [*finding.path, *(node for node in finding.variables[:_MAX_LIT_VARIABLES] if node in parents)]
     # A variable opens a path without being on it if it follows from one of the path's colliders.
     corners = zip(finding.path[1:], finding.links, finding.links[1:], strict=False)
     if colliders := {node for node, before, after in corners if before.endswith(">") and after.startswith("<")}:
