@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from auditor.model.lineage import Unknown
 from auditor.model.recipe import step
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.combining import side_by_side
@@ -9,6 +10,7 @@ from auditor.readers.python.frames.elementwise import as_array, converted
 from auditor.readers.python.frames.frame import (
     Frame,
     as_state,
+    method,
     same_call,
     sourceless,
 )
@@ -17,6 +19,7 @@ from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
+from auditor.readers.python.interpreter.plain import apply_operator
 from auditor.readers.python.interpreter.values import Library, Value, is_plain, names_in
 
 
@@ -81,6 +84,21 @@ def _columns_side_by_side(library: Library, key: Value, at: Call) -> Value:
     if library.name != "numpy.c_":
         raise at.not_understood()
     return at.run(Library("numpy.column_stack"), names_in(key))
+
+
+@function("numpy.dot", "numpy.matmul")
+def _dot(call: Call) -> Value:
+    """A matrix product, unless it starts from one column, when it may be a mere number."""
+    first = call.raw(0)
+    is_matrix = isinstance(first, Unknown) or (isinstance(first, Frame) and not first.state.series)
+    if len(call.args) != 2 or call.kwargs or not is_matrix:
+        return external_call(call.name, call)
+    return apply_operator("matmul", call.args, call)
+
+
+@method("dot")
+def _dot_method(state: FrameState, call: Call) -> Value:
+    return _dot(replace(call.given(Frame(state), *call.args, **call.kwargs), name="numpy.dot"))
 
 
 @function("numpy.append", "numpy.concatenate")

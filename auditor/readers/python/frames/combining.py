@@ -349,22 +349,31 @@ def _tells_tables_apart(name: str, parts: list[FrameState]) -> bool:
     return len(labels) == len({table for table, _ in labels})
 
 
-def _constants(name: str, part: FrameState) -> Iterator[object]:
+def _constants(name: str, whole: FrameState) -> Iterator[object]:
     """What a column was set to, in each table that has been stacked into this one. None for anything else."""
+    # A loop that stacks a frame onto itself reaches each earlier one in very many ways.
+    pending, seen = [whole], {whole}
+    while pending:
+        made = _where_made(name, part := pending.pop())
+        if made and made.stacked and not made.earlier:
+            pending += set(made.stacked) - seen
+            seen.update(made.stacked)
+        else:
+            yield made.recipe.args[2] if made and not has_sources(_unnamed(part.columns[name].lineage)) else None
+
+
+def _where_made(name: str, part: FrameState) -> FrameState | None:
+    """The state in which a column that the table lacks was assigned, or put together from parts."""
     if name in ((part.origin and part.origin.header) or ()) or name not in part.columns:
-        yield None
-        return
+        return None
     lineage = part.columns[name].lineage
     for state, _ in part.history():
         if name not in state.columns or state.columns[name].lineage is not lineage:
             break
-        if state.stacked and not state.earlier:
-            yield from (each for earlier in state.stacked for each in _constants(name, earlier))
-            return
-        if state.recipe.operation == "assign" and state.recipe.args[1] == name:
-            yield None if has_sources(_unnamed(lineage)) else state.recipe.args[2]
-            return
-    yield None
+        is_assigned = state.recipe.operation == "assign" and state.recipe.args[1] == name
+        if is_assigned or (state.stacked and not state.earlier):
+            return state
+    return None
 
 
 def _unnamed(lineage: Lineage) -> Lineage:

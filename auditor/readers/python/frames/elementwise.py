@@ -163,8 +163,7 @@ def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> 
     in_place, name = name != without_in_place(name), without_in_place(name)
     recipe = step(f"operator.{name}", *for_replay(operands, at), site=at.site)
     if name == "matmul":
-        inputs = [part for operand in operands if isinstance(operand, Frame) for part in lineages(operand.state, at)]
-        return Frame(state.then(recipe, columns={None: ColumnState(coarse(inputs))}, series=True, unlisted=None))
+        return _matrix_product(state, recipe, operands, at)
     if operation(recipe.operation) is None:
         return MISSING
     result = computed(recipe.operation, recipe, operands, at)
@@ -175,6 +174,19 @@ def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> 
         # Other names for this very object change with it.
         value.become(result, at)
     return Frame(result)
+
+
+def _matrix_product(state: FrameState, recipe: Step, operands: tuple[Value, ...], at: Call) -> Value:
+    """A column that is made from all the others. A fit's coefficients know better what it is."""
+    if (
+        isinstance(operands[1], Statistic)
+        and (known := ops.operate(operands[1], "matmul", operands, at)) is not MISSING
+    ):
+        return known
+    factors = tuple(operand.state for operand in operands if isinstance(operand, Frame))
+    columns = {None: ColumnState(coarse(part for each in factors for part in lineages(each, at)))}
+    logic = ("matmul", factors) if len(factors) == 2 else None
+    return Frame(state.then(recipe, columns=columns, series=True, unlisted=None, logic=logic))
 
 
 def lists_labels(state: FrameState) -> bool:

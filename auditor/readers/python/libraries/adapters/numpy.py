@@ -1,9 +1,8 @@
 """The fits among numpy's functions. What it does to columns is read in `frames`."""
 
 from auditor.model.spec import Traits
-from auditor.readers.python.interpreter.external_calls import unknown_fit
 from auditor.readers.python.libraries import meanings
-from auditor.readers.python.libraries.adapter import Adapter, if_given_data, not_a_fit
+from auditor.readers.python.libraries.adapter import Adapter, deferred, if_given_data, not_a_fit
 from auditor.readers.python.libraries.models import ModelClass
 from auditor.readers.python.libraries.signature import Signature
 
@@ -16,7 +15,9 @@ ADAPTER = Adapter(
         "polyfit": if_given_data(
             ModelClass(_POLYNOMIAL, Traits("gaussian", linear=True), intercept=True, is_fitted=True)
         ),
-        **dict.fromkeys(("lstsq", "solve", "inv", "pinv"), if_given_data(unknown_fit)),
+        **dict.fromkeys(("inv", "pinv"), deferred("least_squares", "inverse")),
+        "lstsq": if_given_data(deferred("least_squares", "lstsq")),
+        "solve": deferred("least_squares", "solve"),
     },
     otherwise=not_a_fit,
 )

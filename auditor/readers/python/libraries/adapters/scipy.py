@@ -16,9 +16,10 @@ ADAPTER = Adapter(
         "linregress": if_given_data(
             ModelClass(_LINE, Traits("gaussian", linear=True, refittable=True), intercept=True, is_fitted=True)
         ),
-        **dict.fromkeys(
-            ("lstsq", "lsq_linear", "nnls", "curve_fit", "theilslopes", "siegelslopes"), if_given_data(unknown_fit)
-        ),
+        **dict.fromkeys(("inv", "pinv"), deferred("least_squares", "inverse")),
+        "solve": deferred("least_squares", "solve"),
+        "lstsq": if_given_data(deferred("least_squares", "lstsq")),
+        **dict.fromkeys(("lsq_linear", "nnls", "curve_fit", "theilslopes", "siegelslopes"), if_given_data(unknown_fit)),
     },
     helpers={
         **dict.fromkeys(("KDTree", "cKDTree"), deferred("distances", "tree")),
