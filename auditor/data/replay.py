@@ -105,6 +105,10 @@ class Replay:
 
     def _perform(self, source: Step, current: Step) -> Any:
         """A column that cannot be made costs only the steps that look at it."""
+        if source.operation == "choice":
+            # The way that is not taken may fail.
+            test, *ways = source.args
+            return self._failure_among(test) or self._resolved(ways[not self._resolved(test)])
         if failure := self._failure_among((source.args, source.kwargs)):
             if source.operation == "assign" and not self._failure_among(source.args[:2]):
                 return unmade.assigned(self._resolved(source.args[0]), self._resolved(source.args[1]), failure)
@@ -157,7 +161,7 @@ class ApproximateReplay(Replay):
         return super()._in_place_of(recipe)
 
     def _perform(self, source: Step, current: Step) -> Any:
-        if failure := self._failure_among((source.args, source.kwargs)):
+        if source.operation != "choice" and (failure := self._failure_among((source.args, source.kwargs))):
             table = self._resolved(source.args[0]) if source.operation in self._forgiven else failure
             if source.operation == "assign" and isinstance(table, pd.DataFrame):
                 return table.drop(columns=[source.args[1]], errors="ignore")
@@ -186,6 +190,8 @@ def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
         return _TYPES.__getitem__ if args[0] in _TYPES else None
     row = replayed(operation)
     if row is None or kwargs.keys() & _NEVER_REPLAYED:
+        return None
+    if kwargs.get("engine") == "numba" or not _names_only_reductions(_aggregations(name, args, kwargs), {}):
         return None
     if operation.startswith("@"):
         return operator.attrgetter(operation[1:])
@@ -223,6 +229,13 @@ def _rows_of_each(groups: Any) -> list[Any]:
 def _filled_in(template: Template, *inputs: Any) -> Any:
     given = (step("value", each) for each in inputs)
     return Replay(dict(zip(template.inputs, given, strict=True))).value(template.result)
+
+
+def _aggregations(name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    """The `aggfunc` of a cross-table, which pandas looks up as a method's name too."""
+    position = {"pivot_table": 4, "crosstab": 5}.get(name)
+    given = (*args[position : position + 1], kwargs.get("aggfunc")) if position else ()
+    return tuple(each for each in given if each is not None)
 
 
 def _names_only_reductions(args: tuple[Any, ...], kwargs: dict[str, Any]) -> bool:

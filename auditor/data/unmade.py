@@ -63,9 +63,14 @@ def assigned(table: Any, name: Any, problem: CannotFit) -> pd.DataFrame | Cannot
     return result
 
 
-def require_column(value: object) -> None:
-    """Raise if the value is such a column."""
-    if isinstance(value, pd.Series) and isinstance(value.array, _Unmade):
+def is_unmade(value: object) -> bool:
+    """Whether the value is such a column."""
+    return isinstance(value, pd.Series) and isinstance(value.array, _Unmade)
+
+
+def require_column(value: Any) -> None:
+    """Raise if it is."""
+    if is_unmade(value):
         raise value.array.problem
 
 

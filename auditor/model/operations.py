@@ -19,6 +19,7 @@ from enum import Enum, auto
 from functools import cache
 
 from auditor.model.lineage import Kind
+from auditor.model.only_computing import ONLY_COMPUTING
 from auditor.model.polars_spellings import POLARS_ONLY
 from auditor.records import record
 
@@ -35,6 +36,8 @@ class Shape(Enum):
     """Other columns, and perhaps other rows."""
     SOURCE = auto()
     """A table from a file, or an array from nothing."""
+    ANY = auto()
+    """Whatever replaying it shows."""
 
 
 @record
@@ -79,6 +82,7 @@ _CSV_OPTIONS = """sep, delimiter, header, names, index_col, usecols, dtype, engi
     date_format, dayfirst, cache_dates, compression, thousands, decimal, lineterminator, quotechar, quoting,
     doublequote, escapechar, comment, encoding, encoding_errors, on_bad_lines, low_memory, memory_map, float_precision,
     dtype_backend, storage_options, converters, iterator=False, chunksize=None"""
+_OFFSETS = "DateOffset, Day, BDay, Week, MonthBegin, MonthEnd, QuarterBegin, QuarterEnd, YearBegin, YearEnd"
 
 OPERATIONS = (
     # Arithmetic and tests
@@ -270,12 +274,15 @@ OPERATIONS = (
         _CHECK,
         ".str.{strip, lstrip, rstrip}(to_strip)",
         ".str.zfill(width)",
+        ".str.{swapcase, encode, decode, normalize, join, pad, ljust, rjust, center, slice_replace}(*args, **kwargs)",
+        ".cat.remove_categories(removals)",
         ".str.removeprefix(prefix)",
         ".str.removesuffix(suffix)",
         ".cat.set_categories(new_categories, ordered)",
         ".str.replace(pat, repl, n, case, flags, regex)",
         ".dt.{days, date}",
-        ".dt.{normalize, to_timestamp}()",
+        ".dt.normalize()",
+        ".dt.to_timestamp(freq, how)",
         ".str.extract(pat, flags, expand)",
         ".str.cat(others, sep, na_rep)",
         "pandas.factorize(values, sort)",
@@ -290,7 +297,12 @@ OPERATIONS = (
         ".str.contains(pat, case, flags, na, regex)",
         ".str.{match, fullmatch}(pat, case, flags, na)",
         ".str.count(pat)",
-        ".str.{len, isdigit, isnumeric, isalpha}()",
+        ".str.{len, isdigit, isnumeric, isdecimal, isalpha, isalnum, islower, isupper, istitle, isspace}()",
+        ".str.{find, rfind}(sub, start, end)",
+        ".str.findall(pat, flags)",
+        ".dt.{second, seconds, time, daysinmonth, is_leap_year, qyear}",
+        ".dt.{is_quarter_start, is_quarter_end, is_year_start, is_year_end}",
+        ".dt.asfreq(freq, how)",
         ".str.slice(start, stop, step)",
         ".str.get(i)",
         ".str.split(pat, *, n, regex, expand)",
@@ -324,14 +336,18 @@ OPERATIONS = (
         "numpy.{percentile, quantile, nanpercentile, nanquantile}(a, q, axis, *, method)",
         "numpy.average(a, axis, weights)",
         "numpy.cov(m, y, *, ddof, bias)",
-        "pandas.{Timestamp, Timedelta, DateOffset, CategoricalDtype}(*args, **kwargs)",
+        "pandas.{Timestamp, Timedelta, Period, Interval, DateOffset, CategoricalDtype, Grouper}(*args, **kwargs)",
+        "pandas.IntervalIndex.{from_breaks, from_tuples}(*args, closed)",
+        *(f"pandas.{module}.{{{_OFFSETS}}}(*args, **kwargs)" for module in ("offsets", "tseries.offsets")),
+        "numpy.{datetime64, timedelta64}(*args)",
         "datetime.{datetime, date, timedelta}(*args, **kwargs)",
         "polars.Expr.{mean, median, sum, min, max, std, var, count, any, all}()",
         "polars.Expr.quantile(quantile)",
     ),
     _of(
         Shape.SUMMARY,
-        "builtins.{int, float, round, min, max, len, list}",
+        "builtins.{int, float, str, round, min, max, len, list}",
+        "operator.contains",
         ".{index, shape, size, iloc, loc, columns, empty, hasnans, is_unique, ndim, dtype, dtypes}",
     ),
     # Rows
@@ -364,6 +380,8 @@ OPERATIONS = (
         ".to_frame(name)",
         ".melt(id_vars, value_vars, var_name, value_name)",
         ".pivot(*, index, columns, values)",
+        ".pivot_table(values, index, columns, aggfunc, *, observed)",
+        ".reindex(labels, *, columns, axis)",
         ".{ravel, flatten, squeeze}()",
         ".reshape(*shape)",
         "pandas.merge(left, right, how, on, **kwargs)",
@@ -374,6 +392,7 @@ OPERATIONS = (
         "pandas.get_dummies(data, prefix, prefix_sep, dummy_na, columns, sparse, drop_first, dtype)",
         "pandas.DataFrame(data, index, columns, dtype, copy)",
         "pandas.Series(data, index, dtype, name, copy)",
+        "pandas.{date_range, period_range}(start, end, periods, freq, *, name, inclusive)",
         "numpy.{column_stack, hstack}(tup)",
         "operator.{getitem, matmul}",
     ),
@@ -384,13 +403,11 @@ OPERATIONS = (
             ".pop(item)",
             ".update(other)",
             ".droplevel(level, *, axis=0)",
-            ".pivot_table(values, index, columns, aggfunc, *, observed)",
             "pandas.{melt, pivot, pivot_table}(data, *args, **kwargs)",
             ".get(key, default)",
             ".{keys, items}()",
             ".eval(expr, *, engine, inplace)",
             ".filter(*args, items, like, regex, axis)",
-            ".reindex(labels, *, columns, axis)",
             ".set_axis(labels, *, axis, copy)",
             ".add_prefix(prefix)",
             ".add_suffix(suffix)",
@@ -420,6 +437,7 @@ OPERATIONS = (
         ".transform(func, *, axis=0)",
     ),
     Operation((".groupby.filter(func)", ".groupby.apply(func, *args, **kwargs)"), Shape.TABLE, replayable=False),
+    Operation(ONLY_COMPUTING, Shape.ANY),
     # What polars has no pandas spelling for
     Operation(POLARS_ONLY, Shape.TABLE, replayable=False),
     # Sources

@@ -1,7 +1,8 @@
 """What a reader of any language returns for one script."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import field
+from functools import cached_property
 from pathlib import Path
 
 from auditor.data.view import ReplayView
@@ -40,6 +41,18 @@ class Reading:
     """Whether it is read only for the fits that it has another file make."""
     alternatives: "tuple[Reading, ...]" = ()
     """The readings for the other releases, and for the other order of a notebook's cells."""
+    read_by_table: "Callable[[], Reading] | None" = None
+
+    @cached_property
+    def by_table(self) -> "Reading | None":
+        """The script as it is read with its table's own values. That gives exact numbers, and can give no verdict."""
+        return self.read_by_table() if self.read_by_table and self.has_table else None
+
+    @property
+    def has_table(self) -> bool:
+        """Whether any of its tables is at hand, and small enough to be held whole."""
+        at_hand = [origin for origin in self.origins if origin.path or origin.recipe.operation == "table"]
+        return bool(at_hand) and not any(map(self.data.is_large, at_hand))
 
     @property
     def files(self) -> list[Path]:

@@ -21,7 +21,7 @@ def audited(trial, code, *lines):
 LAGGED = 'df["before"] = {}\nsmf.ols("y ~ x + a + before", df).fit()'
 
 
-@pytest.mark.parametrize("lag", ["df.y.shift(1)", "df.y.shift(periods=2).fillna(0)"])
+@pytest.mark.parametrize("lag", ["df.y.shift(1)", "df.y.shift(periods=2).fillna(0)", 'df.groupby("g").y.shift()'])
 def test_a_lagged_outcome_is_not_the_outcome(trial, lag):
     assert outcome_of(audited(trial, LAGGED.format(lag))) == ("unknown", ["undeclared-feature"])
     declared = audited(trial, LAGGED.format(lag), "before -> {x y}")

@@ -15,7 +15,7 @@ from auditor.model.operations import OPERATIONS, Shape, is_attribute, operation,
 
 NAMES = [name for row in OPERATIONS for name in row.names]
 OWNERS = {
-    "": (pd.DataFrame, pd.Series, np.ndarray),
+    "": (pd.DataFrame, pd.Series, np.ndarray, pd.DatetimeIndex, pd.Timestamp),
     ".str": (pd.Series(["a"]).str,),
     ".dt": tuple(pd.Series(each).dt for each in (pd.to_datetime([1]), pd.to_timedelta([1]), [pd.Period("2020")])),
     ".cat": (pd.Categorical,),

@@ -80,6 +80,18 @@ def index(data: Any, level: Any = None) -> Any:
     return like(data, data.index if level is None else data.index.get_level_values(level))
 
 
+@own_step(is_view=True)
+def as_index(values: Any) -> "pd.Index[Any]":
+    return values if isinstance(values, pd.Index) else pd.Index(values)
+
+
+@own_step()
+def with_cells(data: Any, indexer: str, key: Any, new: Any) -> Any:
+    result = data.astype(object)
+    {"loc": result.loc, "iloc": result.iloc}[indexer][key] = new
+    return result.infer_objects()
+
+
 @own_step()
 def lookup(values: Any, mapping: Any) -> Any:
     if not isinstance(mapping, dict | pd.Series):

@@ -5,11 +5,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditor.data.outline import Outline, outline_of
 from auditor.data.replay_steps.registry import own_step
 from auditor.data.replay_steps.rows import like, row_numbers
 
 _CHANCE_DUPLICATES = 0.01
 _FEWEST_IDENTIFIED = 20
+
+
+@own_step()
+def outline(value: Any, given: Any) -> Outline:
+    return outline_of(value, given)
 
 
 @own_step(row_wise=True)

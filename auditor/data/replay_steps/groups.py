@@ -16,6 +16,11 @@ def positions_in_groups(groups: Any) -> list[Any]:
 
 
 @own_step()
+def keys_and_positions(groups: Any) -> list[tuple[Any, Any]]:
+    return list(zip((key for key, _ in groups), positions_in_groups(groups), strict=True))
+
+
+@own_step()
 def rows_by_group(groups: Any) -> Any:
     return np.concatenate(positions_in_groups(groups))
 
@@ -37,6 +42,23 @@ def in_first_order(groups: Any, parts: list[Any]) -> Any:
     if len(positions) != len(groups.ngroup()):
         raise ValueError("some rows are in no group")
     return pd.concat(parts).iloc[np.argsort(positions)]
+
+
+@own_step()
+def under_keys(groups: Any, parts: list[Any]) -> Any:
+    keys = groups.size().index
+    if len(keys) != len(parts):
+        raise ValueError("some groups have no rows")
+    return pd.concat(parts, keys=keys, names=keys.names)
+
+
+@own_step()
+def one_below_another(groups: Any, parts: list[Any]) -> Any:
+    """pandas puts the rows back in their first order if every group has kept its labels."""
+    labels = (groups.obj.index[positions] for positions in positions_in_groups(groups))
+    if all(part.index.equals(own) for part, own in zip(parts, labels, strict=True)):
+        raise ValueError("the groups have lost no row")
+    return pd.concat(parts)
 
 
 @own_step()

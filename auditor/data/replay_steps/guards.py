@@ -25,6 +25,11 @@ def within_size(make: Callable[..., Any]) -> Callable[..., Any]:
     return checked
 
 
+def _is_whole(value: Any) -> bool:
+    dtype = getattr(value, "dtype", None)
+    return isinstance(value, int) or (isinstance(dtype, np.dtype) and dtype.kind in "iub")
+
+
 def widened(name: str, operate: Callable[..., Any]) -> Callable[..., Any]:
     """Arithmetic on small integers wraps around: as int8, 37 squared is 89."""
 
@@ -45,6 +50,14 @@ def widened(name: str, operate: Callable[..., Any]) -> Callable[..., Any]:
     def apply(*operands: Any) -> Any:
         if name == "pow" and all(isinstance(part, int) for part in operands):
             operands = tuple(map(float, operands))
-        return operate(*map(wide, operands))
+        result = operate(*map(wide, operands))
+        is_whole = (
+            name == "mul"
+            and all(_is_whole(each) for each in operands)
+            and np.size(result) > 0
+            and hasattr(result, "astype")
+        )
+        # A key such as `year * 100 + month` has to stay a whole number.
+        return result.astype("int64") if is_whole and np.abs(np.asarray(result)).max() < 2**53 else result
 
     return apply if name in ("add", "sub", "mul", "pow") else operate

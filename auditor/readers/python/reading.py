@@ -120,11 +120,8 @@ def _with_presumptions(
     pandas: PandasVersion,
 ) -> Reading:
     reading = _with_data(source, data, prepare, listings, order, pandas)
-    if declared is None or not any(
-        each.unknown_term and each.estimator != UNKNOWN_ESTIMATOR for each in reading.models
-    ):
+    if declared is None:
         return reading
-    from auditor.readers.python.presumed.second_reading import with_presumed_terms
 
     def read_again(presume: Callable[[Evaluator], None]) -> Reading:
         def prepare_both(evaluator: Evaluator) -> None:
@@ -134,7 +131,16 @@ def _with_presumptions(
 
         return _with_data(source, data, prepare_both, listings, order, pandas)
 
-    return with_presumed_terms(reading, read_again, declared)
+    def read_by_table() -> Reading:
+        from auditor.readers.python.table_values import use_table_values
+
+        return read_again(use_table_values)
+
+    if any(each.unknown_term and each.estimator != UNKNOWN_ESTIMATOR for each in reading.models):
+        from auditor.readers.python.presumed.second_reading import with_presumed_terms
+
+        reading = with_presumed_terms(reading, read_again, declared)
+    return replace(reading, read_by_table=read_by_table)
 
 
 def _with_data(

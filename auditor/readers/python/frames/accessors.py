@@ -4,12 +4,13 @@ import re
 from collections.abc import Hashable
 from dataclasses import replace
 
-from auditor.model.operations import is_attribute, operation
+from auditor.model.operations import Shape, is_attribute, operation
 from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.arguments import listed_call, unread_column
 from auditor.readers.python.frames.elementwise import as_array, computed, possible_gaps
 from auditor.readers.python.frames.frame import Frame, same_call, spread_arguments
 from auditor.readers.python.frames.older_pandas import modernised
+from auditor.readers.python.frames.replayed_calls import replayed_method
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
@@ -37,11 +38,13 @@ def _attribute(accessor: Accessor, name: str, at: Call) -> Value:
 @ops.call_method.register
 def _method(accessor: Accessor, name: str, call: Call) -> Value:
     spelling = f".{accessor.name}.{name}"
-    if operation(spelling) is None:
-        return _unread(accessor, call)
+    owner = step(f"@{accessor.name}", accessor.state.recipe)
+    if (row := operation(spelling)) is None or row.shape is Shape.ANY:
+        shown = row and replayed_method(accessor.state, call.unknown(), replace(call, name=name), owner)
+        return shown or _unread(accessor, call)
 
     def result(call: Call) -> Frame:
-        recipe = same_call(f".{name}", call, step(f"@{accessor.name}", accessor.state.recipe))
+        recipe = same_call(f".{name}", call, owner)
         names = _names_of_parts(name, recipe, call)
         if names == [] or (name == "cat" and call.raw(0, "others") is None):
             return _unread(accessor, call)
@@ -52,7 +55,7 @@ def _method(accessor: Accessor, name: str, call: Call) -> Value:
             made = replace(possible_gaps(accessor.state, replace(made, recipe=first), call), recipe=recipe)
         return Frame(made if names is None else replace(made, columns=dict.fromkeys(names, made.only), series=False))
 
-    return listed_call(spelling, result, modernised(replace(call, name=spelling)), accessor.state)
+    return listed_call(spelling, result, modernised(replace(call, name=spelling)), accessor.state, owner)
 
 
 def _names_of_parts(method: str, recipe: Step, call: Call) -> list[Hashable] | None:
@@ -76,7 +79,7 @@ def is_part_of_date(name: str) -> bool:
 
 def part_of_dates(dates: FrameState, name: str, at: Call) -> FrameState:
     """An attribute of an index of dates, which needs no `.dt` and has no labels."""
-    recipe = step(f"@{name}", step("pandas.DatetimeIndex", dates.recipe, site=at.site), site=at.site)
+    recipe = step(f"@{name}", step("as_index", dates.recipe, site=at.site), site=at.site)
     return as_array(computed(f".dt.{name}", recipe, [Frame(dates)], at), at)
 
 

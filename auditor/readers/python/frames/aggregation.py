@@ -4,8 +4,9 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Named, coarse
+from auditor.model.lineage import ColumnState, Derived, Kind, Lineage, Named, Unknown, coarse
 from auditor.model.recipe import Step, blocked, for_each_group, step
+from auditor.readers.python.frames.each_way import by_each_way
 from auditor.readers.python.frames.frame import (
     Frame,
     Statistic,
@@ -18,10 +19,12 @@ from auditor.readers.python.frames.rows import (
     recounted,
 )
 from auditor.readers.python.frames.state import FrameState, RowState
+from auditor.readers.python.frames.summaries import combined
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Function, Library, Value, names_in
 
 _NAMED_REDUCTIONS = {f"numpy.{name}": name for name in ("mean", "sum", "min", "max")} | {
+    **{f"numpy.nan{name}": name for name in ("mean", "sum", "min", "max", "median")},
     "builtins.sum": "sum",
     "builtins.min": "min",
     "builtins.max": "max",
@@ -76,7 +79,11 @@ def aggregate(groups: Groups, name: str, recipe: Step, call: Call) -> FrameState
     def reduced(source: FrameState, column: Hashable, reduction: Value) -> ColumnState:
         if not isinstance(reduction, str):
             given, draws = source.column(column, call.site), call.evaluator.draws
-            value = call.run(reduction, Frame(given))
+            with call.watching() as seen:
+                value = call.run(reduction, Frame(given))
+            if isinstance(value, Unknown) and value.is_about_data:
+                recipe = by_each_way(lambda: call.run(reduction, Frame(given)), call)
+                value = replace(combined(recipe, seen), scalar=True)
             if not (isinstance(value, Statistic) and value.scalar):
                 raise call.not_understood()
             lineage = coarse([given.only.lineage, *value.sources])

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Unknown, coarse, unread_step
 from auditor.model.operations import Shape, operation, signature
-from auditor.model.recipe import blocked
+from auditor.model.recipe import Step, blocked
 from auditor.readers.python.frames.frame import Frame, Statistic
 from auditor.readers.python.frames.older_pandas import modernised
+from auditor.readers.python.frames.replayed_calls import replayed_function, replayed_method
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import FUNCTIONS, Call, Handler
@@ -17,8 +18,13 @@ from auditor.readers.python.interpreter.values import CONTAINERS, MISSING, Libra
 _IN_PLACE = ("**", "copy", "overwrite_input")
 
 
-def listed_call(name: str, handler: Handler, call: Call, receiver: FrameState | None = None) -> Value:
-    """The handler's result if every argument is listed. Otherwise, data in doubt, or an Unknown."""
+def listed_call(
+    name: str, handler: Handler, call: Call, receiver: FrameState | None = None, owner: Step | None = None
+) -> Value:
+    """The handler's result if every argument is listed. Otherwise, data in doubt, or an Unknown.
+
+    `owner` gives the groups or the accessor whose method it is, if it is not the receiver's own.
+    """
     row, parameters = operation(name), signature(name)
     assert row is not None
     argument = parameters.unlisted(call.args, call.kwargs)
@@ -29,6 +35,8 @@ def listed_call(name: str, handler: Handler, call: Call, receiver: FrameState | 
     if not isinstance(result, Unknown):
         return result
 
+    if shown := _by_replay(name, receiver, owner, result, call):
+        return shown
     arguments = [*([Frame(receiver)] if receiver else []), *contents((call.args, call.kwargs))]
     frames = [part for part in arguments if isinstance(part, Frame)]
     if not frames:
@@ -43,6 +51,12 @@ def listed_call(name: str, handler: Handler, call: Call, receiver: FrameState | 
         written = frames if argument in _IN_PLACE else [each for each in contents(outputs) if isinstance(each, Frame)]
         ops.invalidate([(frame, frame.owners) for frame in written], result, call)
     return doubted
+
+
+def _by_replay(name: str, receiver: FrameState | None, owner: Step | None, unknown: Unknown, call: Call) -> Value:
+    if name.startswith("polars"):
+        return None
+    return replayed_method(receiver, unknown, call, owner) if receiver else replayed_function(unknown, call)
 
 
 def unlisted_argument(argument: str, call: Call) -> Unknown:
@@ -97,5 +111,7 @@ def unread_column(arguments: Iterable[Value], unknown: Unknown, at: Call) -> Fra
 
 @ops.unread_result.register
 def _unread_result(value: Frame, arguments: list[Value], unknown: Unknown, at: Call) -> Value:
+    if "." in at.name and operation(at.name) and (shown := replayed_function(unknown, at)):
+        return shown
     column = unread_column(arguments, unknown, at)
     return Frame(column) if column else MISSING

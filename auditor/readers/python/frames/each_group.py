@@ -6,6 +6,7 @@ from dataclasses import replace
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, Named, Raw, Unknown, coarse
 from auditor.model.recipe import REDUCTIONS, Step, blocked, for_each_group, step, template_of
 from auditor.readers.python.frames.aggregation import one_row_each
+from auditor.readers.python.frames.each_way import by_each_way
 from auditor.readers.python.frames.frame import (
     Frame,
     Parts,
@@ -110,11 +111,7 @@ def apply_to_groups(groups: Groups, call: Call) -> Value:
 
     if isinstance(low, Frame) and len(call.context.fits) == fits:
         stacked = _stacked_again(groups, given[-1], low.state, summarised, call)
-        # With `group_keys`, the order and the labels depend on the release of pandas.
-        is_in_place = stacked.positions is None and groups.options.get("group_keys") is False
-        if is_in_place and _has_no_condition(low.state, followed):
-            stacked = replace(stacked, recipe=replace(of_each(low, "in_first_order"), stand_in=stacked.recipe.stand_in))
-        return Frame(stacked)
+        return Frame(_as_pandas_joins(stacked, groups, followed, low.state, of_each, call))
     if isinstance(low, Record) and len(call.context.fits) == fits:
         columns = {name: _of_one_group(name, value, seen, given[-1], call) for name, value in low.entries.items()}
         return Frame(one_row_each(groups, columns, of_each(low.entries, "row_of_each"), call))
@@ -132,6 +129,39 @@ def apply_to_groups(groups: Groups, call: Call) -> Value:
         by_group = one_row_each(groups, column, of_each(low, "value_of_each"), call, series=True)
         recipe = replace(by_group.recipe, stand_in=values)
     return replace(both, recipe=recipe, sources=sources, scalar=False, per_column=False, by_group=by_group)
+
+
+def _as_pandas_joins(
+    stacked: FrameState,
+    groups: Groups,
+    group: FrameState,
+    result: FrameState,
+    of_each: Callable[[Value, str], Step],
+    call: Call,
+) -> FrameState:
+    """The groups' results with their exact values, in the order and under the labels that `apply` gives them."""
+    has_keys, has_same_rows = groups.options.get("group_keys", True), stacked.positions is None
+    before = {gap for column in group.columns.values() for gap in column.missing_when}
+    if any(gap.bypass for column in result.columns.values() for gap in column.missing_when if gap not in before):
+        return stacked
+    if not has_keys and has_same_rows:
+        return replace(stacked, recipe=replace(of_each(result, "in_first_order"), stand_in=stacked.recipe.stand_in))
+    if has_keys and (call.context.pandas.is_before(2) or groups.keys.keys() & result.rows.index):
+        return stacked
+    whole = groups.chosen or groups.state
+    places = _for_all_groups(groups, group, step("take", group.positions, result.places_in(group)), call)
+    # A condition that is tested group by group cannot be lifted for the recommended model.
+    filters = tuple(each if each in whole.rows.filters else replace(each, bypass={}) for each in stacked.rows.filters)
+    rows = replace(stacked.rows, filters=filters, identity=object(), order=object(), labels=object())
+    if has_keys:
+        unnamed: dict[Hashable, ColumnState] = {f"level_{len(groups.keys)}": ColumnState(coarse(rows.sort_keys))}
+        rows = replace(rows, index={**groups.keys, **(result.rows.index or unnamed)})
+    recipe = of_each(result, "under_keys" if has_keys else "one_below_another")
+    joined = replace(stacked, recipe=recipe, rows=rows, positions=step("joined_positions", places))
+    if call.raw(None, "include_groups") is False and not result.series:
+        keys = [name for name in groups.by_name if joined.has(name)]
+        return joined.without(keys, Step(".drop", (recipe,), {"columns": keys}, call.site))
+    return joined
 
 
 def _stacked_again(
@@ -213,13 +243,18 @@ def _summarised(values: Iterable[Value], group: FrameState) -> list[Lineage]:
 def filter_groups(groups: Groups, test: Value, call: Call) -> FrameState:
     """The groups that pass a test, which may depend on any column that it looks at."""
     given, draws = step("value", groups.state.recipe), call.evaluator.draws
+
+    def run() -> Value:
+        return call.run(test, Frame(replace(groups.state, recipe=given)))
+
     with call.watching() as seen:
-        verdict = call.run(test, Frame(replace(groups.state, recipe=given)))
+        verdict = run()
     if not isinstance(verdict, Statistic | bool) and not (isinstance(verdict, Unknown) and verdict.is_about_data):
         raise call.not_understood()
     positions = blocked(call.site)
-    if isinstance(verdict, Statistic) and call.evaluator.draws == draws and not groups.chosen:
-        passes = for_each_group(step("like", given, step("truth", verdict.recipe)), given, groups.recipe, call.site)
+    if call.evaluator.draws == draws and not groups.chosen:
+        answer = step("truth", verdict.recipe if isinstance(verdict, Statistic) else by_each_way(run, call))
+        passes = for_each_group(step("like", given, answer), given, groups.recipe, call.site)
         positions = step("numpy.flatnonzero", step(".eq", passes, True), site=call.site)
     lineage = coarse((*_summarised(seen, groups.state), *groups.key_lineages))
     evidence = step("loses_rows", positions, groups.state.recipe)

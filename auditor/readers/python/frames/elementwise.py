@@ -6,8 +6,10 @@ from dataclasses import replace
 
 from auditor.model.lineage import ColumnState, Derived, Filter, Kind, Lineage, coarse, deliberate, filled
 from auditor.model.operations import Operation, Shape, names_of, operation
-from auditor.model.recipe import Step, step
+from auditor.model.recipe import Step, blocked, step
+from auditor.readers.python.frames.collections_of_values import are_collections, combined_collections, has_value, paired
 from auditor.readers.python.frames.frame import Frame, Statistic, for_replay, lineages, method, same_method, stored
+from auditor.readers.python.frames.replayed_calls import as_held
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.frames.unlisted import has_column
 from auditor.readers.python.interpreter import operations as ops
@@ -70,6 +72,9 @@ def derive(kind: Kind, recipe: Step, operands: Sequence[Value], at: Call, *, kee
 def _is_constant(operand: Value) -> bool:
     if isinstance(operand, Statistic):
         return operand.scalar
+    if isinstance(operand, list | tuple) or (isinstance(operand, dict) and is_plain(list(operand))):
+        parts = operand.values() if isinstance(operand, dict) else operand
+        return all(part.scalar if isinstance(part, Statistic) else is_plain(part) for part in parts)
     return isinstance(operand, Library) or is_plain(operand)
 
 
@@ -147,6 +152,10 @@ def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> 
         return at.run(Library("numpy.where"), *operands)
     if name == "contains" and value is operands[0] and not state.series:
         return has_column(state, at.plain(operands[1]), at)
+    if name == "contains" and value is operands[0]:
+        return has_value(state, as_held(state), operands[1], at)
+    if name == "zip":
+        return paired(operands, at)
     if name in ("isinstance", "hasattr"):
         return _of_its_type(value, name, operands[1])
     if name == "sorted":
@@ -154,10 +163,14 @@ def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> 
     if name == "len":
         return Statistic(Step("len", (state.recipe,), site=at.site, factual=True))
     if name in ("list", "set", "tuple"):
-        return Frame(as_array(state, at)) if state.series else MISSING
+        return Frame(_as_collection(state, "as_set" if name == "set" else "as_list", at)) if state.series else MISSING
     if name in ("int", "float", "str", "bool"):
         # As in a function that is applied to each value.
         return Frame(converted(state, Library(f"builtins.{name}"), at)) if state.series else MISSING
+    if name in ("min", "max") and len(operands) == 1 and state.series:
+        # Python's own passes over no gap, and a gap at the start wins.
+        recipe = Step(f"builtins.{name}", (state.recipe,), site=at.site, factual=True)
+        return Statistic(recipe, (state.only.lineage,), of=(state,)) if not state.rows.unknown else MISSING
     if name in ("round", "min", "max") and (name == "round" or len(operands) == 2):
         return at.run(Library("numpy." + {"min": "minimum", "max": "maximum"}.get(name, name)), *operands)
     in_place, name = name != without_in_place(name), without_in_place(name)
@@ -166,6 +179,8 @@ def _operate(value: Frame, name: str, operands: tuple[Value, ...], at: Call) -> 
         return _matrix_product(state, recipe, operands, at)
     if operation(recipe.operation) is None:
         return MISSING
+    if are_collections(operands):
+        return combined_collections(name, operands, at)
     result = computed(recipe.operation, recipe, operands, at)
     masks = tuple(operand.state for operand in operands if isinstance(operand, Frame))
     if name in ("and_", "or_", "invert") and len(masks) == len(operands):
@@ -213,7 +228,7 @@ def _sorted(state: FrameState, at: Call) -> Value:
     """A column's distinct values in order."""
     if state.logic != ("unique", ()):
         return MISSING
-    return Frame(replace(state, recipe=step("in_order", state.recipe, site=at.site), array=True))
+    return Frame(replace(state, recipe=step("as_list", step("in_order", state.recipe, site=at.site)), array=True))
 
 
 def _operands(state: FrameState, call: Call) -> list[Value]:
@@ -317,7 +332,17 @@ def _with_gaps_as_text(state: FrameState, recipe: Step) -> FrameState:
 
 @method("to_numpy", "tolist", "to_list")
 def _to_array(state: FrameState, call: Call) -> FrameState:
+    if call.name != "to_numpy" and state.series:
+        return _as_collection(state, "as_list", call)
     return as_array(converted(state, call.get(0, "dtype"), call), call)
+
+
+def _as_collection(state: FrameState, kind: str, call: Call) -> FrameState:
+    values = replace(as_array(state, call), recipe=step(kind, state.recipe, site=call.site))
+    if kind == "as_list":
+        return values
+    rows = replace(values.rows, identity=object())
+    return replace(values, rows=rows, positions=blocked(call.site), logic=values.logic or ("unique", ()))
 
 
 def as_array(state: FrameState, call: Call) -> FrameState:

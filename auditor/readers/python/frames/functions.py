@@ -7,7 +7,15 @@ from auditor.model.operations import Shape, names_of, operation
 from auditor.model.recipe import Step, step
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.elementwise import as_array, computed, missing_test, possible_gaps
-from auditor.readers.python.frames.frame import Frame, as_state, method, same_call, spread_arguments
+from auditor.readers.python.frames.frame import (
+    Frame,
+    Statistic,
+    as_state,
+    method,
+    same_call,
+    sourceless,
+    spread_arguments,
+)
 from auditor.readers.python.frames.missing import where
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.frames.summaries import across_columns, combined, is_across_columns, summary
@@ -28,6 +36,8 @@ _GIVE_ARRAYS = ("scipy.stats.norm", "scipy.stats.logistic", "scipy.stats.boxcox"
 @listed_function(*(name for name in names_of(Shape.VALUES, _FUNCTION) if not name.endswith("array")))
 def _by_its_row(call: Call) -> Value:
     recipe = same_call(call.name, call)
+    if call.last_name == "to_datetime" and isinstance(parts := call.raw(0, "arg"), Frame) and not parts.state.series:
+        raise call.not_understood()
     if call.last_name in ("to_numeric", "to_datetime") and call.raw(None, "errors") == "ignore":
         call.context.pandas.removed_in(3)
         options = {name: value for name, value in call.kwargs.items() if name not in ("errors", "arg")}
@@ -79,6 +89,16 @@ def _factorize_column(state: FrameState, call: Call) -> Value:
     return call.run(Library("pandas.factorize"), Frame(state), *call.args, **call.kwargs)
 
 
+@function(*(name for name in names_of(Shape.ANY, r"pandas\..*") if name != "pandas.merge_asof"))
+def _only_computing(call: Call) -> Value:
+    return external_call(call.name, call)
+
+
+@listed_function("pandas.date_range", "pandas.period_range")
+def _range_of_dates(call: Call) -> Value:
+    return Frame(replace(sourceless(same_call(call.name, call)), logic=("dates", ())))
+
+
 @listed_function("pandas.DatetimeIndex")
 def _index_of_dates(call: Call) -> Value:
     dates = _by_its_row(call)
@@ -109,6 +129,10 @@ def _where(call: Call) -> Value:
 
 @listed_function("pandas.isna", "pandas.isnull", "pandas.notna", "pandas.notnull", "numpy.isnan", "numpy.isfinite")
 def _is_missing(call: Call) -> Value:
+    if isinstance(value := call.raw(0, "obj"), Statistic | str | int | float | None) and not getattr(
+        value, "by_group", None
+    ):
+        return combined(same_call(call.name, call), [value])
     return Frame(missing_test(as_state(call.raw(0, "obj"), call), call, same_call(call.name, call)))
 
 

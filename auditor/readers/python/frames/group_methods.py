@@ -9,6 +9,8 @@ from auditor.model.recipe import REDUCTIONS, Step, blocked, for_each_group, step
 from auditor.readers.python.frames.aggregation import aggregate, as_named
 from auditor.readers.python.frames.arguments import listed_call
 from auditor.readers.python.frames.each_group import apply_to_groups, filter_groups
+from auditor.readers.python.frames.each_way import by_each_way
+from auditor.readers.python.frames.elementwise import mark_if_lag
 from auditor.readers.python.frames.frame import (
     Frame,
     method,
@@ -18,6 +20,7 @@ from auditor.readers.python.frames.groups import Groups, choose_columns, groupby
 from auditor.readers.python.frames.indexing import index_of
 from auditor.readers.python.frames.mapping import apply_function
 from auditor.readers.python.frames.older_pandas import modernised
+from auditor.readers.python.frames.replayed_calls import replayed_method
 from auditor.readers.python.frames.rows import (
     by_order,
     keep_rows,
@@ -39,14 +42,15 @@ def _group_method(groups: Groups, name: str, call: Call) -> Value:
     call = modernised(replace(call, name=name), on_table=not (groups.chosen or groups.state).series)
     values = groups.chosen or groups.state
     if operation(f".groupby.{call.name}") is None:
-        return Frame(values.invalidated(call.unknown(call.not_understood().cause)))
+        unknown = call.unknown(call.not_understood().cause)
+        return replayed_method(groups.state, unknown, call, groups.recipe) or Frame(values.invalidated(unknown))
 
     def result(call: Call) -> Value:
         if call.name in WINDOWS:
             return _window_in_groups(groups, call)
         return apply_to_groups(groups, call) if call.name == "apply" else Frame(_grouped(groups, call.name, call))
 
-    return listed_call(f".groupby.{call.name}", result, call, groups.state)
+    return listed_call(f".groupby.{call.name}", result, call, groups.state, groups.recipe)
 
 
 def _window_in_groups(groups: Groups, call: Call) -> Window:
@@ -109,8 +113,12 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
         values = groups.values(call)
         if isinstance(first, Function):
             given, draws = step("value", values.recipe), call.evaluator.draws
-            values = apply_function(replace(values, recipe=given), first, call.given(), whole_column=True)
-            recipe = for_each_group(values.recipe, given, groups.recipe, call.site)
+            group, branches = replace(values, recipe=given), call.evaluator.undo_log.branches
+            values = apply_function(group, first, call.given(), whole_column=True)
+            made = values.recipe
+            if group.series and call.evaluator.undo_log.branches > branches:
+                made = step("like", given, by_each_way(lambda: call.run(first, Frame(group)), call))
+            recipe = for_each_group(made, given, groups.recipe, call.site)
             is_exact = call.evaluator.draws == draws and len(call.args) + len(call.kwargs) == 1
             recipe = replace(recipe if is_exact else blocked(call.site), stand_in=values.recipe)
         columns = {}
@@ -121,7 +129,8 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
             columns[key] = ColumnState(
                 Derived(Kind.FILLED if only_fills else Kind.COARSE, (trace.lineage, *groups.key_lineages))
             )
-        return values.then(recipe, columns=columns)
+        mark_if_lag(result := values.then(recipe, columns=columns))
+        return result
     if name in REDUCTIONS or name in ("agg", "aggregate"):
         return aggregate(groups, name, recipe, call)
     raise call.not_understood()

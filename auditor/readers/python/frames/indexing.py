@@ -17,6 +17,7 @@ from auditor.readers.python.frames.index import with_labels
 from auditor.readers.python.frames.labels import Labels
 from auditor.readers.python.frames.missing import is_nan, where
 from auditor.readers.python.frames.older_pandas import modernised
+from auditor.readers.python.frames.replayed_calls import as_held, is_index, replayed_method, shown_by_replay
 from auditor.readers.python.frames.rows import choose_rows, row_numbers
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.frames.summaries import summary
@@ -69,13 +70,14 @@ def _frame_attribute(frame: Frame, name: str, at: Call) -> Value:
     if name in ("plot", "style", "hist"):
         return Output()
     if name == "T":
-        return Frame(state.invalidated(at.unknown()))
+        shown = not state.array and shown_by_replay(step("@T", state.recipe, site=at.site), [frame], at.unknown(), at)
+        return shown or Frame(state.invalidated(at.unknown()))
     if name in _SUMMARY_ATTRIBUTES:
         return Statistic(Step(f"@{name}", (state.recipe,), site=at.site, factual=True))
     if state.series:
         if name in ("str", "dt", "cat"):
             return Accessor(state, name)
-        if state.logic in (("index", ()), ("dates", ())) and is_part_of_date(name):
+        if is_index(state) and is_part_of_date(name):
             return Frame(part_of_dates(state, name, at))
         if name == "codes":
             return Frame(as_array(derive(Kind.CHECK, step("@codes", state.recipe, site=at.site), [frame], at), at))
@@ -127,6 +129,8 @@ def _result_of(state: FrameState, name: str, call: Call) -> Value:
     """A method's result, with any frame as its state."""
     if name not in METHODS:
         unknown = call.unknown()
+        if shown := replayed_method(state, unknown, call):
+            return shown.state if type(shown) is Frame else shown
         arguments = [Frame(state), *contents((call.args, call.kwargs))]
         column = unread_column(arguments, unknown, call)
         external_call(f"pandas.{name}", call)
@@ -134,7 +138,7 @@ def _result_of(state: FrameState, name: str, call: Call) -> Value:
     if operation(f".{name}") is None:
         return METHODS[name](state, call)
     result = listed_call(f".{name}", lambda call: METHODS[name](state, call), call, state)
-    return result.state if isinstance(result, Frame) else result
+    return result.state if type(result) is Frame else result
 
 
 @ops.item.register
@@ -147,6 +151,8 @@ def _frame_item(frame: Frame, key: Value, at: Call) -> Value:
     if not state.series and not state.array and isinstance(key, str | int):
         return Frame(state.column(key, at.site), column_of=(frame, key))
 
+    if isinstance(key, int) and (is_index(state) or state.logic == ("unique", ())):
+        return summary(state, step("operator.getitem", as_held(state), key, site=at.site), at.given(), scalar=True)
     if state.series and state.rows.is_grouped and isinstance(key, str | int):
         return _one_value(state, step("operator.getitem", state.recipe, key, site=at.site), at)
 
@@ -214,7 +220,10 @@ def _indexer_item(indexer: Indexer, key: Value, at: Call) -> Value:
         # A label may be that of many rows.
         return summary(series, recipe, at.given(), scalar=indexer.kind == "iloc" or not state.rows.index)
     if isinstance(rows, int | str):
-        return Statistic(blocked(at.site), scalar=False, sources=(at.unknown("takes a single row"),))
+        is_literal = type(indexer.frame) is Frame and not state.array
+        recipe = step("operator.getitem", step(f"@{indexer.kind}", state.recipe), for_replay(key, at), site=at.site)
+        sources = (at.unknown("takes a single row"),)
+        return Statistic(replace(recipe, factual=True) if is_literal else blocked(at.site), sources, scalar=False)
 
     def choose() -> FrameState:
         kept = choose_rows(state, rows, indexer.kind, at)
@@ -281,7 +290,7 @@ def _partly_assigned(column: FrameState, mask: Value, value: Value, indexer: str
         recipe = step("assign_rows", column.recipe, mask, value, site=at.site)
         return derive(Kind.CHECK, recipe, [Frame(column)], at, keeps_unit=True)
     if not isinstance(mask, Frame):
-        raise at.not_understood()
+        return _with_cells(column, mask, value, indexer, at)
     if mask.state.logic == ("fold", ()):
         return _filled_by_fold(column, mask, value, indexer, at)
     recipe = step("assign_rows", column.recipe, mask.state.recipe, for_replay(value, at), site=at.site)
@@ -300,6 +309,15 @@ def _partly_assigned(column: FrameState, mask: Value, value: Value, indexer: str
         column = replace(column, columns={column.name: filled(old)._replace(missing_when=left_over)})
     result = where(mask, value, math.nan if _is_empty(old.lineage) else Frame(column), recipe, at)
     return replace(result, rows=column.rows, positions=None, earlier=column)
+
+
+def _with_cells(column: FrameState, key: Value, value: Value, indexer: str, at: Call) -> FrameState:
+    """A column with some cells written, which are picked by their labels or positions."""
+    recipe = step("with_cells", column.recipe, indexer, *for_replay((key, value), at), site=at.site)
+    shown = None if column.array else shown_by_replay(recipe, [Frame(column), key, value], at.unknown(), at)
+    if not isinstance(shown, Frame) or shown.state.rows.identity is not column.rows.identity:
+        raise at.not_understood()
+    return shown.state
 
 
 def _is_empty(lineage: Lineage) -> bool:

@@ -1,8 +1,10 @@
 """Calls as an older pandas means them, restated in today's spelling, which is the one that the table lists."""
 
+import re
 from dataclasses import replace
 
 from auditor.readers.python.interpreter.operations import Call
+from auditor.readers.python.interpreter.values import Value
 
 # Each with the release that removed it.
 _RENAMED_METHODS = {"iteritems": ("items", 2), "pad": ("ffill", 3), "backfill": ("bfill", 3), "applymap": ("map", 3)}
@@ -12,6 +14,16 @@ _DROPPED_OPTIONS = {
 }
 _AXIS_BY_POSITION = {"drop": 1, "dropna": 0, "concat": 1, "sort_index": 0}
 _NUMERIC_ONLY = {"mean", "median", "std", "var", "sem", "skew", "quantile", "corr", "cov"}
+_TAKE_OFFSETS = ("resample", "asfreq", "Grouper", "date_range")
+_RENAMED_OFFSETS = {"M": "ME", "Q": "QE", "Y": "YE", "A": "YE", "AS": "YS", "BM": "BME", "H": "h"}
+
+
+def _as_offset(frequency: Value, call: Call) -> Value:
+    """A frequency such as `"3M"` or `"A-JUN"`. Those of periods have kept their names."""
+    parts = re.fullmatch(r"(\d*)([A-Z]+)(-\w+)?", frequency) if isinstance(frequency, str) else None
+    if parts is None or parts[2] not in _RENAMED_OFFSETS or call.name.startswith(".dt"):
+        return frequency
+    return parts[1] + _RENAMED_OFFSETS[parts[2]] + (parts[3] or "")
 
 
 def modernised(call: Call, *, on_table: bool = False) -> Call:
@@ -39,6 +51,9 @@ def modernised(call: Call, *, on_table: bool = False) -> Call:
     if isinstance(options.get("error_bad_lines"), bool):
         pandas.removed_in(2)
         options["on_bad_lines"] = "error" if options.pop("error_bad_lines") else "skip"
+    if name in _TAKE_OFFSETS:
+        args = tuple(_as_offset(each, call) for each in args)
+        options |= {key: _as_offset(options[key], call) for key in options.keys() & {"freq", "rule"}}
 
     if name == "groupby" and pandas.is_before(3):
         options.setdefault("observed", False)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from auditor.model.lineage import ColumnState, Derived, Kind, Unknown, has_sources
-from auditor.model.operations import Shape, names_of
+from auditor.model.operations import Shape, names_of, signature
 from auditor.model.recipe import DISTRIBUTIONS, Step, blocked
 from auditor.readers.python.frames.arguments import listed_function
 from auditor.readers.python.frames.elementwise import derive
@@ -36,7 +36,8 @@ def _pattern(call: Call) -> Value:
     if any(not each.series or has_sources(each.only.lineage) for each in arrays):
         return external_call(call.name, call)
     call.known((call.args, call.kwargs))
-    return Frame(sourceless(blocked(call.site)))
+    is_listed = signature(call.name).unlisted(call.args, call.kwargs) is None
+    return Frame(sourceless(same_call(call.name, call) if is_listed else blocked(call.site)))
 
 
 @dataclass(eq=False, repr=False)

@@ -18,6 +18,7 @@ from auditor.model.lineage import (
     ancestry,
     unread_step,
 )
+from auditor.model.only_computing import Replayed, doubt_on
 from auditor.model.places import Site
 from auditor.model.recipe import Step, blocked, step
 from auditor.model.snapshot import Snapshot
@@ -300,14 +301,18 @@ class FrameState:
 
     def snapshots(self, may_load: bool) -> Iterator[Snapshot]:
         """The history, in the terms that the judge knows."""
+        replayed = [each for each in self.rows.filters if isinstance(doubt_on(each), Replayed)]
         for state, positions in self.history():
-            yield replace(state._snapshot(may_load), positions=tuple(positions))
+            table = replace(state._snapshot(may_load), positions=tuple(positions))
+            # How the rows came out of a step that was only replayed is not known, so no earlier table has them.
+            yield table if all(each in state.rows.filters for each in replayed) else replace(table, columns=None)
 
     def _snapshot(self, may_load: bool) -> Snapshot:
         joined = tuple((other.snapshots, positions) for other, positions in self.joined)
         stacked = tuple(part.snapshots for part in self.stacked)
         origin, state = self.origin, self
-        if self.series or self.array or self.ragged or self.rows.unknown or self.hidden_by:
+        is_unread = not all(isinstance(each.test, Replayed) for each in self.rows.unread)
+        if self.series or self.array or self.ragged or is_unread or self.hidden_by:
             return Snapshot(self.recipe, origin, None, False, (), joined, stacked)
         if self.unlisted is not None and origin and (may_load or origin.separator) and origin.header is not None:
             state = self.listed()

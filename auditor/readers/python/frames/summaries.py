@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from auditor.model.lineage import ColumnState, Derived, Kind, Unreadable, coarse
 from auditor.model.recipe import REDUCTIONS, Step, blocked, step
+from auditor.readers.python.frames.each_way import Way
 from auditor.readers.python.frames.frame import (
     Frame,
     Statistic,
@@ -35,6 +36,7 @@ _KEEPS_THE_TABLE = {
     "sheet_name",
 }
 _MAX_SUMMARISED = 200
+_NOT_ARITHMETIC = ("contains", "isinstance", "hasattr", "sorted", "zip", "dict")
 
 
 def summary(state: FrameState, recipe: Step, call: Call, *, scalar: bool) -> Statistic:
@@ -135,17 +137,24 @@ def _write(state: FrameState, call: Call) -> Value:
 
 @ops.operate.register
 def _operate_on_statistic(value: Statistic, name: str, operands: tuple[Value, ...], at: Call) -> Value:
-    if any(isinstance(operand, Frame) for operand in operands) or name in (
-        "where",
-        "contains",
-        "isinstance",
-        "hasattr",
-        "sorted",
-    ):
+    if name == "where":
+        return _chosen(value, operands[1:], at)
+    if any(isinstance(operand, Frame) for operand in operands) or name in _NOT_ARITHMETIC:
         return MISSING
-    is_builtin = name in ("int", "float", "round", "min", "max", "len", "list")
+    if name == "range":
+        return combined(step("numpy.arange", *for_replay(at.known(operands), at), site=at.site), operands)
+    is_builtin = name in ("int", "float", "str", "round", "min", "max", "len", "list")
     operation = f"builtins.{name}" if is_builtin else f"operator.{without_in_place(name)}"
     return combined(step(operation, *for_replay(at.known(operands), at), site=at.site), operands)
+
+
+def _chosen(test: Statistic, values: Sequence[Value], at: Call) -> Value:
+    """`first if test else second`, between numbers."""
+    is_of_numbers = all(isinstance(each, int | float | None) or getattr(each, "scalar", False) for each in values)
+    if not (is_of_numbers and any(isinstance(each, Statistic) for each in values)):
+        return MISSING
+    recipe = step("choice", step("truth", test.recipe), *for_replay(tuple(values), at), site=at.site)
+    return combined(recipe, [test, *values])
 
 
 def combined(recipe: Step, operands: Sequence[Value]) -> Statistic:
@@ -193,6 +202,8 @@ def _statistic_method(value: Statistic, name: str, call: Call) -> Value:
 
 @ops.truth.register
 def _statistic_is_true(value: Statistic, at: Call) -> bool:
+    if at.evaluator.watchers and isinstance(way := at.evaluator.watchers[-1], Way):
+        return way.decide(step("truth", value.recipe, site=at.site))
     # Inside a function that is applied to each row, a summary is not of the whole column.
     if at.context.decides_from_data and not at.evaluator.watchers:
         answer = at.context.view.fact(step("truth", value.recipe))

@@ -6,6 +6,7 @@ from auditor.model.lineage import ColumnState, Derived, Kind, Lineage
 from auditor.model.recipe import Step, blocked
 from auditor.readers.python.frames.arguments import unread_column
 from auditor.readers.python.frames.frame import Frame, method, same_call, same_method
+from auditor.readers.python.frames.replayed_calls import replayed_method
 from auditor.readers.python.frames.state import FrameState
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.external_calls import external_call
@@ -38,6 +39,8 @@ def _statistic(window: Window, name: str, call: Call) -> Value:
     values = window.values
     if name not in _STATISTICS or not is_plain((call.args, call.kwargs)) or "engine" in call.kwargs:
         unknown = call.unknown()
+        if not window.keys and (shown := replayed_method(values, unknown, replace(call, name=name), window.recipe)):
+            return shown
         column = unread_column([Frame(values), *contents((call.args, call.kwargs))], unknown, call)
         external_call(f"pandas.{name}", call)
         return Frame(column or replace(values.invalidated(unknown), recipe=blocked(call.site)))

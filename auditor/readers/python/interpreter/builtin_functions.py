@@ -33,7 +33,10 @@ def _asked_of_operand(call: Call) -> Value:
     """A column or a frame answers for itself."""
     if not call.args or call.kwargs.keys() - {"ndigits"}:
         return MISSING
-    return ops.operate(call.args[0], call.last_name, (*call.args, *call.kwargs.values()), call)
+    asked = (
+        next((each for each in call.args if not is_plain(each)), None) if call.last_name == "range" else call.args[0]
+    )
+    return ops.operate(asked, call.last_name, (*call.args, *call.kwargs.values()), call)
 
 
 def _listed(values: Iterable[Value], call: Call) -> list[Value]:
@@ -64,7 +67,8 @@ def _collect(call: Call) -> Value:
 
 @function("builtins.dict", "collections.OrderedDict")
 def _dict(call: Call) -> Value:
-    return _entries_of(call)
+    answer = _asked_of_operand(call)
+    return _entries_of(call) if answer is MISSING else answer
 
 
 def _entries_of(call: Call) -> dict[Value, Value]:
@@ -143,7 +147,9 @@ def _enumerate(call: Call) -> Value:
 
 
 @function("builtins.zip")
-def _zip(call: Call) -> list[tuple[Value, ...]]:
+def _zip(call: Call) -> Value:
+    if (answer := _asked_of_operand(call)) is not MISSING:
+        return answer
     return list(zip(*(ops.elements(part, call) for part in call.args), strict=False))
 
 

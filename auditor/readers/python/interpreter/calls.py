@@ -170,6 +170,10 @@ class Evaluation(ABC):
         self.run_trace: RunRecord | None = None
         self.presume: Callable[[Value, Call], Value] | None = None
         """In a reading that presumes what it cannot tell, gives the likeliest value of the expression at hand."""
+        self.from_table: Callable[[Value, Call], Value] | None = None
+        """In a reading that no verdict rests on, gives the table's own values for the expression at hand."""
+        self.expects_no_errors = False
+        """Whether the body of a `try` is followed alone, since `from_table` will notice a step that fails."""
         self.has_run = False
         """Whether the trace shows all that the script did, so that code out of sight can hide nothing."""
         self.given_names: dict[str, Value] = {}

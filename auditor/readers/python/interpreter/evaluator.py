@@ -44,6 +44,8 @@ class Evaluator(Evaluation):
         value = self.undo_log.current(self.attempt(at, self._expression, node, at))
         if self.run_trace:
             value = self.run_trace.correct(value, at)
+        if self.from_table:
+            value = self.from_table(value, at)
         if self.presume:
             value = self.presume(value, at)
         ops.computed(value, at)

@@ -27,6 +27,7 @@ class Exit(NamedTuple):
 _ONWARD = [Exit("next")]
 Exits = list[Exit]
 _STOPS = r"(sys\.)?exit|quit|\w+\.stop"
+_OPENS_FILE = r"read_\w+\(|open\("
 _REPORTS = r"print|(sys\.)?exit|\w+\.(debug|info|warn|warning|error)"
 
 
@@ -287,7 +288,9 @@ def _try(node: ast.Try | ast.TryStar, at: Call) -> Exits:
     caught = {ast.unparse(handler.type) if handler.type else "" for handler in node.handlers}
     only_imports = all(isinstance(part, ast.Import | ast.ImportFrom) for part in node.body)
     run_trace = at.evaluator.run_trace
-    if run_trace and not any(run_trace.saw(handler, at) for handler in node.handlers):
+    has_gone_through = run_trace and not any(run_trace.saw(handler, at) for handler in node.handlers)
+    # A file may be missing, which no step on the table would show.
+    if has_gone_through or (at.evaluator.expects_no_errors and not re.search(_OPENS_FILE, ast.unparse(node))):
         exits = body()
     elif only_imports or caught <= {"FileNotFoundError", "OSError", "IOError"}:
         missing = at.context.missing_files

@@ -25,5 +25,9 @@ def with_presumed_terms(
         evaluator.undo_log = PresumingLog()
         evaluator.presume = presume
         evaluator.context.presumed_header = headers
+        if first.has_table:
+            from auditor.readers.python.table_values import TableValues
+
+            evaluator.from_table = TableValues()
 
     return combined(first, read(prepare), headers)

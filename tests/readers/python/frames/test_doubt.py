@@ -15,7 +15,7 @@ FIT = "\nsmf.ols(BASE, df).fit()"
 ACCEPT = "  # audit: accept[unreadable] known to be harmless"
 UNREAD = {
     "a helper": "import helpers; df = helpers.clean(df)",
-    "a method": "df = df.explode('region')",
+    "a method": "df = df.truncate(before=5)",
     "an argument that may move rows": "df = df.sort_values('age', key=abs)",
     "an argument that mixes columns": "df = df[['wage', 'training', 'age', 'region', 'sex', 'tenure', 'skill']].ffill(axis=1)",
     "options from the environment": "df = df.dropna(**eval_options(os.environ))",
@@ -67,7 +67,7 @@ def test_an_acceptance_covers_no_later_line(study, later, code):
 
 
 def test_accepting_the_error_leaves_the_unread_line(study):
-    model = study.model("df = df.explode('region')\nsmf.ols(BASE + ' + skill', df)  # audit: accept[mediator] wanted")
+    model = study.model("df = df.truncate(before=5)\nsmf.ols(BASE + ' + skill', df)  # audit: accept[mediator] wanted")
     assert (model.verdict, model.passed) == ("unknown", False)
 
 

@@ -78,7 +78,7 @@ def test_a_mediator_is_traced_through(trial, step):
 
 
 SELECTIONS = {
-    "a test of each group": 'df = df.groupby("g").filter(lambda rows: len(rows) > 2 and rows.{}.mean() > 0)',
+    "a test of each group": 'df = df.groupby("g").filter(lambda rows: len(rows) > 2 and rows.{}.iloc[0] > 1)',
     "a test of some of a group's rows": 'df = df.groupby("g").filter(lambda rows: len(rows[rows.{} > 0]) % 2 == 1)',
     "the greatest of each group": 'df = df.loc[df.groupby(["g", "w"]).{}.idxmax()]',
     "a function of each group": 'df = df.groupby("g", group_keys=False).apply(lambda rows: rows[rows.{} > 0])',
