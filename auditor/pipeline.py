@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from auditor import rules
 from auditor.audit_run import Audited, AuditRun, without_secrets
 from auditor.data.table import Table
 from auditor.errors import AuditError, CannotFit, Collinear
@@ -25,6 +26,7 @@ from auditor.judge.question import ColumnMatcher, exposures_of, no_outcome, outc
 from auditor.judge.replicates import ON_ALL_ROWS, in_place_of_resamples
 from auditor.judge.run_advice import without_advice, without_run_advice
 from auditor.judge.select_fits import no_fit, select_fits
+from auditor.judge.subgroups import Subgrouping, subgroup_node, subgrouping
 from auditor.judge.two_step.estimates import with_estimates
 from auditor.judge.verdict import CERTAIN_FAULTS, Judgement, as_presumed, in_doubt, is_presumed, judge, unknown
 from auditor.lines import line_text
@@ -132,6 +134,7 @@ class _Run:
         self.columns = ColumnMatcher(self.file.dag)
         self.exposures = exposures_of(self.file, self.columns, request.exposure)
         self.wanted_outcome = outcome_of(self.file, self.columns, request.outcome, self.exposures)
+        self.by = request.by and subgroup_node(request.by, self.columns, self.file, self.exposures)
         self.resolver = ColumnResolver(self.columns, self.exposures)
         expected = [*self.columns.spellings, *filter(None, (request.cluster, request.weights))]
         name = str(request.data) if isinstance(request.data, str | os.PathLike) else None
@@ -236,13 +239,18 @@ class _Run:
     def _with_options(self, model: ModelSpec) -> ModelSpec:
         if model.response is None or model.unknown:
             return model
-        available = AvailableColumns(model, self.resolver, self.request.fit)
-        if self.request.weights:
-            weights = available.named(self.request.weights, categorical=False)
-            model = replace(model.with_role(Role.WEIGHTS, weights), weights_are_optional=True)
-        if self.request.cluster and self.request.fit:
-            model = model.with_role(Role.CLUSTERS, available.named(self.request.cluster, categorical=True))
-        return model
+        request, own = self.request, model
+        available = AvailableColumns(model, self.resolver, request.fit)
+        if request.weights:
+            model = model.with_role(Role.WEIGHTS, available.named(request.weights, categorical=False))
+            model = replace(model, weights_are_optional=True, traits=replace(model.traits, has_counts=False))
+        if request.cluster and request.fit:
+            model = model.with_role(Role.CLUSTERS, available.named(request.cluster, categorical=True))
+        is_of_script = request.paths or request.session or request.fitted is not None
+        return replace(model, written=own) if is_of_script and model is not own else model
+
+    def _subgrouping(self, judgement: Judgement) -> Subgrouping | None:
+        return subgrouping(judgement, self.by) if self.by else None
 
     def _judge(self, binding: Binding) -> Judgement:
         available = AvailableColumns(binding.fit, self.resolver, self.request.fit)
@@ -268,6 +276,9 @@ class _Run:
         result = unknown(binding, self._question(binding.exposures, binding.outcome), not self.may_run)
         if result is None:
             judgement = judged_with_form(binding, self._judge, self.resolver, reading.data)
+            if (by := self._subgrouping(judgement)) and by.finding:
+                findings = rules.in_order([*judgement.result.findings, by.finding])
+                judgement = replace(judgement, result=replace(judgement.result, findings=findings))
             if judgement.doubts:
                 result = in_doubt(judgement, is_passing=accepted(judgement.result).passed, was_run=not self.may_run)
                 result = replace(as_presumed(result, judgement.doubts), terms_verdict=judgement.result.verdict)
@@ -328,7 +339,7 @@ class _Run:
             if all_rows := in_place_of_resamples(judgement.binding.fit, reading.usage):
                 replay = replay.changed(all_rows)
                 result = replace(result, assumptions=(*result.assumptions, ON_ALL_ROWS))
-            result = with_numbers(result, judgement, self.resolver, replay, request)
+            result = with_numbers(result, judgement, self.resolver, replay, request, self._subgrouping(judgement))
             if not request.methods:
                 return result
             from auditor.estimators.shared.running import with_methods

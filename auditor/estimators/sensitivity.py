@@ -8,12 +8,13 @@ from auditor.estimators.shared.estimation_context import EstimationContext
 from auditor.estimators.shared.estimator import Estimator
 from auditor.estimators.shared.graph_context import GraphContext
 from auditor.estimators.shared.identification import Identification, Inputs
-from auditor.fitting.comparison import Fitted, estimate_of
+from auditor.fitting.comparison import Fitted
 from auditor.fitting.diagnostics import e_value_of, robustness_of
+from auditor.fitting.estimates import estimate_of
 from auditor.graph.relax import relax
 from auditor.results.numbers import Estimate, EValue, MethodResult
-from auditor.stats.effect import average_effects
 from auditor.stats.sensitivity import e_value, nearer_limit, tipping_point
+from auditor.stats.standardised import standardise
 
 
 def _identify(graph: GraphContext) -> Identification:
@@ -29,9 +30,9 @@ def _identify(graph: GraphContext) -> Identification:
 def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
     terms = context.plan.terms_for(inputs["covariates"])
     sample = context.sample(terms, at_once=False)
-    fitted = Fitted(sample, sample.regress(sample.terms(terms), context.family_of(sample)))
-    (effect,) = average_effects([fitted.model], fitted.contrasts[0])
-    found, robustness = estimate_of(effect), robustness_of(fitted, effect)
+    fitted = Fitted(sample, sample.as_recommended(sample.terms(terms), context.family_of(sample)))
+    (effect,) = standardise([fitted.model], fitted.contrasts[0])
+    found, robustness = estimate_of(effect), robustness_of(fitted, effect.effect)
     details: dict[str, object] = {"e_value": e_value_of(fitted) or _approximate_e_value(fitted, found)}
     for name in ("robustness_value", "robustness_value_at_5_percent", "partial_r2", "benchmarks"):
         details[name] = getattr(robustness, name, None)

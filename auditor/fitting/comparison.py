@@ -1,6 +1,7 @@
 """The proposed model beside the recommended one, on the same rows."""
 
-from contextlib import suppress
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,30 +9,27 @@ import numpy as np
 
 from auditor.data.replay import Replay
 from auditor.errors import CannotFit
+from auditor.fitting.aim import estimand_for, group_for, measure_for
+from auditor.fitting.estimates import estimate_of, scales_of, with_errors
 from auditor.fitting.plan import Plan
-from auditor.fitting.sample import AS_WRITTEN, Sample
-from auditor.graph.dag import Nodes
-from auditor.model.recipe import step, steps_behind
-from auditor.model.spec import Role
-from auditor.names import listed
+from auditor.fitting.sample import Sample
+from auditor.fitting.scales import Scales
+from auditor.model.spec import Term
 from auditor.records import record
-from auditor.results.numbers import AsWritten, Bias, Comparison, Covariate, Estimate, FitResult
+from auditor.results.common import Measure
+from auditor.results.numbers import FOR_PRECISION, Bias, Comparison, Estimate
 from auditor.stats.bias import split_bias
-from auditor.stats.covariates import WaldTest, wald_tests
-from auditor.stats.design import INTERCEPT, Block, DesignTerm, variables_of
-from auditor.stats.effect import Contrast, EffectEstimate, average_effects
+from auditor.stats.design import DesignTerm, variables_of
+from auditor.stats.effect import Contrast, Group, average_effects
 from auditor.stats.families import Family
-from auditor.stats.instrumented import InstrumentedRegression
-from auditor.stats.regression import Regression, is_binary
-from auditor.stats.rows import EXPOSURE, OUTCOME, Floats
-from auditor.stats.uncertainty import Sampling, standard_errors
+from auditor.stats.measures import exponentiated
+from auditor.stats.regression import Regression
+from auditor.stats.rows import Floats
+from auditor.stats.standardised import Standardised, standardise
+from auditor.stats.uncertainty import standard_errors
 
-_FEW_CLUSTERS = 30
-_MODEL_NAMES = {
-    "gaussian": "a linear regression",
-    "binomial": "a logistic regression",
-    "poisson": "a Poisson regression",
-}
+Within = Callable[[Sample, Group], Group]
+"""Narrows a sample's rows to a subgroup."""
 
 
 @record
@@ -47,198 +45,128 @@ class Fitted:
         return [contrast for exposure in self.sample.exposures for contrast in exposure.contrasts]
 
 
-class Fits:
-    """The proposed and the recommended regression of one plan."""
+@record
+class Compared:
+    """One contrast's figures, with the effects behind them."""
 
-    def __init__(self, plan: Plan, replay: Replay, family: Family | None, after_exposure: Nodes) -> None:
-        self.plan, self.replay, self.after_exposure = plan, replay, after_exposure
-        self.notes: list[str] = []
-        self.recommended_effects: list[EffectEstimate] = []
-        terms = [*plan.proposed, *(plan.recommended or []), *plan.instruments]
+    figures: Comparison
+    proposed: Standardised
+    recommended: Standardised | None
+
+
+class Fits:
+    """The proposed and the recommended regression of one plan. Its samples also read the `further` terms."""
+
+    def __init__(self, plan: Plan, replay: Replay, family: Family | None, further: Sequence[Term] = ()) -> None:
+        self.plan = plan
+        terms = [*plan.proposed, *(plan.recommended or []), *plan.instruments, *further]
         self.sample = sample = Sample(plan, replay, terms, at_once=bool(plan.dropped_filters))
         self.family: Family = "gaussian" if plan.instruments else sample.family(family or plan.fit.traits.family)
+        self.measure, self.estimand = measure_for(sample, self.family), estimand_for(sample)
+        self.scales = Scales(sample)
         self.proposed = Fitted(sample, sample.as_proposed(self.family))
         self.on_same_rows = self.recommended = None
         if plan.recommended is not None:
-            self.on_same_rows = self.recommended = Fitted(sample, self._regress(sample.terms(plan.recommended)))
+            self.on_same_rows = self.recommended = self._recommended_on(sample)
             if plan.dropped_filters:
-                unfiltered = Sample(*plan.without_biasing_filters(replay), plan.recommended, at_once=True)
-                self.recommended = Fitted(unfiltered, unfiltered.regress(unfiltered.design.terms, self.family))
+                terms = [*plan.recommended, *further]
+                self.recommended = self._recommended_on(
+                    Sample(*plan.without_biasing_filters(replay), terms, at_once=True)
+                )
 
-    def _regress(self, terms: list[DesignTerm]) -> Regression:
-        return self.sample.regress(terms, self.family)
+    def _recommended_on(self, sample: Sample) -> Fitted:
+        return Fitted(sample, sample.as_recommended(sample.terms(self.plan.recommended or ()), self.family))
+
+    def regress(self, terms: Sequence[DesignTerm]) -> Regression:
+        """Another model of the outcome on the shared rows."""
+        return self.sample.as_recommended(terms, self.family)
 
     @cached_property
     def union(self) -> Regression:
         """The regression on the terms of both."""
-        return self._regress(self.sample.design.terms if self.recommended else list(self.proposed.model.terms))
+        return self.regress(self.sample.terms([*self.plan.proposed, *(self.plan.recommended or ())]))
 
-    def result(self) -> FitResult:
+    def compare(self, within: Within = lambda sample, group: group) -> list[Compared]:
         """Both estimates and their difference, for each contrast."""
-        plan, summary, target = self.plan, self.sample.summary, self.sample.target
-        comparisons = tuple(
-            self._compare(position, contrast) for position, contrast in enumerate(self.proposed.contrasts)
-        )
-        covariates = {} if plan.instruments else self._covariates()
-        self._note_problems()
-        is_own = plan.fit.traits.refittable and plan.fit.traits.family in (None, self.family)
-        name = "two-stage least squares" if plan.instruments else _MODEL_NAMES[self.family]
-        return FitResult(
-            n=summary.rows,
-            source=plan.source,
-            family=self.family,
-            scale=f"{plan.scale} = {target.levels[1]}" if target.levels else plan.scale,
-            stand_in=None if is_own else f"{name} stands in for {plan.fit.estimator}",
-            as_written=self._as_written(),
-            proposed=comparisons[0].proposed,
-            recommended=comparisons[0].recommended,
-            bias=comparisons[0].bias,
-            contrasts=comparisons,
-            covariates=covariates,
-            rows_dropped=summary.total - summary.rows,
-            missing=dict(
-                sorted((str(name), int(rows)) for name, rows in summary.gaps.items() if name is not AS_WRITTEN)
-            ),
-            clusters=self.sample.sampling.clusters,
-            notes=tuple(dict.fromkeys(self.notes)),
-            bic_threshold=float(np.sqrt(np.log(summary.rows))),
-            is_probability=is_binary(target.array),
-            is_outcome_as_measured=plan.resolver.of_factor(plan.target).is_as_measured,
-        )
+        pairs = [(exposure, contrast) for exposure in self.sample.exposures for contrast in exposure.contrasts]
+        found = []
+        for position, (exposure, contrast) in enumerate(pairs):
+            models = [each.model for each in (self.proposed, self.on_same_rows) if each]
+            proposed, *others = standardise(models, contrast, self._group(self.sample, within))
+            recoding = self.scales.of_contrast(exposure, contrast)
+            if not others:
+                alone = Comparison(
+                    exposure.node, contrast.label, estimate_of(proposed, self.measure), None, None, recoding
+                )
+                found.append(Compared(alone, proposed, None))
+                continue
+            chosen = others[0] if self.recommended is self.on_same_rows else self._without_filters(position, within)
+            figures = self._figures(proposed, others[0], chosen)
+            found.append(Compared(Comparison(exposure.node, contrast.label, *figures, recoding), proposed, chosen))
+        return found
 
-    def _compare(self, position: int, contrast: Contrast) -> Comparison:
-        design, rank = self.sample.design, self.union.rank
-        if self.recommended is None or self.on_same_rows is None:
-            (alone,) = average_effects([self.proposed.model], contrast)
-            return Comparison(contrast.exposure, contrast.label, estimate_of(alone), None, None, contrast.kind)
-        proposed, recommended = average_effects([self.proposed.model, self.on_same_rows.model], contrast)
-        parts = split_bias(proposed, recommended, self.union, contrast)
+    def _group(self, sample: Sample, within: Within) -> Group:
+        return within(sample, group_for(sample, self.estimand))
 
-        def differences(block: Block) -> Floats:
-            return proposed.influence(block) - recommended.influence(block)
+    def _figures(
+        self, proposed: Standardised, on_same_rows: Standardised, chosen: Standardised
+    ) -> tuple[Estimate, Estimate, Bias]:
+        assert self.recommended is not None
+        measure, rank, scales = self.measure, self.union.rank, scales_of(self.measure)
+        gaps = [proposed.on_scale(scale) - chosen.on_scale(scale) for scale in scales]
+        parts, changes = self._split(proposed, on_same_rows)
+        if chosen is on_same_rows:
+            own = [(each.on_scale(scale).influence, each.model.rank) for each in (proposed, chosen) for scale in scales]
+            errors = standard_errors(self.sample.design, [*own, *((gap.influence, rank) for gap in gaps)])
+            first, second, errors = (
+                errors[start : start + len(scales)] for start in range(0, len(errors), len(scales))
+            )
+            estimates = with_errors(proposed, measure, first), with_errors(chosen, measure, second)
+        else:
+            errors = [self._error_across_rows(proposed, chosen, scale) for scale in scales]
+            estimates = estimate_of(proposed, measure), estimate_of(chosen, measure)
+            by_filters = {
+                " and ".join(self.plan.dropped_filters): on_same_rows.effect.estimate - chosen.effect.estimate
+            }
+            parts, changes = parts | by_filters, changes | by_filters
+        sampling = self.recommended.sample.sampling
+        intervals = [sampling.interval(gap.estimate, error, rank) for gap, error in zip(gaps, errors, strict=True)]
+        bias = Bias(gaps[0].estimate, errors[0], intervals[0], parts, changes)
+        if len(scales) > 1:
+            bias = replace(bias, ratio=math.exp(gaps[1].estimate), ratio_ci=exponentiated(intervals[1]))
+        return *estimates, bias
 
-        own = [(effect.influence, effect.model.rank) for effect in (proposed, recommended)]
-        proposed_error, recommended_error, error = standard_errors(design, [*own, (differences, rank)])
-        chosen, summary = recommended, estimate_of(recommended, recommended_error)
-        if self.recommended is not self.on_same_rows:
-            chosen, error = self._without_filters(self.recommended, position, proposed)
-            summary = estimate_of(chosen)
-            parts[" and ".join(self.plan.dropped_filters)] = recommended.estimate - chosen.estimate
-        self.recommended_effects.append(chosen)
-        difference = proposed.estimate - chosen.estimate
-        bias = Bias(difference, error, self.recommended.sample.sampling.interval(difference, error, rank), parts)
-        return Comparison(
-            contrast.exposure, contrast.label, estimate_of(proposed, proposed_error), summary, bias, contrast.kind
-        )
+    def _split(self, proposed: Standardised, recommended: Standardised) -> tuple[dict[str, float], dict[str, float]]:
+        """The difference by variable; and by the fix's changes, on the way through a model that has only those."""
+        first, last, contrast = proposed.effect, recommended.effect, proposed.contrast
+        parts, idle = split_bias(first, last, self.union, contrast, self.regress), self.plan.for_precision
+        if idle.isdisjoint(parts):
+            return parts, parts
+        allowed = variables_of(last.model.terms) ^ idle
+        terms = [term for term in last.model.terms if term.variables <= allowed]
+        terms += [term for term in first.model.terms if term.variables <= allowed and term.variables & idle]
+        (repaired,) = average_effects([self.regress(terms)], contrast, first.average.group)
+        union = self.regress([*first.model.terms, *first.model.offsets, *terms])
+        changes = split_bias(first, repaired, union, contrast, self.regress)
+        return parts, changes | {FOR_PRECISION: repaired.estimate - last.estimate}
 
-    def _without_filters(self, wider: Fitted, position: int, proposed: EffectEstimate) -> tuple[EffectEstimate, float]:
-        """The effect on the wider rows, and the standard error of its difference from the proposed one."""
+    def _without_filters(self, position: int, within: Within) -> Standardised:
+        """The recommended model's effect on the wider rows."""
+        wider = self.recommended
+        assert wider is not None
         if [each.label for each in wider.contrasts] != [each.label for each in self.proposed.contrasts]:
             exposure = self.proposed.contrasts[position].exposure
             raise CannotFit(f"without the filter, {exposure} has other levels, so the effects do not compare.")
-        (effect,) = average_effects([wider.model], wider.contrasts[position])
-        padded = _padded(self.sample.design.by_row(proposed.influence), self.sample, wider.sample)
-        influence = padded - wider.sample.design.by_row(effect.influence)
-        return effect, wider.sample.sampling.standard_error(influence, wider.sample.part.clusters, self.union.rank)
+        return standardise([wider.model], wider.contrasts[position], self._group(wider.sample, within))[0]
 
-    def _as_written(self) -> AsWritten:
-        plan, sample, model = self.plan, self.sample, self.proposed.model
-        rows = int(sample.summary.total - sample.summary.gaps[AS_WRITTEN])
-        if not plan.fit.traits.refittable or (plan.instruments and plan.fit.traits.family != "gaussian"):
-            return AsWritten(None, rows)
-        # Each library picks another of several neighbours that are equally near.
-        if any(each.operation == "nearest_rows" for each in steps_behind([plan.target.recipe])):
-            return AsWritten(None, rows)
-        family = plan.fit.traits.family or self.family
-        if rows != sample.summary.rows or family != self.family:
-            alone_plan = replace(plan, fit=plan.fit.with_role(Role.CLUSTERS), tested=())
-            sample = Sample(alone_plan, self.replay, [*plan.proposed, *plan.instruments])
-            model = sample.as_proposed(family)
-        rows -= sample.singletons()
-        alone = [term for term in plan.proposed if len(term) == 1 and plan.nodes(term) == {plan.exposures[0]}]
-        kept = model.kept_of(sample.terms(alone[:1], intercept=False))
-        partners = {factor for term in plan.proposed if plan.has_exposure(term) for factor in term}
-        # Under another coding of the levels, the script's coefficient is another quantity.
-        if not len(kept) or any(
-            each.is_recoded or (sample.starts_at_yes(each) and each not in alone[0]) for each in partners
-        ):
-            return AsWritten(None, rows)
-        is_flipped = sample.starts_at_yes(alone[0][0]) != self._models_the_other_level
-        return AsWritten(float(model.coefficients[kept[0]]) * (-1 if is_flipped else 1), rows)
-
-    @cached_property
-    def _models_the_other_level(self) -> bool:
-        """Given a formula, statsmodels' GLM takes the first of the outcome's two levels as the event."""
-        fit, values = self.plan.fit, self.plan.target
-        if not (fit.traits.first_level_is_event and values.origin):
-            return False
-        return bool(values.origin.shows(step("has_levels", values.recipe))) and not self.sample.starts_at_yes(
-            self.plan.target
-        )
-
-    def _covariates(self) -> dict[str, Covariate]:
-        """The exposure's descendants are left out of the others' regressions: a collider would make every
-        instrument look like a confounder."""
-        terms = self.sample.design.terms
-        variables = variables_of(terms)
-        earlier = [term for term in terms if term.variables.isdisjoint(self.after_exposure)]
-        requests: list[tuple[Regression, Nodes]] = []
-        for chosen, names in ((earlier, variables - self.after_exposure), (terms, variables & self.after_exposure)):
-            for which, fit in (("outcome", self._regress), ("exposure", self.sample.exposure_model)) if names else ():
-                try:
-                    requests.append((fit(chosen), names))
-                except CannotFit:
-                    self.notes.append(f"The {which} model has no t-statistics: some terms predict some rows perfectly.")
-        found: dict[tuple[str, str], WaldTest] = {}
-        with suppress(np.linalg.LinAlgError):
-            for (model, _), tests in zip(requests, wald_tests(requests), strict=True):
-                found |= {(model.response, name): test for name, test in tests.items()}
-        if classical := sorted({name for (_, name), each in found.items() if each.classical}):
-            self.notes.append(f"The test of {listed(classical)} is the classical one: some levels have too few rows.")
-        return {name: _covariate(found.get((OUTCOME, name)), found.get((EXPOSURE, name))) for name in sorted(variables)}
-
-    def _note_problems(self) -> None:
-        plan, sampling = self.plan, self.sample.sampling
-        for fitted in filter(None, (self.proposed, self.recommended)):
-            terms_kept = fitted.model.kept_of
-            idle = [term.label for term in fitted.model.terms if term is not INTERCEPT and not len(terms_kept([term]))]
-            if idle:
-                self.notes.append(f"Dropped as constant or collinear: {listed(idle)}.")
-        if self.recommended and (recoded := sorted(plan.available.as_levels)):
-            terms = listed([f"C({node})" for node in recoded])
-            self.notes.append(f"The recommended model has {terms}, a term for each level: one slope would not do.")
-        if isinstance(model := self.proposed.model, InstrumentedRegression):
-            self.notes.append(
-                f"The first stage has F = {model.strength:,.1f}. --methods iv uses the DAG's own instruments."
-            )
-        if self._models_the_other_level:
-            self.notes.append(
-                f"The script's glm takes the first level of {plan.target.name} as the event, so its own coefficients "
-                "have the opposite sign. Code the outcome as 0 and 1."
-            )
-        if len(ways := plan.fit.columns(Role.CLUSTERS)) > 1:
-            names = [each.name for each in ways]
-            self.notes.append(f"The script clusters by {listed(names)}. These intervals allow for {names[0]} alone.")
-        if sampling.clusters is not None and sampling.clusters < _FEW_CLUSTERS:
-            self.notes.append(f"With only {sampling.clusters} clusters, the intervals may be too narrow.")
-        if plan.dropped_filters:
-            fitted_or_not = "is fitted" if self.recommended else "cannot be replayed"
-            self.notes.append(f"The recommended model {fitted_or_not} without {listed(plan.dropped_filters)}.")
-
-
-def estimate_of(effect: EffectEstimate, error: float | None = None) -> Estimate:
-    """An effect with its interval. The standard error is computed unless it is given."""
-    model = effect.model
-    if error is None:
-        (error,) = standard_errors(model.design, [(effect.influence, model.rank)])
-    interval = Sampling.of(model.design).interval(effect.estimate, error, model.rank)
-    return Estimate(effect.estimate, error, interval, model.r2, model.bic, model.design.rows)
-
-
-def _covariate(outcome: WaldTest | None, exposure: WaldTest | None) -> Covariate:
-    columns = max((each.columns for each in (outcome, exposure) if each), default=1)
-    walds = [each.wald if each and each.columns > 1 else None for each in (outcome, exposure)]
-    return Covariate(outcome.t if outcome else None, exposure.t if exposure else None, columns, *walds)
+    def _error_across_rows(self, proposed: Standardised, chosen: Standardised, scale: Measure) -> float:
+        assert self.recommended is not None
+        wider = self.recommended.sample
+        padded = _padded(self.sample.design.by_row(proposed.on_scale(scale).influence), self.sample, wider)
+        influence = padded - wider.design.by_row(chosen.on_scale(scale).influence)
+        if wider.design.has_counts and wider.part.clusters is None:
+            influence = influence / np.sqrt(np.asarray(wider.part.weights))
+        return wider.sampling.standard_error(influence, wider.part.clusters, self.union.rank)
 
 
 def _padded(influence: Floats, own: Sample, wider: Sample) -> Floats:

@@ -1,6 +1,5 @@
 """What stands behind the recommended estimate: its sensitivity, its overlap, and the DAG's fit to the data."""
 
-import math
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 
@@ -9,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from auditor.errors import CannotFit, Separation
 from auditor.fitting.comparison import Fitted
+from auditor.fitting.estimates import estimate_of
 from auditor.fitting.sample import Sample
 from auditor.fitting.values import Values
 from auditor.graph.implications import Independence
@@ -17,14 +17,14 @@ from auditor.model.spec import Column
 from auditor.results.common import Estimand
 from auditor.results.numbers import DagTest, DagTests, EValue, Overlap, Robustness
 from auditor.stats import design
-from auditor.stats.design import Block, variables_of
-from auditor.stats.effect import EffectEstimate, means_under
+from auditor.stats.design import variables_of
+from auditor.stats.effect import EVERYONE, EffectEstimate, Group
 from auditor.stats.independence import holm, independence
 from auditor.stats.overlap import logit_at_limit, overlap, require_counterparts
 from auditor.stats.regression import Regression, is_binary
 from auditor.stats.rows import EXPOSURE, OUTCOME, TYPICAL_ROWS, Floats, Indices, Part
 from auditor.stats.sensitivity import e_value, robustness
-from auditor.stats.uncertainty import standard_errors
+from auditor.stats.standardised import standardise
 
 SMALLEST_CORRELATION = 0.05
 
@@ -38,22 +38,21 @@ def robustness_of(fitted: Fitted, effect: EffectEstimate) -> Robustness | None:
     return robustness(effect, on_exposure, variables_of(on_exposure.terms))
 
 
-def e_value_of(fitted: Fitted) -> EValue | None:
+def e_value_of(fitted: Fitted, group: Group = EVERYONE) -> EValue | None:
     """For a 0/1 outcome and an exposure with levels."""
-    sample, contrast = fitted.sample, fitted.contrasts[0]
+    sample = fitted.sample
     if not sample.exposures[0].is_discrete or not is_binary(sample.target.array):
         return None
-    treated, baseline = means_under(fitted.model, contrast)
-    if min(treated.estimate, baseline.estimate) <= 0:
+    (found,) = standardise([fitted.model], fitted.contrasts[0], group)
+    try:
+        estimate = estimate_of(found, "risk-ratio")
+    except CannotFit:
         return None
-    ratio, rank = treated.estimate / baseline.estimate, fitted.model.rank
-
-    def influence(block: Block) -> Floats:
-        return treated.influence(block) / treated.estimate - baseline.influence(block) / baseline.estimate
-
-    (error,) = standard_errors(sample.design, [(influence, rank)])
-    low, high = sample.sampling.interval(math.log(ratio), error, rank)
-    return EValue(ratio, e_value(ratio), 1.0 if low <= 0 <= high else e_value(math.exp(min(low, high, key=abs))))
+    assert estimate.ratio and estimate.ratio_ci
+    low, high = estimate.ratio_ci
+    return EValue(
+        estimate.ratio, e_value(estimate.ratio), 1.0 if low <= 1 <= high else e_value(low if low > 1 else high)
+    )
 
 
 def overlap_of(fitted: Fitted, estimand: Estimand) -> tuple[Overlap | None, bool]:
@@ -88,6 +87,8 @@ def dag_tests(claims: Sequence[Independence], sample: Sample, available: Availab
     """On a share of a large table: more rows would only find correlations too small to matter."""
     drawn, clusters = sample.drawn()
 
+    counts = sample.drawn_part.weights if sample.design.has_counts else None
+
     def values_of(*nodes: str) -> list[Values]:
         return [drawn[factor].settled() for node in nodes for factor in available.factors(node)]
 
@@ -97,7 +98,7 @@ def dag_tests(claims: Sequence[Independence], sample: Sample, available: Availab
         for claim in claims:
             with suppress(CannotFit, np.linalg.LinAlgError, KeyError):
                 given = values_of(*sorted(claim.given))
-                results[claim] = _test(values_of(claim.earlier), values_of(claim.later), given, clusters)
+                results[claim] = _test(values_of(claim.earlier), values_of(claim.later), given, clusters, counts)
     adjusted = holm([p_value for p_value, _ in results.values()])
     tests = [
         DagTest(
@@ -119,7 +120,7 @@ def dag_tests(claims: Sequence[Independence], sample: Sample, available: Availab
 
 
 def _test(
-    tested: list[Values], response: list[Values], given: list[Values], clusters: Indices | None
+    tested: list[Values], response: list[Values], given: list[Values], clusters: Indices | None, counts: Floats | None
 ) -> tuple[float, float]:
     def is_simple(parts: list[Values]) -> bool:
         return len(parts) == 1 and len(parts[0].levels) <= 2
@@ -142,5 +143,7 @@ def _test(
         {key: values.array for key, values in enumerate(columns)},
         {OUTCOME: np.asarray(outcome.array, dtype=np.float64)},
         clusters=None if clusters is None else np.unique(clusters[rows], return_inverse=True)[1],
+        weights=None if counts is None else counts[rows],
+        has_counts=counts is not None,
     )
     return independence(part, len(outcome.levels), factors[: len(tested)], factors[len(tested) :])

@@ -1,7 +1,6 @@
 """Setting the exposure: which contrasts there are, and what each column would be under each setting."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -66,11 +65,8 @@ def exposure_of(node: str, keys: Sequence[int], example_rows: ColumnValues, summ
 
 
 def _by_slope(slope: Slope) -> Exposure:
-    if slope.column.name == slope.node:
-        contrast = Contrast(slope.node, "per unit", *slope.settings, kind="unit")
-    else:
-        contrast = Contrast(slope.node, f"per unit of {slope.column.name}", *slope.settings)
-    return Exposure(slope.node, [contrast], slope.settings, {})
+    label = "per unit" if slope.column.name == slope.node else f"per unit of {slope.column.name}"
+    return Exposure(slope.node, [Contrast(slope.node, label, *slope.settings)], slope.settings, {})
 
 
 def _by_level(node: str, keys: Sequence[int], example_rows: ColumnValues, names: list[str]) -> Exposure:
@@ -94,11 +90,16 @@ def _by_level(node: str, keys: Sequence[int], example_rows: ColumnValues, names:
 
     settings = tuple(f"{node}={level}" for level in range(len(examples)))
     contrasts = [
-        Contrast(node, f"{label(level)} against {label(0)}", settings[level], settings[0])
+        Contrast(
+            node,
+            f"{label(level)} against {label(0)}",
+            settings[level],
+            settings[0],
+            (0, level),
+            (label(0), label(level)),
+        )
         for level in range(1, len(examples))
     ]
-    if (label(0), label(1)) == ("0", "1"):
-        contrasts[0] = replace(contrasts[0], kind="indicator")
     return Exposure(node, contrasts, settings, {key: example_rows[key].array[examples] for key in keys})
 
 

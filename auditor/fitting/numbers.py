@@ -1,25 +1,46 @@
 """The proposed and the recommended fit, with the evidence behind them."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from auditor import rules
 from auditor.data.replay import Replay
 from auditor.errors import CannotFit, Separation
-from auditor.fitting.comparison import Fits
+from auditor.fitting.as_written import OwnNumbers
+from auditor.fitting.comparison import Compared, Fits
+from auditor.fitting.covariates import covariates_of
+from auditor.fitting.crossing import crossed_with_exposure
 from auditor.fitting.diagnostics import columns_to_test, dag_tests, e_value_of, overlap_of, robustness_of
+from auditor.fitting.notes import notes_on
 from auditor.fitting.plan import Plan, plan_for
+from auditor.fitting.sample import AS_WRITTEN, Sample
+from auditor.fitting.scales import with_measured_columns
 from auditor.fitting.stand_in import has_stand_in, stand_ins
+from auditor.fitting.subgroups import with_subgroups
+from auditor.graph.dag import Nodes
 from auditor.judge.assumptions import testable_claims
 from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.subgroups import Subgrouping
 from auditor.judge.verdict import Judgement
 from auditor.request import Request
 from auditor.results import ModelResult
-from auditor.results.common import Estimand
 from auditor.results.numbers import FitResult
 from auditor.stats.families import Family
+from auditor.stats.regression import is_binary
 
 _SEPARATED = "The model itself has no finite solution: some terms predict some rows perfectly."
+_ONE_SLOPE = (
+    "The arms cannot be fitted apart, so this regression takes the effect to be the same for everyone. "
+    "The script's estimator does not."
+)
+_MODEL_NAMES = {
+    "gaussian": "a linear regression",
+    "binomial": "a logistic regression",
+    "poisson": "a Poisson regression",
+}
 _ON_WHOLE_STUDY = (
     "It has the rows before any are matched, trimmed by a score or split. --methods has closer estimators."
 )
@@ -31,6 +52,7 @@ def with_numbers(
     resolver: ColumnResolver,
     replay: Replay,
     request: Request,
+    by: Subgrouping | None,
 ) -> ModelResult:
     """The result with its fits, or with the reason why a model of its kind is not refitted."""
     if judgement.binding.fit.traits.censored:
@@ -41,22 +63,16 @@ def with_numbers(
             raise CannotFit(reason)
         return replace(result, fit_skipped=reason)
 
-    estimand = request.estimand or "ate"
-
     def numbers_of(judged: Judgement) -> FitResult:
-        plan = replace(plan_for(judged, resolver), seed=request.seed)
+        plan = plan_for(judged, resolver)
+        plan = replace(plan, measure=request.measure, estimand=request.estimand, seed=request.seed)
         if plan.instruments or judged.doubts:
             # A set to adjust for is no advice to a fit that relies on instruments, nor is it sure for one in doubt.
             plan = replace(plan, recommended=None, lacking=None, dropped_filters=())
-        try:
-            return _numbers(judged, plan, replay, request.family, estimand, required=request.data is not None)
-        except Separation:
-            if request.family or request.data is not None:
-                raise
-        # A library stops somewhere on the way to infinity, and the script prints what it has by then.
-        plan = replace(plan, fit=replace(plan.fit, traits=replace(plan.fit.traits, refittable=False)))
-        fit = _numbers(judged, plan, replay, "gaussian", estimand, required=False)
-        return replace(fit, notes=(_SEPARATED, *fit.notes))
+        fit = _by_nearest_regression(judged, plan, replay, request)
+        if by is None or by.recommended is None:
+            return fit
+        return with_subgroups(fit, plan, replay, request.family, by.node, by.recommended)
 
     try:
         fit = numbers_of(judgement)
@@ -64,7 +80,6 @@ def with_numbers(
         if not has_stand_in(judgement, resolver):
             raise
         fit = _first_that_fits(stand_ins(judgement, resolver), numbers_of)
-    fit = replace(fit, measure=request.measure, estimand=estimand)
     findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
     return replace(result, fit=fit, findings=findings)
 
@@ -84,32 +99,100 @@ def _first_that_fits(candidates: Iterable[Judgement], numbers_of: Callable[[Judg
     raise problem
 
 
+def _by_nearest_regression(judgement: Judgement, plan: Plan, replay: Replay, request: Request) -> FitResult:
+    """An estimator that averages unequal effects is stood in for by a regression in each arm, where that can be had."""
+    numbers, is_required = partial(_numbers, judgement, replay=replay), request.data is not None
+    notes: tuple[str, ...] = ()
+    if plan.fit.traits.estimand and _has_arms(plan, replay) and (crossed := crossed_with_exposure(plan)):
+        with suppress(CannotFit):
+            return numbers(crossed, family=request.family, required=not plan.lacking or is_required, in_each_arm=True)
+        notes = (_ONE_SLOPE,)
+    try:
+        fit = numbers(plan, family=request.family, required=is_required)
+    except Separation:
+        if request.family or is_required:
+            raise
+        # A library stops somewhere on the way to infinity, and the script prints what it has by then.
+        plan = replace(plan, fit=replace(plan.fit, traits=replace(plan.fit.traits, refittable=False)))
+        fit, notes = numbers(plan, family="gaussian", required=False), (_SEPARATED, *notes)
+    return replace(fit, notes=(*notes, *fit.notes))
+
+
+def _has_arms(plan: Plan, replay: Replay) -> bool:
+    own = [term for term in plan.proposed if plan.has_exposure(term)]
+    return Sample(replace(plan, tested=()), replay, own).exposures[0].is_discrete
+
+
 def _numbers(
-    judgement: Judgement, plan: Plan, replay: Replay, family: Family | None, estimand: Estimand, required: bool
+    judgement: Judgement,
+    plan: Plan,
+    *,
+    replay: Replay,
+    family: Family | None,
+    required: bool,
+    in_each_arm: bool = False,
 ) -> FitResult:
     """Unless both fits are `required`, the proposed one is given alone when the other cannot be made."""
-    claims = testable_claims(judgement)
-    plan = replace(plan, tested=columns_to_test(claims, plan.available))
-    after_exposure = judgement.question.dag.arrows.descendants(plan.exposures)
+    claims, notes = testable_claims(judgement), list[str]()
+    plan = with_measured_columns(replace(plan, tested=columns_to_test(claims, plan.available)))
     try:
         if plan.lacking:
             raise plan.lacking
-        fits = Fits(plan, replay, family, after_exposure)
-        result = fits.result()
+        compared = (fits := Fits(plan, replay, family)).compare()
     except CannotFit as problem:
         if required:
             raise
-        fits = Fits(replace(plan, recommended=None, dropped_filters=()), replay, family, after_exposure)
-        fits.notes.append(f"The recommended model was not fitted: {problem}")
-        result = fits.result()
-    result = replace(result, dag_tests=dag_tests(claims, fits.sample, plan.available))
-    if fits.recommended is None:
+        compared = (fits := Fits(replace(plan, recommended=None, dropped_filters=()), replay, family)).compare()
+        notes.append(f"The recommended model was not fitted: {problem}")
+    result = _result(fits, compared, judgement.question.dag.arrows.descendants(plan.exposures), in_each_arm)
+    result = replace(result, notes=(*notes, *result.notes), dag_tests=dag_tests(claims, fits.sample, plan.available))
+    if fits.recommended is None or compared[0].recommended is None:
         return result
-    overlap, is_separated = overlap_of(fits.recommended, estimand)
+    overlap, is_separated = overlap_of(fits.recommended, fits.estimand)
+    effect = compared[0].recommended.effect
     return replace(
         result,
-        sensitivity=robustness_of(fits.recommended, fits.recommended_effects[0]),
-        e_value=e_value_of(fits.recommended),
+        sensitivity=robustness_of(fits.recommended, effect),
+        e_value=e_value_of(fits.recommended, effect.average.group),
         overlap=overlap,
         exposure_is_separated=is_separated,
+    )
+
+
+def _result(fits: Fits, compared: Sequence[Compared], after_exposure: Nodes, in_each_arm: bool) -> FitResult:
+    plan, sample = fits.plan, fits.sample
+    summary, target, traits = sample.summary, sample.target, plan.fit.traits
+    own = OwnNumbers(sample, fits.family, fits.scales)
+    written = [own.of(exposure, contrast) for exposure in sample.exposures for contrast in exposure.contrasts]
+    contrasts = tuple(replace(each.figures, as_written=row) for each, row in zip(compared, written, strict=True))
+    covariates, notes = ({}, []) if plan.instruments else covariates_of(fits, after_exposure)
+    notes += notes_on(fits, compared)
+    if own.models_the_other_level:
+        notes.append(
+            f"The script's glm takes the first level of {plan.target.name} as the event, so its own coefficients "
+            "have the opposite sign. Code the outcome as 0 and 1."
+        )
+    is_own = traits.refittable and not traits.likelihood and traits.family in (None, fits.family)
+    name = "two-stage least squares" if plan.instruments else _MODEL_NAMES[fits.family]
+    return FitResult(
+        n=summary.rows,
+        source=plan.source,
+        family=fits.family,
+        scale=f"{plan.scale} = {target.levels[1]}" if target.levels else plan.scale,
+        stand_in=None if is_own else f"{name}{' in each arm' * in_each_arm} stands in for {plan.fit.estimator}",
+        as_written=written[0],
+        proposed=contrasts[0].proposed,
+        recommended=contrasts[0].recommended,
+        bias=contrasts[0].bias,
+        contrasts=contrasts,
+        covariates=covariates,
+        rows_dropped=summary.total - summary.rows,
+        missing=dict(sorted((str(name), int(rows)) for name, rows in summary.gaps.items() if name is not AS_WRITTEN)),
+        clusters=sample.sampling.clusters,
+        notes=tuple(dict.fromkeys(notes)),
+        bic_threshold=math.sqrt(math.log(sample.design.cases)),
+        is_probability=is_binary(target.array) or fits.family == "binomial",
+        outcome=fits.scales.outcome,
+        measure=fits.measure,
+        estimand=fits.estimand,
     )

@@ -25,6 +25,7 @@ class Coding:
     exposures: Sequence[Exposure]
     weights: int | None
     clusters: int | None
+    has_counts: bool = False
 
     def part(self, values: ColumnValues) -> Part:
         """One chunk's values, coded."""
@@ -41,7 +42,7 @@ class Coding:
         exposed = arrays[first.node] == 1 if first.is_discrete else arrays[first.node]
         responses = {OUTCOME: np.asarray(arrays[TARGET], np.float64), EXPOSURE: np.asarray(exposed, np.float64)}
         clusters = None if self.clusters is None else values[self.clusters].recoded(self.levels[self.clusters]).array
-        return Part(len(exposed), arrays, responses, arrays.get(self.weights), clusters, distances)
+        return Part(len(exposed), arrays, responses, arrays.get(self.weights), clusters, distances, self.has_counts)
 
 
 @record

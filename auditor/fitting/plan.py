@@ -1,11 +1,12 @@
 """Which terms the proposed and the recommended model have."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from auditor.data.replay import Replay
 from auditor.errors import AuditError, CannotFit
 from auditor.graph.dag import Nodes
+from auditor.graph.relax import relax
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binder, exposures_in
 from auditor.judge.column_mapping import ColumnResolver
@@ -15,6 +16,7 @@ from auditor.model.lineage import Unknown
 from auditor.model.recipe import Step
 from auditor.model.spec import Column, ModelSpec, Role, Term, Traits
 from auditor.names import did_you_mean, listed
+from auditor.results.common import Estimand, Measure
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,14 @@ class Plan:
     drops_weights: bool = False
     tested: tuple[Column, ...] = ()
     """The columns that the tests of the DAG need."""
+    measured: Mapping[str, Column] = field(default_factory=dict)
+    """The outcome and the exposures as they were measured, where the script recodes them."""
+    offsets: tuple[Column, ...] = ()
+    """Those of the script's that the recommended model keeps."""
+    for_precision: Nodes = frozenset()
+    """The nodes that only one of the two models has, and that the fix does not touch."""
+    measure: Measure = "difference"
+    estimand: Estimand | None = None
     seed: int = 0
 
     @property
@@ -72,7 +82,7 @@ class Plan:
 
     def terms_for(self, wanted: Nodes, also_keep: Nodes = frozenset()) -> list[Term]:
         """The model's own terms in the exposure and these nodes, and a main effect for each that they leave out."""
-        allowed = wanted.union(self.exposures, also_keep)
+        allowed = wanted.union(self.exposures, also_keep, self.nodes(self.offsets))
         kept = [term for term in self.fit.terms if self.nodes(term) <= allowed and not self._follows_exposure(term)]
         alone = replace(self.fit, terms=tuple(kept), traits=Traits(linear=True))
         covered = Binder(alone, self.exposures, self.resolver).bind("").proposal.adjusted
@@ -151,6 +161,8 @@ def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
         levels = [(factor,) for node in numbered for factor in available.factors(node)]
         plan = replace(plan, proposed=[*fit.terms, *levels])
     pinned = judgement.case.proposal.pinned & judgement.case.criterion.usable
+    offsets = tuple(each for each in fit.columns(Role.OFFSETS) if _may_stay(plan.nodes((each,)), judgement))
+    plan = replace(plan, offsets=offsets, for_precision=_for_precision(judgement))
     try:
         recommended = plan.terms_for(frozenset(judgement.result.recommended), also_keep=pinned)
     except CannotFit as problem:
@@ -169,13 +181,37 @@ def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
     )
 
 
+def _touched_by_fix(judgement: Judgement) -> Nodes:
+    fix = judgement.result.fix
+    return frozenset((*fix.add, *fix.remove) if fix else ())
+
+
+def _may_stay(nodes: Nodes, judgement: Judgement) -> bool:
+    """Whether the recommended model can have these nodes as the script has them."""
+    criterion, recommended = judgement.within_rows, judgement.result.recommended
+    does_no_harm = criterion.holds(nodes.union(recommended)) or not criterion.holds(recommended)
+    return does_no_harm and nodes.isdisjoint(_touched_by_fix(judgement))
+
+
+def _for_precision(judgement: Judgement) -> Nodes:
+    """The differences between the two sets that can be undone, one after another, with no return of the bias."""
+    result = judgement.result
+    if result.verdict == "valid":
+        return frozenset()
+    holds, chosen = relax(judgement.within_rows).criterion.holds, frozenset(result.recommended)
+    for node in sorted(chosen.symmetric_difference(result.features) - _touched_by_fix(judgement)):
+        if holds(chosen ^ {node}):
+            chosen ^= {node}
+    return chosen.symmetric_difference(result.recommended)
+
+
 def _outcome_model_for(propensity: ModelSpec, outcome: list[Column], name: str) -> ModelSpec:
     """A regression of the outcome on the same features, to stand in for a propensity method."""
     assert propensity.response is not None
     if len(outcome) != 1:
         raise CannotFit(f"the table has no column for the outcome, {name}.")
     terms = ((propensity.response,), *propensity.terms)
-    traits = replace(propensity.traits, family=None, refittable=False)
+    traits = replace(propensity.traits, family=None, refittable=False, likelihood=None)
     return replace(propensity, response=outcome[0], terms=terms, traits=traits, estimator="the propensity method")
 
 

@@ -16,6 +16,7 @@ from auditor.fitting.exposure import exposure_of, rebuilt
 from auditor.fitting.parts import TARGET, Coding, Streamed
 from auditor.fitting.plan import Plan
 from auditor.fitting.values import Values, stacked
+from auditor.judge.row_filters import weights_count_rows
 from auditor.model.snapshot import Snapshot
 from auditor.model.spec import Column, Role, Term
 from auditor.stats.design import INTERCEPT, DesignFactor, DesignMatrix, DesignTerm
@@ -32,7 +33,6 @@ from auditor.stats.rows import (
     Part,
     Rows,
     add,
-    count_singletons,
 )
 from auditor.stats.uncertainty import Sampling
 
@@ -41,9 +41,14 @@ AS_WRITTEN = None
 
 
 class Sample:
-    """A large table is streamed where it can be, unless the rows are wanted `at_once`."""
+    """A large table is streamed where it can be, unless the rows are wanted `at_once`.
 
-    def __init__(self, plan: Plan, replay: Replay, terms: Sequence[Term], at_once: bool = False) -> None:
+    One that is `as_written` takes frequency weights at the script's word.
+    """
+
+    def __init__(
+        self, plan: Plan, replay: Replay, terms: Sequence[Term], at_once: bool = False, *, as_written: bool = False
+    ) -> None:
         self.plan, self.replay = plan, replay
         self._factors = list(dict.fromkeys(factor for term in terms for factor in term))
         read = dict.fromkeys((plan.target, *self._factors, *filter(None, [plan.fit.weights])))
@@ -61,7 +66,10 @@ class Sample:
             for node, keys in zip(plan.exposures, self._reader.exposures, strict=True)
         ]
         self._require_outcome()
-        self._coding = Coding(levels, self.exposures, self._weights(), self._clusters(levels))
+        has_counts = (
+            plan.fit.traits.has_counts and plan.fit.weights is not None and (as_written or self._has_alike_cases())
+        )
+        self._coding = Coding(levels, self.exposures, self._weights(), self._clusters(levels), has_counts)
         self._terms = {term: self._term(term) for term in terms}
         self.has_own_intercept = (
             plan.fit.intercept or not plan.fit.traits.refittable or INTERCEPT in self._terms.values()
@@ -104,6 +112,10 @@ class Sample:
             raise model
         return model
 
+    def as_recommended(self, terms: Iterable[DesignTerm], family: Family) -> Regression:
+        """Any model but the script's own. It has the offsets that the fix leaves."""
+        return self.regress(terms, family, offsets=self.terms(((each,) for each in self.plan.offsets), intercept=False))
+
     def as_proposed(self, family: Family) -> Regression:
         """The script's own model: with its offsets, and without an intercept if it has none."""
         if instruments := self.terms(self.plan.instruments, intercept=False):
@@ -119,15 +131,15 @@ class Sample:
         usual: Family = "binomial" if self.exposures[0].is_discrete else "gaussian"
         return self.regress((term for term in terms if not term.has_exposure), family or usual, EXPOSURE)
 
-    def singletons(self) -> int:
-        """How many rows the script's library drops, one after another, for being alone in a fixed effect's group."""
-        columns = set(self.plan.fit.columns(Role.WITHOUT_SINGLETONS))
-        effects = [[self._keys[column] for column in term] for term in self.plan.proposed if columns.issuperset(term)]
-        if not effects:
-            return 0
-        chunks = self.design.total(lambda block: [[[block.part.values[key] for key in keys] for keys in effects]])
-        levels = (np.hstack(parts) for parts in zip(*chunks, strict=True))
-        return count_singletons([np.unique(each, axis=1, return_inverse=True)[1] for each in levels])
+    def key_of(self, factor: Column) -> int:
+        """The key of one of its columns in a `Part`."""
+        return self._keys[factor]
+
+    def levels_of(self, factor: Column) -> dict[str, int]:
+        """Each level of a category as text, with the number that it has in a `Part`."""
+        written = self.summary.example_rows[self._keys[factor]].present_levels
+        numbers = Values(np.arange(len(written)), written).settled(written).array
+        return {name: int(number) for name, number in zip(written, numbers, strict=True)}
 
     def starts_at_yes(self, factor: Column) -> bool:
         """Whether the script made yes the baseline of a column in which it counts as 1 here."""
@@ -144,25 +156,26 @@ class Sample:
             raise CannotFit(f"a Poisson model needs counts, and {name} has negative values. Use another --family.")
         return wanted or ("binomial" if is_binary(response) else "gaussian")
 
-    def _own_factors(self, node: str) -> list[Column]:
+    def own_factors(self, node: str) -> list[Column]:
+        """Those of its columns that are a version of an exposure."""
         factors = [factor for factor in self._factors if self.plan.resolver.of_factor(factor).node == node]
         if not factors:
             raise CannotFit(f"{node} appears only inside other columns. Give it a term of its own.")
         return factors
 
-    def _input_of(self, node: str) -> Column | None:
+    def input_of(self, node: str) -> Column | None:
         """The column that an exposure's terms are made of."""
         resolver = self.plan.resolver
-        inputs = [column for factor in self._own_factors(node) for column in factor.reads]
+        inputs = [column for factor in self.own_factors(node) for column in factor.reads]
         inputs = [column for column in inputs if resolver.of(column.lineage).node == node]
         named = (column for column in inputs if resolver.columns.source(str(column.name)).name == node)
         return next(named, inputs[0] if inputs else None)
 
     def _made_of_input(self, node: str) -> list[Column]:
-        column = self._input_of(node)
+        column = self.input_of(node)
         return [
             factor
-            for factor in self._own_factors(node)
+            for factor in self.own_factors(node)
             if all(column and each.recipe is column.recipe for each in factor.reads)
         ]
 
@@ -191,9 +204,9 @@ class Sample:
         slopes = tuple(
             Slope(node, self._as_stored(column), tuple(keys[factor] for factor in self._made_of_input(node)))
             for node in plan.exposures
-            if (column := self._input_of(node))
+            if (column := self.input_of(node))
         )
-        exposures = tuple(tuple(keys[factor] for factor in self._own_factors(node)) for node in plan.exposures)
+        exposures = tuple(tuple(keys[factor] for factor in self.own_factors(node)) for node in plan.exposures)
         watched = {key for factor, key in keys.items() if not plan.nodes((factor,)) or factor is plan.fit.weights}
         frozen = {name: frozenset(members) for name, members in tallies.items()}
         extras = tuple(map(ColumnReader.of, plan.tested))
@@ -251,6 +264,12 @@ class Sample:
             raise CannotFit(message, *factor.place)
         return self._keys[factor]
 
+    def _has_alike_cases(self) -> bool:
+        """A row that holds a mean or a share has lost the spread of its cases, so it counts as one."""
+        fit = self.plan.fit
+        is_share = fit.traits.family == "binomial" and not is_binary(self.target.array)
+        return not is_share and not (weights_count_rows(fit) and self.plan.resolver.of_factor(self.plan.target).loss)
+
     def _clusters(self, levels: Mapping[Hashable, tuple[str, ...]]) -> int | None:
         if self.plan.cluster is None:
             return None
@@ -295,8 +314,17 @@ class Sample:
         others = resolver.of_factor(factor).nodes - {exposure}
         for column in (*self._factors, *factor.reads):
             if (nodes := resolver.of(column.lineage).nodes) and nodes <= others:
-                values = self._as_stored(column).read(self.replay).take(self._batch.complete).settled()
+                values = self.values_of(self._as_stored(column)).settled()
                 yield np.eye(values.width)[values.array] if values.levels else values.array
+
+    def values_of(self, column: ColumnReader) -> Values:
+        """A further column on all the rows."""
+        return column.read(self.replay).take(self._batch.complete)
+
+    @cached_property
+    def drawn_part(self) -> Part:
+        """Its own columns on a random share of the rows."""
+        return self._coding.part(self.summary.drawn)
 
     def places_in(self, earlier: Snapshot) -> Indices:
         """Each row's position in a frame that the fitted one came from."""

@@ -10,7 +10,7 @@ from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.retention import retained
 from auditor.model.lineage import ColumnState, Raw
 from auditor.model.recipe import Step, step
-from auditor.model.snapshot import Snapshot
+from auditor.model.snapshot import Snapshot, traced
 from auditor.model.spec import Column, ModelSpec
 from auditor.names import did_you_mean
 
@@ -46,6 +46,25 @@ class AvailableColumns:
                 return replace(self._column(table, name), categorical=categorical)
             known += map(str, table.columns or ())
         raise AuditError(f"the data has no column '{name}'.{did_you_mean(name, known)}", *self._fit.site.place)
+
+    def as_measured(self, recoded: Column) -> Column | None:
+        """The node behind a recoded column, on its rows. None if it is no recoding, or if no table has the node."""
+        mapping = self.resolver.of_factor(recoded)
+
+        def find(table: Snapshot) -> Step | None:
+            columns = dict(table.columns or {})
+            if table.columns is not None and not table.is_complete:
+                columns = {raw.name: ColumnState(raw) for raw in mapping.raws if raw.origin is table.origin} | columns
+            for name, state in columns.items():
+                if (own := self.resolver.of(state.lineage)).is_as_measured and own.base == mapping.base:
+                    return step("column", table.recipe, name, None, site=self._fit.site)
+            return None
+
+        histories = () if mapping.is_as_measured else (each.history for each in (recoded, *recoded.reads))
+        recipe = next(filter(None, (traced(history, find) for history in histories)), None)
+        if recipe is None:
+            return None
+        return replace(recoded, name=str(mapping.node), recipe=recipe, categorical=False, inputs=())
 
     def earlier(self, nodes: Nodes) -> Iterator[tuple[Snapshot, dict[str, list[Column]]]]:
         """Each table that the outcome came through and that has these nodes, latest first, on its own rows."""

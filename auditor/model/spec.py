@@ -12,6 +12,8 @@ from auditor.model.recipe import Step
 from auditor.model.snapshot import Snapshot
 from auditor.model.sources import DataSource
 from auditor.records import record
+from auditor.results.common import Estimand
+from auditor.stats.covariance import Covariance
 from auditor.stats.families import Family
 
 
@@ -94,6 +96,17 @@ class Ridge:
 
 
 @dataclass(frozen=True)
+class Likelihood:
+    """A model that statsmodels fits and the auditor's own regression does not, by statsmodels' names."""
+
+    model: str
+    link: str
+    family: str | None = None
+    options: tuple[tuple[str, object], ...] = ()
+    """The further arguments of the family or, without one, of the model."""
+
+
+@dataclass(frozen=True)
 class Traits:
     """What kind of estimator a model is."""
 
@@ -105,7 +118,12 @@ class Traits:
     """Whether an L1 penalty may set coefficients to zero."""
     ridge: Ridge | None = None
     refittable: bool = False
-    """Whether the auditor's regression is this very estimator, and not a stand-in for it."""
+    """Whether a refit gives the script's own coefficients: by `likelihood`, or else by the auditor's regression."""
+    likelihood: Likelihood | None = None
+    estimand: Estimand | None = None
+    """Whose effects it averages, if it lets them differ. A regression with one slope aims at no such average."""
+    has_counts: bool = False
+    """Whether each weight says how many alike cases its row stands for."""
     censored: bool = False
     """Whether the response is a time that may have been cut short, so that no regression can stand in."""
     first_level_is_event: bool = False
@@ -127,6 +145,10 @@ class ModelSpec:
     traits: Traits = Traits()
     intercept: bool = True
     has_formula: bool = False
+    covariance: Covariance | None = None
+    """How the script gets its own interval. None if it has none, or if that is not reproduced."""
+    written: "ModelSpec | None" = None
+    """The model as the script has it, where flags have changed its weights or clusters."""
     weights_are_optional: bool = False
     """Set for weights given by flag, which the DAG need not declare."""
     unknown: Unknown | None = None

@@ -7,7 +7,7 @@ from itertools import count, product
 from typing import NamedTuple, TypeVar
 
 from auditor.render.lettering import width_of
-from auditor.results.numbers import Bias, Covariate, Estimate, Robustness
+from auditor.results.numbers import FOR_PRECISION, Bias, Covariate, Estimate, Robustness
 
 MAX_ROWS = 12
 PLOT_HEIGHT = 260
@@ -126,10 +126,15 @@ class Stride:
     start: float
     end: float
 
+    @property
+    def is_for_precision(self) -> bool:
+        """Whether it is made of the changes that the fix does not need."""
+        return self.variable == FOR_PRECISION
+
 
 def strides(proposed: Estimate, bias: Bias) -> list[Stride]:
-    """The bias as a step for each variable, the largest first."""
-    parts = sorted(bias.by_variable.items(), key=lambda part: -abs(part[1]))
+    """The bias as a step for each change that the fix makes, the largest first."""
+    parts = sorted(bias.by_change.items(), key=lambda part: (part[0] == FOR_PRECISION, -abs(part[1])))
     if len(parts) > MAX_ROWS:
         rest = parts[MAX_ROWS - 1 :]
         parts[MAX_ROWS - 1 :] = [(f"{len(rest)} others", sum(part for _, part in rest))]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 
 from auditor.errors import place
-from auditor.figures import decimals_for, figure
 from auditor.lines import line_text
 from auditor.render.changes import change_sentences
 from auditor.render.grouping import Group, dag_warnings, grouped, without_dag_warnings
@@ -90,20 +89,23 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
         yield f"- and {more} more"
     if not model.passed and (edits := edits_text(model.fix, set(model.features))):
         yield f"**Fix:** {code(edits)}"
-    if (fit := model.fit) and fit.recommended and fit.bias and fit.bias.by_variable:
-        decimals = decimals_for(4 * fit.proposed.se)
-        proposed, recommended = (
-            "{} ({} to {})".format(*(figure(value, decimals) for value in (each.estimate, *each.ci)))
-            for each in (fit.proposed, fit.recommended)
-        )
-        other = (
-            "with the best available features, which leave some bias"
-            if model.verdict == "unidentified"
-            else "with the recommended features"
-        )
-        yield f"The effect is {proposed} as proposed, and {recommended} {other}."
+    if (fit := model.fit) and fit.bias and fit.bias.by_variable:
+        yield from _effects(model, dag)
     if paths := [finding for finding in model.findings if finding.fails and finding.path][:_MAX_FINDINGS]:
         yield "\n".join(_mermaid(paths, dag))
+
+
+def _effects(model: ModelResult, dag: DagResult) -> Iterator[str]:
+    from auditor.render.effects import Effects
+
+    assert model.fit is not None
+    effects, first = Effects(model, dag, plain=True), "By a stand-in" if model.fit.stand_in else "As proposed"
+    other = "With the recommended features"
+    if model.verdict == "unidentified":
+        other = "With the best available features, which leave some bias"
+    for comparison in model.fit.contrasts[:_MAX_IN_GROUP]:
+        pair = {first: comparison.proposed, other: comparison.recommended}.items()
+        yield "<br>".join(f"{name}: {code(effects.of(comparison, each).with_interval)}" for name, each in pair if each)
 
 
 def _entry(group: Group, dag: DagResult, model: ModelResult | None) -> str:

@@ -1,69 +1,21 @@
 """The report's first screen: the verdict in words that need no statistics."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from functools import cached_property
 
 from auditor import rules
 from auditor.errors import place
-from auditor.figures import decimals_for, figure
+from auditor.figures import as_printed
 from auditor.names import listed
+from auditor.render.cards import Cards, is_contradicted
+from auditor.render.effects import Effects
+from auditor.render.estimates import Plots
+from auditor.render.scale import Scale
 from auditor.render.wording import status
 from auditor.results import DagResult, Finding, ModelResult
-from auditor.results.numbers import Estimate, MethodResult
 from auditor.rules.rule import Labels
 
 _MAX_REASONS = 4
-
-
-@dataclass(frozen=True)
-class Scale:
-    """How one model's effects are shown: in the outcome's unit, and to no more digits than are known."""
-
-    factor: float
-    unit: str
-    decimals: int
-
-    @classmethod
-    def of(cls, model: ModelResult, dag: DagResult) -> "Scale":
-        """The scale of a model's fits."""
-        fit, unit = model.fit, dag.units.get(model.outcome, "")
-        if fit is None:
-            return cls(1, unit, 3)
-        factor = 100 if fit.is_probability else 1
-        if fit.is_probability:
-            unit = "percentage points"
-        elif not fit.is_outcome_as_measured:
-            unit = f"in {fit.scale}"
-        error = max(each.se for each in (fit.proposed, fit.recommended) if each)
-        # Two digits of the interval's width.
-        return cls(factor, unit, decimals_for(4 * error * factor))
-
-    def __call__(self, value: float) -> str:
-        return figure(value * self.factor, self.decimals).replace("-", "−")
-
-    def signed(self, value: float) -> str:
-        """With a plus sign, unless it rounds to zero."""
-        shown = self(value)
-        return f"+{shown}" if value > 0 and shown.strip("0.") else shown
-
-    def with_unit(self, value: float) -> str:
-        """Followed by the unit, if there is one."""
-        return f"{self(value)} {self.unit}".strip()
-
-    def span(self, ends: tuple[float, float]) -> str:
-        """An interval."""
-        return f"{self(ends[0])} to {self(ends[1])}"
-
-
-@dataclass(frozen=True)
-class Card:
-    """One estimate, shown large."""
-
-    title: str
-    value: str
-    certainty: str
-    remark: str
-    kind: str
 
 
 class Summary:
@@ -83,7 +35,10 @@ class Summary:
             if model.terms_verdict == "valid" and all(other.code == "unreadable" for other in failing)
         ]
         """Where the terms are valid, the lines that alone keep the model from passing."""
+        self.is_contradicted = is_contradicted(model)
         self.tone = "invalid" if self.has_other_error else model.verdict
+        if self.tone == "valid" and self.is_contradicted:
+            self.tone = "unknown"
 
     def name(self, node: str) -> str:
         """A node's label, or else its name."""
@@ -110,7 +65,10 @@ class Summary:
             "unknown": "? Not checked",
         }
         excuses = {"ACCEPTED": ", accepted", "NOT NEW": ", as before", "SECONDARY": ", secondary"}
-        return ("? Partly checked" if self.unchecked_lines else badges[self.tone]) + excuses.get(status(self.model), "")
+        badge = "? Partly checked" if self.unchecked_lines else badges[self.tone]
+        if self.tone == "unknown" and self.model.verdict == "valid":
+            badge = "? Passed, diagram in doubt"
+        return badge + excuses.get(status(self.model), "")
 
     @property
     def caution(self) -> str:
@@ -125,70 +83,57 @@ class Summary:
             return "The model takes the right things into account, but fails another check."
         if self.unchecked_lines:
             return "The model takes the right things into account, but not all of its code could be checked."
+        if self.is_contradicted and self.model.verdict == "valid":
+            return "The model agrees with the diagram, but the data do not."
         return {
             "valid": "The model takes the right things into account.",
-            "invalid": "Do not decide from this model: its answer is biased.",
-            "unidentified": "Do not rely on this model's answer: no model of its kind can settle the question.",
+            "invalid": "Do not decide from this model: it is set up in a way that biases its answer.",
+            "unidentified": "Do not rely on this model's answer: no choice of measured features removes its bias.",
             "unknown": "This model could not be checked, so do not rely on it yet.",
         }[self.model.verdict]
 
-    @property
-    def measure(self) -> str:
-        """What the numbers are the effect of."""
-        if self.model.fit is None:
-            return ""
-        first = self.model.fit.contrasts[0]
-        name = self.names([first.exposure])
-        change = {
-            "indicator": f"with {name}, against without",
-            "unit": f"for one unit more of {name}",
-            "other": f"for {name}, {first.contrast}",
-        }[first.kind]
-        return f"Change in “{self.outcome}” {change}."
-
-    @property
-    def cards(self) -> list[Card]:
+    @cached_property
+    def cards(self) -> Cards | None:
         """The model's own estimate, and the better ones."""
-        fit, verdict = self.model.fit, self.model.verdict
-        if fit is None:
-            return []
-        remark = {
-            "valid": "Free of bias, if the diagram below is right.",
-            "invalid": "Biased, so even this range misleads.",
-            "unidentified": "Biased, so even this range misleads.",
-            "unknown": "Not all of its code could be checked, so it may be biased.",
-        }[verdict]
-        cards = [self._card("The model says", fit.proposed, remark, "proposed")]
-        if fit.recommended and self.is_corrected:
-            title, remark = {
-                "valid": ("A second sound model says", "Both are sound, so the gap between them is noise."),
-                "invalid": ("The corrected model says", "The better estimate, if the diagram below is right."),
-                "unidentified": (
-                    "The best available model says",
-                    "Still biased, by an amount that the data cannot show.",
-                ),
-            }[verdict]
-            if verdict == "valid" and fit.bias and fit.bias.ci[0] * fit.bias.ci[1] > 0:
-                remark = "Both are sound, so the gap is noise or comes from the shape that each assumes."
-            cards.append(self._card(title, fit.recommended, remark, "recommended"))
-        if self._other_way:
-            remark = "It rests on the diagram below, and on assumptions of its own."
-            cards.append(self._card("A method made for this case says", self._other_way, remark, "recommended"))
-        return cards
+        return Cards(self.model, self.dag) if self.model.fit else None
 
     @property
-    def _other_way(self) -> MethodResult | None:
-        """Where no features will do, the first method that the DAG justifies."""
-        methods = (each for each in self.model.methods.values() if not each.is_diagnostic)
-        found = next((each for each in methods if each.justified and each.ci), None)
-        return found if self.model.verdict == "unidentified" else None
+    def plots(self) -> Plots:
+        """The same estimates, for drawing."""
+        return Plots(self.model, self.dag)
 
-    def _card(self, title: str, estimate: Estimate | MethodResult, remark: str, kind: str) -> Card:
-        assert estimate.ci is not None and estimate.estimate is not None
-        certainty = f"Give or take chance, {self.scale.span(estimate.ci)}"
-        if estimate.ci[0] <= 0 <= estimate.ci[1]:
-            certainty += ", which includes no effect"
-        return Card(title, self.scale.signed(estimate.estimate), certainty + ".", remark, kind)
+    @property
+    def means(self) -> str:
+        """The two standardised means behind the best estimate of a plain contrast."""
+        fit = self.model.fit
+        if not (
+            fit and fit.outcome.is_as_measured and [each.recoding.is_as_measured for each in fit.contrasts] == [True]
+        ):
+            return ""
+        best = (fit.recommended if self.is_corrected else None) or fit.proposed
+        if best.means is None:
+            return ""
+        without, exposed = (
+            f"{self.scale(mean)}%" if fit.is_probability else self.scale.with_unit(mean) for mean in best.means
+        )
+        which = f"the {self.plots.other.lower()} model" if self.is_corrected else "this model"
+        text = f"By {which}, “{self.outcome}” averages {without} without {self.exposure} and {exposed} with it."
+        if best.rate_difference is None:
+            return text
+        return f"{text} That is a difference of {as_printed(best.rate_difference, None)} for each unit of time at risk."
+
+    @property
+    def scale_remark(self) -> str:
+        """What the evidence is measured in, where the statements above it have been converted."""
+        fit = self.model.fit
+        if fit is None or not Effects(self.model, self.dag).is_recoded(first := fit.contrasts[0]):
+            return ""
+        name, contrast = first.recoding.name, first.contrast
+        change = f"one unit more of “{name}”" if contrast.startswith("per unit") else f"“{name}”, {contrast}"
+        return (
+            "The figures above are in the diagram's terms. Those below are on the script's own scale, "
+            f"and may have the other sign: each is the change in “{fit.scale}” for {change}."
+        )
 
     @property
     def reasons(self) -> list[str]:
@@ -214,12 +159,13 @@ class Summary:
             outcome=self.names([self.model.outcome]),
             is_plural=len(set(nodes)) != 1,
             are_latent=set(nodes) <= set(self.dag.latent),
+            mediators=self.names(node for node in dict.fromkeys(nodes) if "mediator" in self.model.roles.get(node, ())),
         )
 
     @property
     def action(self) -> str:
         """What the reader should do next."""
-        model, fit = self.model, self.model.fit
+        model = self.model
         if self.unchecked_lines and not model.passed:
             lines = listed(self.unchecked_lines, most=4)
             return (
@@ -229,13 +175,17 @@ class Summary:
             return "The analyst vouches for that code. Have an expert confirm the diagram below."
         if model.verdict == "unknown" or self.has_other_error:
             return "Ask the analyst to clear up the points below and audit the model again."
+        if model.verdict == "valid" and self.is_contradicted:
+            return "Have an expert revise the diagram where the data contradict it, and audit the model again."
         if model.verdict == "valid":
             return "Have an expert confirm the assumptions below. If they hold, use the model's answer."
         changes = self._changes()
         if model.verdict == "invalid":
-            use = " Until then, go by the corrected figure." if fit and self.is_corrected else ""
-            return f"Have the model changed: {changes or 'see the findings below'}.{use}"
-        if self._other_way and fit:
+            request = f"Have the model changed: {changes or 'see the findings below'}."
+            if self.is_contradicted:
+                return f"{request} Have the diagram revised too, before any figure is used."
+            return f"{self._use_corrected()}{request}"
+        if self.cards and self.cards.by_other_method:
             return "Go by the method made for this case, once an expert has confirmed its assumptions."
         first = f"Have the model changed ({changes}), and treat" if changes else "Treat"
         hidden = [name for name in model.to_measure if name in self.dag.latent]
@@ -244,6 +194,14 @@ class Summary:
             ways.append("use one of the other methods listed below")
         ways.append("run an experiment")
         return f"{first} the result as a hint only. For a firm answer, {listed(ways, last='or')}."
+
+    def _use_corrected(self) -> str:
+        card = self.cards.corrected if self.cards else None
+        if card is None:
+            return ""
+        if len(card.statements) > 1:
+            return "Use the corrected estimates above. "
+        return f"Use the corrected estimate: {card.statements[0].with_interval}. "
 
     def _changes(self) -> str:
         fix = self.model.fix

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from auditor.errors import place
 from auditor.figures import decimals_for, figure
@@ -16,7 +16,6 @@ from auditor.render.grouping import Group, dag_warnings, grouped, without_dag_wa
 from auditor.render.wording import (
     Status,
     edits_text,
-    fits_better_answers_worse,
     method_rows,
     model_place,
     passed_over_text,
@@ -27,9 +26,6 @@ from auditor.render.wording import (
     tally,
 )
 from auditor.results import Audit, DagResult, Finding, ModelResult, Severity
-
-if TYPE_CHECKING:
-    from auditor.results.numbers import Comparison, FitResult
 
 _MAX_LINES = 20
 _MAX_PATHS = 3
@@ -104,7 +100,9 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[_Line]:
     if model.verdict == "unidentified":
         yield from _what_remains(model)
     if model.fit:
-        yield from _numbers(model, model.fit)
+        from auditor.render.text_numbers import numbers
+
+        yield from numbers(model, dag)
     elif model.verdict != "unknown" and model.fit_wanted:
         yield f"  no numbers: {model.fit_skipped}"
     if implied := model.implied_bias:
@@ -178,53 +176,6 @@ def _what_remains(model: ModelResult) -> Iterator[str]:
     best = listed(model.recommended) or "no features"
     yield f"  no set of features is valid: even with the best ({best}), bias{source} remains"
     yield from (f"      {route.message}" for route in model.routes)
-
-
-def _numbers(model: ModelResult, fit: FitResult) -> Iterator[str]:
-    for comparison in fit.contrasts:
-        yield ""
-        if len(fit.contrasts) > 1 or comparison.kind == "other":
-            yield f"  {comparison.exposure}: {comparison.contrast}"
-        yield from _table(model, comparison)
-    scale = {"binomial": "as a difference in probability", "poisson": "as a difference in counts"}.get(fit.family, "")
-    facts = [f"{fit.n:,} rows of {fit.source}", f"effect on {fit.scale} {scale}".strip()]
-    if fit.clusters:
-        facts.append(f"{fit.clusters:,} clusters")
-    yield f"  {'; '.join(facts)}"
-    if fit.rows_dropped:
-        counts = listed(f"{name} ({rows:,})" for name, rows in fit.missing.items())
-        yield f"  {fit.rows_dropped:,} rows dropped for missing values: {counts}"
-    yield from (f"  {note}" for note in (fit.stand_in, *fit.notes) if note)
-
-
-def _table(model: ModelResult, comparison: Comparison) -> Iterator[str]:
-    decimals = decimals_for(comparison.proposed.se)
-    # Analysts compare these with statsmodels' output, which has at least three.
-    decimals = max(decimals, 3) if decimals >= 2 else decimals
-    rows = [("", "effect", "", "", "R²", "BIC")]
-    is_same = comparison.bias is not None and not comparison.bias.by_variable
-    estimates = {"as proposed": comparison.proposed, "recommended": None if is_same else comparison.recommended}
-    for name, each in estimates.items():
-        if each:
-            low, high = (figure(end, decimals) for end in each.ci)
-            rows.append((name, figure(each.estimate, decimals), low, high, figure(each.r2, 2), figure(each.bic, 1)))
-    remark = ""
-    if (bias := comparison.bias) and not is_same:
-        low, high = (figure(end, decimals) for end in bias.ci)
-        rows.append(("difference", figure(bias.estimate, decimals), low, high, "", ""))
-        if fits_better_answers_worse(model, comparison):
-            remark = "the better fit gives the worse answer"
-        elif model.verdict == "valid":
-            remark = "both sets are valid: noise, or functional form"
-    widths = [max(len(row[column]) for row in rows) for column in range(6)]
-    span = max(widths[2] + widths[3] + 4, len("95% interval"))
-    for row in rows:
-        interval = f"{row[2]:>{widths[2]}} to {row[3]:>{widths[3]}}" if row[0] else "95% interval"
-        fit = remark if row[0] == "difference" else f"{row[4]:>{widths[4]}}  {row[5]:>{widths[5]}}"
-        yield f"  {row[0]:<{widths[0]}}  {row[1]:>{widths[1] + 1}}   {interval:>{span}}   {fit}".rstrip()
-    if bias and len(bias.by_variable) > 1:
-        parts = sorted(bias.by_variable.items(), key=lambda part: -abs(part[1]))
-        yield f"  of which {listed((f'{name} {figure(part, decimals)}' for name, part in parts), most=6)}"
 
 
 def _advice(dag: DagResult) -> Iterator[_Line]:

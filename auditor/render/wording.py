@@ -10,7 +10,7 @@ from auditor.names import listed
 from auditor.results import Audit, Finding, ModelResult, Repair
 
 if TYPE_CHECKING:
-    from auditor.results.numbers import Comparison, MethodResult
+    from auditor.results.numbers import Comparison, FitResult, MethodResult
 
 Status = Literal["PASS", "FAIL", "UNKNOWN", "ACCEPTED", "NOT NEW", "SECONDARY"]
 
@@ -74,12 +74,25 @@ def question_text(model: ModelResult) -> str:
 
 
 def fits_better_answers_worse(model: ModelResult, comparison: Comparison) -> bool:
-    """Whether a model with faulty features has a lower BIC than the recommended one, on the same rows."""
+    """Whether a model with faulty features has a lower BIC than the recommended one, and a clearly other answer."""
     proposed, recommended, bias = comparison.proposed, comparison.recommended, comparison.bias
     if model.verdict == "valid" or not recommended or not bias or proposed.n != recommended.n:
         return False
     is_at_fault = bool(model.fix and (model.fix.add or model.fix.remove))
-    return is_at_fault and proposed.bic < recommended.bic
+    return is_at_fault and proposed.bic < recommended.bic and bias.ci[0] * bias.ci[1] > 0
+
+
+def subgroup_test_text(fit: FitResult) -> str:
+    """Whether the subgroups' effects differ, and on what scale. Empty if that was not tested."""
+    if (test := fit.by_test) is None:
+        return ""
+    finding = (
+        "The effects differ by more than chance suggests"
+        if test.p < 0.05
+        else "The data do not show that the effects differ"
+    )
+    scale = "differences" if fit.measure == "difference" else f"{fit.measure.replace('-', ' ')}s"
+    return f"{finding}, as {scale} ({'p < 0.001' if test.p < 0.001 else f'p = {test.p:.2g}'})."
 
 
 def status(model: ModelResult) -> Status:

@@ -6,8 +6,50 @@ from typing import Any, Literal
 
 from auditor.results.common import NOT_IN_JSON, Estimand, Measure, Names
 
-ContrastKind = Literal["unit", "indicator", "other"]
-"""One unit more of the exposure itself, 1 against 0, or something that only its label can say."""
+Interval = tuple[float, float]
+FOR_PRECISION = "(for precision)"
+
+
+@dataclass(frozen=True)
+class Recoding:
+    """How a fitted column relates to the DAG's variable as it was measured."""
+
+    kind: Literal["linear", "standardised", "log", "indicator", "other"]
+    name: str
+    """What the script calls it."""
+    factor: float = 1
+    """Its change for a unit of the variable, or of the variable's natural logarithm."""
+    is_binary: bool = False
+    """Whether the variable is 0 or 1."""
+    shift: float = 0
+    """What is added before the logarithm is taken."""
+    conditions: tuple[str, str] | None = None
+    """For an indicator, what the variable is where that is 0, and where it is 1."""
+
+    @property
+    def is_as_measured(self) -> bool:
+        """Whether a change in it is the same change in the variable."""
+        return self.kind == "linear" and self.factor == 1
+
+
+@dataclass(frozen=True)
+class AsWritten:
+    """The exposure's row in the script's own summary."""
+
+    coefficient: float | None
+    n: int
+    se: float | None = None
+    ci: Interval | None = None
+    measure: Measure | None = None
+    ratio: float | None = None
+    ratio_ci: Interval | None = None
+    term: str | None = None
+    covariance: str | None = None
+    interacts_with: Names = ()
+    """The coefficient is the effect where these are zero, or at their baselines."""
+    gap: float | None = field(default=None, metadata=NOT_IN_JSON)
+    """The contrast's effect as a multiple of the coefficient. None if that is only one of the exposure's terms."""
+    exposure: Recoding | None = field(default=None, metadata=NOT_IN_JSON)
 
 
 @dataclass(frozen=True)
@@ -18,6 +60,11 @@ class Estimate:
     r2: float
     bic: float
     n: int
+    means: tuple[float, float] | None = None
+    """The standardised mean outcome at the baseline, and under the exposure."""
+    ratio: float | None = None
+    ratio_ci: Interval | None = None
+    rate_difference: float | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +73,10 @@ class Bias:
     se: float
     ci: tuple[float, float]
     by_variable: Mapping[str, float]
+    by_change: Mapping[str, float]
+    """The same split over only what the fix changes. What the other variables add is one part, under FOR_PRECISION."""
+    ratio: float | None = None
+    ratio_ci: Interval | None = None
 
 
 @dataclass(frozen=True)
@@ -35,7 +86,32 @@ class Comparison:
     proposed: Estimate
     recommended: Estimate | None
     bias: Bias | None
-    kind: ContrastKind = field(metadata=NOT_IN_JSON)
+    recoding: Recoding = field(metadata=NOT_IN_JSON)
+    """What the contrast is, in terms of the DAG's exposure."""
+    as_written: AsWritten | None = None
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """The effects within one level of a variable. They are None if the level lacks an arm."""
+
+    n: int
+    proposed: Estimate | None = None
+    recommended: Estimate | None = None
+    bias: Bias | None = None
+    contrasts: tuple[Comparison, ...] = ()
+
+
+@dataclass(frozen=True)
+class SubgroupTest:
+    """That the recommended model's effect is the same in every level. Two levels have a gap: second less first."""
+
+    statistic: float
+    df: int
+    p: float
+    estimate: float | None = None
+    se: float | None = None
+    ci: Interval | None = None
 
 
 @dataclass(frozen=True)
@@ -157,12 +233,6 @@ class DagTests:
 
 
 @dataclass(frozen=True)
-class AsWritten:
-    coefficient: float | None
-    n: int
-
-
-@dataclass(frozen=True)
 class FitResult:
     n: int
     source: str
@@ -182,10 +252,12 @@ class FitResult:
     bic_threshold: float = field(metadata=NOT_IN_JSON)
     """The size of t below which BIC drops a variable."""
     is_probability: bool = field(metadata=NOT_IN_JSON)
-    is_outcome_as_measured: bool = field(metadata=NOT_IN_JSON)
-    """False when it was logged or rescaled, so that the DAG's unit no longer applies."""
+    outcome: Recoding = field(metadata=NOT_IN_JSON)
     measure: Measure = "difference"
     estimand: Estimand = "ate"
+    subgroups_of: str | None = None
+    by: Mapping[str, Subgroup] | None = None
+    by_test: SubgroupTest | None = None
     sensitivity: Robustness | None = None
     e_value: EValue | None = None
     overlap: Overlap | None = None

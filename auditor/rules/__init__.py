@@ -34,6 +34,7 @@ _ORDER = (
     "collinear-exposure",
     "imputed-outcome",
     "invalid-instrument",
+    "invalid-subgroup",
     "reverse-causation",
     "unmeasured-confounding",
     "instrument",

@@ -32,9 +32,12 @@ def _check(context: RuleContext) -> Iterator[Finding]:
 
 
 def _summary(labels: Labels) -> str:
-    return (
-        f"It holds {labels.variables} fixed. The effect works partly through {labels.it}, so that part goes uncounted."
-    )
+    held = f"It holds {labels.variables} fixed."
+    if not labels.mediators:
+        follow = "They follow" if labels.is_plural else "That follows"
+        return f"{held} {follow} from a step by which the effect works, so part of the effect goes uncounted."
+    through = labels.it if labels.mediators == labels.variables else labels.mediators
+    return f"{held} The effect works partly through {through}, so that part goes uncounted."
 
 
 RULE = Rule(

@@ -23,6 +23,8 @@ class Labels(NamedTuple):
     outcome: str
     is_plural: bool
     are_latent: bool
+    mediators: str = ""
+    """Those of the variables that lie on a causal path."""
 
     @property
     def it(self) -> str:

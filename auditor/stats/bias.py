@@ -1,16 +1,19 @@
 """The difference between two models' effects, split by variable (Gelbach 2016)."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 from auditor.stats.design import DesignTerm, variables_of
-from auditor.stats.effect import Contrast, EffectEstimate, average_effects
-from auditor.stats.regression import Regression, regress
+from auditor.stats.effect import Contrast, EffectEstimate, Group, average_effects
+from auditor.stats.regression import Regression
 
 REMAINDER = "(remainder)"
+Refit = Callable[[list[DesignTerm]], Regression]
+"""Fits the union's family and offsets, with other terms."""
 
 
 def split_bias(
-    proposed: EffectEstimate, recommended: EffectEstimate, union: Regression, contrast: Contrast
+    proposed: EffectEstimate, recommended: EffectEstimate, union: Regression, contrast: Contrast, refit: Refit
 ) -> dict[str, float]:
     """Parts that sum to the proposed estimate less the recommended one."""
     parts: dict[str, float] = defaultdict(float)
@@ -24,7 +27,7 @@ def split_bias(
         moves = (
             _linear_moves(effect, union, owners)
             if union.family == "gaussian"
-            else _refitted_moves(union, contrast, owners)
+            else _refitted_moves(union, contrast, effect.average.group, owners, refit)
         )
         for variable, move in moves.items():
             parts[variable] += sign * move
@@ -47,13 +50,12 @@ def _linear_moves(effect: EffectEstimate, union: Regression, owners: dict[Design
     return moves
 
 
-def _refitted_moves(union: Regression, contrast: Contrast, owners: dict[DesignTerm, list[str]]) -> dict[str, float]:
+def _refitted_moves(
+    union: Regression, contrast: Contrast, group: Group, owners: dict[DesignTerm, list[str]], refit: Refit
+) -> dict[str, float]:
     variables = sorted({variable for variables in owners.values() for variable in variables})
     if not variables:
         return {}
-    reduced = [
-        regress(union.design, [term for term in union.terms if variable not in owners.get(term, ())], union.family)
-        for variable in variables
-    ]
-    whole, *effects = average_effects([union, *reduced], contrast)
+    reduced = [refit([term for term in union.terms if variable not in owners.get(term, ())]) for variable in variables]
+    whole, *effects = average_effects([union, *reduced], contrast, group)
     return {variable: effect.estimate - whole.estimate for variable, effect in zip(variables, effects, strict=True)}

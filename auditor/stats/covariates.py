@@ -40,10 +40,12 @@ def _scores_by_column(model: Regression, block: Block) -> Floats:
 def _tests(model: Regression, variables: Iterable[str], meat: Floats) -> Iterator[tuple[str, WaldTest]]:
     design, bread = model.design, model.bread.dense
     robust = Sampling.of(design).correction(model.rank) * (bread @ meat @ bread)
-    dof = design.rows - model.rank
+    dof = design.cases - model.rank
     dispersion = model.residual_squares / dof if model.family == "gaussian" else 1
     for variable in variables if model.residual_squares > 0 else ():
         terms = [term for term in model.terms if variable in term.variables]
+        if model.diverging.intersection(terms):
+            continue
         if design.absorbed in terms:
             explained, count = model.explained_by(variable)
             yield variable, _joint(explained / dispersion, count, dof, classical=True)

@@ -7,6 +7,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from auditor.errors import CannotFit
 from auditor.records import record
@@ -117,6 +118,7 @@ class DesignMatrix:
         self.exposure_terms = [term for term in self.terms if term.has_exposure]
         self.shift = np.zeros(self.dense_width)
         typical = rows.typical.thinned(1000)
+        self.has_counts = typical.has_counts
         self._response_shifts = dict.fromkeys(typical.responses, 0.0)
         if centred:
             # Rough centring is enough to keep a year and its square apart in the Gram matrix.
@@ -132,6 +134,28 @@ class DesignMatrix:
         if isinstance(rows, InMemory) and self.rows * self.dense_width <= _CELLS_TO_KEEP:
             self._kept_blocks = list(self._blocks(rows.part))
         self._inverses: dict[frozenset[DesignTerm], Inverse] = {}
+
+    @property
+    def cases(self) -> int:
+        """How many cases the rows stand for."""
+        return round(self.sums.weight) if self.has_counts else self.rows
+
+    def count_up_to(self, most: int, is_chosen: Callable[[Part], NDArray[np.bool_]]) -> int:
+        """How many cases are chosen, or `most` if that is fewer. A large table is then seldom read."""
+
+        def count(part: Part) -> int:
+            chosen = is_chosen(part)
+            return round(
+                float((chosen * part.weights if part.has_counts and part.weights is not None else chosen).sum())
+            )
+
+        return most if count(self._rows.typical) >= most else min(self._rows.total(count), most)
+
+    def moved_by(self, treated: str, baseline: str) -> Floats:
+        """How far each column of one row differs between two settings of the exposure."""
+        row, moves = Block(self, self._rows.typical.take(slice(1))), np.zeros(self.width)
+        moves[self.columns_of(self.exposure_terms)] = (row.change(treated) - row.change(baseline))[0]
+        return moves
 
     def pilot(self) -> "DesignMatrix | None":
         """The same columns on a fraction of the rows, if there are very many."""
@@ -173,7 +197,8 @@ class DesignMatrix:
             weights = block.weights
             centred = (block.part.responses[name] - shift for name, shift in shifts.items())
             moments = tuple((block.against(weights * each), weights @ each, weights @ each**2) for each in centred)
-            return block.gram(block.part.weights), weights.sum(), np.log(weights).sum(), moments
+            log_weight = 0 if block.part.has_counts else np.log(weights).sum()
+            return block.gram(block.part.weights), weights.sum(), log_weight, moments
 
         gram, weight, log_weight, moments = self.total(of)
         responses = {name: Moments(shifts[name], *each) for name, each in zip(shifts, moments, strict=True)}
@@ -232,7 +257,7 @@ class Block:
             return np.zeros((0, matrix.shape[1]))
         return sums_by(self.levels, self.design.width - self.design.dense_width, matrix)
 
-    def change(self, setting: str) -> Floats:
+    def change(self, setting: str | None) -> Floats:
         """How the columns of the exposure's terms move when it is set."""
         terms = self.design.exposure_terms
         return np.hstack([term.columns(self.part, setting) - term.columns(self.part) for term in terms])

@@ -1,16 +1,16 @@
 """The average effect of the exposure in a fitted model, by g-computation (Robins 1986)."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from auditor.errors import CannotFit, Collinear
 from auditor.records import record
-from auditor.results.numbers import ContrastKind
 from auditor.stats.design import Block
 from auditor.stats.regression import Regression, mean_of, slope_of
-from auditor.stats.rows import Floats
+from auditor.stats.rows import Floats, Part
 
 
 @record
@@ -21,16 +21,45 @@ class Contrast:
     label: str
     treated: str
     baseline: str
-    kind: ContrastKind = "other"
+    levels: tuple[int, int] | None = None
+    """For an exposure with levels, the numbers of the baseline and of the treated one."""
+    names: tuple[str, str] | None = None
+    """What the script calls those two."""
+
+
+@record
+class Group:
+    """The rows that an effect is averaged over: those at some levels of some columns, or else all."""
+
+    levels: tuple[tuple[Hashable, int], ...] = ()
+
+    def among(self, key: Hashable, level: int) -> "Group":
+        """Those of its rows that also have this level."""
+        return Group((*self.levels, (key, level)))
+
+    def members(self, part: Part) -> NDArray[np.bool_]:
+        """Whether each row belongs to it."""
+        members = np.ones(part.size, dtype=bool)
+        for key, level in self.levels:
+            members &= part.values[key] == level
+        return members
+
+    def weights(self, block: Block) -> Floats:
+        """Each row's weight, which is zero outside it."""
+        return block.weights * self.members(block.part) if self.levels else block.weights
+
+
+EVERYONE = Group()
 
 
 @record
 class _Average:
-    """A signed sum of a model's predictions under some settings."""
+    """A signed sum of a model's predictions under some settings. The setting None is the exposure as observed."""
 
     model: Regression
     exposure: str
-    signs: Mapping[str, int]
+    signs: Mapping[str | None, int]
+    group: Group
 
     @cached_property
     def _moving(self) -> np.ndarray:
@@ -49,15 +78,16 @@ class _Average:
     def by_row(self, block: Block) -> Floats:
         return np.asarray(sum(scale * mean for scale, _, mean in self._settings(block)))
 
-    def sums(self, block: Block) -> tuple[float, Floats]:
+    def sums(self, block: Block) -> tuple[float, float, Floats]:
         total, gradient, spread = 0.0, np.zeros(block.design.width), np.zeros(block.part.size)
+        weights = self.group.weights(block)
         for scale, change, mean in self._settings(block):
-            pull = scale * block.weights * slope_of(self.model.family, mean)
-            total += float(block.weights @ (scale * mean))
+            pull = scale * weights * slope_of(self.model.family, mean)
+            total += float(weights @ (scale * mean))
             gradient[self._moving] += pull @ change
             spread += pull
         # In a linear contrast the other columns cancel.
-        return total, gradient + block.against(spread) if spread.any() else gradient
+        return float(weights.sum()), total, gradient + block.against(spread) if spread.any() else gradient
 
 
 @record
@@ -68,6 +98,8 @@ class EffectEstimate:
     estimate: float
     gradient: Floats
     """The estimate's derivative by each column's coefficient."""
+    weight: float
+    """That of all the rows in the average."""
 
     @property
     def model(self) -> Regression:
@@ -81,34 +113,43 @@ class EffectEstimate:
 
     def influence(self, block: Block) -> Floats:
         """Each row's part of the estimate's error: through the coefficients, and through its own effect."""
-        own = block.weights * (self.average.by_row(block) - self.estimate) / self.model.design.sums.weight
+        own = self.average.group.weights(block) * (self.average.by_row(block) - self.estimate) / self.weight
         return np.asarray(block.times(self.direction) * self.model.scores(block) + own)
 
 
-def average_effects(models: Sequence[Regression], contrast: Contrast) -> list[EffectEstimate]:
+def average_effects(models: Sequence[Regression], contrast: Contrast, group: Group = EVERYONE) -> list[EffectEstimate]:
     """For models of one design, in one pass over its rows."""
-    signs = {contrast.treated: 1, contrast.baseline: -1}
-    effects = _effects([_Average(model, contrast.exposure, signs) for model in models])
+    return _checked(_effects([_difference(model, contrast, group) for model in models]), contrast)
+
+
+def effects_and_baselines(
+    models: Sequence[Regression], contrast: Contrast, group: Group = EVERYONE
+) -> list[tuple[EffectEstimate, EffectEstimate]]:
+    """Each effect, with the mean outcome that it starts from: at the baseline or, for a slope, as observed."""
+    setting = contrast.baseline if contrast.levels else None
+    differences = [_difference(model, contrast, group) for model in models]
+    found = _effects([*differences, *(_Average(model, "", {setting: 1}, group) for model in models)])
+    return list(zip(_checked(found[: len(models)], contrast), found[len(models) :], strict=True))
+
+
+def _difference(model: Regression, contrast: Contrast, group: Group) -> _Average:
+    return _Average(model, contrast.exposure, {contrast.treated: 1, contrast.baseline: -1}, group)
+
+
+def _effects(averages: list[_Average]) -> list[EffectEstimate]:
+    totals = averages[0].model.design.total(lambda block: tuple(average.sums(block) for average in averages))
+    return [
+        EffectEstimate(average, float(total / weight), gradient / weight, weight)
+        for average, (weight, total, gradient) in zip(averages, totals, strict=True)
+    ]
+
+
+def _checked(effects: list[EffectEstimate], contrast: Contrast) -> list[EffectEstimate]:
     for effect in effects:
         if not np.isfinite(effect.estimate):
             raise CannotFit(f"a term has no value once {contrast.exposure} is changed, so its effect has no average.")
         _require_estimable(effect, contrast)
     return effects
-
-
-def means_under(model: Regression, contrast: Contrast) -> list[EffectEstimate]:
-    """The mean outcome if every row were treated, and if none were."""
-    return _effects([_Average(model, "", {setting: 1}) for setting in (contrast.treated, contrast.baseline)])
-
-
-def _effects(averages: list[_Average]) -> list[EffectEstimate]:
-    design = averages[0].model.design
-    totals = design.total(lambda block: tuple(average.sums(block) for average in averages))
-    weight = design.sums.weight
-    return [
-        EffectEstimate(average, float(total / weight), gradient / weight)
-        for average, (total, gradient) in zip(averages, totals, strict=True)
-    ]
 
 
 def _require_estimable(effect: EffectEstimate, contrast: Contrast) -> None:

@@ -41,7 +41,7 @@ def independence(
 
 
 def _multinomial(design: DesignMatrix, base: list[DesignTerm], values: Floats, levels: int) -> tuple[float, float]:
-    if levels > _MAX_LEVELS or design.width > 5 * _MAX_LEVELS or design.clusters is not None:
+    if levels > _MAX_LEVELS or design.width > 5 * _MAX_LEVELS or design.clusters is not None or design.has_counts:
         raise CannotFit("too many levels")
     from statsmodels.discrete.discrete_model import MNLogit
 

@@ -1,6 +1,7 @@
 """Linear, logistic and Poisson regression on a design, from sums over blocks of rows."""
 
 from collections.abc import Iterable
+from dataclasses import KW_ONLY, replace
 from functools import partial
 from typing import Any
 
@@ -51,6 +52,10 @@ class Regression:
     residual_squares: float
     deviance: float
     """Minus twice the log-likelihood."""
+    _: KW_ONLY
+    offsets: frozenset[DesignTerm] = frozenset()
+    diverging: frozenset[DesignTerm] = frozenset()
+    """The terms that predict some rows perfectly, so that their coefficients have no finite value."""
 
     @property
     def rank(self) -> int:
@@ -76,9 +81,18 @@ class Regression:
         return float(1 - self.residual_squares / (moments.squares - moments.sum**2 / self.design.sums.weight))
 
     @property
+    def dispersion(self) -> float:
+        """The factor that turns the bread into the classical covariance."""
+        design = self.design
+        if self.family == "gaussian":
+            return self.residual_squares / (design.cases - self.rank)
+        # Sampling weights may have any scale, and small ones must not pass for scarce data.
+        return min(1.0, design.sums.weight / design.rows)
+
+    @property
     def bic(self) -> float:
         """Schwarz's information criterion."""
-        return float(self.deviance + self.rank * np.log(self.design.rows))
+        return float(self.deviance + self.rank * np.log(self.design.cases))
 
     def kept_of(self, terms: Iterable[DesignTerm]) -> Indices:
         """The positions of those of some terms' columns that are not collinear."""
@@ -110,14 +124,14 @@ def regress(
 
     A `penalty` is a quadratic form in the coefficients, which is added to twice the loss.
     """
-    terms, fixed = tuple(terms), np.zeros(design.width)
+    terms, offsets, fixed = tuple(terms), frozenset(offsets), np.zeros(design.width)
     fixed[design.columns_of(offsets)] = 1
     bread = (design.sums.gram + penalty).inverse(design.columns_of(terms)) if penalty else design.inverse(terms)
-    if design.rows <= len(bread.kept):
+    if design.cases <= len(bread.kept):
         columns = len(design.columns_of(terms))
         raise CannotFit(f"{design.rows} complete rows are too few for a model with {columns} columns.")
     if family != "gaussian":
-        return _by_newton(design, terms, family, response, fixed, bread.kept, penalty)
+        return replace(_by_newton(design, terms, family, response, fixed, bread.kept, penalty), offsets=offsets)
     sums, moments = design.sums, design.sums.responses[response]
     products = moments.products - sums.gram @ fixed
     if penalty:
@@ -127,8 +141,10 @@ def regress(
     squares = float(moments.squares - coefficients @ (2 * moments.products - sums.gram @ coefficients))
     squares = squares if squares > 1e-14 * moments.squares else 0.0
     coefficients[design.spans[INTERCEPT]] += moments.shift
-    deviance = design.rows * (np.log(2 * np.pi * squares / design.rows) + 1) - sums.log_weight if squares else -np.inf
-    return Regression(design, terms, family, response, coefficients, sums.gram, bread, squares, deviance)
+    deviance = design.cases * (np.log(2 * np.pi * squares / design.cases) + 1) - sums.log_weight if squares else -np.inf
+    return Regression(
+        design, terms, family, response, coefficients, sums.gram, bread, squares, deviance, offsets=offsets
+    )
 
 
 def _by_newton(
@@ -154,10 +170,14 @@ def _by_newton(
             continue
         step = current - previous
         movement = per_row * step @ (sums.gram @ step)
+        fitted = Regression(design, terms, family, response, current, information, bread, squares, deviance)
         if movement < 1e-12 * design.rows:
-            return Regression(design, terms, family, response, current, information, bread, squares, deviance)
+            return fitted
         # Under separation the likelihood stops rising while some predictions keep moving outwards.
         if movement > 0.25 and per_row * step @ (information @ step) < 1e-7:
+            diverging = frozenset(term for term in terms if _moves(design, step, term))
+            if _leaves_effect_finite(fitted, diverging):
+                return replace(fitted, diverging=diverging)
             break
     model = "logit" if family == "binomial" else "Poisson model"
     raise Separation(
@@ -166,15 +186,29 @@ def _by_newton(
     )
 
 
+def _moves(design: DesignMatrix, step: Floats, term: DesignTerm) -> bool:
+    """Whether a step in one term's coefficients moves the predictions."""
+    alone = np.zeros(design.width)
+    alone[design.spans[term]] = step[design.spans[term]]
+    return bool(design.rows / design.sums.weight * alone @ (design.sums.gram @ alone) > 1e-4)
+
+
+def _leaves_effect_finite(model: Regression, diverging: frozenset[DesignTerm]) -> bool:
+    """Rows that other terms predict perfectly say nothing of the exposure, and the remaining rows still do."""
+    own = [term for term in model.terms if term.has_exposure]
+    return model.response == OUTCOME and bool(own) and diverging.isdisjoint(own) and model.r2 < 1 - 1e-6
+
+
 def _start(design: DesignMatrix, terms: tuple[DesignTerm, ...], family: Family, response: str) -> Floats | None:
     """From a pilot's solution, a large table takes half as many passes."""
     pilot = design.pilot()
     if pilot is None or not np.array_equal(pilot.inverse(terms).kept, design.inverse(terms).kept):
         return None
     try:
-        return regress(pilot, terms, family, response).coefficients
+        model = regress(pilot, terms, family, response)
     except CannotFit:
         return None
+    return None if model.diverging else model.coefficients
 
 
 def _newton_sums(

@@ -29,6 +29,8 @@ class Part:
     clusters: Indices | None = None
     distances: Mapping[str, Floats] = field(default_factory=dict)
     """For an exposure that has a slope, each row's distance between its two settings."""
+    has_counts: bool = False
+    """Whether a weight says how many alike cases its row stands for."""
 
     def take(self, rows: slice | Indices) -> "Part":
         """Some of its rows."""
@@ -39,7 +41,8 @@ class Part:
         size = len(range(self.size)[rows] if isinstance(rows, slice) else rows)
         weights = None if self.weights is None else self.weights[rows]
         clusters = None if self.clusters is None else self.clusters[rows]
-        return Part(size, each(self.values), each(self.responses), weights, clusters, each(self.distances))
+        values, responses, distances = each(self.values), each(self.responses), each(self.distances)
+        return Part(size, values, responses, weights, clusters, distances, self.has_counts)
 
     def thinned(self, most: int) -> "Part":
         """Evenly spaced rows, at `most` so many."""
@@ -110,9 +113,9 @@ def add(first: Any, second: Any) -> Any:
     return tuple(map(add, first, second)) if isinstance(first, tuple) else first + second
 
 
-def count_singletons(groupings: Sequence[Indices]) -> int:
-    """How many rows go if each that is alone in one of its groups is dropped, until none is."""
-    kept = np.ones(len(groupings[0]), dtype=bool)
+def without_singletons(groupings: Sequence[Indices], among: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """The rows that stay if each that is alone in one of its groups is dropped, until none is."""
+    kept = among.copy()
     while (alone := kept & np.any([np.bincount(each, kept)[each] == 1 for each in groupings], axis=0)).any():
         kept &= ~alone
-    return int((~kept).sum())
+    return kept

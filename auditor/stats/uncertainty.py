@@ -26,7 +26,7 @@ class Sampling:
     @classmethod
     def of(cls, design: DesignMatrix) -> "Sampling":
         """That of a design's rows."""
-        return cls(design.rows, design.clusters)
+        return cls(design.cases, design.clusters)
 
     def dof(self, rank: int) -> int:
         """The degrees of freedom of a model's t-statistics."""
@@ -52,7 +52,7 @@ class Sampling:
 
     def covariance(self, influence: Floats, clusters: Indices | None, rank: int) -> Floats:
         """The covariance of estimates, from each row's influence on them."""
-        return self.correction(rank) * self.spread(self.summed(influence.reshape(self.rows, -1), clusters))
+        return self.correction(rank) * self.spread(self.summed(influence.reshape(len(influence), -1), clusters))
 
     def standard_error(self, influence: Floats, clusters: Indices | None, rank: int) -> float:
         """The standard error of one estimate, from each row's influence on it."""
@@ -64,9 +64,11 @@ def spreads(design: DesignMatrix, influence: Sequence[Influence]) -> list[Floats
     sampling = Sampling.of(design)
 
     def of(block: Block) -> tuple[Floats, ...]:
-        return tuple(
-            sampling.summed(each(block).reshape(block.part.size, -1), block.part.clusters) for each in influence
-        )
+        shares = (each(block).reshape(block.part.size, -1) for each in influence)
+        if block.part.has_counts and block.part.clusters is None:
+            # A row's share is that of all its cases, whose errors are independent.
+            shares = (each / np.sqrt(block.weights)[:, None] for each in shares)
+        return tuple(sampling.summed(each, block.part.clusters) for each in shares)
 
     return list(map(sampling.spread, design.total(of))) if influence else []
 

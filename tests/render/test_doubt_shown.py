@@ -15,7 +15,7 @@ def test_valid_terms_after_unread_lines_say_so_once(study):
 
 def test_faulty_terms_after_an_unread_line_are_not_called_right(study):
     page = study.audit(CLEANED + "smf.ols(BASE + ' + skill', df).fit()").to_html()
-    assert "its answer is biased" in page and "Partly checked" not in page
+    assert "biases its answer" in page and "Partly checked" not in page
 
 
 @pytest.mark.parametrize(

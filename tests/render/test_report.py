@@ -74,8 +74,8 @@ def test_many_models_and_a_large_dag_stay_small(show, study):
 @pytest.mark.parametrize(
     ("code", "said"),
     [
-        ("smf.ols(BASE, df)", "the gap between them is noise"),
-        ('smf.ols("wage ~ training", df)', "its answer is biased"),
+        ("smf.ols(BASE, df)", "the gap is due to chance"),
+        ('smf.ols("wage ~ training", df)', "biases its answer"),
         ('smf.ols(os.environ["F"], df)', "could not be checked"),
     ],
 )

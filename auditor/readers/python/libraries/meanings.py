@@ -12,6 +12,7 @@ from auditor.readers.python.frames.frame import as_table, for_replay
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.values import Library, Value
 from auditor.readers.python.libraries.signature import REST, Arguments, Meaning, Reach, Signature, meaning
+from auditor.results.common import Estimand
 
 
 def with_terms(spec: ModelSpec, columns: Iterable[Column], *roles: Role) -> ModelSpec:
@@ -113,8 +114,11 @@ def weights(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
 
 @meaning(Reach.ROWS)
 def frequency_weights(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
-    """How many times each row counts. A refit takes them as plain weights, and so only stands in."""
-    return with_traits(weights.effect(spec, value, arguments), refittable=False)
+    """How many times each row counts. Beside other weights, they are taken as plain ones."""
+    weighted = weights.effect(spec, value, arguments)
+    if spec.weights or not weighted.weights:
+        return with_traits(weighted, refittable=False)
+    return with_traits(weighted, has_counts=True)
 
 
 @meaning(Reach.ROWS)
@@ -169,6 +173,16 @@ def clusters(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
 def intercept(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
     """Whether a constant is fitted."""
     return replace(spec, intercept=ops.truth(value, arguments.call))
+
+
+def estimand_by(names: Mapping[Value, Estimand]) -> Meaning:
+    """An argument that says whose effect is wanted."""
+
+    @meaning(Reach.NUMBERS)
+    def aim(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
+        return with_traits(spec, estimand=names.get(arguments.plain(name), spec.traits.estimand))
+
+    return aim
 
 
 def keywords(signature: Signature) -> Meaning:

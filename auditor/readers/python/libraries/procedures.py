@@ -14,6 +14,7 @@ from auditor.readers.python.libraries.columns import fingerprint
 from auditor.readers.python.libraries.models import fitted_quantity
 from auditor.readers.python.libraries.signature import Arguments, FitData, Reach, Signature, doubted
 from auditor.records import record
+from auditor.results.common import Estimand
 
 CONSTRUCTOR = "__init__"
 _ONLY_SHOW = ("plot", "summary")
@@ -32,6 +33,8 @@ class ProcedureClass:
     steps: Mapping[str, Signature] = field(default_factory=dict)
     """Those that bear on later estimates, in the order in which their arguments apply."""
     traits: Traits = field(default_factory=Traits)
+    estimand: Estimand | None = "ate"
+    """Whose effects it averages, unless an argument says otherwise. None if it takes the effect to be constant."""
     has_data: bool = True
     """Whether the constructor is given the data. If not, its arguments apply last."""
     finish: Callable[[ModelSpec, Arguments], ModelSpec] = lambda spec, arguments: spec
@@ -98,7 +101,7 @@ def _model(procedure: Procedure, method: str, call: Call) -> ModelSpec:
     calls = made | calls if kind.has_data else calls | made
     data = FitData(procedure=procedure)
     data.steps = {name: replace(arguments, data=data) for name, (_, arguments) in calls.items()}
-    spec = ModelSpec(call.site, procedure.name, traits=kind.traits)
+    spec = ModelSpec(call.site, procedure.name, traits=replace(kind.traits, estimand=kind.estimand))
     for name, (signature, _) in calls.items():
         spec = signature.apply(spec, data.steps[name])
     spec = replace(spec, sites=tuple(each.call.site for each in data.steps.values()))

@@ -114,6 +114,8 @@ class Reach(Enum):
     NUMBERS = auto()
     """Only whether a refit gives the script's own coefficient."""
     INTERVAL = auto()
+    PRINTED = auto()
+    """Only the interval that the script itself prints."""
     NOTHING = auto()
     """For the arguments of something that is already taken at its worst."""
 
@@ -122,6 +124,8 @@ def doubted(spec: ModelSpec, unknown: Unknown, reach: Reach) -> ModelSpec:
     """The model, with that much of it in doubt."""
     if reach is Reach.INTERVAL:
         return spec.with_role(Role.CLUSTERS, Column("?", unknown, blocked(spec.site), spec.site.place))
+    if reach is Reach.PRINTED:
+        return replace(spec, covariance=None)
     if reach is Reach.NUMBERS:
         return replace(spec, traits=replace(spec.traits, refittable=False))
     if reach is Reach.ROWS and spec.response:
@@ -161,6 +165,7 @@ class Signature:
 
     `positional` gives their order. Each is then `harmless`, or `ignored` by the library although it looks as if it
     mattered, or `consulted` by other code, or has a meaning. Meanings apply in the order written, `shared` first.
+    `overall` applies after them, whichever arguments are given.
     """
 
     def __init__(
@@ -173,6 +178,7 @@ class Signature:
         ignored: str = "",
         consulted: str = "",
         otherwise: Reach = Reach.ROWS,
+        overall: Meaning | None = None,
         **meanings: Meaning,
     ) -> None:
         self.positional = positional.split()
@@ -181,7 +187,7 @@ class Signature:
         self.ignored = frozenset(ignored.split()).difference(meanings, self.consulted)
         self.harmless = frozenset(harmless.split()).difference(meanings, self.consulted)
         self.listed = self.harmless.union(self.ignored, self.consulted, meanings)
-        self.otherwise = otherwise
+        self.otherwise, self.overall = otherwise, overall
 
     def bind(self, call: Call) -> dict[str, Value]:
         """A call's arguments by name. Those past the last position go by their number."""
@@ -206,8 +212,9 @@ class Signature:
         """The model after every argument has had its effect."""
         call = arguments.call
         doubts = [(self.unlisted(arguments), self.otherwise)]
-        for name, meant in self.meanings.items():
-            if (value := arguments.raw(name)) is not None and not spec.unknown:
+        given = [(meant, arguments.raw(name)) for name, meant in self.meanings.items()]
+        for meant, value in (*given, *([(self.overall, True)] if self.overall else [])):
+            if value is not None and not spec.unknown:
                 result = call.evaluator.attempt(call, meant.effect, spec, value, arguments)
                 if not isinstance(result, Unknown):
                     spec = result

@@ -35,9 +35,12 @@ def _by_method(spec: ModelSpec, arguments: Arguments) -> ModelSpec:
     return propensity.treatments_alone(spec) if arguments.call.name == "ipw" else spec
 
 
+_GROUPS = meanings.estimand_by({1: "att", "treated": "att", 0: "atu", "untreated": "atu", "control": "atu"})
+
+
 @meaning(Reach.ROWS)
 def _effect_group(spec: ModelSpec, group: Value, arguments: Arguments) -> ModelSpec:
-    return spec if isinstance(group, str | int) else meanings.weights.effect(spec, group, arguments)
+    return (_GROUPS if isinstance(group, str | int) else meanings.weights).effect(spec, group, arguments)
 
 
 _FOR_A_GROUP = Signature("return_results effect_group disp", harmless="return_results disp", effect_group=_effect_group)

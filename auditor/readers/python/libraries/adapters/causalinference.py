@@ -21,6 +21,8 @@ def _in_score(spec: ModelSpec, steps: dict[str, Arguments]) -> list[Column]:
 
 def _without_regression(spec: ModelSpec, arguments: Arguments) -> ModelSpec:
     steps = arguments.data.steps
+    if arguments.call.name == "est_via_ols" and arguments.setting("adj", 2) < 2:
+        spec = meanings.with_traits(spec, estimand=None)
     if arguments.setting("adj", 1) != 0:
         return spec
     if arguments.call.name == "est_via_blocking":

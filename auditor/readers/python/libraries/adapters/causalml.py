@@ -86,7 +86,7 @@ _LEARNERS = {
     **_family("R", _learner("learner outcome_learner effect_learner propensity_learner", _taken_out, _WEIGHTED)),
     "BaseRClassifier": _learner("outcome_learner effect_learner propensity_learner", _taken_out, _WEIGHTED),
     **_family("DR", _learner(f"learner {_BY_ARM} treatment_effect_learner", _second_chance)),
-    "LRSRegressor": replace(_learner("ate_alpha control_name"), traits=Traits("gaussian", linear=True)),
+    "LRSRegressor": replace(_learner("ate_alpha control_name"), traits=Traits("gaussian", linear=True), estimand=None),
     **dict.fromkeys(("XGBTRegressor", "XGBTClassifier", "MLPTRegressor"), _learner("ate_alpha control_name")),
     "XGBRRegressor": _learner("early_stopping test_size", _taken_out, _WEIGHTED),
     "XGBRClassifier": _learner("propensity_learner", _taken_out, _WEIGHTED),

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from auditor.model.lineage import Unreadable
-from auditor.model.spec import ModelSpec
+from auditor.model.spec import ModelSpec, Traits
 from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Value, names_in
@@ -96,7 +96,7 @@ def _read(model: Estimator, arguments: Arguments) -> list[ModelSpec]:
 def _score(spec: ModelSpec, score: Value, arguments: Arguments) -> ModelSpec:
     if not isinstance(arguments.plain(score), str):
         raise Unreadable("has a score of its own")
-    return spec
+    return meanings.with_traits(spec, estimand="att") if score == "ATTE" else spec
 
 
 _FIT = "n_jobs_cv store_predictions external_predictions store_models"
@@ -120,6 +120,8 @@ def _model(positional: str, fit: str = _FIT, data: Meaning = features) -> Estima
                 Reach.TERMS, "takes its nuisance predictions from models that are not tied to it"
             ),
         ),
+        # The models with an outcome's regression and a propensity let the effect differ between rows.
+        Traits(estimand="ate" if positional.startswith("ml_g") else None),
         read=_read,
     )
 

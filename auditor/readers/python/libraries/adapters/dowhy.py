@@ -123,7 +123,10 @@ def _method(spec: ModelSpec, name: Any, arguments: Arguments) -> ModelSpec:
     if name in _REGRESSIONS:
         # A modifier has no term of its own, only its product with the treatment.
         modifiers = _declared(arguments, "effect_modifiers")
+        spec = with_traits(spec, estimand=None)
         return replace(spec, terms=(*spec.terms, *((each, other) for each in treatments for other in modifiers)))
+    if "DML" not in name or _declared(arguments, "effect_modifiers"):
+        spec = with_traits(spec, estimand=spec.traits.estimand or "ate")
     if name in _BY_SCORE and arguments.data.table and arguments.data.table.has("propensity_score"):
         raise Unreadable("takes its scores from the table's propensity_score column, and not from the common causes")
     if name in _BY_SCORE or name == "backdoor.distance_matching":
@@ -177,12 +180,15 @@ def _search(spec: ModelSpec, method: Value, arguments: Arguments) -> ModelSpec:
     return spec
 
 
+_UNITS = meanings.estimand_by({"att": "att", "atc": "atu"})
+
+
 @meaning(Reach.ROWS)
 def _target_units(spec: ModelSpec, units: Value, arguments: Arguments) -> ModelSpec:
     """A table only gives the modifiers' values at which EconML evaluates the effect."""
     if not isinstance(units, Frame) and arguments.plain(units) not in ("ate", "att", "atc"):
         raise Unreadable("chooses its target rows by a rule that is not read")
-    return spec
+    return spec if isinstance(units, Frame) else _UNITS.effect(spec, units, arguments)
 
 
 _METHOD_PARAMETERS = Signature(

@@ -1,12 +1,13 @@
 """EconML. Both `X` and `W` are adjusted for, and only `T` has its effect estimated."""
 
-from auditor.model.spec import ModelSpec
+from auditor.model.spec import ModelSpec, Traits
 from auditor.readers.python.interpreter.values import Value
 from auditor.readers.python.libraries import meanings
 from auditor.readers.python.libraries.adapter import Adapter
 from auditor.readers.python.libraries.columns import fingerprint
 from auditor.readers.python.libraries.estimators import EstimatorClass, nuisance_learner
 from auditor.readers.python.libraries.signature import Arguments, Reach, Signature, meaning
+from auditor.results.common import Estimand
 
 _NUISANCE = """model_y model_t model_propensity model_regression models overall_model propensity_model model_T model_Y
     model_T_final model_Y_final propensity_model_final model_y_xw model_t_xw model_z_xw model_t_xwz model_tz_xw"""
@@ -32,7 +33,13 @@ def _controls(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
     return meanings.with_terms(spec, (each for each in arguments.columns(value) if fingerprint(each) not in held))
 
 
-def _estimator(fit: str = "Y T X W", positional: str = "") -> EstimatorClass:
+@meaning(Reach.TERMS)
+def _modifiers(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
+    """The effect may differ by these, and the script's figure is then an average."""
+    return meanings.with_traits(meanings.terms.effect(spec, value, arguments), estimand="ate")
+
+
+def _estimator(fit: str = "Y T X W", positional: str = "", estimand: Estimand | None = None) -> EstimatorClass:
     learners = dict.fromkeys(_NUISANCE.split(), nuisance_learner)
     return EstimatorClass(
         Signature(positional, learners, harmless=_HARMLESS),
@@ -42,13 +49,14 @@ def _estimator(fit: str = "Y T X W", positional: str = "") -> EstimatorClass:
             Y=meanings.response,
             y=meanings.response,
             T=meanings.treatments,
-            X=meanings.terms,
+            X=_modifiers,
             W=_controls,
             Z=meanings.instruments,
             sample_weight=meanings.weights,
-            freq_weight=meanings.frequency_weights,
+            freq_weight=meanings.weights,
             groups=meanings.clusters,
         ),
+        Traits(estimand=estimand),
         harmless_methods="tune",
         aliases="dowhy",
     )
@@ -66,6 +74,7 @@ _KERNEL = """model_y model_t discrete_outcome discrete_treatment treatment_featu
 ADAPTER = Adapter(
     fits={
         **dict.fromkeys(f"{_USUAL} {_EARLIER}".split(), _estimator()),
+        **dict.fromkeys((name for name in _USUAL.split() if "DR" in name), _estimator(estimand="ate")),
         **dict.fromkeys(_INSTRUMENTED.split(), _estimator("Y T Z X W")),
         "KernelDML": _estimator("Y T X W", _KERNEL),
         **dict.fromkeys(("CausalForest", "CausalIVForest"), _estimator("X T y", "n_estimators")),

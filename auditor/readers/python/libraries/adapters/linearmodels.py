@@ -4,17 +4,19 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 
+from auditor.model.lineage import has_sources
 from auditor.model.places import built_from
 from auditor.model.spec import ModelSpec, Role, Traits
 from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.interpreter.operations import Handler
 from auditor.readers.python.interpreter.values import Value
-from auditor.readers.python.libraries import meanings
+from auditor.readers.python.libraries import covariances, meanings
 from auditor.readers.python.libraries.adapter import Adapter
 from auditor.readers.python.libraries.columns import index_level
 from auditor.readers.python.libraries.formulas import FORMULAIC, formula
 from auditor.readers.python.libraries.models import ModelClass
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning, unread
+from auditor.stats.covariance import Covariance
 
 _ENTITY, _TIME = 0, 1
 
@@ -27,7 +29,10 @@ def _level(arguments: Arguments, level: int) -> Frame:
 @meaning(Reach.TERMS)
 def _fixed_effects(spec: ModelSpec, groups: Value, arguments: Arguments) -> ModelSpec:
     roles = (Role.ABSORBED,) if arguments.setting("singletons", True) else (Role.ABSORBED, Role.WITHOUT_SINGLETONS)
-    return replace(meanings.with_terms(spec, arguments.columns(groups, categorical=True), *roles), intercept=True)
+    has_constant = spec.intercept or not all(has_sources(column.lineage) for column in spec.factors)
+    covariance = spec.covariance or Covariance(has_constant=has_constant)
+    spec = meanings.with_terms(spec, arguments.columns(groups, categorical=True), *roles)
+    return replace(spec, intercept=True, covariance=covariance)
 
 
 def _effects_of(level: int) -> Meaning:
@@ -86,15 +91,17 @@ def _iv_formula(spec: ModelSpec, text: Value, arguments: Arguments) -> ModelSpec
     )
 
 
-_FIT = Signature(
-    harmless="""cov_type debiased kernel bandwidth center group_debias auto_df count_effects use_lsdv use_lsmr
-        low_memory small_sample reweight iter_limit tol initial_weight starting display opt_options method
-        absorb_options use_cache lsmr_options""",
-    otherwise=Reach.INTERVAL,
-    clusters=meanings.clusters,
-    cluster_entity=_clusters_of(_ENTITY),
-    cluster_time=_clusters_of(_TIME),
-)
+def _fit(covariance: Meaning) -> Signature:
+    return Signature(
+        harmless="""cov_type debiased kernel bandwidth center group_debias auto_df count_effects use_lsdv use_lsmr
+            low_memory small_sample reweight iter_limit tol initial_weight starting display opt_options method
+            absorb_options use_cache lsmr_options""",
+        otherwise=Reach.INTERVAL,
+        overall=covariance,
+        clusters=meanings.clusters,
+        cluster_entity=_clusters_of(_ENTITY),
+        cluster_time=_clusters_of(_TIME),
+    )
 
 
 def _model(
@@ -108,11 +115,13 @@ def _model(
 ) -> dict[str, Handler]:
     """A class and any `from_formula`. It is `exact` if least squares on its terms gives the same coefficients."""
     traits = Traits("gaussian", linear=True, refittable=exact)
+    is_panel = name in ("PanelOLS", "PooledOLS")
+    fit = _fit(covariances.linearmodels_panel if is_panel else covariances.linearmodels_instrumental)
 
     def reader(order: str, meant: Mapping[str, Meaning]) -> ModelClass:
         every = {**meant, "weights": meanings.weights, **options}
         signature = Signature(order, every, harmless=f"check_rank {harmless}", consulted="singletons")
-        return ModelClass(signature, traits, {"fit": _FIT})
+        return ModelClass(signature, traits, {"fit": fit})
 
     readers: dict[str, Handler] = {name: reader(" ".join(matrix), matrix)}
     if text:

@@ -11,7 +11,7 @@ from auditor.readers.formula import expand_stepwise, parse_formula
 from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.values import Value
-from auditor.readers.python.libraries import meanings
+from auditor.readers.python.libraries import covariances, meanings
 from auditor.readers.python.libraries.adapter import Adapter
 from auditor.readers.python.libraries.formulas import FIXEST, FormulaReader, formula
 from auditor.readers.python.libraries.meanings import with_traits
@@ -102,6 +102,7 @@ def _estimator(traits: Traits, positional: str, **options: Meaning) -> ModelClas
         {"data": meanings.table, "fml": formula(FIXEST), **options},
         harmless=f"""vcov_kwargs ssc collin_tol store_data lean use_compression reps seed iwls_tol iwls_maxiter
             accelerate separation_check quantile method multi_method tol maxiter {_SOLVER}""",
+        overall=covariances.pyfixest,
         consulted="split fsplit weights_type",
         vcov=_covariance,
         fixef_rm=_singletons,
@@ -109,7 +110,13 @@ def _estimator(traits: Traits, positional: str, **options: Meaning) -> ModelClas
         context=_context,
         copy_data=_copy_data,
     )
-    vcov = Signature("vcov vcov_kwargs data", harmless="vcov_kwargs data", otherwise=Reach.INTERVAL, vcov=_covariance)
+    vcov = Signature(
+        "vcov vcov_kwargs data",
+        harmless="vcov_kwargs data",
+        otherwise=Reach.INTERVAL,
+        overall=covariances.pyfixest,
+        vcov=_covariance,
+    )
     return ModelClass(signature, traits, {"vcov": vcov}, is_fitted=True, variants=_variants)
 
 

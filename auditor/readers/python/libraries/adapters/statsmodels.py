@@ -7,12 +7,12 @@ from typing import Any
 
 from auditor.model.lineage import Derived, Kind, Unreadable
 from auditor.model.recipe import step
-from auditor.model.spec import ModelSpec, Role, Term, Traits
+from auditor.model.spec import Likelihood, ModelSpec, Role, Term, Traits
 from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.frames.rows import choose_rows
 from auditor.readers.python.interpreter.operations import Call, Handler
 from auditor.readers.python.interpreter.values import Library, Output, Value
-from auditor.readers.python.libraries import meanings
+from auditor.readers.python.libraries import covariances, meanings
 from auditor.readers.python.libraries.adapter import Adapter, deferred, unlisted_call
 from auditor.readers.python.libraries.columns import fingerprint, with_constant
 from auditor.readers.python.libraries.formulas import PATSY, FormulaReader, formula, with_random_slopes
@@ -23,26 +23,37 @@ from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach
 from auditor.records import record
 from auditor.stats.families import Family
 
-# Each family, the regression nearest to it, and the link under which that is the same model.
-_FAMILIES: dict[str, tuple[Family, str | None]] = {
-    "Gaussian": ("gaussian", "identity"),
-    "Binomial": ("binomial", "logit"),
-    "Poisson": ("poisson", "log"),
-    **dict.fromkeys(("Gamma", "NegativeBinomial", "Tweedie", "InverseGaussian"), ("poisson", None)),
+# Each family, the regression nearest to it, its usual link, and the name of its further parameter.
+_FAMILIES: dict[str, tuple[Family, str, str]] = {
+    "Gaussian": ("gaussian", "Identity", ""),
+    "Binomial": ("binomial", "Logit", ""),
+    "Poisson": ("poisson", "Log", ""),
+    "Gamma": ("poisson", "InversePower", ""),
+    "InverseGaussian": ("poisson", "InverseSquared", ""),
+    "NegativeBinomial": ("poisson", "Log", "alpha"),
+    "Tweedie": ("poisson", "Log", "var_power"),
 }
+_LINKS = {name.lower(): name for name in ("Identity", "Logit", "Log", "Probit", "CLogLog", "LogLog", "InversePower")}
 
 
 @record
 class _GlmFamily:
     nearest: Family
-    is_exact: bool
+    is_known: bool
+    likelihood: Likelihood | None
+    """None if the nearest regression is this very model."""
 
 
 def _new_family(call: Call) -> _GlmFamily:
-    nearest, usual_link = _FAMILIES[call.last_name]
-    link = call.raw(0, "link")
-    name = link.name.rpartition(".")[2].lower() if isinstance(link, Library) else None
-    return _GlmFamily(nearest, is_exact=usual_link is not None and (link is None or name == usual_link))
+    nearest, usual_link, parameter = _FAMILIES[call.last_name]
+    given, value = call.raw(0, "link"), call.raw(1, parameter) if parameter else None
+    name = given.name.rpartition(".")[2].lower() if isinstance(given, Library) else ""
+    link = usual_link if given is None else _LINKS.get(name)
+    if link is None or not isinstance(value, int | float | None):
+        return _GlmFamily(nearest, is_known=False, likelihood=None)
+    is_exact = call.last_name.lower() == nearest and link == usual_link
+    likelihood = Likelihood("GLM", link, call.last_name, () if value is None else ((parameter, value),))
+    return _GlmFamily(nearest, is_known=True, likelihood=None if is_exact else likelihood)
 
 
 def _new_link(call: Call) -> Library:
@@ -56,9 +67,16 @@ def _family(spec: ModelSpec, family: Value, arguments: Arguments) -> ModelSpec:
     return with_traits(
         spec,
         family=family.nearest,
-        refittable=spec.traits.refittable and family.is_exact,
+        refittable=spec.traits.refittable and family.is_known,
+        likelihood=family.likelihood,
         first_level_is_event=family.nearest == "binomial" and "formula" in arguments.values,
     )
+
+
+@meaning(Reach.NUMBERS)
+def _variance_form(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
+    options = (("loglike_method", arguments.plain(name)),)
+    return with_traits(spec, likelihood=Likelihood("NegativeBinomial", "Log", options=options))
 
 
 @meaning(Reach.ROWS)
@@ -168,25 +186,28 @@ _SWALLOWED = f"{_WEIGHTS} offset exposure family groups cov_type cov_kwds"
 _COVARIANCE = "cov_type use_t"
 
 
-def _fit(positional: str, harmless: str = "", **meant: Meaning) -> Signature:
+def _fit(positional: str, harmless: str = "", overall: Meaning | None = None, **meant: Meaning) -> Signature:
     harmless = f"{positional} {_OPTIMISER} {_COVARIANCE} {harmless}"
-    return Signature(positional, meant, harmless=harmless, ignored=_WEIGHTS, cov_kwds=_covariance_options)
+    return Signature(
+        positional, meant, harmless=harmless, ignored=_WEIGHTS, overall=overall, cov_kwds=_covariance_options
+    )
 
 
 _CONSTRAINTS = unread(Reach.TERMS, "constrains the coefficients, which may take a feature out")
 _PENALTY = "cnvrg_tol zero_tol refit opt_method profile_scale check_step"
 _LEAST_SQUARES = {
-    "fit": _fit("method cov_type cov_kwds use_t"),
+    "fit": _fit("method cov_type cov_kwds use_t", overall=covariances.least_squares),
     "fit_regularized": _fit("method alpha L1_wt start_params profile_scale refit", _PENALTY, alpha=_elastic_net),
     "get_robustcov_results": Signature(
         "cov_type use_t",
         harmless=f"{_COVARIANCE} maxlags kernel use_correction df_correction time scale",
         otherwise=Reach.INTERVAL,
+        overall=covariances.revised_least_squares,
         groups=meanings.clusters,
     ),
 }
 _LIKELIHOOD = {
-    "fit": _fit("start_params method maxiter full_output disp callback"),
+    "fit": _fit("start_params method maxiter full_output disp callback", overall=covariances.likelihood),
     # This penalty is always L1, whatever `L1_wt` says.
     "fit_regularized": _fit(
         "start_params method maxiter full_output disp callback alpha trim_mode auto_trim_tol size_trim_tol qc_tol",
@@ -198,12 +219,18 @@ _LIKELIHOOD = {
 _PENALISED = {"fit_regularized": _fit("method alpha start_params refit", f"{_PENALTY} L1_wt", alpha=_elastic_net)}
 _GLM = {
     **_LIKELIHOOD,
-    "fit": _fit("start_params maxiter method tol scale cov_type cov_kwds use_t full_output disp max_start_irls"),
+    "fit": _fit(
+        "start_params maxiter method tol scale cov_type cov_kwds use_t full_output disp max_start_irls",
+        overall=covariances.likelihood,
+    ),
     "fit_regularized": _fit("method alpha start_params refit opt_method", f"{_PENALTY} L1_wt", alpha=_elastic_net),
 }
 _NEGATIVE_BINOMIAL = {
     **_LIKELIHOOD,
-    "fit": _fit("start_params method maxiter full_output disp callback cov_type cov_kwds use_t optim_kwds_prelim"),
+    "fit": _fit(
+        "start_params method maxiter full_output disp callback cov_type cov_kwds use_t optim_kwds_prelim",
+        overall=covariances.likelihood,
+    ),
 }
 _CONDITIONAL = {
     **_PENALISED,
@@ -357,7 +384,7 @@ _MODELS = {
     ),
     **_model(
         "Probit probit",
-        _regression("binomial"),
+        Traits("binomial", linear=True, refittable=True, likelihood=Likelihood("Probit", "Probit")),
         _LIKELIHOOD,
         "offset check_rank",
         fitted_values=Form.LINK,
@@ -372,10 +399,10 @@ _MODELS = {
     ),
     **_model(
         "NegativeBinomial negativebinomial",
-        _COUNTS,
+        Traits("poisson", linear=True, refittable=True, likelihood=Likelihood("NegativeBinomial", "Log")),
         _NEGATIVE_BINOMIAL,
         "loglike_method offset exposure missing check_rank",
-        harmless="loglike_method",
+        loglike_method=_variance_form,
         **_RATES,
     ),
     **_counts("NegativeBinomialP", "p offset exposure missing check_rank"),
@@ -464,7 +491,9 @@ _MODELS = {
         strata=meanings.strata,
         offset=meanings.offset,
     ),
-    **_model("IV2SLS", _OLS, {"fit": _fit("")}, "instrument", instrument=_first_stage),
+    **_model(
+        "IV2SLS", _OLS, {"fit": _fit("", overall=covariances.least_squares)}, "instrument", instrument=_first_stage
+    ),
 }
 
 
@@ -482,9 +511,7 @@ ADAPTER = Adapter(
         "add_constant": _add_constant,
         "load_pandas": deferred("bundled", "load_pandas"),
         **{f"{module}.{name}": _new_family for module in ("families", "family") for name in _FAMILIES},
-        **dict.fromkeys(
-            ("links.Logit", "links.logit", "links.Probit", "links.probit", "links.NegativeBinomial"), _new_link
-        ),
+        **{f"links.{name}": _new_link for name in (*_LINKS, *_LINKS.values(), "NegativeBinomial")},
     },
     harmless="""stats graphics tools datasets iolib distributions stattools seasonal filters survfunc SurvfuncRight
         survdiff qqplot qqline qqplot_2samples ProbPlot lowess KDEUnivariate KDEMultivariate PCA Factor MICEData

@@ -105,13 +105,17 @@ def _spline(call: Call) -> Frame:
     return Frame(series.then(blocked(call.site), columns=columns, series=False))
 
 
+_STANDARDIZE = meanings.estimand_by({"exposed": "att", "unexposed": "atu"})
+
+
 def _constructor(positional: str, harmless: str = "") -> Signature:
     exposure = positional.split()[0]
+    aims = {"standardize": _STANDARDIZE} if "standardize" in positional else {}
     return Signature(
         f"df {positional}",
-        {"df": _complete_rows, "outcome": meanings.response, exposure: meanings.treatments},
+        {"df": _complete_rows, "outcome": meanings.response, exposure: meanings.treatments, **aims},
         harmless=f"{positional} {harmless}",
-        weights=meanings.frequency_weights,
+        weights=meanings.weights,
     )
 
 
@@ -210,6 +214,7 @@ ADAPTER = Adapter(
                 "structural_nested_model": _formula("model", _outcome_model),
             },
             _LINEAR,
+            estimand=None,
         ),
     },
     helpers={"spline": _spline},

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from auditor.readers.python.runtime.objects.kept import Invocation
 
 
@@ -31,4 +34,17 @@ def calls(results: Any) -> list[Invocation]:
         arguments |= {} if absorbed is None else {"absorb": absorbed}
         arguments |= {"interactions": True} if model._interaction_list else {}
     name = "IV2SLS" if type(model).__name__ == "_OLS" else type(model).__name__
-    return [Invocation(f"linearmodels.{name}", arguments)]
+    return [Invocation(f"linearmodels.{name}", arguments), _fit_call(results, parts["dependent"].index)]
+
+
+def _fit_call(results: Any, rows: pd.Index) -> Invocation:
+    """A panel's result keeps its covariance's settings only in the object that will compute it."""
+    estimator = getattr(getattr(results, "_deferred_cov", None), "__self__", None)
+    if estimator is None:
+        name, debiased, clusters = results.cov_type, results.debiased, results.cov_config.get("clusters")
+    else:
+        name, debiased, clusters = estimator.name, estimator._debiased, getattr(estimator, "_clusters", None)
+    options = {"cov_type": name, "debiased": debiased, "group_debias": getattr(estimator, "_group_debias", False)}
+    if clusters is not None:
+        options["clusters"] = pd.DataFrame(np.asarray(clusters), index=rows).add_prefix("cluster ")
+    return Invocation("fit", options)

@@ -60,7 +60,10 @@ def _kept_arguments(model: Any) -> Iterator[tuple[str, object]]:
     if "family" in takes:
         family = model.family
         link = Invocation(f"statsmodels.links.{type(family.link).__name__}", {})
-        yield "family", Invocation(f"statsmodels.families.{type(family).__name__}", {"link": link})
+        options = {name: getattr(family, name) for name in ("alpha", "var_power") if hasattr(family, name)}
+        yield "family", Invocation(f"statsmodels.families.{type(family).__name__}", {"link": link, **options})
+    if "loglike_method" in takes:
+        yield "loglike_method", model.loglike_method
     for name in ("weights", "var_weights", "freq_weights", "offset", "exposure", "groups", "strata", "sigma"):
         values: Any = getattr(model, name, None) if name in takes else None
         if np.ndim(values) == 1 and pd.Series(values).nunique() > 1:
@@ -102,9 +105,12 @@ def _fit_call(results: Any) -> Invocation:
         return Invocation("fit_regularized", {"alpha": math.inf, "L1_wt": int(not is_ridge)})
     if hasattr(results, "constraints"):
         return Invocation("fit_constrained", {"constraints": True})
-    groups = (getattr(results, "cov_kwds", None) or {}).get("groups")
-    if groups is None or getattr(results, "cov_type", None) != "cluster":
-        return Invocation("fit", {})
-    return Invocation(
-        "fit", {"cov_type": "cluster", "cov_kwds": {"groups": pd.DataFrame(groups).iloc[:, 0].rename(None)}}
-    )
+    kept, name = getattr(results, "cov_kwds", None) or {}, getattr(results, "cov_type", "nonrobust")
+    options = {key: kept[key] for key in ("maxlags", "use_correction") if key in kept}
+    if name == "cluster" and kept.get("groups") is not None:
+        groups = pd.DataFrame(kept["groups"])
+        options["groups"] = groups.iloc[:, 0].rename(None)
+        options |= {"further_groups": True} if groups.shape[1] > 1 else {}
+    is_rescaled = getattr(getattr(results, "model", None), "scaletype", None) is not None
+    scale = {"scale": results.model.scaletype} if is_rescaled else {}
+    return Invocation("fit", {"cov_type": name, "cov_kwds": options, "use_t": bool(results.use_t), **scale})
