@@ -90,7 +90,7 @@ class CellReader:
         self.broken: list[AuditError] = []
 
     def python(self, typed: list[str], file_lines: Sequence[int], *, has_run: bool = False) -> list[str]:
-        """A broken cell never ran, and becomes blank. Raises if it may have run, in another release of Python."""
+        """A broken cell never ran, and becomes blank. One that may have run, in another Python, is in doubt."""
         lines = as_python(typed)
         try:
             parse(Source(self._path, "\n".join(lines), file_lines))
@@ -99,10 +99,17 @@ class CellReader:
                 return without_prints
             # Python 3.12 allows more within an f-string.
             if has_run or "f-string" in error.message or any(map(_OLD_PRINT.match, lines)):
-                raise
+                return _not_parsed(error, len(lines), file_lines)
             self.broken.append(error)
             return [""] * len(lines)
         return lines
+
+
+def _not_parsed(error: AuditError, length: int, file_lines: Sequence[int]) -> list[str]:
+    """A cell that only says, on the line of its error, that it could not be read."""
+    position = next((number for number, line in enumerate(file_lines[:length]) if line == error.line), 0)
+    statement = f"get_ipython().not_parsed({error.message.partition('. The file')[0]!r})"
+    return [statement if number == position else "" for number in range(length)]
 
 
 def as_python(lines: list[str]) -> list[str]:

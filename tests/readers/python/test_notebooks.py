@@ -103,8 +103,9 @@ def test_a_broken_cell_is_named(study):
     "cell", [{"source": f"{SELECT}\nnew syntax", "outputs": [{"output_type": "stream"}]}, f"{SELECT}\nf'{{a b}}'"]
 )
 def test_a_cell_that_may_have_run_in_another_python_is_not_left_out(study, cell):
-    with pytest.raises(auditor.AuditError, match="cell 3, line 2: syntax error"):
-        errors(save(cell, SOUND))
+    before, broken, after = sorted(auditor.audit(save(SOUND, cell, SOUND), dag="dag.dot").models, key=lambda m: m.line)
+    assert [each.verdict for each in (before, broken, after)] == ["valid", "unknown", "unknown"]
+    assert broken.line.in_cell == 2 and "syntax error" in broken.findings[0].message
 
 
 @pytest.mark.parametrize(

@@ -158,3 +158,41 @@ def test_a_search_for_a_file_that_is_absent_does_not_end_the_reading(trial):
         'smf.ols("y ~ x + a", pd.read_csv("trial.csv")).fit()'
     )
     assert [each.verdict for each in auditor.audit(trial.path, dag=DAG).models] == ["invalid"]
+
+
+MATRICES = {
+    "an argument that is not known": "X = pd.concat([df.x, df.a, df.@], axis=1, levels=3)",
+    "one name twice": 'X = pd.concat([df.x, df[["a", "@"]], df[["a"]]], axis=1)',
+    "handed back from out of sight": 'import vault\nX, y = vault.resample(df[["x", "a", "@"]], y)',
+    "a list beside one that is not known": 'import vault\nfor _, name in zip(vault.COLOURS, "@"):\n    X = df[["x", "a", name]]',
+}
+
+
+@pytest.mark.parametrize("code", MATRICES.values(), ids=MATRICES)
+def test_a_matrix_that_is_not_understood_keeps_all_its_parts(trial, code):
+    for name in "bm":
+        model = trial.model(f"y = df.y\n{code.replace('@', name)}\nsm.OLS(y, sm.add_constant(X)).fit()", fit=False)
+        assert (model.verdict, model.features) == ("unknown", ("a", name))
+
+
+def test_a_column_of_ones_is_stacked_beside_a_matrix(trial):
+    code = 'fitted = sm.OLS(df.y.values, np.hstack([np.ones((len(df), 1)), df[["x", "a"]].values])).fit()'
+    assert trial.model(code).fit.as_written.coefficient == pytest.approx(trial.execute(code)["fitted"].params[1])
+
+
+@pytest.mark.parametrize("terms", ["self.terms", "self.USUAL", 'getattr(self, "more", "x + a")'])
+def test_the_methods_of_an_object_that_went_out_of_sight_are_followed(trial, terms):
+    code = f"""
+        import vault
+        class Study:
+            USUAL = "x + a"
+            def __init__(self):
+                self.terms = "x + a"
+            def run(self):
+                smf.ols("y ~ " + {terms}, df).fit()
+        study = Study()
+        vault.configure(study)
+        study.run()
+    """
+    model = trial.model(code)
+    assert (model.verdict, model.features) == ("unknown", ("a",))

@@ -26,7 +26,7 @@ from auditor.readers.python.interpreter.values import Library, Value, is_plain, 
 @listed_function("numpy.column_stack", "numpy.hstack")
 def _column_stack(call: Call) -> Value:
     states = [as_state(part, call) for part in ops.elements(call.raw(0), call)]
-    if call.last_name == "hstack" and any(state.series for state in states):
+    if call.last_name == "hstack" and all(state.series for state in states):
         raise call.not_understood()
     recipe = step("numpy.column_stack", [state.recipe for state in states], site=call.site)
     whole = side_by_side(states, recipe, call)

@@ -266,7 +266,7 @@ def _print(call: Call) -> Value:
     return None
 
 
-@function("tqdm.*.tqdm", "rich.*.track", "joblib.delayed")
+@function("tqdm.*.tqdm", "rich.*.track", "joblib.delayed", "importlib.reload")
 def _first_argument(call: Call) -> Value:
     return call.raw(0, "iterable")
 

@@ -9,9 +9,10 @@ from auditor.errors import AuditError
 from auditor.files import shown
 from auditor.model.lineage import Unknown
 from auditor.model.places import Source
+from auditor.model.spec import ModelSpec
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import Call
-from auditor.readers.python.interpreter.external_calls import external_call
+from auditor.readers.python.interpreter.external_calls import UNKNOWN_ESTIMATOR, external_call, record_fit
 from auditor.readers.python.interpreter.modules import parse
 from auditor.readers.python.interpreter.operations import function
 from auditor.readers.python.interpreter.values import Halt, Output, Scope, Value
@@ -36,6 +37,10 @@ def _shell_method(shell: Shell, name: str, call: Call) -> Value:
     if name == "made_by":
         # A table from another language is a starting point, unless it was made from one of the notebook's.
         return external_call(f"%{call.args[0]}", call.given(*call.args[1:]))
+    if name == "not_parsed":
+        reason = f"this cell may have run in another Python, and here has a {call.args[0]}"
+        call.context.unknown = Unknown(reason, call.site)
+        return record_fit(ModelSpec(call.site, UNKNOWN_ESTIMATOR, unknown=call.context.unknown), call).unknown
     if name not in AS_TYPED:
         return call.unknown("depends on the environment")
     if unknown := call.evaluator.undo_log.unknown_in(call.args):

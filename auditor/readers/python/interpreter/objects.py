@@ -9,6 +9,7 @@ from auditor.readers.python.interpreter.external_calls import external_call
 from auditor.readers.python.interpreter.operations import Call, function
 from auditor.readers.python.interpreter.statements import run_block
 from auditor.readers.python.interpreter.values import (
+    CONTAINERS,
     MISSING,
     Class,
     Function,
@@ -19,6 +20,7 @@ from auditor.readers.python.interpreter.values import (
     Partial,
     Scope,
     Value,
+    contents,
 )
 
 DEEPEST_CALL = 25
@@ -191,9 +193,15 @@ def _is_true(value: Value, at: Call) -> bool:
 
 @ops.invalidate.register
 def _invalidate_instance(value: Instance, unknown: Unknown, at: Call) -> None:
-    if not isinstance(at.evaluator.undo_log.current(value), Unknown):
-        at.evaluator.undo_log.invalidate(value, unknown)
-        ops.invalidate(list(value.attributes.values()), unknown, at)
+    """Its attributes may have changed. Its methods are still followed, since they may make a fit."""
+    undo_log = at.evaluator.undo_log
+    for part in list(contents(value)):
+        if isinstance(part, Instance):
+            undo_log.invalidate_attributes(part, unknown)
+        elif isinstance(part, list | set | dict):
+            undo_log.invalidate(part, unknown)
+        elif not isinstance(part, CONTAINERS):
+            ops.invalidate(part, unknown, at)
 
 
 @function("builtins.super")
@@ -255,6 +263,6 @@ def _getattr(call: Call) -> Value:
     owner, name = call.raw(0), call.text(1)
     if isinstance(owner, Instance) and len(call.args) == 3 and not _outside_bases(owner):
         absent = name not in owner.attributes and _inherited(owner.classes, name) is MISSING
-        if absent:
+        if absent and call.evaluator.undo_log.current(owner.attributes) is owner.attributes:
             return call.args[2]
     return ops.attribute(owner, name, call)

@@ -6,7 +6,16 @@ from functools import singledispatch
 from typing import Any
 
 from auditor.model.lineage import Unknown
-from auditor.readers.python.interpreter.values import MISSING, Library, Value, contents, is_plain
+from auditor.readers.python.interpreter.values import (
+    MISSING,
+    Class,
+    Function,
+    Instance,
+    Library,
+    Value,
+    contents,
+    is_plain,
+)
 
 _Slot = tuple[int, str]
 
@@ -46,6 +55,14 @@ class UndoLog:
 
     def invalidate(self, container: Value, unknown: Unknown) -> None:
         self._invalid.setdefault(id(container), (container, unknown))
+
+    def invalidate_attributes(self, owner: Instance, unknown: Unknown) -> None:
+        """Any may have been replaced, also one that it has from its class."""
+        self.invalidate(owner.attributes, unknown)
+        inherited = {name: value for kind in reversed(owner.classes) for name, value in kind.attributes.items()}
+        for name, value in (inherited | owner.attributes).items():
+            if not isinstance(value, Function | Class | Instance | Library):
+                self.write(owner.attributes, name, self.merged([value, unknown], unknown))
 
     def current(self, value: Value) -> Value:
         invalid = self._invalid.get(id(value))

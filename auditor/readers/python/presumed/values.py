@@ -4,10 +4,11 @@ import ast
 from collections.abc import Iterable
 
 from auditor.model.lineage import Unknown
+from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import Call
 from auditor.readers.python.interpreter.undo_log import UndoLog
-from auditor.readers.python.interpreter.values import MISSING, Instance, Output, Value
+from auditor.readers.python.interpreter.values import MISSING, Output, Value, is_plain
 
 _FILLER = "1"
 """Stands for text that is not known. It adds no term to a formula, and fits in a column's name."""
@@ -18,7 +19,7 @@ class PresumingLog(UndoLog):
     """Takes a list to have all that any branch puts into it, and a variable to have its fullest value."""
 
     def invalidate(self, container: Value, unknown: Unknown) -> None:
-        if not isinstance(container, list | set | dict | Instance):
+        if not isinstance(container, list | set | dict):
             super().invalidate(container, unknown)
 
     def merged(self, values: Iterable[Value], unknown: Unknown) -> Value:
@@ -50,6 +51,8 @@ class PresumedValues:
     def __call__(self, value: Value, at: Call) -> Value:
         if isinstance(value, Unknown | Output):
             value = self._in_place_of(value, at)
+        elif isinstance(value, Frame) and value.state.hidden_by:
+            value = self._unpacked(value, at)
         elif isinstance(value, list) and _has_unknown_names(value):
             value[:] = [each for each in value if isinstance(each, str)]
         self._latest[at.site.node] = value
@@ -64,6 +67,13 @@ class PresumedValues:
                 return _FILLER
             case ast.Call(func=ast.Attribute(value=ast.Constant(value=str()), attr="join")):
                 return _FILLER
+            case ast.Call(func=ast.Name(id="str" | "repr")):
+                return _FILLER
+            case ast.Call(func=ast.Attribute(value=text, attr="format"), args=args, keywords=keywords):
+                given = {str(word.arg): self._as_text(word.value) for word in keywords}
+                return at.run(ops.bound_method(self._latest.get(text), "format"), *map(self._as_text, args), **given)
+            case ast.Call(func=ast.Name(id="zip"), args=args):
+                return _zipped([self._latest.get(each) for each in args], at) or value
             case ast.Call(func=function, args=[_, default]) if ast.unparse(function) in _FROM_ENVIRONMENT:
                 return self._latest.get(default, value)
             case ast.Call(func=ast.Attribute(attr=name), args=args, keywords=keywords) if isinstance(value, Output):
@@ -72,6 +82,31 @@ class PresumedValues:
                 chosen = at.evaluator.attempt(at, _default_of_widget, name, call)
                 return value if chosen is None or isinstance(chosen, Unknown) else chosen
         return value
+
+    def _as_text(self, node: ast.expr) -> Value:
+        return value if is_plain(value := self._latest.get(node)) else _FILLER
+
+    def _unpacked(self, result: Frame, at: Call) -> Value:
+        """`X, y = unknown(X, y)` gives each frame back, and `train, test = unknown(table)` two parts of the table."""
+        unknown, statement = result.state.rows.unknown, at.evaluator.statement
+        match statement and statement.node:
+            case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Call(args=args) as call) if unknown:
+                frames = [each for each in map(self._latest.get, args) if isinstance(each, Frame)]
+                frames *= len(targets) if len(frames) == 1 else 1
+                if call is at.site.node and len(frames) == len(targets):
+                    return tuple(ops.invalidated(each, unknown) for each in frames)
+        return result
+
+
+def _zipped(parts: list[Value], at: Call) -> list[tuple[Value, ...]]:
+    """The lists that are known set the length."""
+    lists = [at.evaluator.attempt(at, ops.elements, part, at) for part in parts]
+    length = min((len(each) for each in lists if isinstance(each, list)), default=0)
+    columns = (
+        each if isinstance(each, list) else [ops.any_element(part, at)] * length
+        for part, each in zip(parts, lists, strict=True)
+    )
+    return list(zip(*columns, strict=False))
 
 
 def _has_unknown_names(names: list[Value]) -> bool:
