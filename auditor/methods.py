@@ -1,7 +1,8 @@
 """Each estimator as a plain function on a table. With no DAG to say, a result's `justified` is None.
 
 `data` is whatever `audit(data=...)` takes. Covariates are column names or formula terms, such as "I(age**2)".
-Every function also takes `cluster=`, `family=` and `seed=`, and raises `AuditError` where it cannot be fitted.
+Every function also takes `cluster=`, `weights=`, `frequency_weights=`, `family=` and `seed=`, and raises `AuditError`
+where it cannot be fitted.
 """
 
 from collections.abc import Callable, Hashable, Sequence
@@ -21,7 +22,8 @@ from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.question import ColumnMatcher
 from auditor.model.spec import Role
 from auditor.readers.python.proposals import from_formula
-from auditor.request import require_tuning
+from auditor.request import confounder_gap_in, require_choices, require_tuning
+from auditor.results.common import Estimand, Measure
 from auditor.results.numbers import MethodResult
 from auditor.stats.families import Family
 
@@ -41,7 +43,12 @@ class Options(_TuningOptions, total=False):
     """The keywords that the functions share."""
 
     cluster: str | None
+    weights: str | None
+    frequency_weights: str | None
     family: Family | None
+    estimand: Estimand
+    measure: Measure
+    confounder_gap: float | Sequence[float] | None
     population_data: object
     selected_share: float | None
 
@@ -72,31 +79,31 @@ def dml(data: object, outcome: str, exposure: str, covariates: Names, **options:
 
 
 def aipw(data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]) -> MethodResult:
-    """Cross-fitted augmented weighting. Takes `learner=`, `folds=` and `repeats=`."""
+    """Cross-fitted augmented weighting. Takes `estimand=`, `measure=`, `learner=`, `folds=` and `repeats=`."""
     return _run("aipw", data, outcome, exposure, covariates, {}, **options)
 
 
 def ipw(data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]) -> MethodResult:
-    """Inverse probability weighting."""
+    """Inverse probability weighting. Takes `estimand=` and `measure=`."""
     return _run("ipw", data, outcome, exposure, covariates, {}, **options)
 
 
 def matching(data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]) -> MethodResult:
-    """Nearest-neighbour matching on the propensity."""
+    """Nearest-neighbour matching on the propensity. Takes `estimand=`."""
     return _run("matching", data, outcome, exposure, covariates, {}, **options)
 
 
 def subclassification(
     data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]
 ) -> MethodResult:
-    """Ten strata of the propensity."""
+    """Ten strata of the propensity. Takes `estimand=`."""
     return _run("subclassification", data, outcome, exposure, covariates, {}, **options)
 
 
 def sensitivity(
     data: object, outcome: str, exposure: str, covariates: Names, **options: Unpack[Options]
 ) -> MethodResult:
-    """The adjusted effect with its robustness value and E-value."""
+    """The robustness value and the E-value. Takes `estimand=`, `measure=` and `confounder_gap=`."""
     return _run("sensitivity", data, outcome, exposure, covariates, {}, **options)
 
 
@@ -181,6 +188,8 @@ def dowhy(data: object, outcome: str, exposure: str, *, dag: object, **options: 
     from auditor.api import audit
 
     result = audit([], dag=dag, data=data, outcome=outcome, exposure=exposure, methods="dowhy", **options)
+    if reason := result.models[0].methods_skipped.get("dowhy"):
+        raise AuditError(f"dowhy does not apply. {reason}")
     found = result.models[0].methods["dowhy"]
     if found.failure:
         raise AuditError(f"{found.failure}. {found.why}".strip())
@@ -200,13 +209,21 @@ def _run(
     roles: dict[str, Names],
     *,
     cluster: str | None = None,
+    weights: str | None = None,
+    frequency_weights: str | None = None,
     family: Family | None = None,
+    estimand: Estimand = "ate",
+    measure: Measure = "difference",
+    confounder_gap: float | Sequence[float] | None = None,
     population_data: object = None,
     selected_share: float | None = None,
     **tuning: Unpack[_TuningOptions],
 ) -> MethodResult:
     settings = Tuning(**tuning)
     require_tuning(settings.bootstrap, population_data, selected_share, settings.folds, settings.repeats)
+    require_choices(family=family, estimand=estimand, measure=measure)
+    if weights and frequency_weights:
+        raise AuditError("give weights= or frequency_weights=, and not both.")
     inputs = {role: frozenset(_listed(names)) for role, names in roles.items()}
     expected = frozenset({outcome, exposure, *_listed(covariates)}).union(*inputs.values())
     table = Table(data, expected)
@@ -221,15 +238,26 @@ def _run(
         available.named(column, categorical=False)
     if cluster:
         fit = fit.with_role(Role.CLUSTERS, available.named(cluster, categorical=True))
+    if weighted_by := weights or frequency_weights:
+        fit = fit.with_role(Role.WEIGHTS, available.named(weighted_by, categorical=False))
+        fit = replace(fit, traits=replace(fit.traits, has_counts=bool(frequency_weights)))
     assert fit.response is not None
-    plan = Plan(fit, fit.response, (exposure,), resolver, available, list(fit.terms), None)
+    plan = Plan(
+        fit, fit.response, (exposure,), resolver, available, list(fit.terms), None, measure=measure, estimand=estimand
+    )
     nodes = frozenset[str]().union(*map(plan.nodes, fit.terms)) - {exposure}
     population = None if population_data is None else Table(population_data, expected)
     context = EstimationContext(
-        plan, reading.data.replay, family, settings, population=population, selected_share=selected_share
+        plan,
+        reading.data.replay,
+        family,
+        settings,
+        confounder_gap=confounder_gap_in(confounder_gap),
+        population=population,
+        selected_share=selected_share,
     )
     try:
-        result = estimators.named(name).estimate(context, {"covariates": nodes, "candidates": nodes, **inputs})
+        result = estimators.named(name).run(context, {"covariates": nodes, "candidates": nodes, **inputs})
     except DoesNotApply as reason:
         raise AuditError(f"{name} does not apply. {reason}") from None
     return replace(result, justified=None, why="", warnings=(*result.warnings, *filter(None, [result.why])))

@@ -7,12 +7,13 @@ import argparse
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from threadpoolctl import threadpool_limits
 from timing import table
 
@@ -23,9 +24,11 @@ import auditor
 class Scenario:
     draw: Callable[[np.random.Generator], pd.DataFrame]
     arrows: str
-    features: list[str]
+    model: list[str] | str
     methods: str
     truth: float
+    options: dict[str, object] = field(default_factory=dict)
+    """Keywords of the audit. With a `measure`, the truth is a ratio, and errors are in its logarithm."""
 
 
 def weak_confounder(random: np.random.Generator) -> pd.DataFrame:
@@ -38,6 +41,53 @@ def binary_exposure(random: np.random.Generator) -> pd.DataFrame:
     df = pd.DataFrame(random.normal(size=(1000, 5)), columns=["a", "b", "p", "z", "noise"])
     df["x"] = random.binomial(1, expit(0.6 * df.a + 0.4 * df.b + 0.8 * df.z))
     return df.assign(y=df.x * (1 + 0.5 * df.a) + 0.6 * (df.a + df.b + df.p) + random.normal(size=1000))
+
+
+def chance_of_exposure(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return expit(-0.5 + 0.7 * a + 0.4 * b)
+
+
+def risk(x: np.ndarray | int, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return expit(-1 + x * (0.8 + 0.5 * a) + 0.6 * (a + b))
+
+
+def mean_over(estimand: str, of: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> float:
+    """The population mean of a function of a and b among the estimand's rows, by Gauss-Hermite quadrature."""
+    points, weights = np.polynomial.hermite_e.hermegauss(60)
+    a, b = np.meshgrid(points, points)
+    share = {"ate": 1, "att": chance_of_exposure(a, b), "atu": 1 - chance_of_exposure(a, b)}[estimand]
+    return float(np.average(of(a, b), weights=np.outer(weights, weights) * share))
+
+
+def two_arms(random: np.random.Generator, rows: int = 1000) -> pd.DataFrame:
+    a, b, noise = random.normal(size=(3, rows))
+    x = random.binomial(1, chance_of_exposure(a, b))
+    return pd.DataFrame({"a": a, "b": b, "x": x, "y": x * (1 + 0.5 * a) + 0.6 * (a + b) + noise})
+
+
+def binary_outcome(random: np.random.Generator) -> pd.DataFrame:
+    df = two_arms(random)
+    return df.assign(y=random.binomial(1, risk(df.x, df.a, df.b)))
+
+
+def weighted_survey(random: np.random.Generator) -> pd.DataFrame:
+    df = two_arms(random, 2500)
+    df["y"] -= 0.5 * df.x * df.a
+    chance = np.where(df.y > 1, 0.8, 0.3) * np.where(df.a > 0, 1, 0.6)
+    return df.assign(w=1 / chance)[random.random(len(df)) < chance]
+
+
+def on_one_arm(estimand: str) -> Scenario:
+    truth = mean_over(estimand, lambda a, b: 1 + 0.5 * a)
+    methods = "ipw,aipw,matching,subclassification"
+    return Scenario(two_arms, TWO_CONFOUNDERS, "y ~ x * a + b", methods, truth, {"estimand": estimand, **QUICK})
+
+
+def as_ratio(measure: str, estimand: str) -> Scenario:
+    untreated, treated = (mean_over(estimand, partial(risk, x)) for x in (0, 1))
+    truth = treated / untreated * ((1 - untreated) / (1 - treated) if measure == "odds-ratio" else 1)
+    options = {"measure": measure, "estimand": estimand, **QUICK}
+    return Scenario(binary_outcome, TWO_CONFOUNDERS, "y ~ x * a + b", "ipw,aipw", truth, options)
 
 
 def hidden_selection(random: np.random.Generator) -> pd.DataFrame:
@@ -55,6 +105,9 @@ def measured_selection(random: np.random.Generator) -> pd.DataFrame:
     return pd.DataFrame({"severity": severity, "x": x, "y": y, "s": seen})
 
 
+QUICK = {"learner": (LinearRegression(), LogisticRegression(C=1e9))}
+"""Cross-fitting without the boosted trees, which take most of the time."""
+TWO_CONFOUNDERS = "{a b} -> {x y}"
 SELECTED = "s [role=selection];"
 SCENARIOS = {
     "weak-confounder": Scenario(
@@ -62,6 +115,18 @@ SCENARIOS = {
     ),
     "binary-exposure": Scenario(
         binary_exposure, "{a b} -> {x y}; p -> y; z -> x; noise", ["a"], "oal,ipw,aipw,matching,subclassification", 1
+    ),
+    "treated": on_one_arm("att"),
+    "untreated": on_one_arm("atu"),
+    "risk-ratio": as_ratio("risk-ratio", "ate"),
+    "odds-ratio-of-treated": as_ratio("odds-ratio", "att"),
+    "weighted-survey": Scenario(
+        weighted_survey,
+        TWO_CONFOUNDERS,
+        ["a", "b"],
+        "bac,pds,dml,oal,ipw,aipw,subclassification",
+        1,
+        {"weights": "w", **QUICK},
     ),
     "hidden-selection": Scenario(
         hidden_selection,
@@ -79,7 +144,7 @@ def one_draw(name: str, seed: int) -> dict[str, tuple[float, bool, bool]]:
     scenario = SCENARIOS[name]
     dag = f"digraph {{ x [role=exposure]; y [role=outcome]; x -> y; {scenario.arrows} }}"
     data = scenario.draw(np.random.default_rng(seed))
-    audit = partial(auditor.audit, scenario.features, dag=dag, data=data, seed=seed)
+    audit = partial(auditor.audit, scenario.model, dag=dag, data=data, seed=seed, **scenario.options)
     with threadpool_limits(1):
         (model,) = audit(methods=scenario.methods).models
         resampled = (
@@ -89,10 +154,20 @@ def one_draw(name: str, seed: int) -> dict[str, tuple[float, bool, bool]]:
     found |= {
         method: (each, each.justified) for method, each in {**model.chosen_by_fit, **model.methods, **resampled}.items()
     }
+    if "measure" in scenario.options:
+        return {
+            method: (np.log(keys["ratio"] / scenario.truth), covers(keys["ratio_ci"], scenario.truth), justified)
+            for method, (each, justified) in found.items()
+            if "ratio" in (keys := getattr(each, "details", vars(each)))
+        }
     return {
-        method: (each.estimate - scenario.truth, each.ci[0] <= scenario.truth <= each.ci[1], justified)
+        method: (each.estimate - scenario.truth, covers(each.ci, scenario.truth), justified)
         for method, (each, justified) in found.items()
     }
+
+
+def covers(interval: tuple[float, float], truth: float) -> bool:
+    return interval[0] <= truth <= interval[1]
 
 
 if __name__ == "__main__":
@@ -108,13 +183,13 @@ if __name__ == "__main__":
                     results[method].append(result)
         rows = []
         for method, draws in results.items():
-            errors, covers, justified = np.array(draws).T
+            errors, covered, justified = np.array(draws).T
             rows.append(
                 [
                     method,
                     f"{errors.mean():+.3f}",
                     f"{errors.std():.3f}",
-                    f"{covers.mean():.1%}",
+                    f"{covered.mean():.1%}",
                     f"{justified.mean():.0%}",
                 ]
             )

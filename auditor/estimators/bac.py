@@ -8,6 +8,7 @@ from auditor.estimators.shared.estimation_context import EstimationContext
 from auditor.estimators.shared.estimator import Estimator
 from auditor.estimators.shared.identification import Inputs
 from auditor.estimators.shared.remarks import effect_text
+from auditor.names import listed
 from auditor.results.numbers import MethodResult
 
 _OMEGAS = (1, 2, 10, 100, math.inf)
@@ -27,7 +28,7 @@ def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
 
 def _remarks(result: MethodResult) -> Iterator[str]:
     estimates = (effect_text(each, result) for each in result.details["by_omega"].values())
-    yield f"From ω = 1 to ∞: {', '.join(estimates)}."
+    yield f"At ω = 1, 2, 10, 100 and ∞, the estimates are {listed(estimates)}."
 
 
 ESTIMATOR = Estimator(

@@ -50,7 +50,8 @@ def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
 
 
 def _powers(selection: Selection, folds: Indices, tuning: Tuning, only: str | None) -> tuple[Floats, str]:
-    chance, learner = CrossFit(selection.causes, selection.causes, folds, tuning).predict(selection.selected, only=only)
+    crossfit = CrossFit(selection.causes, selection.causes, folds, tuning, selection.weights)
+    chance, learner = crossfit.predict(selection.selected, only=only)
     if selection.share:
         chance = chance / np.maximum(1 - chance, 1e-12) / selection.odds
     ratio = mills_ratio(ndtri(np.clip(chance[selection.places], CLIP, 1 - CLIP)))

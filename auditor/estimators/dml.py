@@ -12,18 +12,20 @@ from auditor.results.numbers import MethodResult
 
 
 def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
-    data, (raw,), _ = context.prepare(inputs["covariates"], inputs["covariates"])
+    data, (raw,), *_ = context.prepare(inputs["covariates"], inputs["covariates"])
 
     def split(crossfit: CrossFit) -> Split:
         (outcome, of_outcome), (exposure, of_exposure) = map(crossfit.predict, (data.outcome, data.exposure))
         unexplained, free = data.outcome - outcome, data.exposure - exposure
-        if free @ free < 1e-10 * len(free) * data.exposure.var():
+        weighted = data.weights * free
+        if weighted @ free < 1e-10 * len(free) * data.exposure.var():
             raise CannotFit("the exposure follows exactly from the covariates.")
-        estimate = float(unexplained @ free / (free @ free))
-        influence = free * (unexplained - estimate * free) / np.mean(free**2)
-        return estimate, influence, {"learners": {"outcome": of_outcome, "exposure": of_exposure}}
+        estimate = weighted @ unexplained / (weighted @ free)
+        influence = weighted * (unexplained - estimate * free) / (weighted @ free)
+        return np.array([estimate]), influence, {"learners": {"outcome": of_outcome, "exposure": of_exposure}}
 
-    return median_of_splits(data, raw, context.tuning, split)
+    (estimate,), (error,), details = median_of_splits(data, raw, context.tuning, split)
+    return data.result(estimate, error, 1, warnings=(), **details)
 
 
 ESTIMATOR = Estimator(

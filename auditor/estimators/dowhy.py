@@ -20,7 +20,13 @@ from auditor.estimators.shared.estimation_context import EstimationContext
 from auditor.estimators.shared.estimation_data import EstimationData, Tuning
 from auditor.estimators.shared.estimator import Estimator
 from auditor.estimators.shared.graph_context import GraphContext
-from auditor.estimators.shared.identification import DoesNotApply, Identification, Inputs, of_total_effect
+from auditor.estimators.shared.identification import (
+    AnswersAnotherQuestion,
+    DoesNotApply,
+    Identification,
+    Inputs,
+    of_total_effect,
+)
 from auditor.estimators.shared.remarks import effect_text
 from auditor.graph.instruments import instruments
 from auditor.graph.routes import is_front_door
@@ -72,10 +78,12 @@ def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
     assert graph is not None
     if wide := sorted(node for node in inputs["variables"] if len(plan.available.factors(node)) > 1):
         raise DoesNotApply(f"DoWhy takes one column for each node, and {wide[0]} has several.")
-    data = context.prepare_terms(plan.main_effects(inputs["variables"].union(plan.exposures))).data
+    data = context.prepare_terms([*plan.terms_for(frozenset()), *plan.main_effects(inputs["variables"])]).data
+    if data.part.weights is not None:
+        raise AnswersAnotherQuestion("DoWhy's estimators take no sampling weights.")
     table = pd.DataFrame({graph.exposure: data.exposure, graph.criterion.outcome: data.outcome})
     for term in data.terms:
-        if term.variables:
+        if term.variables & inputs["variables"] and len(term.factors) == 1:
             values = data.part.values[term.factors[0].key]
             table[min(term.variables)] = pd.Categorical(values) if term.factors[0].has_levels else values
     return _ask_dowhy(replace(data, family="gaussian"), table, graph, context.tuning)
@@ -163,7 +171,7 @@ def _remarks(result: MethodResult) -> Iterator[str]:
         if found
     ]
     if estimates:
-        yield f"Its refuters give: {listed(estimates)}. They pass biased estimates too."
+        yield f"Its refuters give: {listed(estimates)}. A biased estimate can pass them too."
 
 
 ESTIMATOR = Estimator(

@@ -4,7 +4,6 @@ import numpy as np
 
 from auditor.errors import CannotFit
 from auditor.estimators.shared.estimation_context import EstimationContext
-from auditor.estimators.shared.estimation_data import MatrixFit
 from auditor.estimators.shared.estimator import Estimator
 from auditor.estimators.shared.graph_context import GraphContext
 from auditor.estimators.shared.identification import DoesNotApply, Identification, Inputs, of_total_effect
@@ -22,12 +21,12 @@ def _identify(graph: GraphContext) -> Identification:
 
 
 def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
-    data, (mediators,), _ = context.prepare(frozenset(), inputs["mediators"])
+    data, (mediators,), *_ = context.prepare(frozenset(), inputs["mediators"])
     exposure = data.exposure[:, None]
-    second = MatrixFit(np.hstack([exposure, mediators]), data.outcome)
+    second = data.regress(np.hstack([exposure, mediators]), data.outcome)
     if second.model.rank < mediators.shape[1] + 2:
         raise CannotFit("a mediator follows exactly from the exposure and the other mediators.")
-    firsts = [MatrixFit(exposure, mediator) for mediator in mediators.T]
+    firsts = [data.regress(exposure, mediator) for mediator in mediators.T]
     into, out_of = np.array([fit.slopes[0] for fit in firsts]), second.slopes[1:]
     influence = np.column_stack([fit.influence[:, 1] for fit in firsts]) @ out_of + second.influence[:, 2:] @ into
     return data.result(float(into @ out_of), data.error(influence, second.model.rank), second.model.rank)

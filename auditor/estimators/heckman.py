@@ -20,6 +20,7 @@ from auditor.estimators.shared.selection_model import Selection, SelectionFit, m
 from auditor.results.numbers import MethodResult
 from auditor.stats.effect import EffectEstimate
 from auditor.stats.regression import is_binary
+from auditor.stats.rows import Floats
 
 
 def _identify(graph: GraphContext) -> Identification:
@@ -47,8 +48,9 @@ def _two_steps(data: EstimationData, selection: Selection, tuning: Tuning) -> Me
         raise CannotFit(
             "the chance of selection follows exactly from the features, so there is nothing to correct with."
         )
+    mean_shrinkage = float(np.average(shrinkage, weights=data.weights))
     theta = float(model.coefficients[columns[0]])
-    variance = model.residual_squares / len(index) + theta**2 * shrinkage.mean()
+    variance = model.residual_squares / len(index) + theta**2 * mean_shrinkage
     warnings = [] if theta**2 <= variance else ["The estimate of ρ lay beyond ±1, and was clipped."]
     rho = float(np.clip(theta / np.sqrt(variance), -1, 1))
 
@@ -58,12 +60,13 @@ def _two_steps(data: EstimationData, selection: Selection, tuning: Tuning) -> Me
     covariance = variance * model.bread.dense @ meat @ model.bread.dense
     error, details = float(np.sqrt(effect.gradient @ covariance @ effect.gradient)), dict[str, int]()
     t = theta / np.sqrt(covariance[columns[0], columns[0]])
-    if selection.clusters is not None or tuning.bootstrap:
+    # Greene's formula is for independent rows of equal weight.
+    if selection.clusters is not None or selection.weights is not None or tuning.bootstrap:
         error, details = selection.bootstrap(data, _point_estimate, tuning)
         t = theta / data.error(matrix @ model.bread.dense[columns[0]] * model.design.by_row(model.scores), model.rank)
 
     plain, of_ratio = data.effect("gaussian"), data.effect("gaussian", outcome=ratio)
-    by_rho = _by_rho(plain, of_ratio, float(shrinkage.mean()))
+    by_rho = _by_rho(plain, of_ratio, mean_shrinkage, data.weights)
     return data.result(
         effect.estimate,
         error,
@@ -85,9 +88,9 @@ def _point_estimate(data: EstimationData, selection: Selection, _: object) -> fl
     ).estimate
 
 
-def _by_rho(plain: EffectEstimate, of_ratio: EffectEstimate, shrinkage: float) -> dict[str, float]:
+def _by_rho(plain: EffectEstimate, of_ratio: EffectEstimate, shrinkage: float, weights: Floats) -> dict[str, float]:
     """The estimate if the errors' correlation were known. The fixed point of θ is the root of a quadratic."""
-    outcome, ratio = (each.model.design.by_row(each.model.scores) for each in (plain, of_ratio))
+    outcome, ratio = (each.model.design.by_row(each.model.scores) / np.sqrt(weights) for each in (plain, of_ratio))
     found = {}
     for rho in np.arange(-9, 10) / 10:
         scale = rho**2 / len(outcome) / (1 - rho**2 * shrinkage)
@@ -106,7 +109,8 @@ def _sign_change(by_rho: dict[str, float]) -> float | None:
 
 
 def _remarks(result: MethodResult) -> Iterator[str]:
-    yield f"ρ = {result.details['rho']:.2f} (t = {result.details['rho_t']:.1f})."
+    rho, t = result.details["rho"], result.details["rho_t"]
+    yield f"The errors of selection and of the outcome have an estimated correlation of ρ = {rho:.2f} (t = {t:.1f})."
     yield from failed_resamples(result)
 
 

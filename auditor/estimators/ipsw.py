@@ -31,22 +31,22 @@ def _identify(graph: GraphContext) -> Identification:
         return Identification(
             inputs,
             justified=False,
-            why=f"{node} stays tied to {listed(tied)} given its measured causes, so weights can do harm.",
+            why=f"{node} still depends on {listed(tied)} given its measured causes, so weighting may add bias.",
         )
     if not is_valid:
         return Identification(inputs, justified=False, why=f"Even without selection, the recommended set {verdict}.")
     return Identification(
         inputs,
         justified=True,
-        why=f"Given {listed(sorted(causes))}, {node} has nothing to do with the model's variables.",
+        why=f"Given {listed(sorted(causes))}, {node} is independent of the model's variables.",
     )
 
 
 def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
     data, selection = with_selection(context, inputs)
     logit = SelectionFit(selection, "logit")
-    weights = 1 / logit.chance[selection.places]
-    effect = data.effect(data.family, weights=weights)
+    effect = data.effect(data.family, weights=1 / logit.chance[selection.places])
+    weights = data.weights / logit.chance[selection.places]
     influence = np.zeros(len(logit.chance))
     influence[selection.places] = effect.model.design.by_row(effect.influence)
     influence -= logit.influence @ ((influence * (1 - logit.chance)) @ logit.matrix)
@@ -55,7 +55,8 @@ def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
     result = data.result(
         effect.estimate, error, effect.model.rank, smallest_probability=float(logit.chance.min()), effective_n=effective
     )
-    if (unseen := np.mean(logit.chance[selection.in_population] < CLIP)) > _MAX_UNSEEN:
+    population = selection.in_population * (1 if selection.weights is None else selection.weights)
+    if (unseen := np.average(logit.chance < CLIP, weights=population)) > _MAX_UNSEEN:
         return replace(
             result,
             justified=False,

@@ -5,16 +5,16 @@ from functools import partial
 from auditor.estimators.shared.adjustment import by_recommended_set
 from auditor.estimators.shared.estimation_data import EstimationData
 from auditor.estimators.shared.estimator import Estimator
-from auditor.estimators.shared.propensity import propensity, weighted_difference, with_overlap
-from auditor.estimators.shared.remarks import effective_rows
+from auditor.estimators.shared.propensity import compared, contrasts_of, weighted_means, with_overlap
+from auditor.estimators.shared.remarks import comparison_of_arms
 from auditor.results.numbers import MethodResult
+from auditor.stats.rows import Floats
 
 
-def _compare_arms(data: EstimationData) -> MethodResult:
-    model = propensity(data)
-    estimate, treated, untreated = weighted_difference(data, model.fitted)
-    pull = (treated * (1 - model.fitted) + untreated * model.fitted) @ model.matrix
-    return data.result(estimate, data.error(treated - untreated - model.influence @ pull, 2), 2)
+def _compare_arms(data: EstimationData, score: Floats) -> MethodResult:
+    means = weighted_means(data, score, data.controls.matrix)
+    estimates, influence = contrasts_of(*means, data.measure)
+    return compared(data, estimates, data.errors(influence, 2), 2)
 
 
 ESTIMATOR = Estimator(
@@ -22,5 +22,6 @@ ESTIMATOR = Estimator(
     title="Propensity weighting",
     identify=by_recommended_set,
     estimate=partial(with_overlap, _compare_arms),
-    remarks=effective_rows,
+    remarks=comparison_of_arms,
+    aims_at_one_arm=True,
 )

@@ -48,7 +48,7 @@ def _sets_of_controls(graph: GraphContext) -> Iterator[Nodes]:
 
 
 def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
-    data, (columns,), _ = context.prepare(inputs["covariates"], inputs["instruments"])
+    data, (columns,), *_ = context.prepare(inputs["covariates"], inputs["instruments"])
     controls = data.controls.matrix
     first = FirstStage(data, controls, columns, data.exposure)
     estimate, error, rank = second_stage(data, first.fit.fitted[:, None], data.exposure[:, None], controls)
@@ -57,7 +57,7 @@ def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
     if first.strength < WEAK_F:
         spans = " or ".join(f"{low:.3g} to {high:.3g}" for low, high in robust) or "empty"
         warnings.append(
-            f"The instrument is weak (F = {first.strength:.1f}). Go by the Anderson-Rubin interval: {spans}."
+            f"The instrument is weak (F = {first.strength:.1f}). Rely on the Anderson-Rubin interval instead: {spans}."
         )
     return data.result(estimate, error, rank, warnings, first_stage_f=first.strength, anderson_rubin=robust)
 

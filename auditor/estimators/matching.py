@@ -9,8 +9,9 @@ from auditor.errors import CannotFit
 from auditor.estimators.shared.adjustment import by_recommended_set
 from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit
 from auditor.estimators.shared.estimator import Estimator
-from auditor.estimators.shared.propensity import propensity, with_overlap
-from auditor.estimators.shared.remarks import effective_rows
+from auditor.estimators.shared.identification import AnswersAnotherQuestion
+from auditor.estimators.shared.propensity import with_overlap
+from auditor.estimators.shared.remarks import comparison_of_arms
 from auditor.records import record
 from auditor.results.numbers import MethodResult
 from auditor.stats.rows import Floats
@@ -48,12 +49,17 @@ class _Arm:
         return np.asarray(count / (count + 1) * (outcome - neighbours) ** 2)
 
 
-def _compare_arms(data: EstimationData) -> MethodResult:
-    exposed, outcome = data.exposure == 1, data.outcome
+def _compare_arms(data: EstimationData, score: Floats) -> MethodResult:
+    if data.part.weights is not None:
+        raise AnswersAnotherQuestion(
+            "A nearest neighbour is chosen whatever its sampling weight, so the matches would not represent the "
+            "weighted population. ipw and subclassification take such weights."
+        )
+    exposed, outcome, target = data.exposure == 1, data.outcome, data.target
     if min(exposed.sum(), (~exposed).sum()) < 2:
         raise CannotFit("matching needs two rows in each arm.")
     # Rounded, so that equal covariates give equal scores.
-    scores = np.round(logit(np.clip(propensity(data).fitted, 1e-15, 1 - 1e-15)), 10)
+    scores = np.round(logit(np.clip(score, 1e-15, 1 - 1e-15)), 10)
     matched, uses, squared_uses, noise = np.zeros((4, len(outcome)))
     for own in (exposed, ~exposed):
         arm = _Arm.of(scores[own], outcome[own])
@@ -61,24 +67,26 @@ def _compare_arms(data: EstimationData) -> MethodResult:
         groups, weights = arm.nearest(scores[~own], above - 1, above)
         matched[~own] = (weights * arm.sums[groups]).sum(axis=0)
         uses[own], squared_uses[own] = (
-            np.bincount(groups.ravel(), each.ravel(), len(arm.scores))[arm.group] for each in (weights, weights**2)
+            np.bincount(groups.ravel(), (each * target[~own]).ravel(), len(arm.scores))[arm.group]
+            for each in (weights, weights**2)
         )
         noise[own] = arm.noise(outcome[own])
     effects = np.where(exposed, outcome - matched, matched - outcome)
-    estimate = float(effects.mean())
+    estimate = float(np.average(effects, weights=target))
     if data.part.clusters is not None:
         return data.result(estimate, data.error(_influence(data, scores, uses), 2), 2)
-    # Without ties, the uses are whole numbers and this factor is K² + K.
-    variance = np.sum((effects - estimate) ** 2) + (uses**2 + 2 * uses - squared_uses) @ noise
-    return data.result(estimate, float(np.sqrt(variance)) / len(outcome), 2)
+    # Without ties, the uses are whole numbers and the noise counts K² + K times, or K² - K outside the target.
+    variance = target @ (effects - estimate) ** 2 + (uses**2 + 2 * target * uses - squared_uses) @ noise
+    return data.result(estimate, float(np.sqrt(variance) / target.sum()), 2)
 
 
 def _influence(data: EstimationData, scores: Floats, uses: Floats) -> Floats:
     """The estimator as a sum over rows, which clusters need, with a cubic in the score for each arm's mean."""
     powers, exposed = np.vander(scores - scores.mean(), 4)[:, :-1], data.exposure == 1
     treated, untreated = (MatrixFit(powers[own], data.outcome[own]).predict(powers) for own in (exposed, ~exposed))
-    terms = treated - untreated + (1 + uses) * np.where(exposed, data.outcome - treated, untreated - data.outcome)
-    return np.asarray((terms - terms.mean()) / len(terms))
+    residuals, target = np.where(exposed, data.outcome - treated, untreated - data.outcome), data.target
+    terms = target * (treated - untreated) + (target + uses) * residuals
+    return np.asarray((terms - target * terms.sum() / target.sum()) / target.sum())
 
 
 ESTIMATOR = Estimator(
@@ -86,5 +94,6 @@ ESTIMATOR = Estimator(
     title="Propensity matching",
     identify=by_recommended_set,
     estimate=partial(with_overlap, _compare_arms),
-    remarks=effective_rows,
+    remarks=comparison_of_arms,
+    aims_at_one_arm=True,
 )

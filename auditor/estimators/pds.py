@@ -13,7 +13,7 @@ def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
     data = context.candidates(inputs["candidates"])
     columns = data.controls
     for_outcome, for_exposure = (
-        columns.behind(plug_in_selection(columns.standardised, response, data.part.clusters))
+        columns.behind(plug_in_selection(data, columns.standardised, response))
         for response in (data.outcome, data.exposure)
     )
     selected = tuple(sorted({*for_outcome, *for_exposure}))

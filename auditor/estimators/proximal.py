@@ -31,7 +31,7 @@ def _identify(graph: GraphContext) -> Identification:
 
 
 def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
-    data, matrices, _ = context.prepare(inputs["covariates"], inputs["exposure_proxies"], inputs["outcome_proxies"])
+    data, matrices, *_ = context.prepare(inputs["covariates"], inputs["exposure_proxies"], inputs["outcome_proxies"])
     exposure_proxies, outcome_proxies = matrices
     if exposure_proxies.shape[1] < outcome_proxies.shape[1]:
         raise CannotFit("the exposure's proxies have fewer columns than the outcome's.")

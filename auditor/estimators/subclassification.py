@@ -8,29 +8,32 @@ from auditor.errors import CannotFit
 from auditor.estimators.shared.adjustment import by_recommended_set
 from auditor.estimators.shared.estimation_data import EstimationData
 from auditor.estimators.shared.estimator import Estimator
-from auditor.estimators.shared.propensity import propensity, with_overlap
-from auditor.estimators.shared.remarks import effective_rows
+from auditor.estimators.shared.propensity import with_overlap
+from auditor.estimators.shared.remarks import comparison_of_arms
 from auditor.results.numbers import MethodResult
 from auditor.stats.rows import Floats, Indices
 
 _STRATA = 10
 
 
-def _compare_arms(data: EstimationData) -> MethodResult:
+def _compare_arms(data: EstimationData, score: Floats) -> MethodResult:
     exposed, outcome = data.exposure.astype(np.intp), data.outcome
-    strata = _strata(propensity(data).fitted.round(12), exposed)
+    strata = _strata(score.round(12), exposed, data.part.weights)
     cells = 2 * strata + exposed
-    sizes = np.bincount(cells)
-    weights = np.bincount(strata)[strata] / len(strata) / sizes[cells] * (2 * exposed - 1)
-    residuals = outcome - (np.bincount(cells, outcome) / sizes)[cells]
+    sizes, target = np.bincount(cells), data.weights * data.target
+    within_cell = data.weights / np.bincount(cells, data.weights)[cells]
+    weights = np.bincount(strata, target)[strata] / target.sum() * within_cell * (2 * exposed - 1)
+    residuals = outcome - np.bincount(cells, within_cell * outcome)[cells]
     influence = weights * residuals * np.sqrt(sizes / (sizes - 1))[cells]
     error = float(np.linalg.norm(influence)) if data.part.clusters is None else data.error(influence, 1)
     return data.result(float(weights @ outcome), error, len(sizes) // 2 + 1, strata=len(sizes) // 2)
 
 
-def _strata(score: Floats, exposed: Indices) -> Indices:
+def _strata(score: Floats, exposed: Indices, weights: Floats | None) -> Indices:
     """Quantile strata, each joined to the next until it has two rows in each arm."""
-    strata = np.searchsorted(np.quantile(score, np.arange(1, _STRATA) / _STRATA), score)
+    shares = np.arange(1, _STRATA) / _STRATA
+    cuts = np.quantile(score, shares, method="linear" if weights is None else "inverted_cdf", weights=weights)
+    strata = np.searchsorted(cuts, score)
     merged, finished, counts = np.zeros(_STRATA, dtype=np.intp), 0, np.zeros(2)
     for stratum in range(_STRATA):
         merged[stratum] = finished
@@ -47,5 +50,6 @@ ESTIMATOR = Estimator(
     title="Propensity strata",
     identify=by_recommended_set,
     estimate=partial(with_overlap, _compare_arms),
-    remarks=effective_rows,
+    remarks=comparison_of_arms,
+    aims_at_one_arm=True,
 )

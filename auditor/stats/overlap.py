@@ -54,13 +54,13 @@ def overlap(propensity: Regression, estimand: Estimand) -> Overlap:
         weights = balancing_weights(exposed, score, estimand)
         arms = (_arm_sums(block, exposed == arm, score, weights) for arm in (1, 0))
         is_outside = (score < 0.1) & (estimand != "att") | (score > 0.9) & (estimand != "atu")
-        return float(block.weights @ is_outside), Extent.of(block.weights * weights), *arms
+        return float(block.weights @ is_outside), Extent.of(block.weights / _cases(block) * weights), *arms
 
     outside, weights, *totals = propensity.design.total(sums)
     arms, before, after, variances = [], [], [], []
     for rows, (own, own_squares), (weight, weight_squares), scores, counts, plain, squares, weighted in totals:
         size = own**2 / own_squares
-        arms.append(Arm(rows, weight**2 / weight_squares, (scores.low, scores.high), tuple(map(int, counts)), size))
+        arms.append(Arm(rows, weight**2 / weight_squares, (scores.low, scores.high), tuple(map(round, counts)), size))
         before.append(plain / own)
         after.append(weighted / weight)
         variances.append(np.maximum(squares - plain**2 / own, 0) / own * size / max(size - 1, 1))
@@ -70,14 +70,19 @@ def overlap(propensity: Regression, estimand: Estimand) -> Overlap:
     return Overlap(arms[0], arms[1], share_outside, weights.high, _balance(propensity, gaps), estimand)
 
 
+def _cases(block: Block) -> Floats:
+    """How many cases each row stands for."""
+    return block.weights if block.part.has_counts else np.ones(block.part.size)
+
+
 def _arm_sums(block: Block, member: np.ndarray, score: Floats, balancing: Floats) -> tuple[Any, ...]:
-    own = member * block.weights
+    own, cases = member * block.weights, _cases(block)
     weights, plain = own * balancing, block.against(own)
     # A dummy is its own square.
     squares = np.concatenate([own @ block.matrix**2, plain[block.design.dense_width :]])
-    counts = np.histogram(score[member], _BINS, (0, 1))[0]
-    sizes = ((float(each.sum()), float(each @ each)) for each in (own, weights))
-    return int(member.sum()), *sizes, Extent.of(score[member]), counts, plain, squares, block.against(weights)
+    counts = np.histogram(score, _BINS, (0, 1), weights=member * cases)[0]
+    sizes = ((float(each.sum()), float(each**2 @ (1 / cases))) for each in (own, weights))
+    return round(member @ cases), *sizes, Extent.of(score[member]), counts, plain, squares, block.against(weights)
 
 
 def _balance(propensity: Regression, gaps: list[Floats]) -> dict[str, Balance]:

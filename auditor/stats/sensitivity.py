@@ -23,7 +23,7 @@ _TIMES = (1, 2, 3)
 def robustness(effect: EffectEstimate, exposure_model: Regression, variables: Iterable[str]) -> Robustness:
     """For a linear fit. The formulas hold for the classical standard error, and not for a robust one."""
     model, estimate = effect.model, effect.estimate
-    dof = model.design.rows - model.rank
+    dof = model.design.cases - model.rank
     error = math.sqrt(model.residual_squares / dof * (effect.gradient @ effect.direction))
     strength = abs(estimate) / error / math.sqrt(dof)
     critical = _critical_t(effect, error, dof) / math.sqrt(max(dof - 1, 1))

@@ -40,7 +40,7 @@ def by_recommended_set(graph: GraphContext) -> Identification:
 def among_candidates(graph: GraphContext) -> Identification:
     """The `candidates` are all that comes before the exposure, and the method is justified if they are a valid set."""
     is_valid, verdict = validity(graph, graph.pre_exposure)
-    why = f"It heeds the exposure as well as the outcome. Its pool of candidates {verdict}."
+    why = f"It selects on the exposure as well as on the outcome. Its pool of candidates {verdict}."
     return Identification({"candidates": graph.pre_exposure}, is_valid, why, partial(review_choice, graph))
 
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import inspect
 import os
 import warnings
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,8 +17,9 @@ from threadpoolctl import ThreadpoolController
 
 from auditor.errors import CannotFit
 from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit, Tuning
+from auditor.estimators.shared.identification import AnswersAnotherQuestion
 from auditor.records import record
-from auditor.results.numbers import MethodResult
+from auditor.stats.families import Family
 from auditor.stats.regression import is_binary
 from auditor.stats.rows import Floats, Indices
 
@@ -28,8 +31,8 @@ if TYPE_CHECKING:
 GLM, TREES = "GLM", "boosted trees"
 CLIP = 0.01
 
-Split = tuple[float, Floats, dict[str, object]]
-"""The estimate from one division into folds, its influence function, and details."""
+Split = tuple[Floats, Floats, dict[str, object]]
+"""The estimates from one division into folds, each row's part of each one's error, and details."""
 
 
 def folds_for(strata: Floats, clusters: Indices | None, tuning: Tuning, repeat: int = 0) -> Indices:
@@ -55,6 +58,7 @@ class CrossFit:
     """The variables as they are, for any other learner."""
     folds: Indices
     tuning: Tuning
+    weights: Floats | None
 
     def predict(self, response: Floats, among: np.ndarray | None = None, only: str | None = None) -> tuple[Floats, str]:
         """Predictions for every row, learnt `among` some rows, and which learner made them."""
@@ -66,10 +70,12 @@ class CrossFit:
             return self._learnt(learner, response, among), type(learner).__name__
         if only != TREES:
             with suppress(*([CannotFit] if self.raw.shape[1] and only is None else [])):
-                found[GLM] = self._by_fold(self.terms, response, among, _logit if binary else _linear)
+                glm = partial(_glm, "binomial" if binary else "gaussian")
+                found[GLM] = self._by_fold(self.terms, response, among, glm)
         if only != GLM and self.raw.shape[1]:
             found[TREES] = self._learnt(_trees(binary=binary), response, among)
-        best = min(found, key=lambda name: _loss(response[among], found[name][among], binary=binary))
+        weights = among if self.weights is None else among * self.weights
+        best = min(found, key=lambda name: weights @ _losses(response, found[name], binary=binary))
         return found[best], best
 
     def _learnt(self, learner: BaseEstimator, response: Floats, among: np.ndarray) -> Floats:
@@ -82,9 +88,10 @@ class CrossFit:
 
         openmp = ThreadpoolController().select(user_api="openmp")
 
-        def learn(known: Floats, answers: Floats, new: Floats) -> Floats:
+        def learn(known: Floats, answers: Floats, weights: Floats | None, new: Floats) -> Floats:
+            options = {} if weights is None else {_weights_keyword(learner): weights}
             with openmp.limit(limits=1):
-                fitted = clone(learner).fit(known, answers)
+                fitted = clone(learner).fit(known, answers, **options)
                 if not is_classifier(learner):
                     return np.asarray(fitted.predict(new))
                 return np.asarray(fitted.predict_proba(new)[:, -1] if np.ptp(answers) else answers[0])
@@ -99,7 +106,7 @@ class CrossFit:
         matrix: Floats,
         response: Floats,
         among: np.ndarray,
-        learn: Callable[[Floats, Floats, Floats], Floats],
+        learn: Callable[[Floats, Floats, Floats | None, Floats], Floats],
         each: Callable[..., Iterable[None]] = map,
     ) -> Floats:
         predictions = np.empty(len(response))
@@ -109,7 +116,8 @@ class CrossFit:
             training = among & ~held_out
             if training.sum() < 2:
                 raise CannotFit("there are too few rows to cross-fit.")
-            predictions[held_out] = learn(matrix[training], response[training], matrix[held_out])
+            weights = None if self.weights is None else self.weights[training]
+            predictions[held_out] = learn(matrix[training], response[training], weights, matrix[held_out])
 
         list(each(fill, np.unique(self.folds)))
         return predictions
@@ -117,25 +125,34 @@ class CrossFit:
 
 def median_of_splits(
     data: EstimationData, raw: Floats, tuning: Tuning, split: Callable[[CrossFit], Split]
-) -> MethodResult:
-    """The median estimate over repeated divisions into folds, with an error that counts their spread."""
-    estimates, variances = np.empty(tuning.repeats), np.empty(tuning.repeats)
+) -> tuple[Floats, Floats, dict[str, object]]:
+    """The median estimates over repeated divisions into folds, errors that count their spread, and details."""
+    estimates, variances = [], []
     for repeat in range(tuning.repeats):
         folds = folds_for(data.exposure, data.part.clusters, tuning, repeat)
-        estimates[repeat], influence, details = split(CrossFit(data.controls.matrix, raw, folds, tuning))
-        variances[repeat] = data.error(influence / len(influence), 1) ** 2
+        found, influence, details = split(CrossFit(data.controls.matrix, raw, folds, tuning, data.part.weights))
+        estimates.append(found)
+        variances.append(data.errors(influence, 1) ** 2)
         tuning.progress((repeat + 1) / tuning.repeats)
-    estimate = float(np.median(estimates))
-    error = float(np.sqrt(np.median(variances + (estimates - estimate) ** 2)))
-    return data.result(estimate, error, 1, warnings=(), **details)
+    median = np.median(estimates, axis=0)
+    return median, np.sqrt(np.median(variances + (estimates - median) ** 2, axis=0)), details
 
 
-def _linear(known: Floats, answers: Floats, new: Floats) -> Floats:
-    return MatrixFit(known, answers).predict(new)
+def _glm(family: Family, known: Floats, answers: Floats, weights: Floats | None, new: Floats) -> Floats:
+    return MatrixFit(known, answers, family, weights).predict(new)
 
 
-def _logit(known: Floats, answers: Floats, new: Floats) -> Floats:
-    return MatrixFit(known, answers, "binomial").predict(new)
+def _weights_keyword(learner: BaseEstimator) -> str:
+    """A pipeline hands the weights to its last step, and a search hands on whatever it is given."""
+    from sklearn.pipeline import Pipeline
+
+    if isinstance(learner, Pipeline):
+        name, last = learner.steps[-1]
+        return f"{name}__{_weights_keyword(last)}"
+    parameters = inspect.signature(learner.fit).parameters.values()
+    if not any(each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in parameters):
+        raise AnswersAnotherQuestion(f"The rows have weights, and {type(learner).__name__} takes none.")
+    return "sample_weight"
 
 
 def _trees(*, binary: bool) -> BaseEstimator:
@@ -154,8 +171,8 @@ def _given_learner(learner: Learners, *, binary: bool) -> BaseEstimator:
     return options[-1] if binary else options[0]
 
 
-def _loss(observed: Floats, predicted: Floats, *, binary: bool) -> float:
+def _losses(observed: Floats, predicted: Floats, *, binary: bool) -> Floats:
     if not binary:
-        return float(np.mean((observed - predicted) ** 2))
+        return (observed - predicted) ** 2
     chance = np.clip(predicted, 1e-12, 1 - 1e-12)
-    return -float(np.mean(xlogy(observed, chance) + xlogy(1 - observed, 1 - chance)))
+    return np.asarray(-xlogy(observed, chance) - xlogy(1 - observed, 1 - chance))

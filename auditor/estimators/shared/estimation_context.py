@@ -6,18 +6,20 @@ from typing import NamedTuple
 
 from auditor.data.replay import Replay
 from auditor.data.table import Table
+from auditor.estimators.shared.cases import as_cases
 from auditor.estimators.shared.estimation_data import EstimationData, Tuning, columns_of
 from auditor.estimators.shared.graph_context import GraphContext
 from auditor.estimators.shared.identification import DoesNotApply
 from auditor.estimators.shared.model_averaging import ModelAveraging
+from auditor.fitting.aim import estimand_for, measure_for
 from auditor.fitting.plan import Plan
 from auditor.fitting.sample import Sample
 from auditor.graph.dag import Nodes
 from auditor.model.spec import Role, Term
 from auditor.records import record
-from auditor.results.common import Estimand, Measure
+from auditor.results.numbers import FitResult
 from auditor.stats.families import Family
-from auditor.stats.rows import Floats
+from auditor.stats.rows import Floats, Indices
 
 
 class Prepared(NamedTuple):
@@ -27,6 +29,8 @@ class Prepared(NamedTuple):
     matrices: list[Floats]
     """The plain columns of each further set of nodes that was asked for."""
     sample: Sample
+    rows: Indices
+    """The sample's row behind each of the data's. Frequency weights repeat them."""
 
 
 @record
@@ -38,13 +42,12 @@ class EstimationContext:
     family: Family | None
     tuning: Tuning
     _: KW_ONLY
-    estimand: Estimand = "ate"
-    measure: Measure = "difference"
     confounder_gap: tuple[float, ...] = ()
     population: Table | None = None
     selected_share: float | None = None
     graph: GraphContext | None = None
-    """None when the method is called as a function, with no DAG."""
+    fit: FitResult | None = None
+    """These two are None when the method is called as a function, with no DAG."""
     _averagings: dict[Nodes, ModelAveraging] = field(default_factory=dict)
 
     def sample(self, terms: Sequence[Term], *, at_once: bool = True) -> Sample:
@@ -56,8 +59,6 @@ class EstimationContext:
         if (weights := plan.fit.weights) and plan.resolver.of_factor(weights).scores:
             # The script's own propensity weights are what these methods replace.
             plan = replace(plan, fit=plan.fit.with_role(Role.WEIGHTS))
-        if plan.fit.weights and at_once:
-            raise DoesNotApply("It does not take row weights, and would answer another question without them.")
         sample = Sample(plan, replay, [*terms, *shared], at_once)
         if len(plan.exposures) > 1 or len(sample.exposures[0].contrasts) > 1:
             raise DoesNotApply("It needs one exposure, which is a number or has two levels.")
@@ -81,8 +82,11 @@ class EstimationContext:
         exposure = sample.exposures[0]
         if binary and not exposure.is_discrete:
             raise DoesNotApply("It needs an exposure with two levels.")
-        data = EstimationData(sample.part, tuple(sample.terms(terms)), exposure.contrasts[0], self.family_of(sample))
-        return Prepared(data, [columns_of(sample.terms(group), sample.part).matrix for group in groups], sample)
+        part, rows = as_cases(sample.part)
+        family = self.family_of(sample)
+        measure, estimand = measure_for(sample, family), estimand_for(sample)
+        data = EstimationData(part, tuple(sample.terms(terms)), exposure.contrasts[0], family, measure, estimand)
+        return Prepared(data, [columns_of(sample.terms(group), part).matrix for group in groups], sample, rows)
 
     def candidates(self, nodes: Nodes, *, binary: bool = False) -> EstimationData:
         """Each candidate with the model's own terms in it alone, and the exposure with its own."""

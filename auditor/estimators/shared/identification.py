@@ -15,6 +15,10 @@ class DoesNotApply(Exception):
     """The DAG, or the kind of exposure, gives a method nothing to work with."""
 
 
+class AnswersAnotherQuestion(DoesNotApply):
+    """A method could run, but not for the estimand or with the weights that the question has."""
+
+
 @dataclass(frozen=True)
 class Identification:
     """A method's inputs, and whether its estimate from them is the wanted effect if the DAG is right."""

@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 from scipy.special import ndtri
 
-from auditor.estimators.shared.estimation_data import MatrixFit
+from auditor.estimators.shared.estimation_data import EstimationData, centred
 from auditor.stats.gram import COLLINEAR, sums_by
-from auditor.stats.rows import Floats, Indices
+from auditor.stats.rows import Floats
 
 _ROUNDS = 15
 
@@ -28,16 +28,17 @@ def solve_lasso(gram: Floats, target: Floats, penalties: Floats) -> Floats:
     return np.asarray(solver.coef_ / penalties)
 
 
-def plug_in_selection(matrix: Floats, response: Floats, clusters: Indices | None) -> np.ndarray:
+def plug_in_selection(data: EstimationData, matrix: Floats, response: Floats) -> np.ndarray:
     """The columns that the lasso keeps under the plug-in penalty (Belloni, Chernozhukov and Hansen 2014)."""
-    rows, width = matrix.shape
+    (rows, width), clusters = matrix.shape, data.part.clusters
     if not width:
         return np.zeros(0, dtype=bool)
-    gram, target = matrix.T @ matrix, (response - response.mean()) @ matrix
+    weighted = matrix * data.weights[:, None]
+    gram, target = weighted.T @ matrix, centred(response, data.part.weights) @ weighted
     level = 1.1 * ndtri(1 - 0.1 / np.log(rows) / (2 * width))
     chosen = np.isin(np.arange(width), np.argsort(-np.abs(target) / np.sqrt(np.diag(gram)))[:5])
     for _ in range(_ROUNDS):
-        scores = matrix * MatrixFit(matrix[:, chosen], response).residuals[:, None]
+        scores = weighted * data.regress(matrix[:, chosen], response).residuals[:, None]
         scores = scores if clusters is None else sums_by(clusters, int(clusters.max()) + 1, scores)
         previous, chosen = chosen, solve_lasso(gram, target, level * np.linalg.norm(scores, axis=0) + 1e-9) != 0
         if (previous == chosen).all():

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import softmax
 
-from auditor.estimators.shared.estimation_data import EstimationData, MatrixFit, Tuning
+from auditor.estimators.shared.estimation_data import EstimationData, Tuning
 from auditor.estimators.shared.subsets import SubsetFits, Subsets
 from auditor.records import record
 from auditor.results.numbers import MethodResult
@@ -61,11 +61,11 @@ class ModelAveraging:
 
     @cached_property
     def _design_effect(self) -> float:
-        """How much clusters inflate the classical variance, in the model with every candidate."""
+        """How much clusters and weights inflate the classical variance, in the model with every candidate."""
         data = self.data
-        if data.part.clusters is None:
+        if data.part.clusters is None and data.part.weights is None:
             return 1
-        full = MatrixFit(np.column_stack([data.exposure, data.controls.matrix]), data.outcome)
+        full = data.regress(np.column_stack([data.exposure, data.controls.matrix]), data.outcome)
         model = full.model
         classical = model.bread.dense[1, 1] * model.residual_squares / (data.part.size - model.rank)
         return float(data.error(full.influence[:, 1], model.rank) ** 2 / classical)

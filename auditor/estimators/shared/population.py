@@ -8,9 +8,10 @@ import numpy as np
 from auditor.data.replay_steps.columns import with_dates
 from auditor.data.table import Table
 from auditor.errors import CannotFit
+from auditor.estimators.shared.cases import are_counts, repeated
 from auditor.estimators.shared.estimation_context import EstimationContext
 from auditor.estimators.shared.estimation_data import EstimationData, columns_of
-from auditor.estimators.shared.identification import Inputs
+from auditor.estimators.shared.identification import AnswersAnotherQuestion, Inputs
 from auditor.estimators.shared.selection_model import Selection
 from auditor.fitting.columns import ColumnReader
 from auditor.fitting.sample import Sample
@@ -28,7 +29,12 @@ from auditor.stats.rows import Floats, Indices, Part
 def with_selection(context: EstimationContext, inputs: Inputs) -> tuple[EstimationData, Selection]:
     """The outcome's equation on the selected rows, and the causes of selection on all the rows."""
     (node,), causes = inputs["selection"], inputs["selection_causes"]
-    data, _, sample = context.prepare(inputs["covariates"], causes)
+    data, _, sample, rows = context.prepare(inputs["covariates"], causes)
+    is_weighted = data.part.weights is not None or data.part.size != sample.part.size
+    if context.population and is_weighted:
+        raise AnswersAnotherQuestion(
+            "The rows have weights, and the sample of the population has none. Keep the unselected rows in the table."
+        )
     if context.population:
         frame, factors = _as_loaded(sample, causes)
         own = _read(sample, factors, causes)
@@ -44,6 +50,9 @@ def with_selection(context: EstimationContext, inputs: Inputs) -> tuple[Estimati
     if (lost := (usable & ~complete)[selected == 0].sum()) > (usable & (selected == 0)).sum() / 2:
         raise CannotFit(f"{lost:,} of the rows that were not selected lack one of {listed(sorted(causes))}.")
     places = sample.places_in(frame)
+    weights = _weights(sample, frame, places, complete) if is_weighted else None
+    if weights is not None:
+        complete &= weights > 0
     if len(np.unique(places)) < len(places):
         raise CannotFit("some rows of the table are fitted more than once.")
     kept = np.flatnonzero(complete[places] & (selected[places] == 1))
@@ -53,7 +62,28 @@ def with_selection(context: EstimationContext, inputs: Inputs) -> tuple[Estimati
         (np.cumsum(complete) - 1)[places[kept]],
         share=context.selected_share if context.population else None,
     )
-    return data.take(kept), replace(selection, clusters=_clusters(sample, frame, complete))
+    selection = replace(selection, clusters=_clusters(sample, frame, complete))
+    # Each fitted row once, although frequency weights may have repeated it.
+    data = data.take(np.searchsorted(rows, kept))
+    if weights is None:
+        return data, selection
+    if are_counts(sample.part):
+        return selection.take(data, repeated(weights[complete].round()))
+    return data, replace(selection, weights=weights[complete] / weights[complete].mean())
+
+
+def _weights(sample: Sample, frame: Snapshot, places: Indices, usable: np.ndarray) -> Floats:
+    """The fitted rows' weights, for all the rows of an earlier frame."""
+    factor, own = sample.plan.fit.weights, sample.part.weights
+    assert factor is not None and own is not None
+    if factor.name in (frame.columns or {}):
+        recipe = step("column", frame.recipe, factor.name, None)
+        values = ColumnReader(factor.name, recipe, factor.place).read(sample.replay).settled()
+        if not values.levels and np.allclose(values.array[places], own) and (values.array[usable] >= 0).all():
+            return values.array
+    raise AnswersAnotherQuestion(
+        f"The model of selection needs the weights ({factor.name}) as a column, for the unselected rows too."
+    )
 
 
 def _with_unselected_rows(sample: Sample, node: str, causes: Nodes) -> tuple[Snapshot, dict[str, list[Column]], Floats]:

@@ -13,7 +13,7 @@ from auditor.estimators.shared.estimation_context import EstimationContext
 from auditor.estimators.shared.estimation_data import Tuning
 from auditor.estimators.shared.estimator import Estimator
 from auditor.estimators.shared.graph_context import GraphContext
-from auditor.estimators.shared.identification import DoesNotApply, Identification
+from auditor.estimators.shared.identification import AnswersAnotherQuestion, DoesNotApply, Identification
 from auditor.fitting.plan import plan_for
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.verdict import Judgement
@@ -31,9 +31,10 @@ def with_methods(
     population: Table | None,
 ) -> ModelResult:
     """The model's result with those of the request's methods."""
-    graph = GraphContext.of(judgement)
+    graph, fit = GraphContext.of(judgement), result.fit
+    assert fit is not None
     context = EstimationContext(
-        plan=replace(plan_for(judgement, resolver), seed=request.seed),
+        plan=replace(plan_for(judgement, resolver), measure=fit.measure, estimand=fit.estimand, seed=request.seed),
         replay=replay,
         family=request.family,
         tuning=Tuning(request.seed, request.learner, bootstrap=request.bootstrap),
@@ -41,6 +42,7 @@ def with_methods(
         population=population,
         selected_share=request.selected_share,
         graph=graph,
+        fit=fit,
     )
 
     def run(estimator: Estimator) -> MethodResult:
@@ -53,16 +55,14 @@ def with_methods(
         try:
             found[name] = run(estimators.named(name))
         except DoesNotApply as reason:
-            if name in request.methods:
+            if name in request.methods and not isinstance(reason, AnswersAnotherQuestion):
                 found[name] = MethodResult(justified=False, why=str(reason), failure="it does not apply")
             else:
                 skipped[name] = str(reason)
     if any(estimators.named(name).compare_with_fit for name in found):
         with suppress(DoesNotApply):
             by_fit = {name: run(estimators.named(name)) for name in estimators.CHOSEN_BY_FIT}
-    return replace(
-        result, methods=_worded(found, result.fit), methods_skipped=skipped, chosen_by_fit=_worded(by_fit, result.fit)
-    )
+    return replace(result, methods=_worded(found, fit), methods_skipped=skipped, chosen_by_fit=_worded(by_fit, fit))
 
 
 def _run(estimator: Estimator, identification: Identification, context: EstimationContext) -> MethodResult:
@@ -71,7 +71,7 @@ def _run(estimator: Estimator, identification: Identification, context: Estimati
     try:
         if plan.dropped_filters and plan.recommended is None:
             raise CannotFit("the rows cannot be replayed without the filter that biases the effect.")
-        result = estimator.estimate(context, identification.inputs)
+        result = estimator.run(context, identification.inputs)
     except DoesNotApply:
         raise
     except Exception as error:
@@ -87,14 +87,14 @@ def _run(estimator: Estimator, identification: Identification, context: Estimati
     return identification.review(replace(result, inputs=inputs))
 
 
-def _worded(results: Mapping[str, MethodResult], fit: FitResult | None) -> dict[str, MethodResult]:
+def _worded(results: Mapping[str, MethodResult], fit: FitResult) -> dict[str, MethodResult]:
     """Each result with its title and all that is to be said of it, so that no renderer needs an estimator."""
     worded = {}
     for name, result in results.items():
         estimator = estimators.named(name)
         own = estimator.remarks(result) if result.failure is None else ()
         remarks = [result.why, *own, *result.warnings]
-        if fit and result.n not in (None, fit.n):
+        if result.n not in (None, fit.n):
             remarks.append(f"It uses {result.n:,} rows.")
         worded[name] = replace(
             result, title=estimator.title, remarks=tuple(filter(None, remarks)), is_diagnostic=estimator.is_diagnostic

@@ -70,7 +70,7 @@ def by_exclusion(graph: GraphContext, *, needs_exclusion: bool, assumption: str)
         return Identification(
             inputs,
             justified=False,
-            why=f"The outcome's equation lacks {listed(sorted(tied))}, tied to both {node} and the outcome.",
+            why=f"The outcome's equation lacks {listed(sorted(tied))}, associated with both {node} and the outcome.",
         )
     return Identification(
         inputs, justified=True, why=f"The exclusion restriction holds for {listed(sorted(excluded))}. {assumption}"

@@ -32,6 +32,7 @@ class Selection:
     clusters: Indices | None = None
     share: float | None = None
     """Given when the other rows are a sample of the whole population: the share of it that is selected."""
+    weights: Floats | None = None
 
     @property
     def odds(self) -> float:
@@ -49,34 +50,39 @@ class Selection:
         """How many rows and clusters there are, selected or not."""
         return Sampling(len(self.selected), None if self.clusters is None else int(self.clusters.max()) + 1)
 
+    def take(self, data: EstimationData, rows: Indices) -> tuple[EstimationData, Selection]:
+        """These rows, which may repeat, with those of the outcome's equation that are among them."""
+        row_in_data = np.full(len(self.selected), -1)
+        row_in_data[self.places] = np.arange(len(self.places))
+        places = np.flatnonzero(row_in_data[rows] >= 0)
+        return data.take(row_in_data[rows[places]]), replace(
+            self,
+            selected=self.selected[rows],
+            causes=self.causes[rows],
+            places=places,
+            clusters=None if self.clusters is None else self.clusters[rows],
+            weights=None if self.weights is None else self.weights[rows],
+        )
+
     def bootstrap(
         self, data: EstimationData, estimate: Callable[[EstimationData, Selection, Indices], float], tuning: Tuning
     ) -> tuple[float, dict[str, int]]:
         """Resamples all rows, selected or not. `estimate` also gets which rows were drawn."""
-        row_in_data = np.full(len(self.selected), -1)
-        row_in_data[self.places] = np.arange(len(self.places))
-
-        def again(rows: Indices) -> float:
-            places = np.flatnonzero(row_in_data[rows] >= 0)
-            drawn = replace(self, selected=self.selected[rows], causes=self.causes[rows], places=places, clusters=None)
-            return estimate(data.take(row_in_data[rows[places]]), drawn, rows)
-
-        return bootstrap(again, len(self.selected), self.clusters, tuning)
+        return bootstrap(lambda rows: estimate(*self.take(data, rows), rows), len(self.selected), self.clusters, tuning)
 
 
 class SelectionFit:
     """The chance of selection given its causes, by maximum likelihood."""
 
     def __init__(self, selection: Selection, link: Literal["logit", "probit"]) -> None:
-        from statsmodels.discrete.discrete_model import Logit, Probit
-
         # This also finds collinear columns, and refuses separation.
-        first = MatrixFit(selection.causes / selection.causes.std(axis=0).clip(1e-300), selection.selected, "binomial")
+        scaled = selection.causes / selection.causes.std(axis=0).clip(1e-300)
+        first = MatrixFit(scaled, selection.selected, "binomial", selection.weights)
         kept = first.model.bread.kept
         self.matrix = first.matrix[:, kept]
         chance_of, start = (expit, 1.0) if link == "logit" else (ndtr, 0.6)
         if selection.share is None:
-            model = (Logit if link == "logit" else Probit)(selection.selected, self.matrix, check_rank=False)
+            model = _one_sample(selection, self.matrix, link)
         else:
             model = _two_samples(selection, self.matrix, chance_of)
         with warnings.catch_warnings(action="ignore"):
@@ -88,6 +94,18 @@ class SelectionFit:
         self.chance: Floats = chance_of(self.index)
         self.covariance: Floats = fitted.cov_params()
         self.influence: Floats = model.score_obs(fitted.params) @ self.covariance
+
+
+def _one_sample(selection: Selection, matrix: Floats, link: Literal["logit", "probit"]) -> LikelihoodModel:
+    """Only statsmodels' GLM takes weights, and it is the slower to set up."""
+    from statsmodels.discrete.discrete_model import Logit, Probit
+    from statsmodels.genmod.families import Binomial, links
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    if selection.weights is None:
+        return (Logit if link == "logit" else Probit)(selection.selected, matrix, check_rank=False)
+    family = Binomial(links.Logit() if link == "logit" else links.Probit())
+    return GLM(selection.selected, matrix, family, var_weights=selection.weights)
 
 
 def _two_samples(selection: Selection, matrix: Floats, chance_of: Callable[[Floats], Floats]) -> LikelihoodModel:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf
 
 from auditor.errors import CannotFit
-from auditor.estimators.shared.estimation_data import EstimationData
+from auditor.estimators.shared.estimation_data import EstimationData, spread_of, standardised
 from auditor.stats.gram import COLLINEAR
 from auditor.stats.rows import Floats
 
@@ -33,8 +33,10 @@ class Subsets:
         self.variables = sorted(columns.variables, key=lambda name: -columns.owners.count(name))
         self._positions = [np.flatnonzero(owners == name) for name in self.variables]
         ends = np.column_stack([data.exposure, data.outcome])
-        self._unit = float(data.outcome.std() / data.exposure.std())
-        matrix = np.hstack([columns.standardised, (ends - ends.mean(axis=0)) / ends.std(axis=0)])
+        of_exposure, of_outcome = spread_of(ends, data.part.weights)
+        self._unit = float(of_outcome / of_exposure)
+        matrix = np.hstack([columns.standardised, standardised(ends, data.part.weights)])
+        matrix *= np.sqrt(data.weights)[:, None]
         self._gram = matrix.T @ matrix / self.rows
         self._known: dict[int, Sequence[float]] = {}
         if self.rows <= len(self._gram):
