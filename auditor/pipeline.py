@@ -4,15 +4,14 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from auditor import rules
 from auditor.audit_run import Audited, AuditRun, without_secrets
 from auditor.data.table import Table
-from auditor.errors import AuditError, CannotFit, Collinear
-from auditor.fitting.form import judged_with_form, recode_recommended, with_collinearity, with_findings
-from auditor.fitting.implied import implied_bias
+from auditor.errors import AuditError
+from auditor.fitting.form import judged_with_form, with_findings
 from auditor.graph.dag import Question
 from auditor.judge.accepting import Ledger
 from auditor.judge.available_columns import AvailableColumns
@@ -23,18 +22,17 @@ from auditor.judge.directives import Directive, directives
 from auditor.judge.graph_analysis import GraphAnalysis
 from auditor.judge.labels import labels_of
 from auditor.judge.question import ColumnMatcher, exposures_of, no_outcome, outcome_of
-from auditor.judge.replicates import ON_ALL_ROWS, in_place_of_resamples
 from auditor.judge.run_advice import without_advice, without_run_advice
 from auditor.judge.select_fits import no_fit, select_fits
 from auditor.judge.subgroups import Subgrouping, subgroup_node, subgrouping
 from auditor.judge.two_step.estimates import with_estimates
-from auditor.judge.verdict import CERTAIN_FAULTS, Judgement, as_presumed, in_doubt, is_presumed, judge, unknown
+from auditor.judge.verdict import CERTAIN_FAULTS, Judgement, as_presumed, in_doubt, judge, unknown
 from auditor.lines import line_text
 from auditor.model.dag_file import DagFile
-from auditor.model.lineage import Unknown
 from auditor.model.places import Place
 from auditor.model.spec import ModelSpec, Role
 from auditor.names import listed
+from auditor.pricing import Pricing
 from auditor.readers.dag import read_dag
 from auditor.readers.python.discovery import in_other_languages
 from auditor.readers.reading import Reading
@@ -42,11 +40,6 @@ from auditor.readings import Readers
 from auditor.request import OwnGraph, Request
 from auditor.results import Audit, DagResult, Finding, ModelResult, Problem, Skipped
 from auditor.rules import unchecked
-
-if TYPE_CHECKING:
-    from auditor.results.numbers import FitResult
-
-_MAX_REFITS = 100
 
 
 class _Gathered:
@@ -189,7 +182,8 @@ class _Run:
             error = broken[0] if broken and not skipped else no_fit(reading.source.name, skipped)
             raise error if self.may_run else AuditError(without_advice(error.message), error.file, error.line)
         bindings = [entry for entry in entries if isinstance(entry, Binding)]
-        models = [self._audit(binding, reading, asked, count < _MAX_REFITS) for count, binding in enumerate(bindings)]
+        pricing = self._pricing(reading, bindings)
+        models = [self._audit(binding, reading, asked, pricing) for binding in bindings]
         if entries:
             self.found.ledger.read(asked, reading.models, reading.source)
             self.found.skipped += [*skipped, *_never_ran(broken)]
@@ -216,15 +210,46 @@ class _Run:
         strictest = max((reading, *reading.alternatives), key=lambda each: errors[id(each)])
         return strictest if len(set(errors.values())) > 1 else replace(strictest, assumes=None)
 
+    def _bindings_of(self, models: Sequence[ModelSpec], reading: Reading) -> list[Binding]:
+        """Those of these models that are audited, whatever the script's comments say."""
+        entries = select_fits(models, reading.usage, [], self.resolver, self.wanted_outcome, only_outcome=False)
+        return [entry for entry in entries if isinstance(entry, Binding)]
+
+    def _pricing(self, reading: Reading, bindings: list[Binding]) -> Pricing:
+        models_of = cache(self._models_of)
+
+        @cache
+        def bindings_at(place: Place, other: Reading, *, is_summary: bool) -> list[Binding]:
+            # Judging estimates in several steps is slow, so only those that are asked for are made.
+            models = models_of(other) if is_summary else map(self._with_options, other.models)
+            return self._bindings_of([each for each in models if each.site.place == place], other)
+
+        def bindings_like(binding: Binding, other: Reading) -> list[Binding]:
+            own = binding.stands_in_for or binding.fit
+            return bindings_at(own.site.place, other, is_summary=own.summary is not None)
+
+        return Pricing(
+            self.request,
+            reading,
+            bindings,
+            self.resolver,
+            has_given_table=self.table is not None,
+            population=self.population,
+            judge=self._judge_with_form,
+            subgrouping=self._subgrouping,
+            bindings_like=bindings_like,
+        )
+
+    def _judge_with_form(self, binding: Binding, reading: Reading) -> Judgement:
+        return judged_with_form(binding, self._judge, self.resolver, reading.data)
+
     def _count_errors(self, reading: Reading) -> int:
         count = 0
-        for entry in select_fits(
-            self._models_of(reading), reading.usage, [], self.resolver, self.wanted_outcome, only_outcome=False
-        ):
-            if isinstance(entry, Binding) and (entry.unknown or entry.undeclared):
+        for binding in self._bindings_of(self._models_of(reading), reading):
+            if binding.unknown or binding.undeclared:
                 count += 1
-            elif isinstance(entry, Binding):
-                judgement = self._judge(entry)
+            else:
+                judgement = self._judge(binding)
                 count += len(judgement.doubts) + sum(each.fails for each in judgement.result.findings)
         return count
 
@@ -256,7 +281,7 @@ class _Run:
         available = AvailableColumns(binding.fit, self.resolver, self.request.fit)
         return judge(binding, self._analysis(binding.exposures, binding.outcome), available)
 
-    def _audit(self, binding: Binding, reading: Reading, asked: Sequence[Directive], may_fit: bool) -> Audited:
+    def _audit(self, binding: Binding, reading: Reading, asked: Sequence[Directive], pricing: Pricing) -> Audited:
         def accepted(result: ModelResult) -> ModelResult:
             if reading.assumes and reading.assumed_at and not result.passed:
                 note = unchecked.release_finding(reading.assumes, reading.assumed_at.brief, reading.assumed_at.place)
@@ -275,17 +300,16 @@ class _Run:
 
         result = unknown(binding, self._question(binding.exposures, binding.outcome), not self.may_run)
         if result is None:
-            judgement = judged_with_form(binding, self._judge, self.resolver, reading.data)
+            judgement = self._judge_with_form(binding, reading)
             if (by := self._subgrouping(judgement)) and by.finding:
                 findings = rules.in_order([*judgement.result.findings, by.finding])
                 judgement = replace(judgement, result=replace(judgement.result, findings=findings))
             if judgement.doubts:
                 result = in_doubt(judgement, is_passing=accepted(judgement.result).passed, was_run=not self.may_run)
                 result = replace(as_presumed(result, judgement.doubts), terms_verdict=judgement.result.verdict)
-                if fit := self._fit_despite_doubts(judgement, reading, may_fit):
-                    result = replace(result, fit=fit, fit_skipped=None)
+                result = pricing.despite_doubts(result, judgement)
             else:
-                result = self._with_numbers(judgement, reading, may_fit)
+                result = pricing.with_numbers(judgement)
             if result.verdict != "unknown":
                 result = replace(result, coefficients=coefficients(judgement, self.resolver))
             return Audited(
@@ -295,61 +319,13 @@ class _Run:
         if not binding.unknown and binding.outcome in self.file.dag.variables:
             # Accepting an undeclared column must not wave the rest of the model through.
             is_accepted = accepted(result).passed
-            errors = tuple(each for each in self._judge(binding).result.findings if each.severity == "error")
+            judgement = self._judge(binding)
+            errors = tuple(each for each in judgement.result.findings if each.severity == "error")
             provisional = accepted(replace(result, findings=errors)).findings
             result = replace(
                 result,
                 findings=(*result.findings, *(each for each in errors if is_accepted or each.code in CERTAIN_FAULTS)),
             )
+            result = pricing.despite_doubts(result, judgement)
         result = result if binding.unknown else as_presumed(result, binding.doubts)
         return Audited(accepted(result), self.request, reading, binding.fit, provisional=provisional)
-
-    def _fit_despite_doubts(self, judgement: Judgement, reading: Reading, may_fit: bool) -> "FitResult | None":
-        """A step such as a lag is in doubt for what it means, and can be replayed all the same.
-
-        An estimate in several steps gets its stand-in, unless the rows of one of those steps are in doubt.
-        """
-        binding = judgement.binding
-        own = binding.stands_in_for or binding.fit
-        filters = [each for model in (own, *binding.parts) for each in model.filters]
-        filters += [each for column in (own.summary.columns if own.summary else ()) for each in column.filters]
-        if is_presumed(judgement.doubts) or any(each.unknown or isinstance(each.test, Unknown) for each in filters):
-            return None
-        try:
-            return self._with_numbers(judgement, reading, may_fit).fit
-        except AuditError:
-            return None
-
-    def _with_numbers(self, judgement: Judgement, reading: Reading, may_fit: bool) -> ModelResult:
-        request, result = self.request, judgement.result
-        # A valid set has no bias by proof, so a quick pass need not import numpy to say so.
-        if request.fit or result.verdict != "valid":
-            result = replace(result, implied_bias=implied_bias(judgement))
-        if not request.fit:
-            return replace(result, fit_skipped="no fit was asked for (--no-fit)", fit_wanted=False)
-        if not may_fit:
-            return replace(result, fit_skipped=f"only the first {_MAX_REFITS} models of a file are refitted.")
-        try:
-            if self.table is None and not reading.has_data:
-                raise CannotFit("there is no data to fit on. Give a table with --data.")
-            from auditor.fitting.numbers import with_numbers
-
-            recode_recommended(judgement, reading.data)
-            replay = reading.data.replay
-            if all_rows := in_place_of_resamples(judgement.binding.fit, reading.usage):
-                replay = replay.changed(all_rows)
-                result = replace(result, assumptions=(*result.assumptions, ON_ALL_ROWS))
-            result = with_numbers(result, judgement, self.resolver, replay, request, self._subgrouping(judgement))
-            if not request.methods:
-                return result
-            from auditor.estimators.shared.running import with_methods
-
-            return with_methods(result, judgement, self.resolver, replay, request, self.population)
-        except CannotFit as problem:
-            if isinstance(problem, Collinear) and result.fit is None and judgement.binding.fit.traits.linear:
-                return replace(with_collinearity(result, judgement), fit_skipped=problem.message)
-            located = problem.located(result.file, result.line)
-            if self.table is not None or request.methods:
-                raise located from None
-            is_elsewhere = (located.file, located.line) != (result.file, result.line)
-            return replace(result, fit_skipped=str(located) if is_elsewhere else located.message)

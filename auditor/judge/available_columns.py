@@ -21,12 +21,15 @@ class AvailableColumns:
     def __init__(self, fit: ModelSpec, resolver: ColumnResolver, may_load: bool) -> None:
         self._fit, self.resolver, self._may_load = fit, resolver, may_load
         self._sees_every_column = True
+        self._by_node: dict[str, list[Column]] = {}
         self._categories: dict[Column, Column] = {}
         self.as_levels: set[str] = set()
         """The nodes whose numbers the data have shown to be labels."""
 
     def factors(self, node: str) -> list[Column]:
-        columns = self._by_node.get(node, [])
+        if node not in self._by_node:
+            self._by_node[node] = self._best_columns(node)
+        columns = self._by_node[node]
         return (
             [self._categories.setdefault(each, replace(each, categorical=True)) for each in columns]
             if node in self.as_levels
@@ -35,7 +38,7 @@ class AvailableColumns:
 
     def absent(self, nodes: Nodes) -> Nodes:
         """Those of the nodes that the table is known to lack."""
-        found = self._by_node
+        found = self._candidates
         return nodes.difference(found) if self._sees_every_column else frozenset()
 
     def named(self, name: str, *, categorical: bool) -> Column:
@@ -70,7 +73,7 @@ class AvailableColumns:
         """Each table that the outcome came through and that has these nodes, latest first, on its own rows."""
         assert self._fit.response is not None
         for table in _with_names(self._fit.response.history(True)):
-            holders, whole = self._holders(table, {}), replace(table, positions=())
+            holders, whole = self._holders(table), replace(table, positions=())
             names = {node: self.resolver.columns.of_node(node, holders.get(node, [])) for node in nodes}
             if all(names.values()):
                 yield table, {node: [self._column(whole, name) for name in names[node] or ()] for node in nodes}
@@ -103,20 +106,30 @@ class AvailableColumns:
         )
 
     @cached_property
-    def _by_node(self) -> dict[str, list[Column]]:
-        found: dict[str, list[Column]] = {}
-        last_resort: dict[str, list[Column]] = {}
+    def _candidates(self) -> dict[str, list[tuple[Snapshot, list[str]]]]:
+        """For each node, the tables that hold it and its names there, latest first."""
+        candidates: dict[str, list[tuple[Snapshot, list[str]]]] = {}
         tables = list(self._tables(self._may_load))
         self._sees_every_column = bool(tables) and all(table.is_complete for table in tables)
         for table in tables:
-            for node, names in self._holders(table, found).items():
-                if chosen := self.resolver.columns.of_node(node, names):
-                    factors = [self._column(table, name) for name in chosen]
-                    (last_resort if any(map(self._has_lost_its_form, factors)) else found)[node] = factors
-                elif len(self.resolver.dag.variables[node].columns) < 2:
-                    # Under another name it may be a transform, so the earliest such column is the last resort.
-                    last_resort[node] = [self._column(table, names[0])]
-        return last_resort | found
+            for node, names in self._holders(table).items():
+                if self.resolver.columns.of_node(node, names) or len(self.resolver.dag.variables[node].columns) < 2:
+                    candidates.setdefault(node, []).append((table, names))
+        return candidates
+
+    def _best_columns(self, node: str) -> list[Column]:
+        """Each check of a column's form replays it, so only the nodes that are asked for get one."""
+        last_resort: list[Column] = []
+        tried: set[tuple[ColumnState | None, ...]] = set()
+        for table, names in self._candidates.get(node, ()):
+            chosen = self.resolver.columns.of_node(node, names)
+            # Under another name it may be a transform, so the earliest such column is the last resort.
+            last_resort = [self._column(table, name) for name in chosen or names[:1]]
+            states = tuple((table.columns or {}).get(name) for name in chosen or ())
+            if chosen and states not in tried and not any(map(self._has_lost_its_form, last_resort)):
+                break
+            tried.add(states)
+        return last_resort
 
     def _has_lost_its_form(self, factor: Column) -> bool:
         """Whether an earlier version of the column would serve a recommended model better."""
@@ -128,17 +141,12 @@ class AvailableColumns:
             return True
         return bool(self.resolver.of_factor(factor).check) and not retained([factor], self.resolver, linear=True)
 
-    def _holders(self, table: Snapshot, found: dict[str, list[Column]]) -> dict[str, list[str]]:
+    def _holders(self, table: Snapshot) -> dict[str, list[str]]:
         holders: dict[str, list[str]] = {}
         for name, state in (table.columns or {}).items():
             mapping = self.resolver.of(state.lineage)
             is_faithful = len(mapping.sources) == 1 and not (mapping.loss or mapping.unknown)
-            if (
-                mapping.node
-                and mapping.node not in found
-                and is_faithful
-                and all(gap.incidental or not gap.presumed for gap in state.missing_when)
-            ):
+            if mapping.node and is_faithful and all(gap.incidental or not gap.presumed for gap in state.missing_when):
                 holders.setdefault(mapping.node, []).append(str(name))
         return holders
 

@@ -90,12 +90,18 @@ class ColumnResolver:
         self.exposures = frozenset(exposures)
         self._known: dict[Lineage, ColumnMapping] = {}
         self._by_name: dict[Lineage, ColumnMapping] = {}
+        self._of_factors: dict[Column, ColumnMapping] = {}
         self.retention: dict[Hashable, bool | None] = {}
         """The checks on real or made-up data that have been made."""
         self.made_up_replays: dict[Hashable, MadeUpReplay] = {}
         self.exposure_levels: dict[Hashable, np.ndarray] = {}
 
     def of_factor(self, factor: Column) -> ColumnMapping:
+        if factor not in self._of_factors:
+            self._of_factors[factor] = self._of_factor(factor)
+        return self._of_factors[factor]
+
+    def _of_factor(self, factor: Column) -> ColumnMapping:
         mapping = self.of(factor.lineage)
         if exposure := self._exposure_by_name(factor, mapping):
             return exposure

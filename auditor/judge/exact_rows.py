@@ -28,9 +28,8 @@ def without_recommendation(judgement: Judgement) -> Judgement:
     return replace(judgement, doubts=judgement.doubts or (doubt,))
 
 
-def may_need_values(judgement: Judgement) -> bool:
-    """Whether it has a step that a reading with the table's own values might get past."""
-    binding = judgement.binding
+def may_need_values(binding: Binding) -> bool:
+    """Whether it has a step that a reading with the table's own values might get past, and none that it cannot."""
     own = binding.stands_in_for or binding.fit
     columns = [
         *(own.summary.columns if own.summary else ()),
@@ -38,4 +37,7 @@ def may_need_values(judgement: Judgement) -> bool:
     ]
     # No reading replays predictions.
     recipes = [each.recipe for each in columns if not any(isinstance(part, Score) for part in ancestry(each.lineage))]
-    return not has_exact_rows(binding) or any(each.operation == "blocked" for each in steps_behind(recipes))
+    obstacles = [each.args[0] for each in steps_behind(recipes) if each.operation == "blocked"]
+    # Other than a loop, what has a name of its own is a random draw or the work of a library.
+    is_hopeless = any(name and not name.startswith("the loop") for name in obstacles)
+    return not is_hopeless and (bool(obstacles) or not has_exact_rows(binding))

@@ -1,40 +1,27 @@
 """The same fit in two readings of one script."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Hashable, Sequence
 
 from auditor.judge.binding import Binding
 
 
-class Twins:
-    """Pairs fits that are made by the same calls, and have the same terms. The second reading waits until needed."""
+def twins_of(binding: Binding, first: Sequence[Binding], second: Sequence[Binding]) -> list[Binding]:
+    """The fit of the second reading that is made by the same calls and has the same terms, if there is one.
 
-    def __init__(self, first: Sequence[Binding], read_again: Callable[[], Iterable[Binding]]) -> None:
-        self._first, self._read_again = first, read_again
-
-    @cached_property
-    def _by_calls(self) -> tuple[dict[Hashable, list[Binding]], ...]:
-        return _grouped(self._first), _grouped(self._read_again())
-
-    def of(self, binding: Binding) -> list[Binding]:
-        """Its twin, if it has one. A loop that the first reading took as one fit may be several in the second."""
-        for terms in (_names, _nodes):
-            own, others = (
-                [each for each in reading[_calls(binding)] if terms(each) == terms(binding)]
-                for reading in self._by_calls
-            )
-            if others:
-                return [others[own.index(binding)]] if len(own) == len(others) else others if len(own) == 1 else []
-        return []
-
-
-def _grouped(bindings: Iterable[Binding]) -> dict[Hashable, list[Binding]]:
-    groups: dict[Hashable, list[Binding]] = defaultdict(list)
-    for binding in bindings:
-        if not binding.unknown:
-            groups[_calls(binding)].append(binding)
-    return groups
+    A loop that the first reading took as one fit may be several in the second.
+    """
+    first, second = (
+        [each for each in reading if not each.unknown and _calls(each) == _calls(binding)]
+        for reading in (first, second)
+    )
+    for terms in (_names, _nodes):
+        own = [each.fit for each in first if terms(each) == terms(binding)]
+        others = [each for each in second if terms(each) == terms(binding)]
+        if others and len(own) == len(others) and binding.fit in own:
+            return [others[own.index(binding.fit)]]
+        if others:
+            return others if len(own) == 1 else []
+    return []
 
 
 def _calls(binding: Binding) -> Hashable:

@@ -23,10 +23,13 @@ def scores_in(mappings: Iterable[ColumnMapping], resolver: ColumnResolver) -> li
     """The predictions in these columns, and those that went into their models, earliest first."""
     found: dict[Score, None] = {}
     pending = [score for mapping in mappings for score in mapping.predictions]
+    searched: set[ModelSpec] = set()
     while pending:
         if (score := pending.pop()) not in found and response_of(score.model, resolver) not in resolver.dag.selection:
             found[score] = None
-            pending += [each for column in score.model.used for each in resolver.of_factor(column).predictions]
+            columns = () if score.model in searched else score.model.used
+            searched.add(score.model)
+            pending += [each for column in columns for each in resolver.of_factor(column).predictions]
     return sorted(found, key=lambda score: score.model.site.line)
 
 

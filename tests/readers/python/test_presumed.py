@@ -37,7 +37,9 @@ CONTROLS = {
 @pytest.mark.parametrize("code", CONTROLS.values(), ids=CONTROLS)
 def test_spelled_terms_are_judged_and_get_no_verdict(trial, code):
     harmless, harmful = (trial.model(code.replace("@", name) + FIT) for name in "bm")
-    assert (harmless.verdict, harmless.features, harmless.fit) == ("unknown", ("a", "b"), None)
+    assert (harmless.verdict, harmless.features) == ("unknown", ("a", "b"))
+    # Only the table can show that the body of a `try` goes through.
+    assert bool(harmless.fit) == code.startswith("try")
     assert harmless.findings[0].message.startswith("the presumed terms are valid")
     assert (harmful.verdict, harmful.features, errors_of(harmful)) == ("unknown", ("a", "m"), ["unreadable"])
     assert "mediator" in warnings_of(harmful)

@@ -166,7 +166,8 @@ class _Result:
     def _table(self, recipe: Step, outline: "Outline") -> FrameState:
         """Its columns are taken by name. Only those that the first input has, with the same rows, are in no doubt."""
         rows, doubted = self._rows(outline), unread_step(self.doubt)
-        if self._is_of_series and outline.has_same_rows:
+        is_split = self._is_of_series and len(self.states) == 1 and self.states[0].name not in outline.columns
+        if is_split and outline.has_same_rows:
             gaps = tuple(gap for state in self.states for gap in state.only.missing_when)
             made = {name: ColumnState(Named(str(name), coarse(self._sources)), gaps) for name in outline.columns}
             return self._after(recipe, outline, made, rows)

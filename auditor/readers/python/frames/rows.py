@@ -377,6 +377,6 @@ def _sample(state: FrameState, call: Call) -> Value:
         call.evaluator.undo_log.write(call.context.random_state, "last", None)
     options = dict(zip(call.parameters, call.args, strict=False)) | call.kwargs
     positions = by_values(state, call if repeatable else call.given(**options | {"random_state": call.evaluator.draws}))
-    positions = positions if repeatable else blocked(call.site, stand_in=positions)
+    positions = positions if repeatable else blocked(call.site, "a sample with no random_state", positions)
     note_sample(state, positions, call, is_resample=weights is None and options.get("replace") is True)
     return keep_rows(state, positions, selection(tests, state, positions, call, explicit=False), call, sort_keys=())

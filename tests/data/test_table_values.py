@@ -1,0 +1,78 @@
+"""Scripts that loop over the table's values, or name things by them. A further reading gives their numbers."""
+
+import pytest
+from support.pricing import assert_priced
+from support.trial import Trial
+
+FIT = '\nfitted = smf.ols("y ~ x + a", df).fit()'
+WITH_V = '\nfitted = smf.ols("y ~ x + a + v", df).fit()'
+SCRIPTS = {
+    "dummies of an event study": """
+periods = [t for t in sorted(df.t.unique()) if t != 0]
+for t in periods:
+    df[f"t{t}"] = (df.t == t).astype(int)
+fitted = smf.ols("y ~ x + a + " + " + ".join(f"t{t}" for t in periods), df).fit()""",
+    "a range between statistics": """
+for t in range(df.t.min() + 1, int(df.t.max())):
+    df["t" + str(t)] = df.t >= t
+fitted = smf.ols("y ~ x + a + t2 + t7", df).fit()""",
+    "a row for each group": """
+rows = []
+for g, part in df.groupby("g"):
+    if part.b.mean() > -0.3:
+        rows.append({"g": g, "y": part.y.mean(), "x": part.x.mean(), "a": part.a.median()})
+df = pd.DataFrame(rows)"""
+    + FIT,
+    "a date for each group": """
+first = {}
+for g in df.g.unique():
+    high = df[(df.g == g) & (df.b > 1.5)]
+    if len(high):
+        first[g] = high.t.min()
+df = df[df.g.isin(first.keys())].copy()
+df["v"] = df.t - df.g.map(first)"""
+    + WITH_V,
+    "the rows of a small table": """
+df["v"] = 0
+for _, row in df.drop_duplicates("g").iterrows():
+    df.loc[(df.g == row.g) & (df.t >= row["w"] * 2), "v"] = 1"""
+    + WITH_V,
+    "codes for levels": 'df["v"] = df.w.map({w: code for code, w in enumerate(df.w.unique())})' + WITH_V,
+    "a statistic in a query": 'df = df.query(f"t < {df.t.max() - 2}")' + FIT,
+    "a try that goes through": "try:\n    df = df[df.b > -1]\nexcept Exception as error:\n    print(error)" + FIT,
+}
+
+
+@pytest.fixture
+def trial(tmp_path):
+    return Trial(tmp_path)
+
+
+@pytest.mark.parametrize("code", SCRIPTS.values(), ids=SCRIPTS)
+def test_the_numbers_are_exact_and_the_doubt_stays(trial, code):
+    model = assert_priced(trial, code)
+    assert (model.verdict, model.fit.recommended) == ("unknown", None)
+
+
+def test_a_verdict_is_kept_with_its_recommended_fit(trial):
+    code = 'of_group = df.groupby("g").b.max().to_dict()\ndf["v"] = df.g.apply(lambda g: of_group[g])' + WITH_V
+    assert assert_priced(trial, code).verdict == trial.model(code, fit=False).verdict == "valid"
+
+
+def test_a_fit_of_each_group_has_the_numbers_of_the_first(trial):
+    model = assert_priced(trial, 'fitted, *_ = [smf.ols("y ~ x + a", part).fit() for w, part in df.groupby("w")]')
+    assert model.fit.notes[0].startswith("The script makes this fit 4 times")
+
+
+@pytest.mark.parametrize("failing", ['df["none"]', 'df.g.astype(str).add("x").astype(float)'])
+def test_a_try_that_fails_on_the_table_gets_no_numbers(trial, failing):
+    code = f"try:\n    k = {failing}\n    df = df[df.b > -1]\nexcept Exception:\n    pass" + FIT
+    assert trial.execute(code)["fitted"].nobs == len(trial.table)
+    assert trial.model(code).fit is None
+
+
+def test_an_undeclared_column_does_not_cost_the_numbers(trial):
+    trial.table["v"] = trial.table.b**2
+    trial.table.to_csv(trial.path.with_name("trial.csv"), index=False)
+    model = assert_priced(trial, WITH_V)
+    assert (model.verdict, model.fit.recommended) == ("unknown", None)
