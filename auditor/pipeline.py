@@ -38,7 +38,7 @@ from auditor.readers.python.discovery import in_other_languages
 from auditor.readers.reading import Reading
 from auditor.readings import Readers
 from auditor.request import OwnGraph, Request
-from auditor.results import Audit, DagResult, Finding, ModelResult, Problem, Skipped
+from auditor.results import PRIMARY, Audit, DagResult, Finding, ModelResult, Problem, Skipped
 from auditor.rules import unchecked
 
 
@@ -191,6 +191,11 @@ class _Run:
         elif reading.source.path:
             self.found.without_fit.append(reading.source.path)
         results = [each.result if self.may_run else without_run_advice(each.result) for each in models]
+        if any(each.acceptance.code == PRIMARY for each in asked):
+            from auditor.judge.primary import with_primary
+
+            results = with_primary(results, bindings, asked, self.resolver)
+            self.found.ledger.match(PRIMARY, asked, [binding.fit for binding in bindings])
         labels = labels_of([binding.fit for binding in bindings], reading.turns)
         return [
             replace(each, result=replace(result, label=label))

@@ -163,7 +163,7 @@ def test_a_search_for_a_file_that_is_absent_does_not_end_the_reading(trial):
 
 
 MATRICES = {
-    "an argument that is not known": "X = pd.concat([df.x, df.a, df.@], axis=1, levels=3)",
+    "an argument that is not known": "import vault\nX = pd.concat([df.x, df.a, df.@], axis=1, levels=vault.LEVELS)",
     "one name twice": 'X = pd.concat([df.x, df[["a", "@"]], df[["a"]]], axis=1)',
     "handed back from out of sight": 'import vault\nX, y = vault.resample(df[["x", "a", "@"]], y)',
     "a list beside one that is not known": 'import vault\nfor _, name in zip(vault.COLOURS, "@"):\n    X = df[["x", "a", name]]',
