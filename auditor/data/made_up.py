@@ -34,6 +34,8 @@ class World:
     baseline: float = 0.4
     confounding: float = 0.0
     """The bias of a crude difference in means, as a multiple of `EFFECT`."""
+    responding: range = range(_LEVELS)
+    """The levels of the confounder at which there is any effect."""
 
 
 @cache
@@ -68,7 +70,8 @@ def outcome(world: World) -> Floats:
     """The outcome of each row, without noise."""
     level, is_exposed = confounder() - confounder().mean(), exposure(World(is_randomised=False)) == 1
     imbalance = level[is_exposed].mean() - level[~is_exposed].mean()
-    values: Floats = world.baseline + world.effect * exposure(world) + world.confounding * EFFECT * level / imbalance
+    effects = world.effect * exposure(world) * np.isin(confounder(), world.responding)
+    values: Floats = world.baseline + effects + world.confounding * EFFECT * level / imbalance
     return values
 
 

@@ -24,6 +24,7 @@ from auditor.graph.dag import Nodes
 from auditor.judge.assumptions import testable_claims
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.subgroups import Subgrouping
+from auditor.judge.two_step.trials import estimand_of
 from auditor.judge.verdict import Judgement
 from auditor.request import Request
 from auditor.results import ModelResult
@@ -66,6 +67,9 @@ def with_numbers(
     def numbers_of(judged: Judgement) -> FitResult:
         plan = plan_for(judged, resolver)
         plan = replace(plan, measure=request.measure, estimand=request.estimand, seed=request.seed)
+        if not (plan.fit.traits.refittable or plan.fit.traits.estimand):
+            traits = replace(plan.fit.traits, estimand=estimand_of(judgement.binding, resolver))
+            plan = replace(plan, fit=replace(plan.fit, traits=traits))
         if plan.instruments or judged.doubts:
             # A set to adjust for is no advice to a fit that relies on instruments, nor is it sure for one in doubt.
             plan = replace(plan, recommended=None, lacking=None, dropped_filters=())

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from auditor.figures import as_printed
+from auditor.names import listed
 from auditor.render.effects import Effects, Statement
 from auditor.results import DagResult, ModelResult
 from auditor.results.numbers import Comparison, MethodResult
@@ -76,9 +77,9 @@ class Cards:
         if not effects.is_as_proposed(comparison):
             lead = "For the whole group" if fit.estimand == "ate" else "On average"
             if row.n != fit.n:
-                lead = f"On the {fit.n:,} rows of the comparison, and not its own {row.n:,}"
+                lead = f"It has {row.n:,} rows. On the {fit.n:,} of the comparison"
             lead += f", where {fit.stand_in}" if fit.stand_in else ""
-            yield f"{lead}: {ours.with_interval}."
+            yield f"{lead}: {ours.in_brief if ours.is_like(own) else ours.with_interval}."
         elif own.ends and ours.ends and own.unit == ours.unit:
             is_wider = ours.ends[1] - ours.ends[0] > _WIDER * (own.ends[1] - own.ends[0])
             if is_wider or (ours.includes_no_effect and not own.includes_no_effect):
@@ -88,13 +89,20 @@ class Cards:
     def _printed(self, comparison: Comparison) -> Iterator[str]:
         row, code = comparison.as_written, self._effects.code
         if row and row.coefficient is not None and row.term:
-            text = f"The script prints {as_printed(row.coefficient, row.se)} for {code(row.term)}"
+            text = f"The script's coefficient of {code(row.term)} is {as_printed(row.coefficient, row.se)}"
             if row.gap is None:
                 yield f"{text}, which is not by itself the effect: the exposure has several terms."
             elif row.measure is None:
                 yield f"{text}, on the scale of its link function."
             else:
-                yield f"{text}, with {code(self._fit.scale)} as its outcome."
+                yield f"{text}, with {code(self._fit.scale)} as its outcome.{self._reversals(comparison)}"
+
+    def _reversals(self, comparison: Comparison) -> str:
+        """Why the script's own figure may have the other sign."""
+        own = comparison.as_written and comparison.as_written.exposure
+        recodings = {comparison.exposure: own, self._model.outcome: self._fit.outcome}
+        nodes = [self._effects.name(node) for node, each in recodings.items() if each and each.factor < 0]
+        return f" The script codes {listed(nodes)} the other way round." if nodes else ""
 
     def _more(self) -> list[str]:
         count = len(self._fit.contrasts) - len(self._contrasts)
@@ -117,6 +125,8 @@ class Cards:
             remark = "It rests on the diagram too, which the data contradict."
         statements = [self._effects.of(each, each.recommended) for each in self._contrasts if each.recommended]
         details = [f"Here {fit.stand_in}."] if fit.stand_in else []
+        if fit.recommended and fit.recommended.n != fit.as_written.n:
+            details.append(f"It rests on {fit.recommended.n:,} rows.")
         return Card(title, statements, [*details, *self._more()], remark, "recommended")
 
     @property

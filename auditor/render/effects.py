@@ -71,8 +71,18 @@ class Statement:
 
     @property
     def with_interval(self) -> str:
-        """The sentence, followed by the interval."""
-        return f"{self.sentence} (95% interval {self.interval})" if self.ends else self.sentence
+        """The sentence, followed by the interval. The verb has said the direction, so the ends have no signs."""
+        if self.ends is None:
+            return self.sentence
+        low, high = (self._shown(abs(end)) + "%" * (self.unit == "%") for end in self.ends)
+        ends = f"{high} to {low}" if self.ends[1] < 0 else f"{low} to {high}"
+        if self.ends[0] < 0 <= self.ends[1]:
+            ends = f"from a fall of {low} to a rise of {high}"
+        return f"{self.sentence} (95% interval {ends})"
+
+    def is_like(self, other: "Statement") -> bool:
+        """Whether the two are of one quantity."""
+        return all(getattr(self, part) == getattr(other, part) for part in ("cause", "subject", "unit", "condition"))
 
     def _with_unit(self, text: str) -> str:
         if self.unit == "%":

@@ -32,7 +32,7 @@ class Plots:
             ours, own = self._effects.of(comparison, comparison.proposed), self._effects.own(comparison)
             rows, row = list(self._pair(comparison, with_fit=True)), comparison.as_written
             # An odds ratio at fixed covariates is another quantity than the whole group's.
-            if row and own and own.ends and (own.unit, own.cause) == (ours.unit, ours.cause) and not own.condition:
+            if row and own and own.ends and own.is_like(ours):
                 note = f"the script's {row.covariance} errors, {row.n:,} rows"
                 rows.insert(0, _row("The model says", own, note, "", "diamond"))
             yield _plot(ours, rows)

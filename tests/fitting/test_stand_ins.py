@@ -1,5 +1,7 @@
 """Instrumented fits get their own numbers, and estimates made by hand those of a regression."""
 
+import textwrap
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -90,3 +92,33 @@ def test_least_squares_stands_in_for_a_logit_with_no_solution(tmp_path):
 def test_rows_of_no_weight_count_only_as_the_script_counts_them(tmp_path):
     fit = assert_priced(Trial(tmp_path), 'fitted = smf.wls("y ~ x + a", df, weights=df.w - 1).fit()').fit
     assert fit.n == (TABLE.w > 1).sum() == 240 - fit.missing["a weight above zero"]
+
+
+SCORE = 'e = smf.logit("x ~ a", df).fit().predict(df)\n'
+NEAREST = """
+    from sklearn.neighbors import NearestNeighbors
+    df["e"] = e
+    treated, controls = df[df.x == 1], df[df.x == 0]
+    far, at = NearestNeighbors(n_neighbors=1).fit(controls[["e"]]).kneighbors(treated[["e"]])
+    close = far.ravel() < 0.05
+    effect = treated.y[close].mean() - controls.y.iloc[at.ravel()[close]].mean()
+    print(effect)"""
+
+
+@pytest.mark.parametrize(
+    ("code", "estimand"),
+    [
+        (SCORE + 'smf.wls("y ~ x", df, weights=df.x / e + (1 - df.x) / (1 - e)).fit()', "ate"),
+        (SCORE + 'smf.wls("y ~ x", df, weights=np.where(df.x == 1, 1, e / (1 - e))).fit()', "att"),
+        (SCORE + "print((df.y * (df.x * (1 - e) / e - (1 - df.x))).sum() / (1 - df.x).sum())", "atu"),
+        (SCORE + textwrap.dedent(NEAREST), "att"),
+    ],
+)
+def test_a_stand_in_aims_at_the_scripts_estimand(tmp_path, code, estimand):
+    trial, random = Trial(tmp_path), np.random.default_rng(0)
+    table = trial.table.assign(y=lambda rows: rows.x * (2 + 3 * rows.a) + rows.a + random.normal(0, 0.1, len(rows)))
+    table.to_csv(tmp_path / "trial.csv", index=False)
+    fit = trial.model(code).fit
+    rows = table if estimand == "ate" else table[table.x == (estimand == "att")]
+    assert (fit.estimand, "in each arm" in fit.stand_in) == (estimand, True)
+    assert fit.proposed.estimate == pytest.approx((2 + 3 * rows.a).mean(), abs=0.05)

@@ -21,6 +21,7 @@ from auditor.model.lineage import Filter, Lineage, Raw, ancestry
 from auditor.model.recipe import Step, step, steps_behind
 from auditor.model.snapshot import History, Snapshot, traced
 from auditor.model.spec import Column, ModelSpec, Score
+from auditor.results.common import Estimand
 
 # Five strata of the score leave a twentieth of the bias here, three a seventh, and a rounded score a third.
 _TOLERATED = 0.08
@@ -92,6 +93,17 @@ class Probe:
                     raise NotComputable
                 return False
         return True
+
+    def estimand(self, estimator: Estimator, knowledge: Knowledge) -> Estimand | None:
+        """Whose effects it averages, by how much two bands of the confounder count. A caliper leaves both whole."""
+        bands = range(3), range(3, 6)
+        null = self._value(estimator, World(is_randomised=False, effect=0), knowledge)
+        low, high = (self._value(estimator, World(False, responding=band), knowledge) - null for band in bands)
+        first, second = (made_up.chance(np.mean(band)) for band in bands)
+        expected: dict[Estimand, float] = {"ate": 1, "att": second / first, "atu": (1 - second) / (1 - first)}
+        return next(
+            (name for name, ratio in expected.items() if abs(high - ratio * low) < _TOLERATED * abs(high)), None
+        )
 
     def is_right_as_instrumented(self, estimator: Estimator, knowledge: Knowledge) -> bool:
         """Whether a second stage gives the effect, where what is otherwise the confounder is an instrument."""

@@ -10,6 +10,7 @@ from auditor.judge.two_step.parts import plain_model, response_of
 from auditor.judge.two_step.probe import Estimator, Knowledge, NotComputable, Probe, as_computed
 from auditor.model.recipe import steps_behind
 from auditor.model.spec import Column
+from auditor.results.common import Estimand
 
 
 def unbiasedness(step: LastStep, last: Binding, resolver: ColumnResolver) -> Callable[[Knowledge], bool]:
@@ -53,6 +54,20 @@ class _Trial:
         if any(probe.response_to_effect(estimator, everyone) is None for probe, estimator in probes):
             raise NotComputable
         return probes
+
+
+def estimand_of(binding: Binding, resolver: ColumnResolver) -> Estimand | None:
+    """Whose effects an estimate by weights, matching or predictions averages. None if that is no usual group."""
+    step = LastStep(binding.stands_in_for or binding.fit, resolver, binding.outcome)
+    models = frozenset(score.model.identity for score in step.scores)
+    knowledge = Knowledge(models) if models else Knowledge(node=min(binding.proposal.adjusted, default=None))
+    if step.first_stage or not step.has_parts or not any(knowledge):
+        return None
+    try:
+        probe, estimator = _probe(step, binding.exposures[0], binding.outcome, resolver)
+        return probe.estimand(estimator, knowledge)
+    except NotComputable:
+        return None
 
 
 def is_right_second_stage(step: LastStep, binding: Binding, resolver: ColumnResolver) -> bool:
