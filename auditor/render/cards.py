@@ -22,6 +22,8 @@ class Card:
     details: Sequence[str]
     remark: str
     kind: str
+    asides: Sequence[Sequence[str]] = ()
+    """What is to be said of each statement in turn."""
 
 
 class Cards:
@@ -51,15 +53,17 @@ class Cards:
         own = [(each, statement) for each in self._contrasts if (statement := effects.own(each))]
         if len(own) == len(self._contrasts):
             statements = [self._with_any_interval(*pair) for pair in own]
-            details = [line for pair in own for line in self._beside_own(*pair)]
-            return Card("The model says", statements, [*details, *self._more()], remark, "proposed")
+            asides = [list(self._beside_own(*pair)) for pair in own]
+            return Card("The model says", statements, list(self._last_lines()), remark, "proposed", asides)
         details = [line for each in self._contrasts[:1] for line in self._printed(each)]
         title = "The model's average effect"
         if fit.stand_in:
             title = "A stand-in for the model"
             details.insert(0, f"Here {fit.stand_in}, whose own figure may differ.")
+        if fit.as_written.n != fit.n:
+            details.append(f"It rests on {fit.n:,} of the script's {fit.as_written.n:,} rows.")
         statements = [effects.of(each, each.proposed) for each in self._contrasts]
-        return Card(title, statements, [*details, *self._more()], remark, "proposed")
+        return Card(title, statements, [*details, *self._last_lines()], remark, "proposed")
 
     def _with_any_interval(self, comparison: Comparison, own: Statement) -> Statement:
         """Where the script prints none, ours serves for the same figure."""
@@ -77,7 +81,8 @@ class Cards:
         if not effects.is_as_proposed(comparison):
             lead = "For the whole group" if fit.estimand == "ate" else "On average"
             if row.n != fit.n:
-                lead = f"It has {row.n:,} rows. On the {fit.n:,} of the comparison"
+                rows = f"the {fit.n:,} of its {row.n:,} rows that are compared"
+                lead = f"On {rows}" if own.is_like(ours) else f"{lead}, on {rows}"
             lead += f", where {fit.stand_in}" if fit.stand_in else ""
             yield f"{lead}: {ours.in_brief if ours.is_like(own) else ours.with_interval}."
         elif own.ends and ours.ends and own.unit == ours.unit:
@@ -104,9 +109,11 @@ class Cards:
         nodes = [self._effects.name(node) for node, each in recodings.items() if each and each.factor < 0]
         return f" The script codes {listed(nodes)} the other way round." if nodes else ""
 
-    def _more(self) -> list[str]:
-        count = len(self._fit.contrasts) - len(self._contrasts)
-        return [f"And {count} more, in the estimates below."] if count else []
+    def _last_lines(self) -> Iterator[str]:
+        if count := len(self._fit.contrasts) - len(self._contrasts):
+            yield f"And {count} more, in the estimates below."
+        if self._model.instruments:
+            yield "If the effect differs between cases, this is that of those whom the instruments move."
 
     @property
     def corrected(self) -> Card | None:
@@ -115,7 +122,10 @@ class Cards:
         if not (fit.bias and fit.bias.by_variable):
             return None
         title, remark = {
-            "valid": ("With the recommended features", "Both sets of features are valid, so the gap is due to chance."),
+            "valid": (
+                "With the recommended features",
+                "Both sets of features are valid, and the gap is within chance.",
+            ),
             "invalid": ("The corrected estimate", "The better estimate, if the diagram is right."),
             "unidentified": ("The best available estimate", "Some bias remains, and the data cannot show how much."),
         }[verdict]
@@ -127,7 +137,7 @@ class Cards:
         details = [f"Here {fit.stand_in}."] if fit.stand_in else []
         if fit.recommended and fit.recommended.n != fit.as_written.n:
             details.append(f"It rests on {fit.recommended.n:,} rows.")
-        return Card(title, statements, [*details, *self._more()], remark, "recommended")
+        return Card(title, statements, [*details, *self._last_lines()], remark, "recommended")
 
     @property
     def by_other_method(self) -> Card | None:

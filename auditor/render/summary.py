@@ -178,7 +178,7 @@ class Summary:
         if model.verdict == "valid" and self.is_contradicted:
             return "Have an expert revise the diagram where the data contradict it, and audit the model again."
         if model.verdict == "valid":
-            return "Have an expert confirm the assumptions below. If they hold, use the model's answer."
+            return f"Have an expert confirm the assumptions below. If they hold, use {self._own_answer()}."
         changes = self._changes()
         if model.verdict == "invalid":
             request = f"Have the model changed: {changes or 'see the findings below'}."
@@ -194,6 +194,16 @@ class Summary:
             ways.append("use one of the other methods listed below")
         ways.append("run an experiment")
         return f"{first} the result as a hint only. For a firm answer, {listed(ways, last='or')}."
+
+    def _own_answer(self) -> str:
+        """A coefficient in an interaction is not the answer, although it leads."""
+        fit = self.model.fit
+        if fit is None or not fit.as_written.interacts_with:
+            return "the model's answer"
+        if len(fit.contrasts) > 1:
+            return "the model's average effects, and not its coefficients"
+        average = Effects(self.model, self.dag).of(fit.contrasts[0], fit.proposed)
+        return f"the model's average effect: {average.with_interval}"
 
     def _use_corrected(self) -> str:
         card = self.cards.corrected if self.cards else None

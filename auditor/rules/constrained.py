@@ -54,7 +54,7 @@ def taken_as_harmless(shortfalls: Mapping[str, Shortfall]) -> str:
 
 
 def _summary(labels: Labels) -> str:
-    return f"It holds back the part that {labels.variables} may play, which changes its figure."
+    return f"It limits how much {labels.variables} can count, and that moves its estimate."
 
 
 RULE = Rule(

@@ -31,7 +31,7 @@ def _check(context: RuleContext) -> Iterator[Finding]:
 
 
 def _summary(labels: Labels) -> str:
-    return "The data disagrees with part of the diagram that this verdict rests on."
+    return f"The data show a link among {labels.variables} that the diagram rules out, and the verdict rests on that."
 
 
 RULE = Rule(

@@ -28,7 +28,9 @@ def _check(context: RuleContext) -> Iterator[Finding]:
 
 
 def _summary(labels: Labels) -> str:
-    return f"It ignores {labels.variables}, so a link that comes from {labels.it} is counted as an effect."
+    return (
+        f"It does not allow for {labels.variables}, so differences that go with {labels.it} are counted as an effect."
+    )
 
 
 RULE = Rule(

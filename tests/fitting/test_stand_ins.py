@@ -24,20 +24,21 @@ smf.ols("y ~ x", matched).fit()"""
 
 
 @pytest.mark.parametrize(
-    ("code", "terms"),
+    ("code", "terms", "among"),
     [
-        (SCORE + WEIGHTS + 'smf.wls("y ~ x", df, weights=df.ipw).fit()', "a + I(a**2)"),
-        (SCORE + 'smf.ols("y ~ x + p + t", df).fit()', "a + I(a**2) + t"),
-        (SCORE + MATCHING, "a + I(a**2)"),
-        (ARMS, "a + C(w)"),
-        ("df = df[df.b > -1]\neffect = df[df.x == 1].y.mean() - df[df.x == 0].y.mean()", "1"),
+        (SCORE + WEIGHTS + 'smf.wls("y ~ x", df, weights=df.ipw).fit()', "x * (a + I(a**2))", [0, 1]),
+        (SCORE + 'smf.ols("y ~ x + p + t", df).fit()', "x + a + I(a**2) + t", [0, 1]),
+        (SCORE + MATCHING, "x * (a + I(a**2))", [1]),
+        (ARMS, "x * (a + C(w))", [0, 1]),
+        ("df = df[df.b > -1]\neffect = df[df.x == 1].y.mean() - df[df.x == 0].y.mean()", "x", [0, 1]),
     ],
 )
-def test_a_regression_on_the_same_features_and_population_stands_in(tmp_path, code, terms):
-    fit = Trial(tmp_path).model(code).fit
-    expected = smf.ols(f"y ~ x + {terms}", TABLE[TABLE.b > -1]).fit()
+def test_a_regression_on_the_same_features_and_population_stands_in(tmp_path, code, terms, among):
+    fit, rows = Trial(tmp_path).model(code).fit, TABLE[TABLE.b > -1]
+    expected, group = smf.ols(f"y ~ {terms}", rows).fit(), rows[rows.x.isin(among)]
+    effect = (expected.predict(group.assign(x=1)) - expected.predict(group.assign(x=0))).mean()
     assert "stands in for the script's" in fit.stand_in and fit.as_written.coefficient is None
-    assert (fit.n, fit.proposed.estimate) == (expected.nobs, pytest.approx(expected.params["x"]))
+    assert (fit.n, fit.proposed.estimate) == (expected.nobs, pytest.approx(effect))
     assert fit.recommended.n == fit.n
 
 
@@ -94,7 +95,7 @@ def test_rows_of_no_weight_count_only_as_the_script_counts_them(tmp_path):
     assert fit.n == (TABLE.w > 1).sum() == 240 - fit.missing["a weight above zero"]
 
 
-SCORE = 'e = smf.logit("x ~ a", df).fit().predict(df)\n'
+CHANCE = 'e = smf.logit("x ~ a", df).fit().predict(df)\n'
 NEAREST = """
     from sklearn.neighbors import NearestNeighbors
     df["e"] = e
@@ -108,10 +109,10 @@ NEAREST = """
 @pytest.mark.parametrize(
     ("code", "estimand"),
     [
-        (SCORE + 'smf.wls("y ~ x", df, weights=df.x / e + (1 - df.x) / (1 - e)).fit()', "ate"),
-        (SCORE + 'smf.wls("y ~ x", df, weights=np.where(df.x == 1, 1, e / (1 - e))).fit()', "att"),
-        (SCORE + "print((df.y * (df.x * (1 - e) / e - (1 - df.x))).sum() / (1 - df.x).sum())", "atu"),
-        (SCORE + textwrap.dedent(NEAREST), "att"),
+        (CHANCE + 'smf.wls("y ~ x", df, weights=df.x / e + (1 - df.x) / (1 - e)).fit()', "ate"),
+        (CHANCE + 'smf.wls("y ~ x", df, weights=np.where(df.x == 1, 1, e / (1 - e))).fit()', "att"),
+        (CHANCE + "print((df.y * (df.x * (1 - e) / e - (1 - df.x))).sum() / (1 - df.x).sum())", "atu"),
+        (CHANCE + textwrap.dedent(NEAREST), "att"),
     ],
 )
 def test_a_stand_in_aims_at_the_scripts_estimand(tmp_path, code, estimand):

@@ -102,7 +102,7 @@ def test_a_logit_leads_with_its_odds_ratio(shop, formula, sentence, power):
     assert card.statements[0].number == pytest.approx(result.models[0].fit.as_written.ratio ** power)
     assert card.statements[0].number < 0.5
     assert re.fullmatch(rf"{sentence} by 0\.\d+, at fixed covariates", card.statements[0].sentence)
-    assert "For the whole group: “coupon” lowers the chance of “churned” by" in card.details[-1]
+    assert "For the whole group: “coupon” lowers the chance of “churned” by" in card.asides[0][-1]
 
 
 def test_the_risk_ratio_of_the_opposite_event_is_not_inverted(shop):
@@ -151,7 +151,7 @@ def test_no_other_number_is_called_what_the_model_says(shop, code, title, detail
 def test_a_coefficient_in_an_interaction_says_where_it_holds(shop):
     card = summary_of(shop.audit('smf.ols("spend ~ coupon * age", df).fit()')).cards.own
     assert card.statements[0].sentence.endswith("where “age” is zero or at its baseline")
-    assert card.details[0].startswith("For the whole group: “coupon” raises “spend” by")
+    assert card.asides[0][0].startswith("For the whole group: “coupon” raises “spend” by")
 
 
 def test_a_diagram_that_the_data_contradict_gets_no_reassurance(shop):

@@ -74,7 +74,7 @@ def test_many_models_and_a_large_dag_stay_small(show, study):
 @pytest.mark.parametrize(
     ("code", "said"),
     [
-        ("smf.ols(BASE, df)", "the gap is due to chance"),
+        ("smf.ols(BASE, df)", "the gap is within chance"),
         ('smf.ols("wage ~ training", df)', "biases its answer"),
         ('smf.ols(os.environ["F"], df)', "could not be checked"),
     ],
