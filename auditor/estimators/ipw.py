@@ -6,7 +6,7 @@ from auditor.estimators.shared.adjustment import by_recommended_set
 from auditor.estimators.shared.estimation_data import EstimationData
 from auditor.estimators.shared.estimator import Estimator
 from auditor.estimators.shared.propensity import compared, contrasts_of, weighted_means, with_overlap
-from auditor.estimators.shared.remarks import comparison_of_arms
+from auditor.estimators.shared.remarks import comparison_of_arms, effective_rows
 from auditor.results.numbers import MethodResult
 from auditor.stats.rows import Floats
 
@@ -22,6 +22,6 @@ ESTIMATOR = Estimator(
     title="Propensity weighting",
     identify=by_recommended_set,
     estimate=partial(with_overlap, _compare_arms),
-    remarks=comparison_of_arms,
+    remarks=lambda result: (*comparison_of_arms(result), *effective_rows(result)),
     aims_at_one_arm=True,
 )

@@ -21,6 +21,8 @@ from auditor.stats.rows import OUTCOME
 from auditor.stats.sensitivity import e_value, nearer_limit, tipping_point
 from auditor.stats.standardised import standardise
 
+_RELATIVE = ("risk-ratio", "rate-ratio")
+
 
 def _identify(graph: GraphContext) -> Identification:
     criterion, inputs = graph.criterion, {"covariates": graph.recommended}
@@ -46,6 +48,7 @@ def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
         robustness, exact = robustness_of(fitted, effect.effect), e_value_of(fitted, group)
     estimate, interval = _on_scale(found)
     details: dict[str, object] = {"e_value": exact or _approximate_e_value(sample, found, measure)}
+    details["e_value_is_approximate"] = exact is None and measure not in _RELATIVE
     for name in ("robustness_value", "robustness_value_at_5_percent", "partial_r2", "benchmarks", "is_clustered"):
         details[name] = getattr(robustness, name, None)
     if context.confounder_gap:
@@ -67,7 +70,7 @@ def _approximate_e_value(sample: Sample, found: Estimate, measure: Measure) -> E
 
     A ratio of risks or of rates serves as it is.
     """
-    if measure in ("risk-ratio", "rate-ratio"):
+    if measure in _RELATIVE:
         per_unit, (estimate, interval) = 1.0, _on_scale(found)
     else:
         sums = sample.design.sums
@@ -82,7 +85,8 @@ def _remarks(result: MethodResult) -> Iterator[str]:
     details = result.details
     if (robustness := details["robustness_value"]) is not None:
         yield f"The robustness value is {robustness:.1%}."
-    yield f"The E-value is {details['e_value'].estimate:.2f}."
+    roughly = "approximately " if details["e_value_is_approximate"] else ""
+    yield f"The E-value is {roughly}{details['e_value'].estimate:.2f}."
     if details.get("tipping_point"):
         yield from _tipping_in_words(details["tipping_point"], is_per_unit=details["gap_is_per_unit"])
     elif "tipping_point" in details:

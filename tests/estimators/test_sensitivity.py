@@ -93,5 +93,5 @@ def test_the_robustness_value_brings_the_clustered_interval_to_zero():
 def test_the_report_counts_no_diagnostic_as_an_estimate():
     result = auditor.audit(["a"], dag=DAG, data=schools(effect=1.5), cluster="school", methods="sensitivity,ipw")
     page = result.to_html()
-    assert "One method has its conditions met" in page and "That figure is approximate" in page
+    assert "one of these methods is justified" in page and "That figure is approximate" in page
     assert str(result).count("justified") == 1

@@ -7,7 +7,7 @@ import numpy as np
 from auditor.estimators.shared.identification import AnswersAnotherQuestion
 from auditor.stats.rows import Floats, Indices, Part
 
-MAX_CASES = 5_000_000
+MAX_CASES = 2_000_000
 
 
 def are_counts(part: Part) -> bool:

@@ -36,7 +36,6 @@ class Estimator:
         """The estimate, unless it would be for other rows than the estimand's."""
         if (estimand := context.plan.estimand) in WHOSE and not self.aims_at_one_arm:
             raise AnswersAnotherQuestion(
-                f"The question is about {WHOSE[estimand]}, and the method cannot aim at one arm. "
-                "It runs under --estimand ate."
+                f"The question is about {WHOSE[estimand]}. For that, use ipw, aipw, matching or subclassification."
             )
         return self.estimate(context, inputs)

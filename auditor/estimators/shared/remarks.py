@@ -28,7 +28,7 @@ def effective_rows(result: MethodResult) -> Iterator[str]:
 
 
 def comparison_of_arms(result: MethodResult) -> Iterator[str]:
-    """Whose effect a propensity method estimates, its ratio if it has one, and how far the arms overlap."""
+    """Whose effect a propensity method estimates, and its ratio if it has one."""
     details = result.details
     if details["estimand"] in WHOSE:
         yield f"This is {WHOSE[details['estimand']]}."
@@ -37,8 +37,6 @@ def comparison_of_arms(result: MethodResult) -> Iterator[str]:
         decimals = max(decimals_for(min(high - low, 1) / 2), 2)
         ratio, *ends = (figure(each, decimals) for each in (details["ratio"], low, high))
         yield f"The {details['measure'].replace('-', ' ')} is {ratio} (95% interval {' to '.join(ends)})."
-    if "effective_n" in details:
-        yield from effective_rows(result)
 
 
 def first_stage(result: MethodResult) -> Iterator[str]:

@@ -95,7 +95,7 @@ def _worded(results: Mapping[str, MethodResult], fit: FitResult) -> dict[str, Me
         own = estimator.remarks(result) if result.failure is None else ()
         remarks = [result.why, *own, *result.warnings]
         if result.n not in (None, fit.n):
-            remarks.append(f"It uses {result.n:,} rows.")
+            remarks.append(f"Its sample size is {result.n:,}.")
         worded[name] = replace(
             result, title=estimator.title, remarks=tuple(filter(None, remarks)), is_diagnostic=estimator.is_diagnostic
         )
