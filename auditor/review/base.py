@@ -65,7 +65,9 @@ def _moved(request: Request, earlier: Revision, here: Path | None = None) -> Req
         return earlier.counterpart(path) if earlier.counterpart(path).exists() else path
 
     paths = [earlier.counterpart(Path(path)) if os.path.isabs(path) else Path(path) for path in request.paths]
-    return replace(request, dag=moved(request.dag), data=moved(request.data), paths=paths, methods=())
+    return replace(
+        request, dag=moved(request.dag), data=moved(request.data), paths=paths, methods=(), confounder_gap=()
+    )
 
 
 def _existing(requests: Sequence[Request], paired: set[Path], *, files_only: bool = False) -> list[Request]:
@@ -91,7 +93,9 @@ def _with_old_questions(now: AuditRun, then: AuditRun, earlier: Revision) -> lis
         if old and old_dags[old.result.dag_index] != new_dags[model.result.dag_index]:
             question = {name: getattr(old.request, name) for name in _QUESTION}
             key = id(old.request), id(model.request)
-            request = found.get(key) or replace(model.request, paths=(), fit=False, methods=(), **question)
+            request = found.get(key) or replace(
+                model.request, paths=(), fit=False, methods=(), confounder_gap=(), **question
+            )
             found[key] = replace(request, paths=[*request.paths, *filter(None, [model.reading.source.path])])
     return list(found.values())
 

@@ -100,7 +100,9 @@ class _Script:
 
     def _audit(self, code: str) -> tuple[Audited, ...]:
         requests = [
-            replace(request, paths=[self.path], texts={self.path: code}, fit=False, methods=(), run=False)
+            replace(
+                request, paths=[self.path], texts={self.path: code}, fit=False, methods=(), confounder_gap=(), run=False
+            )
             for request in self._requests
         ]
         return pipeline.run(requests).models

@@ -166,3 +166,11 @@ def test_each_method_has_the_scale_and_the_direction_of_the_two_fits(study, code
     model = study.model(f'df = pd.read_csv("cohort.csv")\n{code}', dag=dag, methods=chosen, learner=LEARNERS)
     found = {name: each.estimate for name, each in {**model.methods, **model.chosen_by_fit}.items() if each.ci}
     assert len(found) >= 7 and found == approx(dict.fromkeys(found, model.fit.recommended.estimate), rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("term", "sentence"), [("I(1 - x)", "means the lower value of “x”"), ("I(x == 1)", None), ("x", None)]
+)
+def test_the_report_says_whom_a_reversed_exposure_makes_the_exposed(term, sentence):
+    page = auditor.audit(f"y ~ {term} + a", dag=DAG, data=cohort()).to_html()
+    assert sentence in page if sentence else "Here “exposed”" not in page

@@ -95,3 +95,9 @@ def test_the_report_counts_no_diagnostic_as_an_estimate():
     page = result.to_html()
     assert "one of these methods is justified" in page and "That figure is approximate" in page
     assert str(result).count("justified") == 1
+
+
+def test_a_fix_can_be_asked_for_with_a_gap(study):
+    schools(effect=1).to_csv("schools.csv", index=False)
+    model = study.model('smf.ols("y ~ x", pd.read_csv("schools.csv")).fit()', dag=DAG, confounder_gap=0.5, fix=True)
+    assert model.verdict == "valid" and model.methods["sensitivity"].details["tipping_point"]
