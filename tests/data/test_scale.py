@@ -56,6 +56,7 @@ def leaves(value, path=()):
         ({}, "y ~ x * a + m + g", {"cluster": "site"}),
         ({"exposure": "number"}, "y ~ np.log(x) + I(a**2) + c", {"weights": "w"}),
         ({"outcome": "binary"}, "y ~ x + z", {}),
+        ({"outcome": "binary"}, "I(1 - y) ~ x * a", {"measure": "odds-ratio", "estimand": "att", "by": "g"}),
         ({"exposure": "levels"}, "y ~ C(x) + a", {}),
         ({"exposure": "number", "levels": 300}, "y ~ x + a", {}),
     ],
@@ -90,6 +91,15 @@ def test_a_script_on_a_large_table_keeps_its_meaning(study, small_chunks, steps)
     study.write(SCRIPT.format(steps), header="")
     written, real = auditor.audit("model.py", dag=DAG).models[0].fit.as_written, study.execute()["fit"]
     assert (written.coefficient, written.n) == approx((real.params.x, real.nobs))
+
+
+@pytest.mark.parametrize("errors", ['"HC3"', '"cluster", cov_kwds={"groups": df.site}'])
+def test_the_scripts_own_interval_needs_no_more_memory(study, small_chunks, monkeypatch, errors):
+    awkward().dropna().to_parquet("data.parquet")
+    study.write(SCRIPT.format("").replace(".fit()", f".fit(cov_type={errors})"), header="")
+    real = study.execute()["fit"]
+    monkeypatch.setattr(pd, "read_parquet", lambda *_, **__: pytest.fail("the whole table was loaded"))
+    assert auditor.audit("model.py", dag=DAG).models[0].fit.as_written.ci == approx(list(real.conf_int().loc["x"]))
 
 
 def test_a_dask_frame():
