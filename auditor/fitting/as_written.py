@@ -67,6 +67,7 @@ class OwnNumbers:
             term=term[0].name,
             covariance=self._fit.covariance.kind if self._fit.covariance and interval else None,
             interacts_with=self._partners(exposure.node),
+            is_of_other_level=self.models_the_other_level,
             gap=-gap if gap and is_flipped else gap,
             exposure=scales.of_contrast(exposure, contrast)
             if contrast.levels

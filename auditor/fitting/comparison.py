@@ -94,6 +94,8 @@ class Fits:
             models = [each.model for each in (self.proposed, self.on_same_rows) if each]
             proposed, *others = standardise(models, contrast, self._group(self.sample, within))
             recoding = self.scales.of_contrast(exposure, contrast)
+            if not (exposure.is_discrete or self.plan.dropped_filters):
+                recoding = self.scales.of_sole_term(exposure.node, proposed.effect) or recoding
             if not others:
                 alone = Comparison(
                     exposure.node, contrast.label, estimate_of(proposed, self.measure), None, None, recoding

@@ -15,8 +15,13 @@ _EXACT = 1e-3
 _MAX_NAMED_LEVELS = 4
 
 
-def recoding_of(name: str, measured: Values, fitted: Floats, constants: Sequence[float] = ()) -> Recoding:
-    """`constants` are the numbers in the code that made the column, among which any cut or shift is looked for."""
+def recoding_of(
+    name: str, measured: Values, fitted: Floats, constants: Sequence[float], *, has_more_levels: bool = False
+) -> Recoding:
+    """`constants` are the numbers in the code that made the column, among which any cut or shift is looked for.
+
+    With `has_more_levels`, the rows are those of two levels among several, so neither is all of one side of a cut.
+    """
     other = Recoding("other", name)
     if measured.array.ndim > 1 or fitted.ndim > 1:
         return other
@@ -27,7 +32,7 @@ def recoding_of(name: str, measured: Values, fitted: Floats, constants: Sequence
         return other
     has_two_values = not measured.levels and is_binary(values)
     if is_binary(fitted) and not has_two_values:
-        conditions = _conditions(measured, fitted == 1, constants)
+        conditions = _conditions(measured, fitted == 1, None if has_more_levels else constants)
         return Recoding("indicator", name, conditions=conditions) if conditions else other
     if measured.levels:
         return other
@@ -39,7 +44,8 @@ def recoding_of(name: str, measured: Values, fitted: Floats, constants: Sequence
     for shift in dict.fromkeys((0, 1, *constants)):
         if values.min() + shift > 0 and (factor := _slope(np.log(values + shift), fitted)):
             return Recoding("log", name, factor, shift=shift)
-    return other
+    is_falling = np.all(np.diff(fitted[np.lexsort((-fitted, values))]) <= 0)
+    return Recoding("other", name, -1) if is_falling else other
 
 
 def _slope(values: Floats, fitted: Floats) -> float | None:
@@ -54,17 +60,17 @@ def _divides_by_spread(factor: float, constants: Sequence[float]) -> bool:
     return not any(np.isclose(abs(each), (abs(factor), 1 / abs(factor))).any() for each in constants)
 
 
-def _conditions(measured: Values, is_one: np.ndarray, constants: Sequence[float]) -> tuple[str, str] | None:
+def _conditions(measured: Values, is_one: np.ndarray, constants: Sequence[float] | None) -> tuple[str, str] | None:
     """What the variable is where the indicator is 0, and where it is 1."""
     zeros, ones = np.unique(measured.array[~is_one]), np.unique(measured.array[is_one])
     if len(np.intersect1d(zeros, ones)):
         return None
-    if not measured.levels and len(zeros) + len(ones) > 2:
+    if constants is not None and not measured.levels and len(zeros) + len(ones) > 2:
         if zeros[-1] < ones[0]:
             return _either_side(zeros[-1], ones[0], constants)
         if ones[-1] < zeros[0]:
             return _either_side(ones[-1], zeros[0], constants)[::-1]
-    if min(len(zeros), len(ones)) > _MAX_NAMED_LEVELS:
+    if (min if constants is not None else max)(len(zeros), len(ones)) > _MAX_NAMED_LEVELS:
         return None
 
     def named(values: np.ndarray) -> str:

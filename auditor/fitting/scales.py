@@ -15,7 +15,7 @@ from auditor.fitting.values import Values
 from auditor.model.recipe import steps_behind
 from auditor.model.spec import Column
 from auditor.results.numbers import Recoding
-from auditor.stats.effect import Contrast
+from auditor.stats.effect import Contrast, EffectEstimate
 from auditor.stats.regression import is_binary
 
 
@@ -50,14 +50,31 @@ class Scales:
         """What the exposure's two settings are or, for a slope, what it is a slope in."""
         node = exposure.node
         if contrast.levels is None:
-            column = self._sample.input_of(node)
-            assert column is not None
-            return self._of_slope(node, column, node)
+            return self._of_slope(node, self._input(node), node)
         levels = self._sample.drawn_part.values[node]
         rows = np.isin(levels, contrast.levels)
         own = self._sample.own_factors(node)[0]
-        found = self._of(node, own.name, own, (levels == contrast.levels[1]).astype(np.float64), rows)
+        measured, found = self._measured(node, own), Recoding("other", own.name)
+        if measured is not None:
+            is_treated, has_more = (levels == contrast.levels[1]).astype(np.float64), len(exposure.settings) > 2
+            found = recoding_of(
+                own.name, measured.take(rows), is_treated[rows], _constants_in(own), has_more_levels=has_more
+            )
         return found if found.kind != "other" else replace(found, conditions=contrast.names)
+
+    def of_sole_term(self, node: str, effect: EffectEstimate) -> Recoding | None:
+        """Where a linear model has one term of an exposure, as its logarithm, the average slope is a multiple of that
+        term's own."""
+        factors, (moving,) = self._sample.own_factors(node), np.nonzero(effect.gradient)
+        if effect.model.family != "gaussian" or len(moving) > 1 or factors[0].recipe is self._input(node).recipe:
+            return None
+        found = self.of_term(node, factors[0])
+        return None if found.kind == "other" else replace(found, per=1 / float(effect.gradient[moving[0]]))
+
+    def _input(self, node: str) -> Column:
+        column = self._sample.input_of(node)
+        assert column is not None
+        return column
 
     def of_term(self, node: str, column: Column) -> Recoding:
         """What a numeric exposure's coefficient is a slope in."""
@@ -72,13 +89,11 @@ class Scales:
     def _fitted(self, key: Hashable) -> np.ndarray:
         return np.asarray(self._sample.drawn_part.values[key], dtype=np.float64)
 
-    def _of(
-        self, node: str, name: str, column: Column, fitted: np.ndarray, rows: np.ndarray | slice = slice(None)
-    ) -> Recoding:
+    def _of(self, node: str, name: str, column: Column, fitted: np.ndarray) -> Recoding:
         measured = self._measured(node, column)
-        if measured is None:
-            return Recoding("other", name)
-        return recoding_of(name, measured.take(rows), fitted[rows], _constants_in(column))
+        return (
+            Recoding("other", name) if measured is None else recoding_of(name, measured, fitted, _constants_in(column))
+        )
 
     def _measured(self, node: str, column: Column) -> Values | None:
         if node in self._plan.measured:

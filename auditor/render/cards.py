@@ -7,7 +7,7 @@ from auditor.figures import as_printed
 from auditor.names import listed
 from auditor.render.effects import Effects, Statement
 from auditor.results import DagResult, ModelResult
-from auditor.results.numbers import Comparison, MethodResult
+from auditor.results.numbers import AsWritten, Comparison, MethodResult
 
 _MAX_CONTRASTS = 4
 _WIDER = 1.25
@@ -100,13 +100,17 @@ class Cards:
             elif row.measure is None:
                 yield f"{text}, on the scale of its link function."
             else:
-                yield f"{text}, with {code(self._fit.scale)} as its outcome.{self._reversals(comparison)}"
+                outcome = "" if row.is_of_other_level else f", with {code(self._fit.scale)} as its outcome"
+                yield f"{text}{outcome}.{self._reversals(comparison.exposure, row)}"
 
-    def _reversals(self, comparison: Comparison) -> str:
+    def _reversals(self, exposure: str, row: AsWritten) -> str:
         """Why the script's own figure may have the other sign."""
-        own = comparison.as_written and comparison.as_written.exposure
-        recodings = {comparison.exposure: own, self._model.outcome: self._fit.outcome}
-        nodes = [self._effects.name(node) for node, each in recodings.items() if each and each.factor < 0]
+        turned = -1 if row.is_of_other_level else 1
+        signs = {
+            exposure: (row.exposure.factor if row.exposure else 1) * (row.gap or 1) * turned,
+            self._model.outcome: self._fit.outcome.factor * turned,
+        }
+        nodes = [self._effects.name(node) for node, sign in signs.items() if sign < 0]
         return f" The script codes {listed(nodes)} the other way round." if nodes else ""
 
     def _last_lines(self) -> Iterator[str]:

@@ -117,6 +117,7 @@ class Effects:
         """An estimate of one contrast, on the comparison's measure where it has that."""
         assert estimate.estimate is not None
         cause = self._cause(comparison.exposure, comparison.recoding)
+        cause = cause._replace(multiplier=cause.multiplier * comparison.recoding.per)
         if isinstance(estimate, Estimate) and estimate.ratio and estimate.ratio_ci:
             found = self._statement(cause, self._fit.measure, *_logarithms(estimate.ratio, estimate.ratio_ci))
         else:
@@ -135,7 +136,11 @@ class Effects:
         cause = self._cause(comparison.exposure, row.exposure)
         cause = cause._replace(multiplier=cause.multiplier * row.gap)
         errors = (each.se for each in (comparison.proposed, comparison.recommended) if each)
-        error = max(errors) / abs(row.gap) if self.is_as_proposed(comparison) and row.measure == "difference" else None
+        error = (
+            max(errors) * abs(comparison.recoding.per / row.gap)
+            if self.is_as_proposed(comparison) and row.measure == "difference"
+            else None
+        )
         found = self._statement(cause, row.measure, row.coefficient, row.ci, error)
         if row.interacts_with:
             verb = "is zero or at its baseline" if len(row.interacts_with) == 1 else "are zero or at their baselines"
@@ -149,7 +154,7 @@ class Effects:
         if not (row and row.gap and row.measure == self._fit.measure) or row.coefficient is None:
             return False
         compared = math.log(proposed.ratio) if proposed.ratio else proposed.estimate
-        return math.isclose(row.coefficient * row.gap, compared, rel_tol=1e-5, abs_tol=1e-12)
+        return math.isclose(row.coefficient * row.gap, compared * comparison.recoding.per, rel_tol=1e-5, abs_tol=1e-12)
 
     def is_recoded(self, comparison: Comparison) -> bool:
         """Whether the script's figures are on another scale than the statements, or point the other way."""
@@ -171,7 +176,7 @@ class Effects:
         if recoding.conditions:
             name = name if recoding.kind == "indicator" else self.code(recoding.name)
             arms = (f"those whose {name} is {each}" for each in recoding.conditions)
-            phrase = "Having {0} {2} rather than {1}".format(name, *recoding.conditions)
+            phrase = "Changing {} from {} to {}".format(name, *recoding.conditions)
             return _Cause(phrase, 1, (next(arms), next(arms)))
         if recoding.is_binary:
             return _Cause(name, sign)
@@ -181,7 +186,7 @@ class Effects:
             phrase = f"Raising {_shifted(name, recoding)} by {_STEP_OF_A_LOG:.0%}"
             return _Cause(phrase, recoding.factor * math.log1p(_STEP_OF_A_LOG))
         if recoding.kind == "other":
-            return _Cause(f"Raising {self.code(recoding.name)} by one unit")
+            return _Cause(f"Raising {self._other(node, recoding)} by one unit")
         unit, step = self._dag.units.get(node), float(f"{1 / abs(recoding.factor):.4g}")
         amount = f"one unit{f' ({unit})' if unit else ''}" if step == 1 else f"{step:,.10g} {unit or 'units'}"
         return _Cause(f"Raising {name} by {amount}", step * recoding.factor)
@@ -199,10 +204,14 @@ class Effects:
             return _Consequence(f"the chance {self._event()}", _POINTS, lambda change: 100 * change / factor)
         subject, unit = name, self._dag.units.get(self._model.outcome, "")
         if recoding.kind == "other":
-            subject, unit = self.code(recoding.name), ""
+            subject, unit, factor = self._other(self._model.outcome, recoding), "", 1
         if self._fit.is_probability and factor == 1:
             return _Consequence(subject, _POINTS, lambda change: 100 * change)
         return _Consequence(subject, unit, lambda change: change / factor)
+
+    def _other(self, node: str, recoding: Recoding) -> str:
+        """A function with no plain meaning keeps the script's name."""
+        return self.code(recoding.name) + f" (which falls as {self.name(node)} rises)" * (recoding.factor < 0)
 
     def _event(self) -> str:
         recoding, name = self._fit.outcome, self.name(self._model.outcome)
@@ -219,9 +228,8 @@ class Effects:
                 return _Consequence(f"the odds {self._event()}", unit, lambda change: _grown(-change))
             return _Consequence(f"the {what} of no {self.name(self._model.outcome)}", unit, _grown)
         is_named = recoding.is_as_measured or recoding.kind == "indicator"
-        return _Consequence(
-            f"the {what} {self._event() if is_named else f'of {self.code(recoding.name)}'}", unit, _grown
-        )
+        event = self._event() if is_named else f"of {self._other(self._model.outcome, recoding)}"
+        return _Consequence(f"the {what} {event}", unit, _grown)
 
     def _statement(
         self, cause: _Cause, measure: Measure, effect: float, ends: Interval | None, error: float | None = None

@@ -49,7 +49,7 @@ def numbers(model: ModelResult, dag: DagResult) -> Iterator[str]:
 def _contrast(comparison: Comparison) -> str:
     recoding = comparison.recoding
     if comparison.contrast == "per unit":
-        return "per unit" if recoding.is_as_measured else f"per unit of {recoding.name}"
+        return "per unit" if recoding.is_as_measured or recoding.per != 1 else f"per unit of {recoding.name}"
     is_opposite = recoding.is_binary and recoding.factor < 0
     return f"{recoding.name} = {comparison.contrast}, which is the reverse" if is_opposite else comparison.contrast
 

@@ -18,13 +18,16 @@ class Recoding:
     name: str
     """What the script calls it."""
     factor: float = 1
-    """Its change for a unit of the variable, or of the variable's natural logarithm."""
+    """Its change for a unit of the variable, or of the variable's natural logarithm. Of any other function, -1 if
+    that falls as the variable rises."""
     is_binary: bool = False
     """Whether the variable is 0 or 1."""
     shift: float = 0
     """What is added before the logarithm is taken."""
     conditions: tuple[str, str] | None = None
     """For an indicator, what the variable is where that is 0, and where it is 1."""
+    per: float = 1
+    """What a fitted slope is multiplied by to be one in this column."""
 
     @property
     def is_as_measured(self) -> bool:
@@ -50,6 +53,8 @@ class AsWritten:
     gap: float | None = field(default=None, metadata=NOT_IN_JSON)
     """The contrast's effect as a multiple of the coefficient. None if that is only one of the exposure's terms."""
     exposure: Recoding | None = field(default=None, metadata=NOT_IN_JSON)
+    is_of_other_level: bool = field(default=False, metadata=NOT_IN_JSON)
+    """Whether the script models the other of the outcome's two levels than the comparison does."""
 
 
 @dataclass(frozen=True)

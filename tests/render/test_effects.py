@@ -6,6 +6,7 @@ import re
 
 import numpy as np
 import pytest
+import statsmodels.formula.api as smf
 from support.shop import Shop, chance_of_churn, typical_spend
 
 from auditor.render.summary import Summary
@@ -122,16 +123,35 @@ def test_every_level_and_every_exposure_has_a_statement(shop):
     assert causes == pytest.approx(
         {
             "“coupon”": 100 * math.expm1(0.25),
-            "Having “plan” “plus” rather than “basic”": 100 * math.expm1(0.1),
-            "Having “plan” “top” rather than “basic”": 100 * math.expm1(0.3),
+            "Changing “plan” from “basic” to “plus”": 100 * math.expm1(0.1),
+            "Changing “plan” from “basic” to “top”": 100 * math.expm1(0.3),
         },
         rel=0.15,
     )
 
 
+def test_an_elasticity_is_corrected_on_its_own_scale(shop):
+    cards = summary_of(shop.audit('smf.ols("np.log(spend) ~ np.log(price)", df).fit()', "price")).cards
+    formula = "np.log(spend) ~ np.log(price) + age + coupon + plan + region"
+    (statement,), slope = cards.corrected.statements, smf.ols(formula, shop.table).fit().params["np.log(price)"]
+    assert statement.is_like(cards.own.statements[0])
+    assert statement.number == pytest.approx(100 * (1.1**slope - 1))
+
+
+def test_a_function_that_reverses_the_order_says_so(shop):
+    (statement,) = summary_of(shop.audit('smf.ols("I(1 / spend) ~ coupon + age", df).fit()')).cards.own.statements
+    assert statement.sentence.startswith("“coupon” lowers “I(1 / spend)” (which falls as “spend” rises) by")
+
+
+def test_the_middle_of_three_bins_is_not_called_high(shop):
+    code = 'df["band"] = pd.qcut(df.price, 3, labels=["lo", "mid", "hi"])\nsmf.ols("spend ~ band + age", df).fit()'
+    causes = [each.cause for each in summary_of(shop.audit(code, "price")).cards.own.statements]
+    assert causes == ["Changing “band” from lo to mid", "Changing “band” from lo to hi"]
+
+
 def test_a_threshold_of_the_exposure_is_named(shop):
     result = shop.audit('df["dear"] = (df.price >= 12) * 1\nsmf.ols("spend ~ dear + age", df).fit()', "price")
-    assert summary_of(result).cards.own.statements[0].cause == "Having “price” above 12 rather than 12 or less"
+    assert summary_of(result).cards.own.statements[0].cause == "Changing “price” from 12 or less to above 12"
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ CASES = {
     "panel": (PANEL, {"dag": DAG.replace("noise", "store -> spend")}, r"The model says\s\+[78]\.\d dollars"),
     "gaps": ('smf.ols("spend ~ coupon + age", df).fit()', {}, "On the 2,000 of its 3,000 rows that are compared"),
     "learner": (LEARNER, {}, r"A stand-in for the model\s\+[78].*in each arm stands in for XLearner"),
-    "levels": ('smf.ols("spend ~ plan + age", df).fit()', {"exposure": "plan"}, "“plus” rather.*“top” rather"),
+    "levels": ('smf.ols("spend ~ plan + age", df).fit()', {"exposure": "plan"}, "to “plus”.*to “top”"),
     "two": ('smf.ols("spend ~ coupon + price", df).fit()', {"exposure": "coupon,price"}, "“coupon” raises.*“price” by"),
     "contradicted": (
         'smf.ols("spend ~ coupon", df).fit()',
