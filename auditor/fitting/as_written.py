@@ -176,6 +176,8 @@ class OwnNumbers:
 
     def _is_recoded(self, own: Term) -> bool:
         """Under another coding of the levels, the script's coefficient is another quantity."""
+        if not self._fit.intercept and self._sample.is_yes_or_no(own):
+            return True
         partners = {factor for term in self._plan.proposed if self._plan.has_exposure(term) for factor in term}
         return any(each.is_recoded or (self._sample.starts_at_yes(each) and each not in own) for each in partners)
 

@@ -71,9 +71,9 @@ class Sample:
         )
         self._coding = Coding(levels, self.exposures, self._weights(), self._clusters(levels), has_counts)
         self._terms = {term: self._term(term) for term in terms}
-        self.has_own_intercept = (
-            plan.fit.intercept or not plan.fit.traits.refittable or INTERCEPT in self._terms.values()
-        )
+        # Without an intercept, a category has a column for each level. One of yes and no has a single column here.
+        has_constant = INTERCEPT in self._terms.values() or any(map(self.is_yes_or_no, plan.proposed))
+        self.has_own_intercept = plan.fit.intercept or not plan.fit.traits.refittable or has_constant
         self._models: dict[
             tuple[frozenset[DesignTerm], Family, str, frozenset[DesignTerm]], Regression | CannotFit
         ] = {}
@@ -140,6 +140,11 @@ class Sample:
         written = self.summary.example_rows[self._keys[factor]].present_levels
         numbers = Values(np.arange(len(written)), written).settled(written).array
         return {name: int(number) for name, number in zip(written, numbers, strict=True)}
+
+    def is_yes_or_no(self, term: Term) -> bool:
+        """Whether a term is a category in the script, and 0 or 1 here."""
+        key = self._keys.get(term[0]) if len(term) == 1 else None
+        return key is not None and bool(self.summary.example_rows[key].levels) and not self._example_rows[key].levels
 
     def starts_at_yes(self, factor: Column) -> bool:
         """Whether the script made yes the baseline of a column in which it counts as 1 here."""

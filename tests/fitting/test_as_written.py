@@ -107,5 +107,11 @@ def test_each_level_of_the_exposure_has_its_own_row(trial):
     assert np.array([row.ci for row in rows]) == pytest.approx(fitted.conf_int().loc[names].to_numpy())
 
 
+def test_a_category_of_two_levels_serves_as_the_constant(trial):
+    effect = trial.execute(f"fitted = {OLS}.fit()")["fitted"].params["x"]
+    fit = trial.model('smf.ols("y ~ 0 + C(x) + a", df).fit()').fit
+    assert (fit.proposed.estimate, fit.as_written.coefficient) == (pytest.approx(effect), None)
+
+
 def test_it_names_what_the_exposure_is_multiplied_by(trial):
     assert trial.model('smf.ols("y ~ x * a + b", df).fit()').fit.as_written.interacts_with == ("a",)

@@ -140,7 +140,7 @@ def test_an_elasticity_is_corrected_on_its_own_scale(shop):
 
 def test_a_function_that_reverses_the_order_says_so(shop):
     (statement,) = summary_of(shop.audit('smf.ols("I(1 / spend) ~ coupon + age", df).fit()')).cards.own.statements
-    assert statement.sentence.startswith("“coupon” lowers “I(1 / spend)” (which falls as “spend” rises) by")
+    assert statement.sentence.startswith("“coupon” lowers “I(1/spend)” (which falls as “spend” rises) by")
 
 
 def test_the_middle_of_three_bins_is_not_called_high(shop):
