@@ -14,7 +14,7 @@ from auditor.judge.exact_rows import has_exact_rows, may_need_values, without_re
 from auditor.judge.replicates import ON_ALL_ROWS, in_place_of_resamples
 from auditor.judge.subgroups import Subgrouping
 from auditor.judge.twins import twins_of
-from auditor.judge.verdict import Judgement, is_presumed
+from auditor.judge.verdict import Judgement
 from auditor.readers.reading import Reading
 from auditor.records import record
 from auditor.request import Request
@@ -23,7 +23,7 @@ from auditor.results import ModelResult
 if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
 
-_MAX_REFITS = 100
+_MAX_REFITS = _MOST_READ_AGAIN = 100
 
 
 @record
@@ -62,7 +62,7 @@ class Pricing:
         return all(each.fit is not judgement.binding.fit for each in self.bindings[_MAX_REFITS:])
 
     def _exact_fit(self, judgement: Judgement, reading: Reading) -> "FitResult | None":
-        if not self.request.fit or is_presumed(judgement.doubts) or not has_exact_rows(judgement.binding):
+        if not self.request.fit or not has_exact_rows(judgement.binding):
             return None
         try:
             return self._with_own_numbers(judgement, reading, may_fit=True).fit
@@ -71,7 +71,8 @@ class Pricing:
 
     def _fit_of_twin(self, judgement: Judgement) -> "FitResult | None":
         binding, result = judgement.binding, judgement.result
-        is_worth_trying = self.request.fit and self._is_within_limit(judgement) and may_need_values(binding)
+        # A script with so many fits is too slow to read twice.
+        is_worth_trying = self.request.fit and len(self.reading.models) <= _MOST_READ_AGAIN and may_need_values(binding)
         reading = self.reading.by_table if is_worth_trying else None
         twins = twins_of(binding, self.bindings, self.bindings_like(binding, reading)) if reading else []
         if not (reading and twins):

@@ -6,7 +6,7 @@ A secret is known by what stands around it, so text is redacted before it is cut
 import re
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeVar, cast
 
 MASK = "***"
@@ -59,6 +59,7 @@ _CLUES = (
 )
 
 
+@lru_cache(maxsize=4096)
 def redacted(text: str) -> str:
     """The text with a mask for each password, token or key that its form gives away."""
     if not _may_have_secret(text):
@@ -69,6 +70,7 @@ def redacted(text: str) -> str:
     return _compiled(_URL).sub(lambda url: _compiled(_IN_URL).sub(MASK, url[0]), text)
 
 
+@lru_cache(maxsize=4096)
 def shortened(text: str, most: int) -> str:
     """The first line of the text, redacted, in `most` characters at most."""
     line = redacted(text.partition("\n")[0])

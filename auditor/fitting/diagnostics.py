@@ -35,6 +35,9 @@ def robustness_of(fitted: Fitted, effect: EffectEstimate) -> Robustness | None:
     if model.family != "gaussian" or len(fitted.contrasts) > 1 or model.r2 > 1 - 1e-12:
         return None
     on_exposure = sample.exposure_model(model.terms, "gaussian")
+    if on_exposure.r2 > 1 - 1e-12:
+        # Fixed effects absorb it, and only its products are left.
+        return None
     return robustness(effect, on_exposure, variables_of(on_exposure.terms))
 
 

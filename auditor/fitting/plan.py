@@ -1,6 +1,6 @@
 """Which terms the proposed and the recommended model have."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from auditor.data.replay import Replay
@@ -11,8 +11,9 @@ from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binder, exposures_in
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.products import descends_from_exposure
+from auditor.judge.two_step.parts import version_of
 from auditor.judge.verdict import Judgement
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Unknown, coarse
 from auditor.model.recipe import Step
 from auditor.model.spec import Column, ModelSpec, Role, Term, Traits
 from auditor.names import did_you_mean, listed
@@ -58,7 +59,11 @@ class Plan:
         has_own_name = self.target.name not in ("None", *(raw.name for raw in mapping.raws))
         if has_own_name or expression is None:
             return self.target.name
-        return expression if self.target.recipe.operation != "column" else f"{mapping.node}, as transformed"
+        return (
+            expression
+            if self.target.recipe.operation != "column"
+            else f"{mapping.node or self.target.name}, as transformed"
+        )
 
     def nodes(self, term: Term) -> Nodes:
         """The DAG's nodes that a term is made from."""
@@ -144,8 +149,29 @@ def plan_as_written(judgement: Judgement, resolver: ColumnResolver) -> Plan:
         raise CannotFit("the exposure is not among this fit's own terms, so it is not refitted.")
     if resolver.of_factor(fit.response).node in binding.exposures:
         fit = _outcome_model_for(fit, available.factors(binding.outcome), binding.outcome)
+    for exposure in binding.exposures:
+        fit = _with_own_columns(fit, exposure, resolver)
     assert fit.response is not None
     return Plan(fit, fit.response, binding.exposures, resolver, available, list(fit.terms), None)
+
+
+def _with_own_columns(fit: ModelSpec, exposure: str, resolver: ColumnResolver) -> ModelSpec:
+    """An exposure that is only inside other columns, such as `treated * post`, is fitted on their scale."""
+    mixed = [each for each in fit.factors if exposure in resolver.of_factor(each).nodes]
+    if any(resolver.of_factor(each).node or resolver.of_factor(each).predictions for each in mixed):
+        return fit
+    version = version_of(exposure, [each.lineage for each in mixed], resolver)
+    if version is None:
+        return fit
+    own = {each: replace(each, lineage=coarse([version]), inputs=()) for each in mixed}
+
+    def terms(given: Iterable[Term]) -> tuple[Term, ...]:
+        return tuple(tuple(own.get(each, each) for each in term) for term in given)
+
+    roles = dict(zip(fit.roles, terms(fit.roles.values()), strict=True))
+    products = {role: terms(each) for role, each in fit.products.items()}
+    written = fit.written and replace(fit.written, terms=terms(fit.written.terms))
+    return replace(fit, terms=terms(fit.terms), roles=roles, products=products, written=written)
 
 
 def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
@@ -160,6 +186,9 @@ def plan_for(judgement: Judgement, resolver: ColumnResolver) -> Plan:
         numbered = [node for node, shortfall in on_a_line.partial.items() if shortfall == "numbered"]
         levels = [(factor,) for node in numbered for factor in available.factors(node)]
         plan = replace(plan, proposed=[*fit.terms, *levels])
+    if any(descends_from_exposure(each.lineage, resolver) and each not in fit.factors for each in binding.fit.factors):
+        # The recommended model would have the exposure itself, which is on another scale.
+        return plan
     pinned = judgement.case.proposal.pinned & judgement.case.criterion.usable
     offsets = tuple(each for each in fit.columns(Role.OFFSETS) if _may_stay(plan.nodes((each,)), judgement))
     plan = replace(plan, offsets=offsets, for_precision=_for_precision(judgement))

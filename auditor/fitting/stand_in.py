@@ -45,12 +45,14 @@ def stand_ins(judgement: Judgement, resolver: ColumnResolver) -> Iterator[Judgem
     filters = dict.fromkeys(
         [*last.filters, *(each for model in (*models, *models_of(last.scores)) for each in model.filters)]
     )
+    shared = set.intersection(*(set(steps_behind([host.recipe])) for host in hosts)) if len(hosts) > 1 else set()
+    comparing = {each for each in filters if _picks_arm_or_match(each, shared, binding.outcome, resolver)}
     tables = {table.recipe: (host, table) for host in reversed(hosts) for table in host.history(True)}
     latest_first = sorted(tables.values(), key=lambda each: -len(steps_behind([each[1].recipe])))
     whole = (
         (host, table)
         for host, table in latest_first
-        if table.columns is not None and _is_whole_study(table, filters, binding.outcome, resolver)
+        if table.columns is not None and _is_whole_study(table, filters, comparing)
     )
     for host, table in islice(whole, _MOST_TABLES):
         blank = ModelSpec(own.site, _estimator(own), _on_rows_of(table, host), sites=own.sites, identity=own.identity)
@@ -63,12 +65,20 @@ def _estimator(own: ModelSpec) -> str:
     return own.estimator if own.summary else "the script's estimate in several steps"
 
 
-def _is_whole_study(table: Snapshot, filters: dict[Filter, None], outcome: str, resolver: ColumnResolver) -> bool:
+def _picks_arm_or_match(condition: Filter, shared: set[Step], outcome: str, resolver: ColumnResolver) -> bool:
+    """Dropping the exposure's gaps is no such choice, nor is a test of it in a step that all parts have `shared`."""
+    mapping = resolver.of(condition.test)
+    is_shared = not shared.isdisjoint(condition.bypass)
+    is_of_population = (condition.incidental or is_shared) and not (mapping.scores or mapping.is_match)
+    return forms_comparison(condition, outcome, resolver) and not is_of_population
+
+
+def _is_whole_study(table: Snapshot, filters: dict[Filter, None], comparing: set[Filter]) -> bool:
     """Whether the table has passed each condition on the population, and none that picks an arm or a match."""
     behind = steps_behind([table.recipe])
     for each in (each for each in filters if each.bypass):
         has_passed = any(mask in behind for mask in each.bypass)
-        if has_passed == forms_comparison(each, outcome, resolver):
+        if has_passed == (each in comparing):
             return False
     choices = (each.args[1] for each in behind if each.operation == "take" and isinstance(each.args[1], Step))
     return not any(each.operation == "nearest_rows" for each in steps_behind(choices))

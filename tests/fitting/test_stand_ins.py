@@ -42,6 +42,15 @@ def test_a_regression_on_the_same_features_and_population_stands_in(tmp_path, co
     assert fit.recommended.n == fit.n
 
 
+@pytest.mark.parametrize("cleaning", ["df = df.dropna()", "df = df[df.x.isin([0, 1])]"])
+@pytest.mark.parametrize("estimate", [SCORE + WEIGHTS + 'smf.wls("y ~ x", df, weights=df.ipw).fit()', ARMS])
+def test_cleaning_the_exposure_is_no_choice_of_an_arm(tmp_path, cleaning, estimate):
+    trial = Trial(tmp_path)
+    trial.table.loc[:9, "x"] = np.nan if "dropna" in cleaning else 2
+    trial.table.to_csv(tmp_path / "trial.csv", index=False)
+    assert trial.model(f"{cleaning}\n{estimate}").fit.n == (TABLE.b[10:] > -1).sum()
+
+
 @pytest.mark.parametrize(
     "code",
     [

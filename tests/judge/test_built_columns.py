@@ -45,7 +45,8 @@ def test_an_exposure_that_the_script_overwrites_is_audited_and_does_not_pass(tri
 def test_an_outcome_less_its_groups_means_has_its_terms_judged(trial):
     code = 'df["y"] = df.y - df.groupby("g").y.transform("mean")\nsmf.ols("y ~ x + a + m", df).fit()'
     model = trial.model(code)
-    assert (model.verdict, errors_of(model), model.fit) == ("unknown", ["mediator", "unreadable"], None)
+    assert (model.verdict, errors_of(model)) == ("unknown", ["mediator", "unreadable"])
+    assert (model.fit.scale, model.fit.recommended) == ("y, as transformed", None)
 
 
 def test_a_column_is_traced_through_other_columns_that_the_script_builds(trial):

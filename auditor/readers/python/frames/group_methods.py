@@ -34,7 +34,8 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.values import Function, Library, Value
 
-_WITHIN_GROUPS = {"shift", "diff", "cumsum", "cummax", "cummin", "cumprod", "pct_change", "rank", "ffill", "bfill"}
+_LAGS = ("shift", "diff", "pct_change")
+_WITHIN_GROUPS = {*_LAGS, "cumsum", "cummax", "cummin", "cumprod", "rank", "ffill", "bfill"}
 
 
 @ops.call_method.register
@@ -126,9 +127,9 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
             only_fills = (
                 isinstance(first, Function) and isinstance(trace.lineage, Derived) and trace.lineage.kind is Kind.FILLED
             )
-            columns[key] = ColumnState(
-                Derived(Kind.FILLED if only_fills else Kind.COARSE, (trace.lineage, *groups.key_lineages))
-            )
+            lineage = Derived(Kind.FILLED if only_fills else Kind.COARSE, (trace.lineage, *groups.key_lineages))
+            # The keys only find a unit's earlier row, as those of a lookup do, and are no source.
+            columns[key] = ColumnState(Derived(Kind.SHIFTED, (trace.lineage,), call.site) if name in _LAGS else lineage)
         mark_if_lag(result := values.then(recipe, columns=columns))
         return result
     if name in REDUCTIONS or name in ("agg", "aggregate"):

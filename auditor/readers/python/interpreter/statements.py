@@ -27,6 +27,7 @@ class Exit(NamedTuple):
 _ONWARD = [Exit("next")]
 Exits = list[Exit]
 _STOPS = r"(sys\.)?exit|quit|\w+\.stop"
+_MANY_FITS = 100
 _OPENS_FILE = r"read_\w+\(|open\("
 _REPORTS = r"print|(sys\.)?exit|\w+\.(debug|info|warn|warning|error)"
 
@@ -184,7 +185,10 @@ def _gives_up(body: list[ast.stmt], at: Call) -> bool:
 
 
 def _if(node: ast.If, at: Call) -> Exits:
-    at.context.decides_from_data = not all(map(_only_reports, (*node.body, *node.orelse)))
+    # In a sweep of many fits, the guard before each would cost more than all the rest.
+    is_guard = not node.orelse and isinstance(node.body[-1], ast.Return | ast.Continue)
+    is_in_sweep = is_guard and len(at.context.fits) > _MANY_FITS
+    at.context.decides_from_data = not (is_in_sweep or all(map(_only_reports, (*node.body, *node.orelse))))
     missing = at.context.missing_files
     decision = _decide(node.test, at)
     at.context.decides_from_data = True
