@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
 
-from auditor.graph.dag import Digraph, Effect, Nodes, Question
+from auditor.graph.dag import Digraph, Edge, Effect, Nodes, Question
 from auditor.graph.separation import Separation
 from auditor.graph.walk import Path, open_path
 from auditor.records import record
@@ -35,12 +35,19 @@ class Criterion:
     """Selection nodes that the effect has to carry over from."""
     reweighted: Nodes = frozenset()
     """Features whose distribution in the whole population the model's weights restore."""
+    censoring: Nodes = frozenset()
+    supposed: frozenset[Edge] = frozenset()
+    """The arrows from an exposure to censoring that the DAG lacks."""
 
     @classmethod
     def of(cls, question: Question) -> "Criterion":
         """The criterion for a question's effect and population."""
         dag, outcome = question.dag, question.outcome
-        graph, exposures = dag.arrows, frozenset(question.exposures)
+        exposures = frozenset(question.exposures)
+        # The outcome has to be independent of censoring given the exposure and the features. That is so if, and only
+        # if, holding censoring fixed opens no path when the exposure is one of its causes.
+        supposed = frozenset((x, node) for x in exposures for node in dag.censoring) - dag.edges
+        graph = replace(dag, edges=dag.edges | supposed).arrows if supposed else dag.arrows
         causal = graph.descendants(exposures) & graph.ancestors([outcome], avoiding=exposures)
         carriers = causal if question.effect == "total" else causal & {outcome}
         first_edges = [(x, child) for x in exposures for child in graph.children[x] if child in carriers]
@@ -54,7 +61,9 @@ class Criterion:
             forbidden=graph.descendants(carriers) | exposures | {outcome},
             unmeasured=dag.unmeasured,
             given=dag.selection,
-            must_not_matter=dag.selection if question.population == "target" else frozenset(),
+            must_not_matter=dag.selection - dag.censoring if question.population == "target" else frozenset(),
+            censoring=dag.censoring,
+            supposed=supposed,
         )
 
     @cached_property

@@ -126,6 +126,8 @@ class Variable(NamedTuple):
     cost: "Fraction | None" = None
     position: tuple[float, float] | None = None
     """Where it is drawn: across and down, in any unit."""
+    follow_up: tuple[str, str] | None = None
+    """For the time to an event: the column of the time at risk, and that of whether the event ended it."""
 
 
 @dataclass(frozen=True)
@@ -140,6 +142,8 @@ class Dag:
     coefficients: Mapping[Edge, float] = field(default_factory=dict)
     covariances: Mapping[Edge, float] = field(default_factory=dict)
     """The coefficients of bidirected edges."""
+    censoring: Nodes = frozenset()
+    """The selection nodes that end a row's follow-up, and leave it in the table."""
 
     @cached_property
     def unmeasured(self) -> Nodes:

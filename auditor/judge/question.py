@@ -34,6 +34,7 @@ class ColumnMatcher:
         for node, variable in dag.variables.items():
             several = len(variable.columns) > 1
             self._exact |= {column: NodeRef(node, True, column if several else None) for column in variable.columns}
+            self._exact |= dict.fromkeys(variable.follow_up or (), NodeRef(node))
         self._loose: dict[str, set[NodeRef]] | None = None
 
     def source(self, column: str) -> NodeRef:
@@ -56,6 +57,8 @@ class ColumnMatcher:
     def of_node(self, node: str, header: Sequence[str] | None) -> list[str] | None:
         """The columns that hold a node, or None if the header lacks them."""
         variable = self.dag.variables[node]
+        if variable.follow_up:
+            return next(([each] for each in variable.follow_up if header is None or each in header), None)
         if header is None:
             return list(variable.columns) or [node]
         for candidates in (variable.columns, (node,), (variable.label,)):

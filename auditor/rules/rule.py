@@ -84,6 +84,8 @@ class Rule:
         """
         names = tuple(sorted(node for node in variables if not is_hidden_cause(node)))
         nodes, links = as_drawn(path) if path else ((), ())
+        if nodes[:2] in context.criterion.supposed:
+            nodes, links = nodes[1:], links[1:]
         proposal = context.proposal
         places = [proposal.filters[node].place for node in nodes if node in proposal.filters]
         places += [proposal.places[node] for node in names if node in proposal.places]

@@ -18,7 +18,9 @@ that the file makes and then drops count as filters too. So do a `dropna` on oth
 that loses or repeats rows, `drop_duplicates`, an aggregation and a query's `WHERE`. A step that the data show to
 change no row is no filter.
 
-A `role=selection` node must also leave the effect the same as in the whole population.
+A `role=selection` node must also leave the effect the same as in the whole population. One that is marked
+`censoring=true` need not, since its rows stay in the table. It must be independent of the outcome, given the exposure
+and the features.
 
     course -> [reported] <- (drive) -> score
 
@@ -31,6 +33,8 @@ def _check(context: RuleContext) -> Iterator[Finding]:
     for fault in context.faults(*Cause):
         if filters := sorted(fault.culprits.intersection(context.proposal.filters)):
             yield _filter_finding(context, fault, filters)
+        elif fault.cause is Cause.SELECTION and fault.culprits <= context.criterion.censoring:
+            yield _informative_censoring(context, fault)
         elif fault.cause is Cause.SELECTION:
             name = listed(sorted(fault.culprits))
             message = f"the data holds only the rows selected by {name}, which biases the effect within them"
@@ -45,6 +49,19 @@ def _fix(context: RuleContext, fault: Fault) -> str:
         return "get data on the rows that were left out"
     verb = "add" if fault.closers <= context.criterion.usable else "measure"
     return f"{verb} {listed(map(spoken, sorted(fault.closers)))}"
+
+
+def _informative_censoring(context: RuleContext, fault: Fault) -> Finding:
+    criterion = context.criterion
+    message = f"those whose follow-up ends ({listed(sorted(fault.culprits))}) differ in risk from those who stay"
+    reasons = {parent for node in fault.culprits for parent in criterion.graph.parents[node]} - criterion.exposures
+    if fault.closers:
+        fix = _fix(context, fault)
+    elif criterion.outcome in reasons or reasons & criterion.unmeasured:
+        fix = "follow up those who left, or measure why they did"
+    else:
+        fix = "weight each row by its inverse probability of staying, given what the exposure has changed"
+    return RULE.finding(context, fault.culprits, message, fix, fault.path, in_repair=bool(fault.closers))
 
 
 def _filter_finding(context: RuleContext, fault: Fault, filters: list[str]) -> Finding:

@@ -181,11 +181,22 @@ class DagBuilder:
             selection=frozenset(marked["selection"]),
             coefficients=self._coefficients,
             covariances=self._covariances,
+            censoring=frozenset(filter(self._is_censoring, marked["selection"])),
         )
         if cycle := dag.arrows.find_cycle():
             raise self._cycle_error(cycle)
         exposures, outcomes, adjusted = (tuple(marked[role]) for role in ("exposure", "outcome", "adjusted"))
         return DagFile(dag, self.file, exposures, outcomes, adjusted, lines)
+
+    def _is_censoring(self, name: str) -> bool:
+        if (mark := self._nodes[name][0].get("censoring")) is None or mark.value.lower() in _NO:
+            return False
+        if mark.value.lower() not in _YES:
+            raise self.error(f"censoring={mark.value} of '{name}' is neither true nor false.", mark.line)
+        if edge := next((edge for edge in self._edges if edge[0] == name), None):
+            message = f"'{name}' is censoring, which causes nothing. Draw the arrow to '{edge[1]}' from its reasons."
+            raise self.error(message, self._edges[edge])
+        return True
 
     def _cycle_error(self, cycle: list[str]) -> AuditError:
         edges = list(zip(cycle, cycle[1:] + cycle[:1], strict=True))
@@ -252,7 +263,16 @@ class DagBuilder:
             if cost < 0:
                 raise self.error("a cost cannot be negative.", attributes["cost"].line)
         columns = (part.strip(" '\"") for part in (text("column") or "").strip("[]").split(","))
-        return Variable(text("label"), text("unit"), tuple(filter(None, columns)), cost, self._position(attributes))
+        time, event = text("time"), text("event")
+        return Variable(
+            text("label"),
+            text("unit"),
+            tuple(filter(None, columns)),
+            cost,
+            self._position(attributes),
+            # Either word alone may be a note.
+            follow_up=(time, event) if time and event else None,
+        )
 
     def _position(self, attributes: Attributes) -> tuple[float, float] | None:
         """It only places a box, so one that is no pair of numbers is passed over."""
