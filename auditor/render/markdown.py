@@ -7,6 +7,8 @@ from auditor.errors import place
 from auditor.lines import line_text
 from auditor.render.changes import change_sentences
 from auditor.render.grouping import Group, dag_warnings, grouped, without_dag_warnings
+from auditor.render.specification_tables import as_blocks
+from auditor.render.specifications import specifications
 from auditor.render.wording import (
     edits_text,
     model_place,
@@ -66,6 +68,8 @@ def _blocks(audit: Audit) -> Iterator[str]:
         model = without_dag_warnings(each, audit)
         if model.primary or any(finding.severity != "note" for finding in model.findings):
             yield from _model(model, audit.dag_of(model))
+    for compared in specifications(audit, plain=True):
+        yield from as_blocks(compared, code)
     for dag, warnings in dag_warnings(audit):
         yield f"### About {code(dag.file) if dag.file else 'the DAG'}"
         yield from (_entry(group, dag, None) for group in grouped(warnings))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -18,6 +18,8 @@ from auditor.render.changes import change_sentences
 from auditor.render.downloads import with_downloads
 from auditor.render.drawing import MAX_PATHS, ROLE_WORDS, draw
 from auditor.render.grouping import dag_warnings, grouped, without_dag_warnings
+from auditor.render.paragraph import methods_paragraph
+from auditor.render.specifications import specifications
 from auditor.render.summary import Summary
 from auditor.results import Audit, DagResult, ModelResult
 from auditor.results.evidence import Evidence, Provenance
@@ -25,14 +27,22 @@ from auditor.rules.undeclared_feature import named_at_once
 
 # For the overview and the models. The styles and the provenance have the rest of 500 kB.
 _ROOM = 450_000
+_ROOM_FOR_COMPARISONS = 150_000
 _SIZE_OF_NAVIGATION = 200
 _AFTER_FIRST_SCREEN = "<!-- overview -->"
 _MAX_IN_OVERVIEW = 300
 
 _Detail = Literal["findings", "diagram", "all"]
 """How much follows a model's first screen."""
-# The share of the room that may be used up in giving every model that much.
-_SHARES: dict[_Detail, float] = {"findings": 0.35, "diagram": 0.6, "all": 1}
+# The order in which the room is handed out: how much, whether only to models with a fault, and up to what share of it.
+_ROUNDS: tuple[tuple[_Detail, bool, float], ...] = (
+    ("findings", False, 0.35),
+    ("diagram", True, 0.6),
+    ("all", True, 0.9),
+    ("all", False, 0.7),
+    ("diagram", False, 1),
+    ("all", False, 1),
+)
 
 
 @cache
@@ -48,6 +58,7 @@ def _templates() -> Environment:
     environment.globals.update(charts=charts, wording=wording, listed=listed, place=place, role_words=ROLE_WORDS)
     environment.globals.update(change_sentences=change_sentences, grouped=grouped, dag_warnings=dag_warnings)
     environment.globals.update(max_paths=MAX_PATHS)
+    environment.filters["capitalised"] = lambda text: text[:1].upper() + text[1:]
     environment.filters["label"] = lambda node, dag: dag.labels.get(node, node)
     environment.filters["number"] = lambda value, decimals=0: figure(value, decimals).replace("-", "−")
     environment.filters["percent"] = lambda share: f"{share:.0%}" if share >= 0.0995 or not share else f"{share:.1%}"
@@ -59,7 +70,7 @@ def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Calla
     """`evidence` is asked only for the models that get a full section."""
     page = _templates().get_template("page.html")
     if not audit.models:
-        advice = _section(audit, 0, "all", Evidence())
+        advice = _section(audit, 0, "all", lambda _: Evidence())
         return page.render(audit=audit, overview="", has_overview=False, sections={0: advice}, provenance=provenance())
 
     order = _worst_first(audit)[:_MAX_IN_OVERVIEW]
@@ -70,15 +81,11 @@ def as_html(audit: Audit, evidence: Callable[[int], Evidence], provenance: Calla
     def overview(linked: Collection[int], in_full: int) -> str:
         summaries = {index: Summary(audit.models[index], audit.dag_of(audit.models[index])) for index in order}
         values = {"linked": linked, "in_full": in_full, "is_under_primary": is_under_primary}
-        return (
-            with_downloads(_rendered("overview.html", audit=audit, summaries=summaries, **values))
-            if has_overview
-            else ""
-        )
+        return _rendered("overview.html", audit=audit, summaries=summaries, **values) if has_overview else ""
 
-    room = _ROOM - _size(overview(order, 0))
-    sections, in_full = _sections(audit, order, evidence, room)
-    front = overview(sections, in_full)
+    comparisons = _comparisons(audit)
+    sections, in_full = _sections(audit, order, evidence, _ROOM - _size(overview(order, 0) + comparisons))
+    front = overview(sections, in_full) + comparisons
     if is_under_primary:
         sections[order[0]], front = sections[order[0]].replace(_AFTER_FIRST_SCREEN, front), ""
     sections = {index: section.replace(_AFTER_FIRST_SCREEN, "") for index, section in sections.items()}
@@ -100,21 +107,36 @@ def _worst_first(audit: Audit) -> list[int]:
     return [positions[id(model)] for model in models]
 
 
+def _comparisons(audit: Audit) -> str:
+    """The fits of each question side by side, for as many questions as have room."""
+    shown, questions = "", list(specifications(audit))
+    for count, each in enumerate(questions):
+        section = with_downloads(_rendered("specifications.html", audit=audit, each=each))
+        if _size(shown + section) > _ROOM_FOR_COMPARISONS:
+            note = f"To keep this file small, {len(questions) - count} of {len(questions)} tables of fits are left out."
+            return f'{shown}<p class="muted">{note} The terminal has them all.</p>'
+        shown += section
+    return shown
+
+
 def _sections(
     audit: Audit, order: Sequence[int], evidence: Callable[[int], Evidence], room: int
 ) -> tuple[dict[int, str], int]:
     """As many models as there is room for, each in as much detail as fits, and how many of them are in full."""
-    sections: dict[int, str] = {}
-    used = 0
-    for detail, share in _SHARES.items():
-        count = 0
-        for index in list(sections) or order:
-            section = _section(audit, index, detail, evidence(index) if detail == "all" else Evidence())
-            more = _size(section) - _size(sections.get(index, "")) + _SIZE_OF_NAVIGATION * (index not in sections)
-            if sections and used + more > room * (share if count else 1):
+    rendered = cache(lambda index, detail: _section(audit, index, detail, evidence))
+    details: dict[int, _Detail] = {}
+    used, rank = 0, get_args(_Detail).index
+    for detail, only_faulty, share in _ROUNDS:
+        for index in list(details) or order:
+            model, had = audit.models[index], details.get(index)
+            is_passed_over = only_faulty and wording.status(model) == "PASS" and not model.primary
+            if is_passed_over or (had and rank(had) >= rank(detail)):
+                continue
+            more = _size(rendered(index, detail)) - (_size(rendered(index, had)) if had else -_SIZE_OF_NAVIGATION)
+            if details and used + more > room * share:
                 break
-            sections[index], used, count = section, used + more, count + 1
-    return sections, count
+            details[index], used = detail, used + more
+    return {index: rendered(index, detail) for index, detail in details.items()}, list(details.values()).count("all")
 
 
 def _size(text: str) -> int:
@@ -143,7 +165,7 @@ def _without_model(dag: DagResult) -> ModelResult:
     )
 
 
-def _section(audit: Audit, index: int, detail: _Detail, evidence: Evidence) -> str:
+def _section(audit: Audit, index: int, detail: _Detail, evidence: Callable[[int], Evidence]) -> str:
     model = audit.models[index] if audit.models else _without_model(audit.dag)
     dag, own = audit.dag_of(model), without_dag_warnings(model, audit)
     model = replace(model, findings=tuple(named_at_once(model.findings)))
@@ -157,8 +179,9 @@ def _section(audit: Audit, index: int, detail: _Detail, evidence: Evidence) -> s
         summary=Summary(model, dag),
         overview=_AFTER_FIRST_SCREEN,
         detail=detail,
+        paragraph=methods_paragraph(audit, model) if audit.models and detail == "all" else "",
         drawing=None if detail == "findings" else draw(dag, own),
-        evidence=evidence,
+        evidence=evidence(index) if detail == "all" else None,
     )
     return with_downloads(section, f"model-{index + 1}-" if len(audit.models) > 1 else "")
 

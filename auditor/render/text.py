@@ -58,6 +58,11 @@ def as_text(audit: Audit, *, colour: bool = False) -> str:
     """Each model's verdict, findings and numbers or, with no model, what to adjust for."""
     models = [without_dag_warnings(model, audit) for model in primary_first(audit.models)]
     blocks = [list(_model(model, audit.dag_of(model))) for model in models]
+    if len(audit.models) > 1 and any(model.fit for model in audit.models):
+        from auditor.render.specification_tables import as_lines
+        from auditor.render.specifications import specifications
+
+        blocks += [list(as_lines(each)) for each in specifications(audit, plain=True)]
     for dag, warnings in dag_warnings(audit):
         blocks.append([f"About {dag.file or 'the DAG'}:", *_findings(warnings, dag, None)])
     if not audit.models and not audit.skipped:
