@@ -166,6 +166,8 @@ class Summary:
     def action(self) -> str:
         """What the reader should do next."""
         model = self.model
+        if status(model) == "SECONDARY":
+            return "Report this fit for comparison only. The analyst has marked another as the primary one."
         if self.unchecked_lines and not model.passed:
             lines = listed(self.unchecked_lines, most=4)
             return (
