@@ -124,6 +124,8 @@ def _methods(model: ModelResult) -> Iterator[str]:
     decimals = max((decimals_for(result.se) for _, result in rows if result.se), default=2)
     width = max((len(name) for name, _ in rows), default=0)
     yield ""
+    if rows and model.fit and model.fit.measure != "difference":
+        yield "  further methods, as differences:"
     for name, result in rows:
         if result.ci is None:
             yield f"  {name:<{width}}  no estimate: {result.failure}"
