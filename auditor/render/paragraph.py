@@ -70,8 +70,7 @@ class _Paragraph:
             rank = "the primary one" if model.primary else "a secondary one" if model.secondary else "one"
             yield f"This is {rank} of {self.specifications} specifications that were audited for this effect."
         if model.features:
-            which = "covariate was" if len(model.features) == 1 else "covariates were"
-            yield f"The {which} {self._names(model.features)}."
+            yield f"Besides the exposure, the analysis included {self._names(model.features)}."
         elif not model.propensity_features:
             yield "The model had no covariates."
         if model.propensity_features:
@@ -157,7 +156,8 @@ class _Paragraph:
 
 
 def _claims(statements: Iterable[Statement]) -> str:
-    return "; and ".join(each.with_interval[0].lower() + each.with_interval[1:] for each in statements)
+    sentences = (each.with_interval.replace("(95% interval", "(95% confidence interval") for each in statements)
+    return "; and ".join(each[0].lower() + each[1:] for each in sentences)
 
 
 def _count(number: int, singular: str, plural: str = "") -> str:

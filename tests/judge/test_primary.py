@@ -1,6 +1,7 @@
 """`# audit: primary` excuses the file's other fits of the same question, and nothing else."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support.repository import commit, git
@@ -45,6 +46,14 @@ def test_what_a_mark_excuses(study, command, code, status, said):
     study.write(code)
     done = command(*AUDIT)
     assert done.status == status and said in done.out + done.err, done
+
+
+def test_a_mark_counts_in_a_notebook_and_in_a_run(study, command):
+    script = Path(study.write(f"{CRUDE}\n{GOOD}{MARK}")).read_text()
+    cells = [{"cell_type": "code", "source": part} for part in script.partition(CRUDE)]
+    Path("model.ipynb").write_text(json.dumps({"nbformat": 4, "metadata": {}, "cells": cells}))
+    for done in (command("model.ipynb", *AUDIT[1:]), command(*AUDIT, "--run")):
+        assert done.status == 0 and "SECONDARY" in done.out, done
 
 
 def test_another_file_is_not_excused(study, command):

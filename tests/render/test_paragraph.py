@@ -50,7 +50,7 @@ def test_what_is_said(study, code, options, said, unsaid):
 def test_the_estimate_is_the_one_that_the_script_prints(study):
     text = paragraph(study.audit("fit = smf.ols(BASE, df).fit(cov_type='HC3')"))
     fit = study.execute()["fit"]
-    figures = re.search(r"raises “wage” by ([\d.]+) \(95% interval ([\d.]+) to ([\d.]+)\)", text).groups()
+    figures = re.search(r"raises “wage” by ([\d.]+) \(95% confidence interval ([\d.]+) to ([\d.]+)\)", text).groups()
     assert list(map(float, figures)) == approx([fit.params["training"], *fit.conf_int().loc["training"]], abs=0.006)
 
 

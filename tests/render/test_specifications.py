@@ -37,6 +37,11 @@ def test_every_format_has_the_scripts_own_figures_and_the_recommended_model(show
         assert ["invalid" in row for row in rows] == [True, False, True, False] and "primary" in rows[1]
     assert f"{int(fits[0].nobs)}" in page.locator(".specifications tbody tr").nth(1).inner_text()
 
+    cells = page.locator(".specifications td").evaluate_all(
+        "all => all.map(each => each.getBoundingClientRect().right)"
+    )
+    assert max(cells) <= 375
+
     first = page.locator("header.first").first
     assert "model.py:10" in first.inner_text() and first.bounding_box()["y"] < 150
     points = page.locator(".specifications .strip .point > *").all()
