@@ -101,5 +101,6 @@ DISTRIBUTIONS = frozenset(
 )
 TRANSFORMERS = frozenset(
     {"StandardScaler", "MinMaxScaler", "RobustScaler", "MaxAbsScaler", "PowerTransformer", "SimpleImputer"}
-    | {"OrdinalEncoder", "LabelEncoder", "OneHotEncoder", "SplineTransformer", "Binarizer"}
+    | {"OrdinalEncoder", "LabelEncoder", "OneHotEncoder", "SplineTransformer", "Binarizer", "LabelBinarizer"}
+    | {"KBinsDiscretizer", "QuantileTransformer", "KNNImputer"}
 )

@@ -87,3 +87,15 @@ def test_what_is_not_safe_or_not_repeatable_is_not_replayed(trial, code, monkeyp
     monkeypatch.setattr(pd.api.typing.DataFrameGroupBy, "to_pickle", called.append, raising=False)
     model = trial.model(code + FIT)
     assert (model.fit, called) == (None, [])
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        'df["v"] = preprocessing.QuantileTransformer(n_quantiles=50).fit_transform(df[["b"]])',
+        'df["v"] = preprocessing.KBinsDiscretizer(3, encode="ordinal").fit_transform(df[["b"]])',
+        'df["v"] = df.b.where(df.t > 0)\ndf[["v", "w"]] = impute.KNNImputer(n_neighbors=3).fit_transform(df[["v", "w"]])',
+    ],
+)
+def test_transformers_are_replayed_by_their_own_classes(trial, code):
+    assert_priced(trial, f"from sklearn import impute, preprocessing\n{code}{WITH_V}")

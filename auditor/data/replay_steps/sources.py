@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from auditor.data import sqlite
+from auditor.data.packed import unpacking
 from auditor.data.replay_steps.guards import within_size
 from auditor.data.replay_steps.registry import own_step
 from auditor.model.recipe import DISTRIBUTIONS
@@ -23,6 +24,11 @@ def table(source: Any, origin: Any) -> pd.DataFrame:
 def sqlite_table(path: Any, name: str) -> pd.DataFrame:
     with sqlite.opened(path) as connection:
         return pd.read_sql_query('SELECT * FROM "{}"'.format(name.replace('"', '""')), connection)
+
+
+@own_step()
+def sheet_names(file: Any) -> list[Any]:
+    return list(unpacking(pd.read_excel)(file, sheet_name=None, nrows=0))
 
 
 @own_step()

@@ -12,6 +12,8 @@ from auditor.data.replay_steps.registry import own_step
 from auditor.data.replay_steps.rows import like
 from auditor.model.recipe import TRANSFORMERS
 
+_MOST_NEIGHBOURS = 50_000
+
 
 @own_step(row_wise=True)
 def product(*blocks: Any) -> Any:
@@ -66,12 +68,17 @@ def _trained(name: str, args: tuple[Any, ...], options: dict[str, Any], training
 
     if name not in TRANSFORMERS:
         raise TypeError(f"{name} is not replayed")
-    learner = getattr(impute if name == "SimpleImputer" else preprocessing, name)(*args, **options)
+    learner = getattr(impute if name.endswith("Imputer") else preprocessing, name)(*args, **options)
+    draws = options.get("strategy") == "kmeans" or len(training) > (getattr(learner, "subsample", None) or np.inf)
+    if draws and not isinstance(options.get("random_state"), int):
+        raise ValueError("it draws at random, with no random_state")
+    if name == "KNNImputer" and len(training) > _MOST_NEIGHBOURS:
+        raise MemoryError("too many rows to compare each with every other")
     return learner.fit(_shaped(name, training))
 
 
 def _shaped(name: str, values: Any) -> Any:
-    return values if name == "LabelEncoder" else np.asarray(values).reshape(len(values), -1)
+    return values if name.startswith("Label") else np.asarray(values).reshape(len(values), -1)
 
 
 @own_step()

@@ -44,7 +44,7 @@ def _method_of_reader(chunks: Chunks, name: str, call: Call) -> Value:
     return ops.call_method.dispatch(Frame)(chunks, name, call)
 
 
-@function(*names_of(Shape.SOURCE, r"pandas\..*"))
+@function(*names_of(Shape.SOURCE, r"pandas\.(?!read_excel).*"))
 def _read_file(call: Call) -> Value:
     if call.raw(None, "chunksize") is None:
         return Frame(load(call))

@@ -1,12 +1,13 @@
 """polars, read by translating each call to its pandas counterpart, with a step of its own where the two differ."""
 
 import math
+import re
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from auditor.model.lineage import ColumnState, Kind, coarse
-from auditor.model.operations import operation
-from auditor.model.recipe import REDUCTIONS, Step, blocked, step
+from auditor.model.operations import operation, replayed
+from auditor.model.recipe import REDUCTIONS, Step, blocked, step, steps_behind
 from auditor.readers.python.frames.accessors import Accessor
 from auditor.readers.python.frames.arguments import listed_call, listed_function, unread_column
 from auditor.readers.python.frames.elementwise import converted, derive
@@ -23,6 +24,7 @@ from auditor.records import record
 
 _LOADER_OPTIONS = {"separator": "sep", "columns": "usecols", "n_rows": "nrows"}
 _ACCESSOR_METHODS = {"to_lowercase": "lower", "to_uppercase": "upper", "strip_chars": "strip"}
+_TEXT_TESTS = {"starts_with": "^{}", "ends_with": "{}$", "contains": "{}"}
 _PARTS_OF_DATES = ("year", "month", "day", "hour", "quarter", "total_days")
 _LOOK_AT_NULLS = ("is_null", "is_not_null", "fill_null", "shift", "cut", "qcut")
 _SHOWS = ("write_csv", "write_parquet", "glimpse", "describe")
@@ -209,6 +211,8 @@ def _on_column(value: Value, name: str, call: Call) -> Value:
     if isinstance(value, Accessor):
         if name in _PARTS_OF_DATES:
             return ops.attribute(value, name.removeprefix("total_"), call)
+        if name in _TEXT_TESTS and (pattern := _as_pattern(name, call)) is not None:
+            return _with_nulls(ops.call_method(value, "contains", call.given(pattern)), [Frame(value.state)], call)
         result = ops.call_method(value, _ACCESSOR_METHODS.get(name, name), call)
         return result if name in _ACCESSOR_METHODS else _inexact(result, call)
     if not isinstance(value, Frame):
@@ -218,6 +222,16 @@ def _on_column(value: Value, name: str, call: Call) -> Value:
         column = unread_column([value, *contents((call.args, call.kwargs))], unknown, call)
         return Frame(column or value.state.invalidated(unknown))
     return listed_call(f"polars.Expr.{name}", lambda call: _as_polars(value, name, call), call, value.state)
+
+
+def _as_pattern(test: str, call: Call) -> str | None:
+    """A test of text as a regular expression, unless Rust's syntax for those could mean another."""
+    text = call.raw(0)
+    if not isinstance(text, str) or len(call.args) > 1 or call.kwargs.keys() - {"literal"}:
+        return None
+    if test == "contains" and not call.plain(call.raw(None, "literal")):
+        return text if re.fullmatch(r"[\w |^-]*", text) else None
+    return _TEXT_TESTS[test].format(re.escape(text))
 
 
 def _as_polars(column: Frame, name: str, call: Call) -> Value:
@@ -324,6 +338,8 @@ def _frame_method(frame: PolarsFrame, name: str, call: Call) -> Value:
     state = frame.state
     if name == "pipe":
         return call.run(call.raw(0), frame, *call.args[1:], **call.kwargs)
+    if name in ("group_by", "groupby") and call.kwargs.keys() <= {"maintain_order"}:
+        return _Grouped(state.invalidated(call.unknown()), table=state, keys=call.args)
     if name in _SHOWS:
         return METHODS[name](state, replace(call, name=name))
     if operation(f"polars.DataFrame.{name}") is None:
@@ -333,6 +349,52 @@ def _frame_method(frame: PolarsFrame, name: str, call: Call) -> Value:
     if name in _MUTATORS:
         frame.become(as_state(result, call), call)
     return result if name == "to_pandas" else _as_polars_data(result, call)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class _Grouped(PolarsFrame):
+    """What `group_by` gives. As anything but the subject of `agg`, it is a frame in doubt."""
+
+    table: FrameState
+    keys: tuple[Value, ...]
+
+
+@ops.call_method.register
+def _group_method(groups: _Grouped, name: str, call: Call) -> Value:
+    cells = call.evaluator.attempt(call, _aggregated, groups, call) if name == "agg" else None
+    return PolarsFrame(cells if isinstance(cells, FrameState) else groups.state)
+
+
+def _aggregated(groups: _Grouped, call: Call) -> FrameState:
+    """One row for each group, where each expression is one reduction of values that need no other row."""
+    state = groups.table
+    keys, made = dict(_columns(groups.keys, state, call)), dict(_columns(call.args, state, call))
+    made |= {name: _columns(value, state, call)[0][1] for name, value in call.kwargs.items()}
+    inputs, reductions = dict(keys), {}
+    for name, value in made.items():
+        if not isinstance(value, Statistic) or name in keys:
+            raise call.not_understood()
+        if value.recipe.operation == "len":
+            reductions[str(name)] = (next(iter(keys)), "size")
+            continue
+        within = steps_behind([value.recipe.args[0]], ends=[state.recipe]) if len(value.of) == 1 else None
+        if within is None or value.recipe.operation[1:] not in REDUCTIONS or not all(map(_is_of_one_row, within)):
+            raise call.not_understood()
+        inputs[f"{name} by row"] = Frame(value.of[0])
+        reductions[str(name)] = (f"{name} by row", value.recipe.operation[1:])
+    options = {"as_index": False, "sort": False, "dropna": False, "observed": True}
+    grouped = ops.call_method(Frame(_with_columns(state, inputs, call)), "groupby", call.given(list(keys), **options))
+    return as_state(ops.call_method(grouped, "agg", call.given(**reductions)), call)
+
+
+def _is_of_one_row(recipe: Step) -> bool:
+    row = replayed(recipe.operation)
+    return row.row_wise if row else recipe.operation in ("column", "with_nulls", "when", "cast", "constant")
+
+
+@function("polars.len")
+def _count_rows(call: Call) -> Expression:
+    return Expression(lambda state: [("len", call.run(Library("builtins.len"), Frame(state)))])
 
 
 def _with_columns(state: FrameState, made: dict[Hashable, Value], call: Call) -> FrameState:

@@ -96,6 +96,15 @@ def _matching(pattern: Path, call: Call) -> list[str]:
     return sorted(str(pattern.with_name(each.name)) for each in found) or [str(pattern)]
 
 
+@function("os.listdir")
+def _list_folder(call: Call) -> list[str]:
+    folder = path_in(call.raw(0, "path", default="."), call)
+    names = [Path(each).name for each in _matching(folder / "*", call.given())]
+    if names == ["*"]:
+        raise Unreadable("lists a folder that is not in the project")
+    return names
+
+
 @function("os.chdir")
 def _change_folder(call: Call) -> None:
     folder = call.raw(0, "path")
@@ -130,6 +139,8 @@ def _path_method(path: PurePath, name: str, call: Call) -> Value:
         return _exists(call.given(path))
     if name == "glob":
         return list(map(Path, _matching(Path(path, call.text(0, "pattern")), call)))
+    if name == "iterdir":
+        return [path / each for each in _list_folder(call.given(path))]
     if name == "open":
         return call.run(Library("builtins.open"), path, *call.args, **call.kwargs)
     if name in ("read_text", "read_bytes"):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import combinations, combinations_with_replacement, islice
 
 from auditor.model.lineage import ColumnState, Derived, Dummy, Kind, Lineage, Unreadable, filled, imputed
-from auditor.model.recipe import Step, blocked, step
+from auditor.model.recipe import TRANSFORMERS, Step, blocked, step
 from auditor.readers.formula import MAX_TERMS
 from auditor.readers.python.frames.frame import Frame, as_state, for_replay, lineages, method
 from auditor.readers.python.frames.state import FrameState
@@ -111,7 +111,7 @@ def _from_blocks(
 
 
 def across_columns(kind: Kind, sources: Callable[[FrameState, Training, Call], Iterable[Lineage]]) -> Transform:
-    """A transformer that is not replayed. Each column keeps that `kind` of itself, and gains these sources."""
+    """A transformer of all the columns at once. Each column keeps that `kind` of itself, and gains these sources."""
 
     def transform(transformer: Estimator, state: FrameState, training: Training, call: Call) -> FrameState:
         state = _whole(state)
@@ -123,7 +123,11 @@ def across_columns(kind: Kind, sources: Callable[[FrameState, Training, Call], I
         if kind is Kind.FILLED and sources is _every_column:
             columns = _imputed(columns, state, call)
         is_ragged = state.ragged or kind is Kind.DROPPABLE
-        return state.then(blocked(call.site, transformer.name), columns=columns, array=True, ragged=is_ragged)
+        recipe = blocked(call.site, transformer.name)
+        if transformer.name in TRANSFORMERS and not (is_ragged or transformer.parameter("add_indicator")):
+            given = for_replay(dict(transformer.parameters), call), training.features.recipe, state.recipe
+            recipe = step("transformer", transformer.name, (), *given, site=call.site)
+        return state.then(recipe, columns=columns, array=True, ragged=is_ragged)
 
     return transform
 
