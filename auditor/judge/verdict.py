@@ -59,6 +59,7 @@ def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult 
     if not binding.unknown:
         found += unreadable.unchecked_steps(binding.doubts, was_run=was_run, are_terms_valid=False)
     undeclared = {name for name, (use, _) in binding.undeclared.items() if use == undeclared_feature.AS_FEATURE}
+    propensity = None if binding.unknown else binding.propensity
     features = () if binding.unknown else tuple(sorted(binding.proposal.features | undeclared))
     return ModelResult(
         *binding.fit.site.place,
@@ -68,6 +69,7 @@ def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult 
         tuple(found),
         features,
         _filter_columns(binding.proposal),
+        propensity_features=tuple(sorted(propensity.features)) if propensity else (),
         fit_skipped="the model could not be judged",
     )
 

@@ -18,7 +18,6 @@ from auditor.readers.python.comments import comments_in
 from auditor.readers.python.interpreter.calls import Evaluation
 from auditor.readers.python.interpreter.context import Listings, ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
-from auditor.readers.python.interpreter.external_calls import UNKNOWN_ESTIMATOR
 from auditor.readers.python.interpreter.operations import DEFERRED
 from auditor.readers.python.interpreter.values import OutOfBudget
 from auditor.readers.python.pandas_version import PandasVersion
@@ -136,7 +135,7 @@ def _with_presumptions(
 
         return read_again(use_table_values)
 
-    if any(each.unknown_term and each.estimator != UNKNOWN_ESTIMATOR for each in reading.models):
+    if any(each.unknown_term for each in reading.models):
         from auditor.readers.python.presumed.second_reading import with_presumed_terms
 
         reading = with_presumed_terms(reading, read_again, declared)

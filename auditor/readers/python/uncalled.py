@@ -16,6 +16,7 @@ from auditor.readers.python.interpreter.calls import Call
 from auditor.readers.python.interpreter.values import Function, Value
 
 _TABLE = re.compile(r"(?i)(.*_)?(df|data|frame|dataframe|table|panel|dataset)(_.*)?")
+_OF_TABLES = {"assign", "columns", "groupby", "merge", "query", "set_index"}
 
 
 def call_functions(at: Call) -> None:
@@ -54,7 +55,7 @@ def _arguments(function: Function, skipped: int, unknown: Unknown, at: Call) -> 
         is_table = (
             "DataFrame" in ast.unparse(parameter.annotation)
             if parameter.annotation
-            else _TABLE.fullmatch(parameter.arg)
+            else _TABLE.fullmatch(parameter.arg) or _is_used_as_table(parameter.arg, function)
         )
         if is_table and function.defaults.get(parameter.arg) is None:
             origin = at.context.origin(parameter.arg, blocked(at.site, f"the argument {parameter.arg}"), at.site)
@@ -63,3 +64,19 @@ def _arguments(function: Function, skipped: int, unknown: Unknown, at: Call) -> 
         elif parameter.arg not in function.defaults:
             arguments[parameter.arg] = unknown
     return arguments
+
+
+def _is_used_as_table(name: str, function: Function) -> bool:
+    for node in ast.walk(function.node):
+        match node:
+            case ast.Attribute(value=ast.Name(id=owner), attr=member) if owner == name and member in _OF_TABLES:
+                return True
+            case ast.keyword(arg="data", value=ast.Name(id=given)) if given == name:
+                return True
+            case ast.Subscript(value=ast.Name(id=owner), slice=key) if owner == name and _lists_names(key, function):
+                return True
+    return False
+
+
+def _lists_names(key: ast.expr, function: Function) -> bool:
+    return isinstance(key, ast.List) or (isinstance(key, ast.Name) and isinstance(function.scope.find(key.id), list))

@@ -198,3 +198,29 @@ def test_the_methods_of_an_object_that_went_out_of_sight_are_followed(trial, ter
     """
     model = trial.model(code)
     assert (model.verdict, model.features) == ("unknown", ("a",))
+
+
+@pytest.mark.parametrize("learner", ["vault.Forest()", "LinearRegression() if vault.QUICK else SVR()"])
+def test_any_estimator_is_presumed_to_fit_its_second_argument_on_its_first(trial, learner):
+    imports = "import vault\nfrom sklearn.linear_model import LinearRegression\nfrom sklearn.svm import SVR\n"
+    model = trial.model(f'{imports}learner = {learner}\nlearner.fit(df[["x", "a"]], df.y)')
+    assert (model.verdict, model.features, model.fit) == ("unknown", ("a",), None)
+
+
+def test_all_other_columns_of_merged_tables_are_those_of_the_dag(trial):
+    model = trial.model(f'{ABSENT}df = df.merge(pd.read_csv("other.csv"), on="g")\n{ALL_OTHERS}')
+    assert (model.verdict, model.features) == ("unknown", ("a", "b", "g", "m", "w"))
+
+
+def test_a_loop_over_axes_and_formulas_has_a_turn_for_each_formula(trial):
+    code = """
+        import matplotlib.pyplot as plt
+        for ax, terms in zip(plt.subplots(1, 2)[1].flat, ["a", "a + m"]):
+            smf.ols(f"y ~ x + {terms}", df).fit()
+    """
+    assert [each.verdict for each in trial.audit(code, fit=False).models] == ["valid", "invalid"]
+
+
+def test_a_parameter_that_is_used_as_a_table_is_one(trial):
+    trial.path.write_text(f'{HEADER}TERMS = ["x", "a", "m"]\ndef fit(s):\n    sm.OLS(s.y, sm.add_constant(s[TERMS]))')
+    assert [each.verdict for each in auditor.audit(trial.path, dag=DAG).models] == ["invalid"]

@@ -18,6 +18,7 @@ from auditor.readers.python.interpreter.values import (
     MISSING,
     Instance,
     Library,
+    Output,
     Value,
     is_plain,
     names_in,
@@ -150,7 +151,11 @@ def _enumerate(call: Call) -> Value:
 def _zip(call: Call) -> Value:
     if (answer := _asked_of_operand(call)) is not MISSING:
         return answer
-    return list(zip(*(ops.elements(part, call) for part in call.args), strict=False))
+    if all(isinstance(part, Output) for part in call.args):
+        return Output() if call.args else []
+    # There are taken to be enough axes or colours for whatever is drawn with them.
+    parts = (itertools.repeat(part) if isinstance(part, Output) else ops.elements(part, call) for part in call.args)
+    return list(zip(*parts, strict=False))
 
 
 @function("builtins.map")

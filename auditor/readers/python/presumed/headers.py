@@ -20,9 +20,9 @@ class PresumedHeaders:
 
     def __init__(self, first: Reading, declared: Sequence[str]) -> None:
         self._first, self._outputs = first, SavedOutputs(first.source)
-        elsewhere = [name for origin in first.origins for name in origin.requested]
-        taken = {folded(name) for name in (*elsewhere, *_names_made(first))}
-        self._unplaced = [name for name in declared if folded(name) not in taken]
+        asked_for = {folded(name) for origin in first.origins for name in origin.requested}
+        made = set(map(folded, _names_made(first))) - asked_for
+        self._declared = [name for name in declared if folded(name) not in made]
         self._shown: dict[DataSource, tuple[list[str], int | None]] = {}
         self._headers: dict[DataSource, Sequence[Hashable]] = {}
         self._notes: dict[DataSource, tuple[str, set[str]]] = {}
@@ -55,17 +55,15 @@ class PresumedHeaders:
     def _presumed(self, origin: DataSource) -> Sequence[Hashable]:
         shown, line = self._shown.get(origin, ([CUT], None))
         twins = (each for each in self._first.origins if each.site.place == origin.site.place)
-        asked_for = [name for each in (origin, *twins) for name in each.requested]
-        if CUT not in shown:
-            self._notes[origin] = (
-                f"the columns in the saved output of {line_text(line)}",
-                set(shown).difference(asked_for),
-            )
-            return shown
-        self._notes[origin] = "only the columns that the DAG or the script names", {*shown, *self._unplaced}
-        # Of several tables, the first that has to be listed gets the variables that the script does not place.
-        names, self._unplaced = [*shown, *asked_for, *self._unplaced], []
-        return [UnplacedName(name) for name in dict.fromkeys(names) if name != CUT]
+        asked_for = {folded(name): name for each in (origin, *twins) for name in each.requested}
+        if CUT in shown:
+            spellings = {folded(name): name for name in (*self._declared, *shown) if name != CUT} | asked_for
+            names: Sequence[str] = list(map(UnplacedName, spellings.values()))
+            note = "only the columns that the DAG or the script names"
+        else:
+            names, note = shown, f"the columns in the saved output of {line_text(line)}"
+        self._notes[origin] = note, set(names).difference(asked_for.values())
+        return names
 
 
 def _names_made(reading: Reading) -> list[str]:

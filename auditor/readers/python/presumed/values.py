@@ -7,8 +7,10 @@ from auditor.model.lineage import Unknown
 from auditor.readers.python.frames.frame import Frame
 from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import Call
+from auditor.readers.python.interpreter.plain import apply_operator
 from auditor.readers.python.interpreter.undo_log import UndoLog
 from auditor.readers.python.interpreter.values import MISSING, Output, Value, is_plain
+from auditor.readers.python.presumed.learners import presume_learner
 
 _FILLER = "1"
 """Stands for text that is not known. It adds no term to a formula, and fits in a column's name."""
@@ -49,6 +51,9 @@ class PresumedValues:
         self._latest: dict[ast.AST, Value] = {}
 
     def __call__(self, value: Value, at: Call) -> Value:
+        match at.site.node:
+            case ast.Call(func=ast.Attribute(attr="fit"), args=args):
+                presume_learner(at.given(*map(self._latest.get, args)))
         if isinstance(value, Unknown | Output):
             value = self._in_place_of(value, at)
         elif isinstance(value, Frame) and value.state.hidden_by:
@@ -63,6 +68,9 @@ class PresumedValues:
         match at.site.node:
             case ast.BinOp(op=ast.Add(), left=left, right=right):
                 return _spelled_part(self._latest.get(left), self._latest.get(right)) or value
+            case ast.BinOp(op=ast.Mod(), left=text, right=right) if isinstance(self._latest.get(text), str):
+                fields = tuple(map(self._as_field, right.elts if isinstance(right, ast.Tuple) else [right]))
+                return at.evaluator.attempt(at, apply_operator, "mod", (self._latest[text], fields), at)
             case ast.FormattedValue():
                 return _FILLER
             case ast.Call(func=ast.Attribute(value=ast.Constant(value=str()), attr="join")):
@@ -70,8 +78,8 @@ class PresumedValues:
             case ast.Call(func=ast.Name(id="str" | "repr")):
                 return _FILLER
             case ast.Call(func=ast.Attribute(value=text, attr="format"), args=args, keywords=keywords):
-                given = {str(word.arg): self._as_text(word.value) for word in keywords}
-                return at.run(ops.bound_method(self._latest.get(text), "format"), *map(self._as_text, args), **given)
+                given = {str(word.arg): self._as_field(word.value) for word in keywords}
+                return at.run(ops.bound_method(self._latest.get(text), "format"), *map(self._as_field, args), **given)
             case ast.Call(func=ast.Name(id="zip"), args=args):
                 return _zipped([self._latest.get(each) for each in args], at) or value
             case ast.Call(func=function, args=[_, default]) if ast.unparse(function) in _FROM_ENVIRONMENT:
@@ -83,8 +91,8 @@ class PresumedValues:
                 return value if chosen is None or isinstance(chosen, Unknown) else chosen
         return value
 
-    def _as_text(self, node: ast.expr) -> Value:
-        return value if is_plain(value := self._latest.get(node)) else _FILLER
+    def _as_field(self, node: ast.expr) -> Value:
+        return value if is_plain(value := self._latest.get(node)) else int(_FILLER)
 
     def _unpacked(self, result: Frame, at: Call) -> Value:
         """`X, y = unknown(X, y)` gives each frame back, and `train, test = unknown(table)` two parts of the table."""
