@@ -89,6 +89,7 @@ class ColumnResolver:
         self.dag = columns.dag
         self.exposures = frozenset(exposures)
         self._known: dict[Lineage, ColumnMapping] = {}
+        self._in_models: dict[ModelSpec, Nodes] = {}
         self._by_name: dict[Lineage, ColumnMapping] = {}
         self._of_factors: dict[Column, ColumnMapping] = {}
         self.retention: dict[Hashable, bool | None] = {}
@@ -112,6 +113,13 @@ class ColumnResolver:
         if not source.declared:
             return mapping
         return replace(mapping, base=source, sources=mapping.sources | {source}, own=mapping.own | {source})
+
+    def nodes_in(self, model: ModelSpec) -> Nodes:
+        """Those behind a model's terms and its filters."""
+        if model not in self._in_models:
+            mappings = (*map(self.of_factor, model.factors), *(self.of(each.test) for each in model.filters))
+            self._in_models[model] = frozenset[str]().union(*(each.nodes for each in mappings))
+        return self._in_models[model]
 
     def _exposure_by_name(self, factor: Column, mapping: ColumnMapping) -> ColumnMapping | None:
         """A column that the script builds under the exposure's name is audited, whatever it is built from."""
@@ -200,6 +208,10 @@ class ColumnResolver:
     def _named(self, named: Named, inner: ColumnMapping) -> ColumnMapping:
         """A new column under a declared name is that node, if nothing but its ancestors went into it."""
         source = self.columns.source(named.name)
+        if named.is_melted and inner.sources and not (inner.nodes or inner.unknown):
+            # The wide table's columns are its own names for one variable.
+            whole = NodeRef(named.name, declared=False)
+            inner = replace(inner, sources=frozenset({whole}), base=whole, own=frozenset({whole}))
         if source.declared and inner.unknown and not inner.sources:
             # What could not be read is taken by its name, and stays in doubt.
             return ColumnMapping(frozenset({source}), source, own=frozenset({source}), unknowns=inner.unknowns)

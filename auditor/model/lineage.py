@@ -66,6 +66,8 @@ class Named(Lineage):
     """The table whose header, once read, might show the name after all."""
     likely: Lineage | None = None
     """Where `inner` is not known, what it is made of if every branch means what it seems to."""
+    is_melted: bool = False
+    """Set if each row has the value of just one of its sources, which were the columns of a wide table."""
     label_at: Site | None = None
     """Set if it says which part of a table a row is from, to where the parts were put together."""
 

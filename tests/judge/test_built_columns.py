@@ -83,3 +83,13 @@ def test_an_instrument_that_is_made_from_the_exposure_is_not_judged(trial):
         IV2SLS.from_formula("y ~ 1 + a + [x ~ peers]", df).fit()
     """
     assert outcome_of(trial.model(code, fit=False)) == ("unknown", ["unreadable"])
+
+
+def test_melted_columns_that_the_dag_lacks_are_one_variable(trial):
+    code = """
+wide = pd.read_csv("absent.csv")
+long = wide.melt(id_vars=["y", "x"], value_vars=["a_2020", "{}"], value_name="a")
+smf.ols("y ~ x + a", long).fit()
+"""
+    assert trial.model(code.format("a_2021"), fit=False).verdict == "valid"
+    assert "mediator" in errors_of(trial.model(code.format("m"), fit=False))

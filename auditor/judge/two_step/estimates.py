@@ -29,9 +29,7 @@ def candidate(summary: Summary, resolver: ColumnResolver, wanted: str | None) ->
     models = models_of(scores)
     responses = {response_of(model, resolver) for model in models}
     nodes = {node for mapping in mappings for node in mapping.own_nodes} | responses
-    in_models = (resolver.of(each.test) for model in models for each in model.filters)
-    in_terms = (resolver.of_factor(column) for model in models for column in model.factors)
-    exposures = resolver.exposures & nodes.union(*(each.nodes for each in (*in_models, *in_terms)))
+    exposures = resolver.exposures & nodes.union(*map(resolver.nodes_in, models))
     if not exposures:
         return None
     values = {node for column in summary.columns for node in resolver.of_factor(column).own_nodes} | responses

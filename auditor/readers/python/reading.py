@@ -1,5 +1,6 @@
 """Reading a model file from its first line to its last."""
 
+import ast
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,6 +19,7 @@ from auditor.readers.python.comments import comments_in
 from auditor.readers.python.interpreter.calls import Evaluation
 from auditor.readers.python.interpreter.context import Listings, ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
+from auditor.readers.python.interpreter.external_calls import UNKNOWN_ESTIMATOR
 from auditor.readers.python.interpreter.operations import DEFERRED
 from auditor.readers.python.interpreter.values import OutOfBudget
 from auditor.readers.python.pandas_version import PandasVersion
@@ -135,11 +137,18 @@ def _with_presumptions(
 
         return read_again(use_table_values)
 
-    if any(each.unknown_term for each in reading.models):
+    if any(map(_may_be_presumed, reading.models)):
         from auditor.readers.python.presumed.second_reading import with_presumed_terms
 
         reading = with_presumed_terms(reading, read_again, declared)
     return replace(reading, read_by_table=read_by_table)
+
+
+def _may_be_presumed(fit: ModelSpec) -> bool:
+    """A second reading would stop where the first did, and knows no further estimator but for its `fit`."""
+    if fit.estimator == UNKNOWN_ESTIMATOR:
+        return isinstance(fit.site.node, ast.Call) and getattr(fit.site.node.func, "attr", None) == "fit"
+    return fit.unknown_term is not None and bool(fit.sites)
 
 
 def _with_data(

@@ -30,7 +30,7 @@ def _melt(state: FrameState, call: Call) -> FrameState:
     parts = [state.column_state(name) for name in stacked]
     if state.origin is None:
         raise call.not_understood()
-    lineage = Named(value, Derived(Kind.ONE_TO_ONE, tuple(part.lineage for part in parts)))
+    lineage = Named(value, Derived(Kind.ONE_TO_ONE, tuple(part.lineage for part in parts)), is_melted=True)
     columns = {name: state.column_state(name) for name in kept}
     columns[label] = ColumnState(Raw(label, state.origin))
     columns[value] = ColumnState(lineage, tuple(gap for part in parts for gap in part.missing_when))

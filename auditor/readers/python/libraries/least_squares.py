@@ -26,6 +26,8 @@ _LEAST_SQUARES = ModelClass(
     is_fitted=True,
     name="least squares",
 )
+_MOST_FITS = 12
+"""On one matrix. An estimate that is made from hundreds, one for each column of a table, takes minutes to judge."""
 
 
 @record
@@ -75,7 +77,10 @@ def solve(call: Call) -> Value:
     return _times(inverse(call), call.raw(1, "b"), call)
 
 
-def _fit(call: Call) -> Coefficients:
+def _fit(call: Call) -> Value:
+    design = call.raw(0, "a")
+    if isinstance(design, Frame) and sum(_is_fitted_on(each, design.state) for each in call.context.fits) >= _MOST_FITS:
+        return unknown_fit(call)
     model, values = _LEAST_SQUARES(call), fitted_quantity(call)
     assert isinstance(model, Model)
     call.context.usage.consulted.add(model.spec.identity)

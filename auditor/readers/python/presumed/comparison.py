@@ -80,11 +80,14 @@ class _Comparison:
         twins = self._fits[_where(fit.sites[-1:])]
         twins = [each for each in twins if _where(each.sites) == _where(fit.sites)] or twins
         names = [each.name for each in fit.used]
+        cause = next(filter(None, (each.unknown_term for each in twins)), None)
         for twin in twins:
-            has_same_terms = not twin.unknown and [each.name for each in twin.used] == names
-            if has_same_terms and (doubt := next(_doubts_in(twin.used), None)):
-                return doubted(fit, doubt, Reach.ROWS)
-        cause = next(filter(None, (each.unknown_term for each in twins)), self._first_unknown)
+            if not twin.unknown and [each.name for each in twin.used] == names:
+                if doubt := next(_doubts_in(twin.used), None):
+                    return doubted(fit, doubt, Reach.ROWS)
+                if cause is None:
+                    return None
+        cause = cause or self._first_unknown
         has_outcome = any(each.response and each.response.name == fit.response.name for each in twins)
         return doubted(fit, self._presumption(cause, fit.used, has_outcome), Reach.ROWS)
 
