@@ -28,6 +28,7 @@ from timing import AUDIT, PATIENCE, compile_package, table
 
 Record = dict[str, Any]
 KINDS = ("right, with a verdict", "right, with a step in doubt", "not read", "other terms than the label's")
+quoted = partial(json.dumps, ensure_ascii=False)
 
 
 class Outcome(NamedTuple):
@@ -51,13 +52,15 @@ def dag_of(label: Record) -> str:
         *((source, name) for name, sources in derived.items() for source in sources if source != outcome),
         *((name, outcome) for name in others if name not in placed),
     ]
-    lines = [f"{json.dumps(exposure)} [role=exposure]", f"{json.dumps(outcome)} [role=outcome]"]
-    lines += [*map(json.dumps, others), *(f"{json.dumps(a)} -> {json.dumps(b)}" for a, b in edges if a != b)]
+    lines = [f"{quoted(exposure)} [role=exposure]", f"{quoted(outcome)} [role=outcome]"]
+    lines += [*map(quoted, others), *(f"{quoted(a)} -> {quoted(b)}" for a, b in edges if a != b)]
     return "digraph {\n" + "\n".join(lines) + "\n}\n"
 
 
 def is_main_fit(model: Record, label: Record, script: Path) -> bool:
     """Whether the model stands on the labelled line, or beside it."""
+    if Path(model["file"]).name != script.name:
+        return False
     if script.suffix != ".ipynb":
         return abs(model["line"] - (label["line"] or 0)) <= 1
     if model.get("cell") != label["cell"]:
@@ -91,7 +94,7 @@ def judged(models: list[Record], label: Record, script: Path) -> Outcome:
 def tried(folder: Path, label: Record) -> Outcome:
     repository = folder / "repos" / label["repo"].replace("/", "+")
     with tempfile.TemporaryDirectory() as scratch:
-        (dag := Path(scratch, "dag.dot")).write_text(dag_of(label))
+        (dag := Path(scratch, "dag.dot")).write_text(dag_of(label), encoding="utf-8")
         command = ["timeout", str(PATIENCE), AUDIT, label["file"], "--dag", str(dag), "--no-report", "--format=json"]
         start = time.perf_counter()
         done = subprocess.run(command, cwd=repository, capture_output=True, text=True)

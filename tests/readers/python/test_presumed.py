@@ -173,7 +173,9 @@ MATRICES = {
 @pytest.mark.parametrize("code", MATRICES.values(), ids=MATRICES)
 def test_a_matrix_that_is_not_understood_keeps_all_its_parts(trial, code):
     for name in "bm":
-        model = trial.model(f"{ABSENT}y = df.y\n{code.replace('@', name)}\nsm.OLS(y, sm.add_constant(X)).fit()", fit=False)
+        model = trial.model(
+            f"{ABSENT}y = df.y\n{code.replace('@', name)}\nsm.OLS(y, sm.add_constant(X)).fit()", fit=False
+        )
         assert (model.verdict, model.features) == ("unknown", ("a", name))
 
 
