@@ -10,6 +10,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from auditor.graph.dag import Digraph, Edge, Effect, Nodes, Question
+from auditor.graph.keys import Keys
 from auditor.graph.separation import Separation
 from auditor.graph.walk import Path, open_path
 from auditor.records import record
@@ -38,6 +39,8 @@ class Criterion:
     censoring: Nodes = frozenset()
     supposed: frozenset[Edge] = frozenset()
     """The arrows from an exposure to censoring that the DAG lacks."""
+    keys: Keys | None = None
+    """In a panel: what each key's effects hold fixed besides the key."""
 
     @classmethod
     def of(cls, question: Question) -> "Criterion":
@@ -64,6 +67,7 @@ class Criterion:
             must_not_matter=dag.selection - dag.censoring if question.population == "target" else frozenset(),
             censoring=dag.censoring,
             supposed=supposed,
+            keys=Keys.of(question),
         )
 
     @cached_property
@@ -97,7 +101,39 @@ class Criterion:
     @cached_property
     def identifiable(self) -> bool:
         """Whether any set of measured nodes is valid."""
+        if self.keys:
+            return any(plain.identifiable for plain in self.by_choice_of_keys.values())
         return self.holds(self.ancestors & self.usable)
+
+    @cached_property
+    def by_choice_of_keys(self) -> "dict[Nodes, Criterion]":
+        """For each set of keys that does no harm, with any lags that it needs: the question that is left.
+
+        A key may block one path and open another, so the searches for a set try each choice in turn.
+        """
+        keys, choices = self.keys, {}
+        assert keys is not None
+        for chosen in keys.choices():
+            forbidden = self.forbidden.union(keys.determines)
+            if not keys.units.isdisjoint(chosen):
+                chosen |= keys.exposure_lags
+                forbidden |= self.graph.descendants(keys.outcome_lags)
+            held = self.held(chosen)
+            if chosen <= self.usable and (held - self.given).isdisjoint(self.forbidden) and not self.feedback(chosen):
+                choices[chosen] = replace(self, keys=None, given=held, forbidden=self.forbidden | (forbidden - held))
+        return choices
+
+    def held(self, features: Collection[str]) -> Nodes:
+        """All that is conditioned on with these features: they, what is given, and what any keys determine."""
+        conditioned = self.given.union(features)
+        return self.keys.held_by(conditioned) if self.keys else conditioned
+
+    def feedback(self, features: Collection[str]) -> Nodes:
+        """The lags that bias a fit with these features, if unit effects are among them."""
+        if self.keys is None or self.keys.units.isdisjoint(features):
+            return frozenset()
+        earlier = self.graph.ancestors([*self.exposures, self.outcome, *features])
+        return (self.keys.outcome_lags & earlier) | self.keys.exposure_lags.difference(features)
 
     def with_given(self, given: Nodes) -> "Criterion":
         """The same question, with other nodes conditioned on from the start."""
@@ -105,14 +141,14 @@ class Criterion:
 
     def biasing_path(self, features: Collection[str]) -> Path | None:
         """A shortest path that `features` leave open and that does not carry the wanted effect."""
-        return open_path(self.backdoor_graph, self.exposures, {self.outcome}, self.given.union(features))
+        return open_path(self.backdoor_graph, self.exposures, {self.outcome}, self.held(features))
 
     def holds(self, features: Collection[str]) -> bool:
         """Whether adjusting for `features` identifies the effect."""
-        conditioned = self.given.union(features)
         return (
-            conditioned.isdisjoint(self.forbidden)
-            and self.unmeasured.isdisjoint(conditioned - self.given)
+            self.held(features).isdisjoint(self.forbidden)
+            and self.unmeasured.isdisjoint(frozenset(features) - self.given)
+            and not self.feedback(features)
             and self.selection_link is None
             and self.biasing_path(features) is None
         )

@@ -128,6 +128,14 @@ class Variable(NamedTuple):
     """Where it is drawn: across and down, in any unit."""
     follow_up: tuple[str, str] | None = None
     """For the time to an event: the column of the time at risk, and that of whether the event ended it."""
+    event_time: str | None = None
+    """For an exposure: the column that counts the periods since it began."""
+
+    @property
+    def factors(self) -> tuple[str, ...]:
+        """The two columns whose product it is, if it is marked as `column="a:b"`."""
+        names = tuple(name.strip() for name in self.columns[0].split(":")) if len(self.columns) == 1 else ()
+        return names if len(names) == 2 and all(names) else ()
 
 
 @dataclass(frozen=True)
@@ -144,6 +152,28 @@ class Dag:
     """The coefficients of bidirected edges."""
     censoring: Nodes = frozenset()
     """The selection nodes that end a row's follow-up, and leave it in the table."""
+    unit: str | None = None
+    time: str | None = None
+    """The two keys of a panel."""
+    constant_within: Mapping[str, str] = field(default_factory=dict)
+    """Each node that has one value for all the rows that share a key, with that key."""
+    lag_of: Mapping[str, str] = field(default_factory=dict)
+    """Each node that is an earlier value of another, with that other."""
+
+    @cached_property
+    def keys(self) -> Nodes:
+        """The unit, the time, and every node that another is constant within."""
+        return frozenset(filter(None, (self.unit, self.time, *self.constant_within.values())))
+
+    def panel_marks(self, node: str) -> dict[str, str]:
+        """The attributes that give a node its place in a panel."""
+        marks = {
+            "role": {self.unit: "unit", self.time: "time"}.get(node),
+            "constant_within": self.constant_within.get(node),
+            "lag_of": self.lag_of.get(node),
+            "event_time": self.variables[node].event_time,
+        }
+        return {name: value for name, value in marks.items() if value}
 
     @cached_property
     def unmeasured(self) -> Nodes:

@@ -113,7 +113,9 @@ def diagnose(criterion: Criterion, features: Nodes, reluctance: Mapping[str, int
     features -= criterion.given
     edits = repair(relaxation.criterion, features, reluctance)
     causal_paths = CausalPaths(criterion)
-    faults = [causal_paths.fault(node) for node in sorted(features & criterion.forbidden)]
+    # That a key holds the exposure itself has a finding of its own.
+    held = features | (criterion.held(features) - criterion.given - criterion.exposures)
+    faults = [causal_paths.fault(node) for node in sorted(held & criterion.forbidden)]
     faults += open_paths(criterion, relaxation, features, edits)
     for node in sorted(relaxation.forbidden_selection):
         faults.append(Fault(Cause.SELECTION, causal_paths.fault(node).path, frozenset({node})))
@@ -155,10 +157,11 @@ def open_paths(criterion: Criterion, relaxation: Relaxation, features: Nodes, ed
     """One witness for each edit: the path that is open when that edit alone is undone."""
     relaxed = relaxation.criterion
     repaired = (features | edits.add) - edits.remove
-    conditioned = features | criterion.given
+    conditioned = criterion.held(features)
 
     def fault(path: Path, otherwise: Cause, closers: Nodes, openers: Nodes = frozenset()) -> Fault:
         below = criterion.backdoor_graph.descendants(path.colliders)
+        below |= criterion.keys.holding(below) if criterion.keys else frozenset()
         if not any(path.forward):
             cause = Cause.REVERSED
         elif all(path.forward):

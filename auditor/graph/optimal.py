@@ -127,6 +127,8 @@ class _OSet:
 
 def optimal_set(criterion: Criterion) -> Nodes | None:
     """The valid set of least asymptotic variance for every distribution, where one is known to exist."""
+    if criterion.keys:
+        return None
     o_set = _OSet(criterion)
     return o_set.members if o_set.is_optimal() else None
 
@@ -145,7 +147,14 @@ def cheapest_set(criterion: Criterion, costs: Mapping[str, "Fraction"]) -> Nodes
     if not criterion.identifiable:
         return None
     scale = _common_denominator(costs.values()) * (len(criterion.ancestors) + 1)
-    return cheapest_separator(criterion.separation, lambda node: int(costs.get(node, 1) * scale) + 1)
+
+    def cost(node: str) -> int:
+        return int(costs.get(node, 1) * scale) + 1
+
+    if criterion.keys is None:
+        return cheapest_separator(criterion.separation, cost)
+    rests = {keys: cheapest_set(plain, costs) for keys, plain in criterion.by_choice_of_keys.items()}
+    return min((keys | rest for keys, rest in rests.items() if rest is not None), key=lambda each: sum(map(cost, each)))
 
 
 def _common_denominator(fractions: Iterable["Fraction"]) -> int:

@@ -28,6 +28,8 @@ def relax(criterion: Criterion) -> Relaxation:
     """Drops the selection that is forbidden, cuts the unblockable paths, and measures the fewest latent nodes."""
     if criterion.identifiable:
         return Relaxation(criterion)
+    if criterion.keys:
+        return _with_keys_relaxed(criterion)
     forbidden_selection = criterion.given & criterion.forbidden
     unmeasured = criterion.unmeasured
     all_measured = replace(
@@ -47,6 +49,38 @@ def relax(criterion: Criterion) -> Relaxation:
     assert to_measure is not None
     relaxed = replace(all_measured, unmeasured=unmeasured, given=all_measured.given | to_measure)
     return Relaxation(relaxed, forbidden_selection, tuple(unblockable), to_measure)
+
+
+def _with_keys_relaxed(criterion: Criterion) -> Relaxation:
+    criterion = _bearing_feedback(criterion)
+    if criterion.identifiable:
+        return Relaxation(criterion)
+    relaxation = relax(_best_keys(criterion)[1])
+    relaxed = replace(
+        criterion,
+        backdoor_graph=relaxation.criterion.backdoor_graph,
+        given=(criterion.given - relaxation.forbidden_selection) | relaxation.to_measure,
+        must_not_matter=frozenset(),
+    )
+    return replace(relaxation, criterion=relaxed)
+
+
+def _bearing_feedback(criterion: Criterion) -> Criterion:
+    """Where no set is valid, the bias from feedback is borne sooner than that from a unit's hidden traits."""
+    assert criterion.keys is not None
+    return criterion if criterion.identifiable else replace(criterion, keys=criterion.keys.without_lags())
+
+
+def _best_keys(criterion: Criterion) -> tuple[Nodes, Criterion]:
+    """The fewest keys that leave the least in the way and hold the most causes of the outcome, with what is left."""
+    causes = criterion.graph.ancestors([criterion.outcome], avoiding=criterion.exposures)
+
+    def price(choice: tuple[Nodes, Criterion]) -> tuple[int, ...]:
+        chosen, plain = choice
+        left = relax(plain)
+        return len(left.unblockable), len(left.to_measure), -len(plain.given & causes), len(chosen)
+
+    return min(criterion.by_choice_of_keys.items(), key=price)
 
 
 def hidden_confounders(criterion: Criterion) -> Nodes:
@@ -70,6 +104,9 @@ def best_available(criterion: Criterion) -> Nodes:
     That is the set that would be right if the fewest latent nodes were measured, with those nodes'
     observed causes and proxies in their place. A proxy that would open a path of its own is left out.
     """
+    if criterion.keys:
+        keys, plain = _best_keys(_bearing_feedback(criterion))
+        return keys | best_available(plain)
     relaxation = relax(criterion)
     relaxed = relaxation.criterion
     chosen = precise_set(relaxed)

@@ -31,6 +31,8 @@ def repair(criterion: Criterion, features: Nodes, reluctance: Mapping[str, int] 
     remove a feature and 1 to add one.
     """
     features -= criterion.given
+    if criterion.keys:
+        return _with_best_keys(criterion, features, reluctance or {})
     kept = features & criterion.usable
     best, smallest = kept, True
     if not criterion.holds(kept):
@@ -41,6 +43,19 @@ def repair(criterion: Criterion, features: Nodes, reluctance: Mapping[str, int] 
 
         best, smallest = _search(criterion, kept, cost)
     return Edits(best - features, features - best, smallest)
+
+
+def _with_best_keys(criterion: Criterion, features: Nodes, reluctance: Mapping[str, int]) -> Edits:
+    def price(edits: Edits) -> tuple[int, int]:
+        changed = edits.add | edits.remove
+        return len(changed), sum(reluctance.get(node, node in edits.add) for node in changed)
+
+    candidates = []
+    for chosen, plain in criterion.by_choice_of_keys.items():
+        if plain.identifiable:
+            edits = repair(plain, features, reluctance)
+            candidates.append(edits._replace(add=edits.add | (chosen - features)))
+    return min(candidates, key=price)
 
 
 def _search(criterion: Criterion, kept: Nodes, cost: Callable[[str], int]) -> tuple[Nodes, bool]:

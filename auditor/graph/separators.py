@@ -70,6 +70,8 @@ def minimal_sets(criterion: Criterion, most: int) -> tuple[list[Nodes], bool]:
     """
     if not criterion.identifiable:
         return [], True
+    if criterion.keys:
+        return _minimal_sets_with_keys(criterion, most)
     moral = MoralGraph(criterion.separation)
     first = moral.nearest(moral.sources, moral.targets)
     assert first is not None
@@ -86,6 +88,15 @@ def minimal_sets(criterion: Criterion, most: int) -> tuple[list[Nodes], bool]:
                 found[pushed] = None
                 queue.append(pushed)
     return list(found), True
+
+
+def _minimal_sets_with_keys(criterion: Criterion, most: int) -> tuple[list[Nodes], bool]:
+    listings = {keys: minimal_sets(plain, most) for keys, plain in criterion.by_choice_of_keys.items()}
+    found: list[Nodes] = []
+    for members in sorted((keys | rest for keys, (rests, _) in listings.items() for rest in rests), key=len):
+        if len(found) <= most and not any(smaller <= members for smaller in found):
+            found.append(members)
+    return found[:most], len(found) <= most and all(is_complete for _, is_complete in listings.values())
 
 
 def cheapest_separator(

@@ -11,6 +11,7 @@ from auditor.errors import AuditError
 from auditor.graph.dag import Dag, Edge, Variable
 from auditor.model.dag_file import DagFile
 from auditor.names import did_you_mean, folded, nearest
+from auditor.readers.dag.panel_marks import KEY_ROLES, MARKS, with_panel
 from auditor.redaction import MASK, redacted, shortened
 
 MAX_NODES = 100_000
@@ -30,7 +31,7 @@ ROLES = {
 }
 # Accepted as notes. What a node really is follows from the arrows.
 _DESCRIPTIVE_ROLES = {"confounder", "mediator", "collider", "instrument", "proxy", "precision", "covariate"}
-_NODE_KEYS = {*ROLES, "role", "observed", "column", "cost", "unit", "label"}
+_NODE_KEYS = {*ROLES, *MARKS, "role", "observed", "column", "cost", "unit", "label"}
 _YES, _NO = {"true", "yes", "1"}, {"false", "no", "0"}
 _DOWHY_LATENT = folded("Unobserved Confounders")
 
@@ -165,12 +166,12 @@ class DagBuilder:
         """The DAG with its marks. Raises for a cycle, or for a role that means nothing."""
         if not self._nodes:
             raise self.error("the DAG is empty. Write its arrows, as in: digraph { age -> spend }")
-        marked: dict[str, list[str]] = {role: [] for role in ROLES.values()}
+        marked: dict[str, dict[str, int | None]] = {role: {} for role in (*ROLES.values(), *KEY_ROLES)}
         variables, lines = {}, {}
         for name, (attributes, line) in self._nodes.items():
             roles = self._roles(name, attributes)
-            for role in roles:
-                marked[role].append(name)
+            for role, role_line in roles.items():
+                marked[role][name] = role_line
             lines[name] = next(filter(None, roles.values()), line)
             variables[name] = self._variable(attributes) if attributes else Variable()
         dag = Dag(
@@ -185,6 +186,13 @@ class DagBuilder:
         )
         if cycle := dag.arrows.find_cycle():
             raise self._cycle_error(cycle)
+        marks = {
+            mark: {name: attributes[mark] for name, (attributes, _) in self._nodes.items() if mark in attributes}
+            for mark in MARKS
+        }
+        if any(marks.values()) or any(marked[role] for role in KEY_ROLES):
+            dag = with_panel(dag, marked, marks, self.error)
+            lines |= {name: mark.line for name, mark in marks["constant_within"].items()}
         exposures, outcomes, adjusted = (tuple(marked[role]) for role in ("exposure", "outcome", "adjusted"))
         return DagFile(dag, self.file, exposures, outcomes, adjusted, lines)
 
@@ -239,10 +247,11 @@ class DagBuilder:
             raise self.error(
                 "this variable is still undecided. Give it its arrows, then delete [role=undecided].", line
             )
-        if word not in ROLES:
-            hint = did_you_mean(word, [*ROLES, *_DESCRIPTIVE_ROLES])
-            raise self.error(f"'{word}' is not a role.{hint} Use exposure, outcome, latent or selection.", line)
-        return ROLES[word]
+        if word not in (*ROLES, *KEY_ROLES):
+            hint = did_you_mean(word, [*ROLES, *KEY_ROLES, *_DESCRIPTIVE_ROLES])
+            roles = "exposure, outcome, latent, selection, unit or time"
+            raise self.error(f"'{word}' is not a role.{hint} Use {roles}.", line)
+        return ROLES.get(word, word)
 
     def refuse_near_miss(self, word: str, known: set[str], line: int | None) -> None:
         """A mistyped `latent` would silently make a hidden node count as measured."""
@@ -272,6 +281,7 @@ class DagBuilder:
             self._position(attributes),
             # Either word alone may be a note.
             follow_up=(time, event) if time and event else None,
+            event_time=text("event_time"),
         )
 
     def _position(self, attributes: Attributes) -> tuple[float, float] | None:

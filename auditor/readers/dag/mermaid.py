@@ -10,12 +10,14 @@ from lark import Lark, ParseTree, Token, Tree, UnexpectedInput, UnexpectedToken
 
 from auditor.names import did_you_mean
 from auditor.readers.dag.builder import ROLES, Attribute, DagBuilder
+from auditor.readers.dag.panel_marks import KEY_ROLES, MARKS
 
 _HEADER = re.compile(
     r"(?:\s*---\n(?:.*\n)*?---\n)?(?:\s|%%\{(?s:.*?)\}%%|%%.*)*+"
     r"(?:flowchart(?:-elk)?|graph)(?:[ \t]+(?:T[BD]|BT|RL|LR|[<>^v])(?!\w))?",
     re.IGNORECASE,
 )
+_SETTING = re.compile(r"""(\w+)\s*:\s*(?:"([^"]*)"|([^,}\n]*))""")
 _ADVICE = 'An arrow is written a --> b, and a label with brackets needs quotes: a["text (more)"].'
 
 
@@ -94,8 +96,11 @@ def _read_node(name: Token, details: list[Token], builder: DagBuilder) -> None:
         elif detail.type == "SHAPE":
             quoted = re.search(r'(?s)"(.*)"', detail)
             label = quoted[1] if quoted else detail.strip("()[]{}>/\\")
-        elif setting := re.search(r'label\s*:\s*(?:"([^"]*)"|([^,}]*))', detail):
-            label = setting[1] or setting[2]
+        else:
+            settings = {key: quoted or bare for key, quoted, bare in _SETTING.findall(detail)}
+            label = settings.get("label")
+            marks = {key: Attribute(settings[key], detail.line) for key in (*MARKS, "column") if key in settings}
+            builder.node(str(name), name.line, marks)
         if label:
             builder.node(str(name), name.line, {"label": Attribute(_plain_label(label), detail.line)})
 
@@ -114,6 +119,8 @@ def _read_class_statement(statement: Token, names: set[str], builder: DagBuilder
 def _give_class(name: str, style: str, line: int | None, builder: DagBuilder) -> None:
     if style.lower() in ROLES:
         builder.node(name, line, {style.lower(): Attribute("true", line)})
+    elif style.lower() in KEY_ROLES:
+        builder.node(name, line, {"role": Attribute(style, line)})
     else:
         builder.refuse_near_miss(style.lower(), set(ROLES), line)
 
