@@ -97,9 +97,12 @@ def _matching(pattern: Path, call: Call) -> list[str]:
 
 
 @function("os.listdir")
-def _list_folder(call: Call) -> list[str]:
-    folder = path_in(call.raw(0, "path", default="."), call)
-    names = [Path(each).name for each in _matching(folder / "*", call.given())]
+def _list_folder(call: Call) -> Value:
+    return _names_in(path_in(call.raw(0, "path", default="."), call), call)
+
+
+def _names_in(folder: PurePath, call: Call) -> list[str]:
+    names = [Path(each).name for each in _matching(Path(folder, "*"), call.given())]
     if names == ["*"]:
         raise Unreadable("lists a folder that is not in the project")
     return names
@@ -140,7 +143,7 @@ def _path_method(path: PurePath, name: str, call: Call) -> Value:
     if name == "glob":
         return list(map(Path, _matching(Path(path, call.text(0, "pattern")), call)))
     if name == "iterdir":
-        return [path / each for each in _list_folder(call.given(path))]
+        return [path / each for each in _names_in(path, call)]
     if name == "open":
         return call.run(Library("builtins.open"), path, *call.args, **call.kwargs)
     if name in ("read_text", "read_bytes"):
