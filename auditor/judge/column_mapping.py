@@ -121,6 +121,10 @@ class ColumnResolver:
             self._in_models[model] = frozenset[str]().union(*(each.nodes for each in mappings))
         return self._in_models[model]
 
+    def has_exposure_in_name_only(self, model: ModelSpec) -> bool:
+        """Whether the script has made the model's exposure from what the DAG does not tie to it."""
+        return any(self._exposure_by_name(each, self.of(each.lineage)) for each in model.used)
+
     def _exposure_by_name(self, factor: Column, mapping: ColumnMapping) -> ColumnMapping | None:
         """A column that the script builds under the exposure's name is audited, whatever it is built from."""
         source = self.columns.source(factor.reads[0].name)

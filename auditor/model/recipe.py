@@ -49,6 +49,20 @@ def steps_behind(recipes: Iterable[Step], ends: Collection[Step] = ()) -> dict[S
     return found
 
 
+def steps_after(starts: Iterable[Step], among: Iterable[Step]) -> set[Step]:
+    """These steps, and those of `among` that need them."""
+    users: dict[Step, list[Step]] = {}
+    for recipe in among:
+        for needed in steps_in((recipe.args, recipe.kwargs, recipe.stand_in)):
+            users.setdefault(needed, []).append(recipe)
+    found, pending = set(), list(starts)
+    while pending:
+        if (recipe := pending.pop()) not in found:
+            found.add(recipe)
+            pending += users.get(recipe, ())
+    return found
+
+
 @record
 class Template:
     """A recipe that is followed again and again, with other values in place of some of its steps."""

@@ -1,7 +1,7 @@
 """Columns that the script builds under the names of the DAG's nodes."""
 
 import pytest
-from support.trial import DAG, Trial, errors_of, outcome_of
+from support.trial import DAG, HEADER, Trial, errors_of, outcome_of
 
 import auditor
 
@@ -93,3 +93,27 @@ smf.ols("y ~ x + a", long).fit()
 """
     assert trial.model(code.format("a_2021"), fit=False).verdict == "valid"
     assert "mediator" in errors_of(trial.model(code.format("m"), fit=False))
+
+
+def test_a_placebo_beside_the_real_fit_is_skipped(trial):
+    fit = 'smf.ols("y ~ x + a", df).fit()\n'
+    audit = trial.audit(f'{fit}df["x"] = np.random.binomial(1, 0.5, len(df))\n{fit}', fit=False)
+    assert audit.passed and "placebo" in audit.skipped[0].reason
+
+
+def test_a_check_of_randomisation_needs_no_estimate(trial):
+    code = 'smf.logit("x ~ b", df).fit().predict()\nsmf.ols("y ~ x", df).fit()'
+    assert [each.verdict for each in trial.audit(code, fit=False).models] == ["invalid"]
+
+
+def test_what_is_built_from_a_built_exposure_is_no_confounder(trial):
+    code = """
+df["x"] = (df.a + df.z > 0).astype(int)
+df["score"] = df.x + df.a
+smf.ols("y ~ x + a + score", df).fit()
+"""
+    trial.table.drop(columns="x").to_csv(trial.path.with_name("trial.csv"), index=False)
+    trial.path.write_text(f'{HEADER}df = pd.read_csv("trial.csv")' + code)
+    dag = DAG.replace("t\n}", "{a z} -> score -> y}")
+    built = auditor.audit(trial.path, dag=dag, fit=False).models[0]
+    assert built.verdict == "invalid"

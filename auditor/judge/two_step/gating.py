@@ -44,8 +44,17 @@ def gating(
         for fit, entry in entries.items()
         if isinstance(entry, Binding) and not is_part(fit) and (fit.summary or not _is_of_exposure(fit, resolver))
     ]
+    in_name_only = {fit for fit in entries if not fit.summary and resolver.has_exposure_in_name_only(fit)}
+    has_true_exposure = any(not each.unknown and not resolver.has_exposure_in_name_only(each.fit) for each in estimates)
     for fit, entry in entries.items():
-        if is_part(fit) and not (isinstance(entry, Skipped) and entry.on_purpose):
+        if (
+            fit in in_name_only
+            and has_true_exposure
+            and isinstance(entry, Binding)
+            and not (is_part(fit) or fit.presumption)
+        ):
+            yield Skipped(*fit.site.place, f"its {entry.exposures[0]} is made from other columns, as a placebo is")
+        elif is_part(fit) and not (isinstance(entry, Skipped) and entry.on_purpose):
             line = feeds[fit.identity].site.place.line
             yield Skipped(*fit.site.place, f"it feeds the estimate on {line_text(line)}, and is judged there")
         elif isinstance(entry, Skipped):
@@ -93,8 +102,9 @@ def _without_estimate(
     for unknown, lineages in usage.unread_tables.items():
         if any(model.identity is fit.identity for each in lineages for model in resolver.of(each).scores):
             return replace(binding, doubts=(*binding.doubts, unknown))
-    # Beside a crude estimate alone, the scores are more likely used in a way that was not followed.
-    is_beside_others = any(each.outcome == binding.outcome and _adjusts(each) for each in estimates)
+    # Scores of the exposure's causes, beside a crude estimate alone, are likely used in a way that was not followed.
+    is_randomised = binding.proposal.features.isdisjoint(resolver.dag.arrows.ancestors(binding.exposures))
+    is_beside_others = any(each.outcome == binding.outcome and (is_randomised or _adjusts(each)) for each in estimates)
     if is_beside_others and not fit.presumption:
         return Skipped(*fit.site.place, "it models the exposure, and its scores reach no estimate")
     unknown = Unknown("its scores reach no estimate that could be read", fit.site)

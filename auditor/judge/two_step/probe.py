@@ -18,7 +18,7 @@ from auditor.errors import CannotFit
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.two_step.parts import forms_comparison, response_of
 from auditor.model.lineage import Filter, Lineage, Raw, ancestry
-from auditor.model.recipe import Step, step, steps_behind
+from auditor.model.recipe import Step, step, steps_after, steps_behind
 from auditor.model.snapshot import History, Snapshot, traced
 from auditor.model.spec import Column, ModelSpec, Score
 from auditor.results.common import Estimand
@@ -214,12 +214,13 @@ class Probe:
         question = {self._exposure, self._outcome}
         mappings = {each: self._resolver.of(each) for column in self._columns for each in ancestry(column.lineage)}
         mixtures = {each for each, mapping in mappings.items() if mapping.own_nodes & question and not mapping.base}
-        for table in (each for each in tables if each.columns is not None and each.origin):
+        steps = steps_behind(each.recipe for each in tables)
+        late = steps_after((each for each in steps if each in predictions or each.operation.endswith(_MATCHING)), steps)
+        for table in (each for each in tables if each.columns is not None and each.origin and each.recipe not in late):
+            if any(column.lineage in mixtures for column in (table.columns or {}).values()):
+                continue
             before = steps_behind([table.recipe])
-            is_late = any(each in predictions or each.operation.endswith(_MATCHING) for each in before)
-            is_late = is_late or any(column.lineage in mixtures for column in (table.columns or {}).values())
-            is_bypassed = not (starts & before.keys()).isdisjoint(steps_behind(self._recipes, [table.recipe]))
-            if not (is_late or is_bypassed):
+            if (starts & before.keys()).isdisjoint(steps_behind(self._recipes, [table.recipe])):
                 return table
         raise NotComputable
 

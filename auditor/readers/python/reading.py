@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from auditor.extensions import names_in_package
-from auditor.model.lineage import Unknown, Unreadable
+from auditor.model.lineage import Unknown
 from auditor.model.places import Site, Source
 from auditor.model.spec import ModelSpec
 from auditor.readers.python import frames
@@ -21,7 +21,7 @@ from auditor.readers.python.interpreter.context import Listings, ReadContext
 from auditor.readers.python.interpreter.evaluator import Evaluator
 from auditor.readers.python.interpreter.external_calls import UNKNOWN_ESTIMATOR
 from auditor.readers.python.interpreter.operations import DEFERRED
-from auditor.readers.python.interpreter.values import OutOfBudget
+from auditor.readers.python.interpreter.values import OWN_FAULTS, OutOfBudget
 from auditor.readers.python.pandas_version import PandasVersion
 from auditor.readers.python.script import run_script
 from auditor.readers.reading import Reading
@@ -47,6 +47,7 @@ DEFERRED.update({name: f"{__package__}.{module}" for module, names in _DEFERRED.
 
 # Each call in a script takes several frames of the evaluator's.
 _RECURSION_LIMIT = 3000
+_AT_A_LIMIT = "at its limit of steps, of fits or of nesting"
 
 
 def reading_of(source: Source, evaluator: Evaluation) -> Reading:
@@ -145,10 +146,10 @@ def _with_presumptions(
 
 
 def _may_be_presumed(fit: ModelSpec) -> bool:
-    """A second reading would stop where the first did, and knows no further estimator but for its `fit`."""
+    """A second reading would reach the same limit, and knows no further estimator but for its `fit`."""
     if fit.estimator == UNKNOWN_ESTIMATOR:
         return isinstance(fit.site.node, ast.Call) and getattr(fit.site.node.func, "attr", None) == "fit"
-    return fit.unknown_term is not None and bool(fit.sites)
+    return (cause := fit.unknown_term) is not None and not cause.reason.endswith(_AT_A_LIMIT)
 
 
 def _with_data(
@@ -192,8 +193,8 @@ def _read(
     try:
         run_script(evaluator, source, order)
     except (OutOfBudget, RecursionError):
-        _stop(evaluator, source, "at its limit of steps, of fits or of nesting")
-    except (TypeError, AttributeError, Unreadable) as error:
+        _stop(evaluator, source, _AT_A_LIMIT)
+    except OWN_FAULTS as error:
         _stop(evaluator, source, f"by a fault of the auditor's own ({type(error).__name__}). Please report it")
     finally:
         sys.setrecursionlimit(limit)

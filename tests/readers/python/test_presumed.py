@@ -7,6 +7,7 @@ import pytest
 from support.trial import DAG, HEADER, Trial, errors_of
 
 import auditor
+from auditor.readers.python.interpreter.operations import FUNCTIONS
 
 ABSENT = 'df = pd.read_csv("absent.csv")\n'
 FIT = '\nsmf.ols("y ~ x + " + " + ".join(controls), df).fit()'
@@ -226,3 +227,19 @@ def test_a_loop_over_axes_and_formulas_has_a_turn_for_each_formula(trial):
 def test_a_parameter_that_is_used_as_a_table_is_one(trial):
     trial.path.write_text(f'{HEADER}TERMS = ["x", "a", "m"]\ndef fit(s):\n    sm.OLS(s.y, sm.add_constant(s[TERMS]))')
     assert [each.verdict for each in auditor.audit(trial.path, dag=DAG).models] == ["invalid"]
+
+
+def test_a_column_that_one_branch_makes_goes_by_its_sources(trial):
+    code = f"""{ABSENT}df = df[["y", "x", "a", "m"]]
+if df.a.max() > 1:
+    df["logged"] = np.log(df.{{}})
+smf.ols("y ~ x + a + logged", df).fit()"""
+    assert trial.model(code.format("a")).findings[0].message.startswith("the terms are valid")
+    assert trial.model(code.format("m")).verdict == "invalid"
+
+
+def test_a_fault_of_the_readers_own_does_not_hide_the_terms_after_it(trial, monkeypatch):
+    trial.audit('smf.ols("y ~ x", df)', fit=False)
+    monkeypatch.setitem(FUNCTIONS, "builtins.repr", lambda call: call.no_such_attribute)
+    models = trial.audit('repr(1)\nsmf.ols("y ~ x + a", df).fit()').models
+    assert sorted((each.verdict, each.features) for each in models) == [("unknown", ()), ("unknown", ("a",))]

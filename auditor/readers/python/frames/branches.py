@@ -92,10 +92,13 @@ def _with_changed_columns_in_doubt(states: list[FrameState], unknown: Unknown) -
         if all(state.columns.get(name) == first.columns.get(name) for state in states):
             columns[name] = first.columns[name]
         else:
-            versions = tuple(state.columns[name].lineage for state in states if name in state.columns)
-            likely = Derived(Kind.ONE_TO_ONE, versions, keeps_unit=True)
-            columns[name] = ColumnState(Named(str(name), unknown, likely=likely), (unread_step(unknown),))
+            columns[name] = ColumnState(_in_doubt(name, states, unknown), (unread_step(unknown),))
     return first.then(step("value", first.recipe), columns=columns)
+
+
+def _in_doubt(name: Hashable, states: list[FrameState], unknown: Unknown) -> Named:
+    versions = tuple(state.columns[name].lineage for state in states if name in state.columns)
+    return Named(str(name), unknown, likely=Derived(Kind.ONE_TO_ONE, versions, keeps_unit=True))
 
 
 def _is_like(state: FrameState, other: FrameState) -> bool:
@@ -111,13 +114,15 @@ def _is_like(state: FrameState, other: FrameState) -> bool:
 
 
 def _either_column(name: Hashable, states: list[FrameState], unknown: Unknown) -> ColumnState:
+    if any(state.has(name) is False for state in states):
+        return ColumnState(_in_doubt(name, states, unknown), (unread_step(unknown),))
     columns = [state.column_state(name) for state in states]
     if all(column == columns[0] for column in columns):
         return columns[0]
     lineages = tuple(column.lineage for column in columns)
     gaps = tuple(_perhaps(gap) for column in columns for gap in column.missing_when)
     if not all(name in _names_behind(each) for each in lineages):
-        return ColumnState(Named(str(name), unknown), gaps)
+        return ColumnState(_in_doubt(name, states, unknown), gaps)
     return ColumnState(Derived(Kind.ONE_TO_ONE, lineages, unknown.site, keeps_unit=True), gaps)
 
 

@@ -13,7 +13,7 @@ from auditor.readers.python.interpreter.operations import Call
 from auditor.readers.python.interpreter.plain import OPERATORS, apply_operator
 from auditor.readers.python.interpreter.repetition import Repetition, in_turn, turns
 from auditor.readers.python.interpreter.row_sources import in_place_of_loop, in_place_of_matching, row_sources
-from auditor.readers.python.interpreter.values import MISSING, Class, Function, Halt, Scope, Value
+from auditor.readers.python.interpreter.values import MISSING, OWN_FAULTS, Class, Function, Halt, Scope, Value
 
 
 class Exit(NamedTuple):
@@ -50,7 +50,7 @@ def run_block(body: list[ast.stmt], at: Call) -> Exits:
 def _past_false_stops(node: ast.stmt, at: Call) -> Exits:
     """A script that looks for its files in vain, and stops before it has a table, goes on wherever they are.
 
-    So does one whose checks fail on values that are only presumed.
+    A reading that presumes goes on past any stop, since the script's checks may fail on its guesses, and so may we.
     """
     try:
         return _statement(node, at)
@@ -58,7 +58,10 @@ def _past_false_stops(node: ast.stmt, at: Call) -> Exits:
         is_for_want_of_files = at.context.missing_files and not at.context.origins
         if at.evaluator.undo_log.is_unsure or not (is_for_want_of_files or at.evaluator.presume):
             raise
-        return _ONWARD
+    except OWN_FAULTS:
+        if not at.evaluator.presume:
+            raise
+    return _ONWARD
 
 
 def _either(branches: list[Callable[[], Exits]], unknown: Unknown, at: Call) -> Exits:

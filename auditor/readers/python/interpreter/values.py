@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePath
 from typing import TypeAlias
 
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Unknown, Unreadable
 from auditor.model.places import Source
 
 MAX_VALUE_SIZE = 200_000
@@ -20,6 +20,10 @@ _PLAIN = (*CONTAINERS, str, int, float, range, slice, PurePath, type(None))
 
 class Halt(Exception):
     """The script raises or exits here."""
+
+
+OWN_FAULTS = (TypeError, AttributeError, AssertionError, LookupError, StopIteration, Unreadable)
+"""What the reader raises where it has gone wrong itself."""
 
 
 class OutOfBudget(Exception):

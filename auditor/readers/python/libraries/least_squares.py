@@ -3,7 +3,7 @@
 import ast
 from dataclasses import KW_ONLY, replace
 
-from auditor.model.lineage import Unknown
+from auditor.model.lineage import Derived, Unknown
 from auditor.model.recipe import Step
 from auditor.model.spec import ModelSpec, Traits
 from auditor.readers.python.frames.frame import Frame, Statistic
@@ -113,6 +113,12 @@ def _is_fitted_on(fit: ModelSpec, design: FrameState) -> bool:
     return bool(fit.factors) and all(each.recipe.args[:1] == (design.recipe,) for each in fit.factors)
 
 
+def _is_one_column(state: FrameState) -> bool:
+    """What a step that is not understood makes of a column may be a matrix, as `diag` makes one."""
+    lineages = [each.lineage for each in state.columns.values()]
+    return len(lineages) == 1 and not (isinstance(lineages[0], Derived) and lineages[0].unknown)
+
+
 def _times(left: Value, right: Value, at: Call) -> Value:
     if not isinstance(left, Inverse):
         return left
@@ -122,7 +128,7 @@ def _times(left: Value, right: Value, at: Call) -> Value:
             return left.passed_on()
         if not factors:
             return replace(left, lacks_transpose=False)
-    if len(factors) != 1 or len(factors[0].columns) != 1:
+    if len(factors) != 1 or not _is_one_column(factors[0]):
         return left.passed_on()
     if left.unread in at.context.fits:
         at.context.fits.remove(left.unread)

@@ -13,6 +13,7 @@ SPELLINGS = [
     "gram = X.T @ X\ninverse = np.linalg.pinv(gram)\nb = inverse @ (X.T @ y)\nV = inverse @ (X.T @ X) @ inverse",
     "b = np.linalg.inv(X.T.dot(X)).dot(X.T).dot(y)",
     "b = np.dot(np.linalg.inv(np.dot(X.T, X)), np.dot(X.transpose(), y))",
+    "B = np.linalg.inv(X.T @ X)\nb = B @ X.T @ y\nV = B @ X.T @ np.diag((y - X @ b) ** 2) @ X @ B",
     "b = np.linalg.solve(X.T @ X, X.T @ y)",
     "b = np.linalg.pinv(X) @ y",
 ]
