@@ -38,6 +38,7 @@ EXAMPLE_OPTIONS = {
     "instrument-amplification": ["--methods", "iv,bac"],
     "selection-bias": ["--methods", "heckman,ipsw,control-function"],
     "nhefs": ["--methods", "ipw,aipw,matching,subclassification"],
+    "survival": ["--horizon", "120"],
 }
 
 

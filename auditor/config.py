@@ -55,7 +55,7 @@ _OF_A_MODEL: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("path", "features", "exposure", "methods"), _NAMES),
     **dict.fromkeys(("fit", "no-fit"), _FLAG),
     **dict.fromkeys(("seed", "bootstrap"), (int,)),
-    **dict.fromkeys(("timeout", "selected-share"), _NUMBER),
+    **dict.fromkeys(("timeout", "selected-share", "horizon"), _NUMBER),
     "confounder-gap": _NUMBERS,
 }
 _OF_THE_RUN: dict[str, tuple[type, ...]] = {"format": _TEXT, "report": _TEXT, "no-report": _FLAG}

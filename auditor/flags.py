@@ -124,6 +124,7 @@ def parser(store: type[argparse.Action] = _Once) -> argparse.ArgumentParser:
         help="the effect on everyone, on the treated or on the untreated (default: the model's own)",
     )
     add("--by", metavar="V", help="also give the effect within each level of this variable")
+    add("--horizon", type=float, metavar="T", help="for a time to an event, compare the risks by this time")
     add("--cluster", metavar="COLUMN", help="cluster the errors by this column")
     add("--weights", metavar="COLUMN", help="weight the rows by this column")
     add("--scheduler", metavar="ADDRESS", help="read the Parquet of --data on this Dask cluster")

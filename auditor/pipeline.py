@@ -13,6 +13,7 @@ from auditor.data.table import Table
 from auditor.errors import AuditError
 from auditor.fitting.form import judged_with_form, with_findings
 from auditor.graph.dag import Question
+from auditor.judge import censoring
 from auditor.judge.accepting import Ledger
 from auditor.judge.available_columns import AvailableColumns
 from auditor.judge.binding import Binding
@@ -246,7 +247,18 @@ class _Run:
         )
 
     def _judge_with_form(self, binding: Binding, reading: Reading) -> Judgement:
-        return judged_with_form(binding, self._judge, self.resolver, reading.data)
+        judgement = judged_with_form(binding, self._judge, self.resolver, reading.data)
+        by = self._subgrouping(judgement)
+        # These fail the audit, and leave the verdict on the features as it is.
+        others = [*censoring.findings(binding.fit, self.resolver), *([by.finding] if by and by.finding else [])]
+        result, assumed = judgement.result, censoring.assumptions(binding.fit, self.resolver)
+        if others or assumed:
+            result = replace(
+                result,
+                findings=rules.in_order([*result.findings, *others]),
+                assumptions=(*result.assumptions, *assumed),
+            )
+        return replace(judgement, result=result)
 
     def _count_errors(self, reading: Reading) -> int:
         count = 0
@@ -306,9 +318,6 @@ class _Run:
         result = unknown(binding, self._question(binding.exposures, binding.outcome), not self.may_run)
         if result is None:
             judgement = self._judge_with_form(binding, reading)
-            if (by := self._subgrouping(judgement)) and by.finding:
-                findings = rules.in_order([*judgement.result.findings, by.finding])
-                judgement = replace(judgement, result=replace(judgement.result, findings=findings))
             if judgement.doubts:
                 result = in_doubt(judgement, is_passing=accepted(judgement.result).passed, was_run=not self.may_run)
                 result = replace(as_presumed(result, judgement.doubts), terms_verdict=judgement.result.verdict)

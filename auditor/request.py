@@ -65,6 +65,7 @@ class Request:
     measure: Measure = "difference"
     estimand: Estimand | None = None
     by: str | None = None
+    horizon: float | None = None
     cluster: str | None = None
     weights: str | None = None
     methods: Sequence[str] = ()

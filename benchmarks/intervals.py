@@ -50,6 +50,16 @@ def with_few_exposed(random: Random, count: int) -> pd.DataFrame:
     return frame.assign(y=frame.x + frame.a + random.normal(size=ROWS))
 
 
+def hazard(frame: pd.DataFrame) -> pd.Series:
+    return 0.1 * np.exp(-0.5 * frame.x + 0.6 * frame.a + 0.4 * frame.v)
+
+
+def with_follow_up(random: Random) -> pd.DataFrame:
+    frame = people(random)
+    death, lost = random.exponential(1 / hazard(frame)), random.uniform(2, 20, ROWS)
+    return frame.assign(t=np.minimum(death, lost), d=(death < lost) * 1)
+
+
 @cache
 def population(*, is_dose: bool = False) -> pd.DataFrame:
     """So many people that their averages serve as the truth."""
@@ -100,6 +110,12 @@ def scenarios() -> dict[
             lambda fit: fit.by_test and fit.by_test.ci,
             in_levels[1] - in_levels[0],
         ),
+        "risk by a horizon, from a Cox model": (
+            with_follow_up,
+            {"model": ["a", "v"], "horizon": 8, "dag": DAG.replace("role=outcome", "role=outcome, time=t, event=d")},
+            difference,
+            np.diff(arms(lambda frame: 1 - np.exp(-8 * hazard(frame))))[0],
+        ),
         "1 exposed row": (lambda random: with_few_exposed(random, 1), plain, difference, 1),
         "5 exposed rows": (lambda random: with_few_exposed(random, 5), plain, difference, 1),
     }
@@ -108,11 +124,13 @@ def scenarios() -> dict[
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--studies", type=int, default=1000)
-    studies, rows = parser.parse_args().studies, []
-    for name, (draw, options, interval, truth) in scenarios().items():
+    parser.add_argument("--only", default="", help="a part of the rows' names")
+    asked, rows = parser.parse_args(), []
+    studies, chosen = asked.studies, {name: each for name, each in scenarios().items() if asked.only in name}
+    for name, (draw, options, interval, truth) in chosen.items():
         random, covered = np.random.default_rng(0), 0
         for _ in range(studies):
-            fit = auditor.audit(dag=DAG, data=draw(random), **options).models[0].fit
+            fit = auditor.audit(data=draw(random), **{"dag": DAG, **options}).models[0].fit
             assert fit is not None
             low, high = interval(fit)
             covered += low <= truth <= high

@@ -60,7 +60,15 @@ def nhefs() -> pd.DataFrame:
     return causaldata.nhefs_complete.load_pandas().data[columns].astype(float)
 
 
+def survival() -> pd.DataFrame:
+    """Follow-up runs for the 120 months from January 1983."""
+    people = causaldata.nhefs.load_pandas().data
+    columns = ["qsmk", "death", "sex", "race", "age", "smokeintensity", "smokeyrs", "wt71"]
+    months = ((people.yrdth - 83) * 12 + people.modth).where(people.death == 1, 120)
+    return people[columns].astype(float).assign(months=months)
+
+
 if __name__ == "__main__":
-    for make in (retargeting, weak_confounder, instrument_amplification, selection_bias, nhefs):
+    for make in (retargeting, weak_confounder, instrument_amplification, selection_bias, nhefs, survival):
         path = Path(__file__).parent / make.__name__.replace("_", "-") / "data.csv"
         make().to_csv(path, index=False, float_format="%.7g", lineterminator="\n")

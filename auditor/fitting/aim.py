@@ -4,20 +4,19 @@ import numpy as np
 
 from auditor.errors import AuditError
 from auditor.fitting.parts import TARGET
-from auditor.fitting.sample import Sample
+from auditor.fitting.sample import AnyFamily, Sample
 from auditor.model.spec import Role
 from auditor.results.common import Estimand, Measure
 from auditor.stats.effect import EVERYONE, Group
-from auditor.stats.families import Family
 from auditor.stats.regression import is_binary
 
 
-def measure_for(sample: Sample, family: Family) -> Measure:
+def measure_for(sample: Sample, family: AnyFamily) -> Measure:
     """The measure that is asked for, under the name that suits the outcome."""
     plan, outcome = sample.plan, sample.target.array
     if plan.measure == "difference":
         return plan.measure
-    is_risk = is_binary(outcome) or family == "binomial"
+    is_risk = is_binary(outcome) or family == "binomial" or plan.follow_up is not None
     if plan.measure == "odds-ratio" and is_risk:
         return plan.measure
     is_count = family == "poisson" or (outcome.min() >= 0 and not np.any(sample.drawn_part.values[TARGET] % 1))

@@ -11,21 +11,22 @@ from scipy.special import ndtri
 from auditor.errors import CannotFit
 from auditor.fitting.columns import ColumnReader
 from auditor.fitting.exposure import Exposure
+from auditor.fitting.follow_up import own_follow_up, survival_of
 from auditor.fitting.other_likelihoods import printed_by_statsmodels
-from auditor.fitting.sample import AS_WRITTEN, Sample
+from auditor.fitting.sample import AS_WRITTEN, AnyFamily, Sample
 from auditor.fitting.scales import Scales
 from auditor.model.lineage import Unknown
 from auditor.model.recipe import step, steps_behind
 from auditor.model.spec import Role, Term
 from auditor.results.common import Measure
-from auditor.results.numbers import AsWritten
+from auditor.results.numbers import AsWritten, OwnMeasure
 from auditor.stats.design import DesignTerm
 from auditor.stats.effect import Contrast
-from auditor.stats.families import Family
 from auditor.stats.measures import exponentiated
 from auditor.stats.printed import PrintedErrors
 from auditor.stats.regression import Regression, is_binary
 from auditor.stats.rows import Indices
+from auditor.stats.survival import CoxModel
 
 _USUAL_LINKS = {"gaussian": "Identity", "binomial": "Logit", "poisson": "Log"}
 
@@ -33,11 +34,12 @@ _USUAL_LINKS = {"gaussian": "Identity", "binomial": "Logit", "poisson": "Log"}
 class OwnNumbers:
     """`shared` is the sample of the comparison, which is used again if it has just the script's rows and roles."""
 
-    def __init__(self, shared: Sample, family: Family, scales: Scales) -> None:
+    def __init__(self, shared: Sample, family: AnyFamily, scales: Scales) -> None:
         self._shared, self._scales, self._plan = shared, scales, shared.plan
         fit = self._plan.fit
         self._fit = fit.written if fit.written and fit.traits.refittable else fit
         self._family = fit.traits.family or family
+        self._is_cox = fit.traits.ties is not None
 
     def of(self, exposure: Exposure, contrast: Contrast) -> AsWritten:
         """The script's row for one contrast. What cannot be reproduced is None."""
@@ -67,6 +69,7 @@ class OwnNumbers:
             term=term[0].name,
             covariance=self._fit.covariance.kind if self._fit.covariance and interval else None,
             interacts_with=self._partners(exposure.node),
+            outcome=scales.own_outcome(is_hazard=self._is_cox),
             is_of_other_level=self.models_the_other_level,
             gap=-gap if gap and is_flipped else gap,
             exposure=scales.of_contrast(exposure, contrast)
@@ -85,6 +88,8 @@ class OwnNumbers:
     @cached_property
     def _is_reproduced(self) -> bool:
         traits = self._plan.fit.traits
+        if self._plan.follow_up and not (self._is_cox or traits.family):
+            return False
         if not traits.refittable or (self._plan.instruments and traits.family != "gaussian"):
             return False
         # Each library picks another of several neighbours that are equally near.
@@ -100,14 +105,24 @@ class OwnNumbers:
         plan, shared, fit = self._plan, self._shared, self._fit
         own_rows = shared.summary.total - shared.summary.gaps[AS_WRITTEN]
         is_same = own_rows == shared.summary.rows and shared.design.has_counts == fit.traits.has_counts
-        if is_same and fit is plan.fit and len(fit.columns(Role.CLUSTERS)) < 2:
+        if (
+            is_same
+            and (plan.follow_up is None or plan.follow_up.is_own)
+            and fit is plan.fit
+            and len(fit.columns(Role.CLUSTERS)) < 2
+        ):
             return shared
-        own = replace(plan, fit=fit.with_role(Role.CLUSTERS), tested=())
+        own = replace(
+            plan, fit=fit.with_role(Role.CLUSTERS), tested=(), follow_up=own_follow_up(plan) if self._is_cox else None
+        )
         return Sample(own, shared.replay, [*plan.proposed, *plan.instruments], as_written=True)
 
     @cached_property
     def _model(self) -> Regression:
-        return self._sample.as_proposed(self._family)
+        sample = self._sample
+        if self._is_cox and sample is not self._shared:
+            return sample.as_proposed(survival_of(sample, own_follow_up(sample.plan)))
+        return sample.as_proposed(self._family)
 
     @cached_property
     def _clusters(self) -> list[Indices]:
@@ -128,13 +143,16 @@ class OwnNumbers:
     @cached_property
     def _errors(self) -> PrintedErrors:
         def terms_in(role: Role) -> list[DesignTerm]:
-            columns = set(self._fit.columns(role))
+            columns = set(() if self._is_cox else self._fit.columns(role))
             terms = self._sample.terms((term for term in self._plan.proposed if columns.issuperset(term)), False)
             return [term for term in terms if all(factor.has_levels for factor in term.factors)]
 
         summary, absorbed, pruned = self._sample.summary, terms_in(Role.ABSORBED), terms_in(Role.WITHOUT_SINGLETONS)
         weightless = summary.total - summary.gaps[AS_WRITTEN] - summary.rows
-        return PrintedErrors(self._model, absorbed, pruned, self._clusters, weightless)
+        model, covariance = self._model, self._fit.covariance
+        if isinstance(model, CoxModel) and covariance and covariance.orders_ties:
+            model = model.with_ties_ordered()
+        return PrintedErrors(model, absorbed, pruned, self._clusters, weightless)
 
     @cached_property
     def _by_statsmodels(self) -> dict[int, tuple[float, float | None]]:
@@ -155,9 +173,11 @@ class OwnNumbers:
         return (value, found[0], found[0] * found[1]) if found else (value, None, None)
 
     @cached_property
-    def _measure(self) -> Measure | None:
+    def _measure(self) -> OwnMeasure | None:
+        if self._is_cox:
+            return "hazard-ratio"
         likelihood = self._fit.traits.likelihood
-        link = likelihood.link if likelihood else _USUAL_LINKS[self._family]
+        link = likelihood.link if likelihood else _USUAL_LINKS[self._model.family]
         if link == "Log":
             return "risk-ratio" if is_binary(self._sample.target.array) and not self._model.offsets else "rate-ratio"
         measures: dict[str, Measure] = {"Identity": "difference", "Logit": "odds-ratio"}

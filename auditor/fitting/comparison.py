@@ -11,8 +11,9 @@ from auditor.data.replay import Replay
 from auditor.errors import CannotFit
 from auditor.fitting.aim import estimand_for, group_for, measure_for
 from auditor.fitting.estimates import estimate_of, scales_of, with_errors
+from auditor.fitting.follow_up import survival_of
 from auditor.fitting.plan import Plan
-from auditor.fitting.sample import Sample
+from auditor.fitting.sample import AnyFamily, Sample
 from auditor.fitting.scales import Scales
 from auditor.model.spec import Term
 from auditor.records import record
@@ -61,7 +62,10 @@ class Fits:
         self.plan = plan
         terms = [*plan.proposed, *(plan.recommended or []), *plan.instruments, *further]
         self.sample = sample = Sample(plan, replay, terms, at_once=bool(plan.dropped_filters))
-        self.family: Family = "gaussian" if plan.instruments else sample.family(family or plan.fit.traits.family)
+        self.survival = survival_of(sample, plan.follow_up) if plan.follow_up else None
+        self.family: AnyFamily = self.survival or (
+            "gaussian" if plan.instruments else sample.family(family or plan.fit.traits.family)
+        )
         self.measure, self.estimand = measure_for(sample, self.family), estimand_for(sample)
         self.scales = Scales(sample)
         self.proposed = Fitted(sample, sample.as_proposed(self.family))
@@ -75,7 +79,10 @@ class Fits:
                 )
 
     def _recommended_on(self, sample: Sample) -> Fitted:
-        return Fitted(sample, sample.as_recommended(sample.terms(self.plan.recommended or ()), self.family))
+        family, follow_up = self.family, self.plan.follow_up
+        if self.survival and follow_up and sample is not self.sample:
+            family = survival_of(sample, replace(follow_up, horizon=self.survival.horizon))
+        return Fitted(sample, sample.as_recommended(sample.terms(self.plan.recommended or ()), family))
 
     def regress(self, terms: Sequence[DesignTerm]) -> Regression:
         """Another model of the outcome on the shared rows."""

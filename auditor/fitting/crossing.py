@@ -19,7 +19,7 @@ def crossed_with_exposure(plan: Plan) -> Plan | None:
         return None
 
     def crossed(terms: Sequence[Term]) -> list[Term]:
-        covariates = [term for term in _without_offsets(plan, terms) if plan.nodes(term) and term not in own]
+        covariates = [term for term in _with_coefficients(plan, terms) if plan.nodes(term) and term not in own]
         return [*terms, *((*arm, *term) for arm in own for term in covariates)]
 
     return replace(plan, proposed=crossed(plan.proposed), recommended=plan.recommended and crossed(plan.recommended))
@@ -32,10 +32,14 @@ def crossed_with(plan: Plan, node: str, levels: Column) -> Plan:
     """
     is_crossed = any(plan.has_exposure(term) and node in plan.nodes(term) for term in plan.proposed)
 
+    if plan.follow_up and not is_crossed:
+        # Each level has a baseline hazard of its own too.
+        plan = replace(plan, fit=plan.fit.with_role(Role.ABSORBED, *plan.fit.columns(Role.ABSORBED), levels))
+
     def crossed(terms: Sequence[Term]) -> list[Term]:
         if is_crossed:
             return [*terms, *([] if any(plan.nodes(term) == {node} for term in terms) else [(levels,)])]
-        free = _without_offsets(plan, terms)
+        free = _with_coefficients(plan, terms)
         varying = filter(None, (tuple(each for each in term if plan.nodes((each,)) != {node}) for term in free))
         products = (each for term in varying for each in (term, (*term, levels)))
         return list(dict.fromkeys([(levels,), *products, *(term for term in terms if term not in free)]))
@@ -43,6 +47,8 @@ def crossed_with(plan: Plan, node: str, levels: Column) -> Plan:
     return replace(plan, proposed=crossed(plan.proposed), recommended=plan.recommended and crossed(plan.recommended))
 
 
-def _without_offsets(plan: Plan, terms: Sequence[Term]) -> list[Term]:
-    offsets = {(column,) for column in plan.fit.columns(Role.OFFSETS)}
-    return [term for term in terms if term not in offsets]
+def _with_coefficients(plan: Plan, terms: Sequence[Term]) -> list[Term]:
+    """Offsets have none, nor do a Cox model's strata."""
+    roles = (Role.OFFSETS, Role.ABSORBED) if plan.follow_up else (Role.OFFSETS,)
+    fixed = {(column,) for role in roles for column in plan.fit.columns(role)}
+    return [term for term in terms if term not in fixed]

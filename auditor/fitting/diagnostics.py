@@ -44,7 +44,7 @@ def robustness_of(fitted: Fitted, effect: EffectEstimate) -> Robustness | None:
 def e_value_of(fitted: Fitted, group: Group = EVERYONE) -> EValue | None:
     """For a 0/1 outcome and an exposure with levels."""
     sample = fitted.sample
-    if not sample.exposures[0].is_discrete or not is_binary(sample.target.array):
+    if not sample.exposures[0].is_discrete or not (sample.plan.follow_up or is_binary(sample.target.array)):
         return None
     (found,) = standardise([fitted.model], fitted.contrasts[0], group)
     try:

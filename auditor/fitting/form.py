@@ -32,7 +32,15 @@ def judged_with_form(binding: Binding, judge: Judge, resolver: ColumnResolver, v
     judgement = judge(with_levels_trusted(binding, form.scored_words))
     check = _Check(form, judgement, view)
     findings = list(
-        dict.fromkeys([*check.outcome(), *check.constant(), *check.collinearity(), *check.unseen_identifiers()])
+        dict.fromkeys(
+            [
+                *check.outcome(),
+                *check.constant(),
+                *check.collinearity(),
+                *check.unseen_identifiers(),
+                *check.hazard_penalty(),
+            ]
+        )
     )
     shortfalls, shift = check.constraints(findings)
     if covariates := {node: why for node, why in shortfalls.items() if node not in binding.exposures}:
@@ -157,6 +165,21 @@ class _Check:
         except CannotFit:
             if form.has_every_dummy:
                 yield self._on_trust("the exposure's dummies are taken not to add up to the fit's other columns")
+
+    def hazard_penalty(self) -> Iterator[Finding]:
+        traits, exposures = self._form.fit.traits, self._form.binding.exposures
+        if not (traits.censored and traits.ridge) or traits.penalised:
+            return
+        with suppress(CannotFit):
+            if traits.ties and self._form.has_table and traits.ridge.lowest == traits.ridge.highest:
+                from auditor.fitting.follow_up import shift_by_penalty
+                from auditor.fitting.plan import plan_as_written
+
+                plan = plan_as_written(self._judgement, self._judgement.available.resolver)
+                if (shift := shift_by_penalty(plan, self._view.replay, traits.ridge.highest)).matters:
+                    yield constrained.exposure_finding(self._place, exposures, shift)
+                return
+        yield self._on_trust(constrained.taken_as_harmless(dict.fromkeys(exposures, "ridge")), exposures)
 
     def unseen_identifiers(self) -> Iterator[Finding]:
         if nodes := sorted(needed_among(self._judgement, self._form.identifiers_by_name())):

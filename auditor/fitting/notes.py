@@ -32,6 +32,14 @@ def notes_on(fits: Fits, compared: Sequence[Compared]) -> Iterator[str]:
             "This regression takes the effect to be the same for everyone, so the treated and the untreated get one "
             "figure. --methods ipw,aipw lets it differ."
         )
+    if fits.survival and plan.follow_up:
+        which = (
+            ""
+            if plan.follow_up.horizon
+            else ", the last time at which a tenth of each arm is still followed (--horizon),"
+        )
+        hazards = "constant" if fits.survival.has_constant_hazard else "proportional"
+        yield f"The risks by time {fits.survival.horizon:g}{which} take the hazards to be {hazards}."
     if plan.dropped_filters:
         fitted_or_not = "is fitted" if fits.recommended else "cannot be replayed"
         yield f"The recommended model {fitted_or_not} without {listed(plan.dropped_filters)}."
@@ -39,7 +47,10 @@ def notes_on(fits: Fits, compared: Sequence[Compared]) -> Iterator[str]:
 
 def _on_terms(fits: Fits) -> Iterator[str]:
     for model in (each.model for each in (fits.proposed, fits.recommended) if each):
-        terms = [term for term in model.terms if term is not INTERCEPT]
+        strata = fits.survival.strata if fits.survival else frozenset()
+        terms = [
+            term for term in model.terms if term is not INTERCEPT and term.label not in {each.label for each in strata}
+        ]
         if idle := [term.label for term in terms if not len(model.kept_of([term]))]:
             yield f"Dropped as constant or collinear: {listed(idle)}."
         if diverging := [term.label for term in terms if term in model.diverging]:
@@ -58,7 +69,7 @@ def _on_offsets(fits: Fits) -> Iterator[str]:
     """Whether the data reject an offset's slope of one, in the better of the two models."""
     fitted = fits.on_same_rows or fits.proposed
     model, design = fitted.model, fitted.sample.design
-    for term in model.offsets:
+    for term in () if fits.survival else model.offsets:
         with suppress(CannotFit):
             free = fitted.sample.regress([*model.terms, term], model.family, offsets=model.offsets - {term})
             for column in free.kept_of([term]) if free.rank > model.rank else ():

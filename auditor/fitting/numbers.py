@@ -14,6 +14,7 @@ from auditor.fitting.comparison import Compared, Fits
 from auditor.fitting.covariates import covariates_of
 from auditor.fitting.crossing import crossed_with_exposure
 from auditor.fitting.diagnostics import columns_to_test, dag_tests, e_value_of, overlap_of, robustness_of
+from auditor.fitting.follow_up import curves_of, is_censored_early, with_follow_up
 from auditor.fitting.notes import notes_on
 from auditor.fitting.plan import Plan, plan_for
 from auditor.fitting.sample import AS_WRITTEN, Sample
@@ -22,17 +23,21 @@ from auditor.fitting.stand_in import has_stand_in, stand_ins
 from auditor.fitting.subgroups import with_subgroups
 from auditor.graph.dag import Nodes
 from auditor.judge.assumptions import testable_claims
+from auditor.judge.censoring import Use, use_of
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.subgroups import Subgrouping
 from auditor.judge.two_step.trials import estimand_of
 from auditor.judge.verdict import Judgement
 from auditor.request import Request
 from auditor.results import ModelResult
-from auditor.results.numbers import FitResult
+from auditor.results.numbers import FitResult, Recoding
+from auditor.rules import censoring_ignored
 from auditor.stats.families import Family
 from auditor.stats.regression import is_binary
+from auditor.stats.survival import RiskModel
 
 _SEPARATED = "The model itself has no finite solution: some terms predict some rows perfectly."
+_NOT_COX = "of survival models only Cox's is refitted, and a regression on censored times would mislead."
 _ONE_SLOPE = (
     "The arms cannot be fitted apart, so this regression takes the effect to be the same for everyone. "
     "The script's estimator does not."
@@ -41,6 +46,7 @@ _MODEL_NAMES = {
     "gaussian": "a linear regression",
     "binomial": "a logistic regression",
     "poisson": "a Poisson regression",
+    "cox": "a Cox model",
 }
 _ON_WHOLE_STUDY = (
     "It has the rows before any are matched, trimmed by a score or split. --methods has closer estimators."
@@ -56,13 +62,12 @@ def with_numbers(
     by: Subgrouping | None,
 ) -> ModelResult:
     """The result with its fits, or with the reason why a model of its kind is not refitted."""
-    if judgement.binding.fit.traits.censored:
-        reason = (
-            "a survival model is judged on the graph, and not refitted: a regression on censored times would mislead."
-        )
-        if request.methods:
-            raise CannotFit(reason)
-        return replace(result, fit_skipped=reason)
+    own = judgement.binding.fit
+    marks = resolver.dag.variables[judgement.binding.outcome].follow_up
+    if request.methods and (own.traits.censored or marks):
+        raise CannotFit("the further methods take no censored times. Leave out --methods.")
+    if own.traits.censored and not own.traits.ties:
+        return replace(result, fit_skipped=_NOT_COX)
 
     def numbers_of(judged: Judgement) -> FitResult:
         plan = plan_for(judged, resolver)
@@ -73,7 +78,10 @@ def with_numbers(
         if plan.instruments or judged.doubts:
             # A set to adjust for is no advice to a fit that relies on instruments, nor is it sure for one in doubt.
             plan = replace(plan, recommended=None, lacking=None, dropped_filters=())
+        plan = with_follow_up(plan, replay, request.horizon)
         fit = _by_nearest_regression(judged, plan, replay, request)
+        if plan.follow_up:
+            plan = replace(plan, follow_up=replace(plan.follow_up, horizon=fit.horizon))
         if by is None or by.recommended is None:
             return fit
         return with_subgroups(fit, plan, replay, request.family, by.node, by.recommended)
@@ -81,11 +89,14 @@ def with_numbers(
     try:
         fit = numbers_of(judgement)
     except CannotFit:
-        if not has_stand_in(judgement, resolver):
+        if not has_stand_in(judgement, resolver) or (own.traits.censored and not marks):
             raise
         fit = _first_that_fits(stand_ins(judgement, resolver), numbers_of)
-    findings = rules.in_order([*result.findings, *rules.fit_findings(judgement.case, fit)])
-    return replace(result, fit=fit, findings=findings)
+    findings = [*result.findings, *rules.fit_findings(judgement.case, fit)]
+    is_of_events = fit.horizon and use_of(own, resolver) is Use.EVENT
+    if marks and is_of_events and is_censored_early(plan_for(judgement, resolver), replay):
+        findings.append(censoring_ignored.of_events(own.site.place, judgement.binding.outcome, *marks))
+    return replace(result, fit=fit, findings=rules.in_order(findings))
 
 
 def _first_that_fits(candidates: Iterable[Judgement], numbers_of: Callable[[Judgement], FitResult]) -> FitResult:
@@ -114,7 +125,7 @@ def _by_nearest_regression(judgement: Judgement, plan: Plan, replay: Replay, req
     try:
         fit = numbers(plan, family=request.family, required=is_required)
     except Separation:
-        if request.family or is_required:
+        if request.family or is_required or plan.follow_up:
             raise
         # A library stops somewhere on the way to infinity, and the script prints what it has by then.
         plan = replace(plan, fit=replace(plan.fit, traits=replace(plan.fit.traits, refittable=False)))
@@ -137,7 +148,11 @@ def _numbers(
     in_each_arm: bool = False,
 ) -> FitResult:
     """Unless both fits are `required`, the proposed one is given alone when the other cannot be made."""
-    claims, notes = testable_claims(judgement), list[str]()
+    # A censored time is not the outcome, so it cannot test a claim about that.
+    times = {node for node, each in plan.resolver.dag.variables.items() if each.follow_up}
+    times |= {judgement.binding.outcome} if plan.follow_up else set()
+    claims = [each for each in testable_claims(judgement) if times.isdisjoint({each.earlier, each.later, *each.given})]
+    notes = list[str]()
     plan = with_measured_columns(replace(plan, tested=columns_to_test(claims, plan.available)))
     try:
         if plan.lacking:
@@ -150,6 +165,12 @@ def _numbers(
         notes.append(f"The recommended model was not fitted: {problem}")
     result = _result(fits, compared, judgement.question.dag.arrows.descendants(plan.exposures), in_each_arm)
     result = replace(result, notes=(*notes, *result.notes), dag_tests=dag_tests(claims, fits.sample, plan.available))
+    if fits.survival and plan.follow_up:
+        best = compared[0].recommended or compared[0].proposed
+        assert isinstance(best.model, RiskModel)
+        horizon, curves = fits.survival.horizon, curves_of(best.model, best.contrast, best.effect.average.group)
+        risk = Recoding("linear", plan.follow_up.time.name, is_binary=True, horizon=horizon)
+        result = replace(result, horizon=horizon, curves=curves, outcome=risk, is_probability=True)
     if fits.recommended is None or compared[0].recommended is None:
         return result
     overlap, is_separated = overlap_of(fits.recommended, fits.estimand)
@@ -176,12 +197,14 @@ def _result(fits: Fits, compared: Sequence[Compared], after_exposure: Nodes, in_
             f"The script's glm takes the first level of {plan.target.name} as the event, so its own coefficients "
             "have the opposite sign. Code the outcome as 0 and 1."
         )
-    is_own = traits.refittable and not traits.likelihood and traits.family in (None, fits.family)
-    name = "two-stage least squares" if plan.instruments else _MODEL_NAMES[fits.family]
+    family = fits.family if isinstance(fits.family, str) else fits.family.name
+    is_own = traits.refittable and not traits.likelihood and traits.family in (None, family)
+    is_own &= not (traits.censored and plan.follow_up and not plan.follow_up.is_own)
+    name = "two-stage least squares" if plan.instruments else _MODEL_NAMES[family]
     return FitResult(
         n=summary.rows,
         source=plan.source,
-        family=fits.family,
+        family=family,
         scale=f"{plan.scale} = {target.levels[1]}" if target.levels else plan.scale,
         stand_in=None if is_own else f"{name}{' in each arm' * in_each_arm} stands in for {plan.fit.estimator}",
         as_written=written[0],

@@ -21,6 +21,23 @@ from auditor.results.common import Estimand, Measure
 
 
 @dataclass(frozen=True)
+class FollowUp:
+    """The columns of a time to an event. With no `event`, every time is that of one."""
+
+    time: Column
+    event: Column | None
+    entry: Column | None = None
+    horizon: float | None = None
+    is_own: bool = True
+    """False if a Cox model stands in for the script's."""
+
+    @property
+    def columns(self) -> tuple[Column, Column | None, Column | None]:
+        """The time, the event and the entry."""
+        return self.time, self.event, self.entry
+
+
+@dataclass(frozen=True)
 class Plan:
     """All that is to be fitted for one model."""
 
@@ -45,6 +62,7 @@ class Plan:
     """Those of the script's that the recommended model keeps."""
     for_precision: Nodes = frozenset()
     """The nodes that only one of the two models has, and that the fix does not touch."""
+    follow_up: FollowUp | None = None
     measure: Measure = "difference"
     estimand: Estimand | None = None
     seed: int = 0
@@ -219,7 +237,8 @@ def _may_stay(nodes: Nodes, judgement: Judgement) -> bool:
     """Whether the recommended model can have these nodes as the script has them."""
     criterion, recommended = judgement.within_rows, judgement.result.recommended
     does_no_harm = criterion.holds(nodes.union(recommended)) or not criterion.holds(recommended)
-    return does_no_harm and nodes.isdisjoint(_touched_by_fix(judgement))
+    is_time_at_risk = nodes == {judgement.binding.outcome} and nodes.isdisjoint(judgement.result.features)
+    return (does_no_harm or is_time_at_risk) and nodes.isdisjoint(_touched_by_fix(judgement))
 
 
 def _for_precision(judgement: Judgement) -> Nodes:

@@ -26,6 +26,7 @@ from auditor.stats.regression import Regression, is_binary, regress
 from auditor.stats.rows import (
     EXPOSURE,
     OUTCOME,
+    ROW,
     TYPICAL_ROWS,
     Floats,
     Indices,
@@ -34,8 +35,10 @@ from auditor.stats.rows import (
     Rows,
     add,
 )
+from auditor.stats.survival import Survival
 from auditor.stats.uncertainty import Sampling
 
+AnyFamily = Family | Survival
 AS_WRITTEN = None
 """The key, among the counts of gaps, of the rows that the proposed model alone would lose."""
 
@@ -51,11 +54,13 @@ class Sample:
     ) -> None:
         self.plan, self.replay = plan, replay
         self._factors = list(dict.fromkeys(factor for term in terms for factor in term))
-        read = dict.fromkeys((plan.target, *self._factors, *filter(None, [plan.fit.weights])))
+        self.script_terms = list(terms)
+        times = plan.follow_up.columns if plan.follow_up else ()
+        read = dict.fromkeys((plan.target, *self._factors, *filter(None, [plan.fit.weights, *times])))
         self._keys = {factor: key for key, factor in enumerate(read)}
         self._reader = self._reader_of_columns()
         self._stream = None
-        if not at_once and not any(self._made_beforehand(node) for node in plan.exposures):
+        if not (at_once or times) and not any(self._made_beforehand(node) for node in plan.exposures):
             self._stream = stream_for(self._reader.recipes, plan.target.origin)
         self.summary = self._summarise()
         self._require_rows()
@@ -75,7 +80,7 @@ class Sample:
         has_constant = INTERCEPT in self._terms.values() or any(map(self.is_yes_or_no, plan.proposed))
         self.has_own_intercept = plan.fit.intercept or not plan.fit.traits.refittable or has_constant
         self._models: dict[
-            tuple[frozenset[DesignTerm], Family, str, frozenset[DesignTerm]], Regression | CannotFit
+            tuple[frozenset[DesignTerm], AnyFamily, str, frozenset[DesignTerm]], Regression | CannotFit
         ] = {}
 
     @cached_property
@@ -98,25 +103,32 @@ class Sample:
         return list(dict.fromkeys([*([INTERCEPT] if intercept else []), *(self._terms[term] for term in terms)]))
 
     def regress(
-        self, terms: Iterable[DesignTerm], family: Family, response: str = OUTCOME, offsets: Iterable[DesignTerm] = ()
+        self,
+        terms: Iterable[DesignTerm],
+        family: AnyFamily,
+        response: str = OUTCOME,
+        offsets: Iterable[DesignTerm] = (),
     ) -> Regression:
         """The regression on some of the design's terms, fitted once however often it is asked for."""
         key = (frozenset(terms).difference(offsets), family, response, frozenset(offsets))
         if key not in self._models:
             chosen = [term for term in self.design.terms if term in key[0]]
             try:
-                self._models[key] = regress(self.design, chosen, family, response, key[3])
+                if isinstance(family, Survival):
+                    self._models[key] = family.fit(self.design, chosen, key[3])
+                else:
+                    self._models[key] = regress(self.design, chosen, family, response, key[3])
             except CannotFit as problem:
                 self._models[key] = problem
         if isinstance(model := self._models[key], CannotFit):
             raise model
         return model
 
-    def as_recommended(self, terms: Iterable[DesignTerm], family: Family) -> Regression:
+    def as_recommended(self, terms: Iterable[DesignTerm], family: AnyFamily) -> Regression:
         """Any model but the script's own. It has the offsets that the fix leaves."""
         return self.regress(terms, family, offsets=self.terms(((each,) for each in self.plan.offsets), intercept=False))
 
-    def as_proposed(self, family: Family) -> Regression:
+    def as_proposed(self, family: AnyFamily) -> Regression:
         """The script's own model: with its offsets, and without an intercept if it has none."""
         if instruments := self.terms(self.plan.instruments, intercept=False):
             endogenous = self.terms(self.plan.fit.terms_in(Role.ENDOGENOUS), intercept=False)
@@ -199,6 +211,8 @@ class Sample:
         own = (
             plan.target,
             plan.fit.weights,
+            *plan.fit.columns(Role.EVENT),
+            *plan.fit.columns(Role.ENTRY),
             *(factor for term in (*plan.proposed, *plan.instruments) for factor in term),
         )
         tallies[AS_WRITTEN] = {keys[factor] for factor in own if factor in keys}
@@ -306,7 +320,7 @@ class Sample:
     def part(self) -> Part:
         """All the rows at once."""
         part = self._coding.part(self._batch.values)
-        values = dict(part.values)
+        values = {**part.values, ROW: np.arange(part.size)}
         for exposure in self.exposures:
             for factor in self._made_beforehand(exposure.node):
                 if ((key := self._keys[factor]), exposure.settings[0]) not in values:

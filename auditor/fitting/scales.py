@@ -46,6 +46,16 @@ class Scales:
             return Recoding("linear", plan.scale, is_binary=is_binary(self._sample.target.array))
         return self._of(str(mapping.node), plan.scale, plan.target, self._fitted(TARGET))
 
+    def own_outcome(self, *, is_hazard: bool) -> Recoding | None:
+        """For a time to an event, what the script's own coefficient is about. The comparison is of risks."""
+        if self._plan.follow_up is None:
+            return None
+        target = self._plan.target
+        is_event = self._plan.resolver.of_factor(target).is_as_measured and is_binary(self._sample.target.array)
+        return (
+            Recoding("linear", target.name, is_binary=True) if is_hazard or is_event else Recoding("other", target.name)
+        )
+
     def of_contrast(self, exposure: Exposure, contrast: Contrast) -> Recoding:
         """What the exposure's two settings are or, for a slope, what it is a slope in."""
         node = exposure.node

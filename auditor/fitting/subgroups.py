@@ -74,7 +74,7 @@ def _within(fits: Fits, levels: Column, name: str) -> list[Compared]:
         if each.is_discrete
         for arm in range(len(each.settings))
     )
-    bounds = {"gaussian": (), "binomial": (0, 1), "poisson": (0,)}[fits.family]
+    bounds = {"binomial": (0, 1), "poisson": (0,)}.get(str(fits.family), ())
 
     def is_off(bound: int, part: Part) -> NDArray[np.bool_]:
         return np.asarray(level.members(part) & (part.responses[OUTCOME] != bound))

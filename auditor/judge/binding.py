@@ -6,6 +6,7 @@ from dataclasses import field, replace
 from typing import NamedTuple
 
 from auditor.graph.dag import Nodes
+from auditor.judge.censoring import is_time_at_risk
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver, has_all_dummies
 from auditor.judge.products import descends_from_exposure
 from auditor.judge.question import NodeRef
@@ -86,7 +87,8 @@ class Binder:
     def bind(self, outcome: str) -> Binding:
         fit = self.fit
         for term in fit.terms:
-            self._term(term)
+            if not (fit.columns(Role.OFFSETS) and is_time_at_risk(term[0], fit, self.resolver)):
+                self._term(term)
         adjusted = self._adjusted()
         if fit.response:
             self._require_intact(fit.response)

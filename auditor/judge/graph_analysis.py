@@ -71,6 +71,7 @@ class GraphAnalysis:
             bidirected=tuple(sorted(dag.bidirected)),
             latent=tuple(sorted(dag.latent)),
             selection=tuple(sorted(dag.selection)),
+            censoring=tuple(sorted(dag.censoring)),
             labels={node: variable.label for node, variable in dag.variables.items() if variable.label},
             units={node: variable.unit for node, variable in dag.variables.items() if variable.unit},
             columns={node: variable.columns for node, variable in dag.variables.items() if variable.columns},

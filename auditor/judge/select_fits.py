@@ -17,6 +17,7 @@ from auditor.model.lineage import Presumption
 from auditor.model.spec import ModelSpec, Role, Usage
 from auditor.names import listed
 from auditor.results import Skipped
+from auditor.rules.undeclared_feature import AS_TIME
 
 
 def select_fits(
@@ -109,7 +110,8 @@ def _with_target_checked(binding: Binding, target: ColumnMapping, resolver: Colu
     fit = binding.fit
     if fit.response is None or (target.unknown and not target.node):
         return replace(binding, unknown=binding.unknown or target.unknown)
-    undeclared = {source.name: ("the outcome", fit.response.place) for source in target.sources if not source.declared}
+    use = AS_TIME if fit.traits.censored else "the outcome"
+    undeclared = {source.name: (use, fit.response.place) for source in target.sources if not source.declared}
     # An outcome that is filled from groups has a finding of its own.
     is_mixed = len(target.nodes) > 1 and not any(imputations_of(fit.response.lineage))
     if not undeclared and (target.node is None or is_mixed):

@@ -14,7 +14,7 @@ from auditor.model.sources import DataSource
 from auditor.records import record
 from auditor.results.common import Estimand
 from auditor.stats.covariance import Covariance
-from auditor.stats.families import Family
+from auditor.stats.families import Family, Ties
 
 
 @record
@@ -68,6 +68,10 @@ class Role(Enum):
     """Terms that the instruments stand in for."""
     TREATMENTS = auto()
     """The only terms whose effect it estimates. Where there are none, it estimates that of each term."""
+    EVENT = auto()
+    """Whether a row's time ends in the event, or in censoring."""
+    ENTRY = auto()
+    """When a row comes under observation."""
     OFFSETS = auto()
     """Terms whose coefficient is fixed at one."""
     RANDOM_INTERCEPTS = auto()
@@ -125,7 +129,11 @@ class Traits:
     has_counts: bool = False
     """Whether each weight says how many alike cases its row stands for."""
     censored: bool = False
-    """Whether the response is a time that may have been cut short, so that no regression can stand in."""
+    """Whether the response is a time that may have been cut short."""
+    ties: Ties | None = None
+    """Set for a Cox model."""
+    is_at_risk_on_entry: bool = False
+    """Whether a row is in the risk set of an event at the very time of its entry."""
     first_level_is_event: bool = False
     """Whether it models the first of a response's two levels, where most estimators model the second."""
 

@@ -7,7 +7,7 @@ from itertools import count, product
 from typing import NamedTuple, TypeVar
 
 from auditor.render.lettering import width_of
-from auditor.results.numbers import FOR_PRECISION, Bias, Covariate, Estimate, Robustness
+from auditor.results.numbers import FOR_PRECISION, REMAINDER, Bias, Covariate, Estimate, Robustness
 
 MAX_ROWS = 12
 PLOT_HEIGHT = 260
@@ -131,10 +131,17 @@ class Stride:
         """Whether it is made of the changes that the fix does not need."""
         return self.variable == FOR_PRECISION
 
+    @property
+    def is_remainder(self) -> bool:
+        """Whether it is what the changes do only in combination."""
+        return self.variable == REMAINDER
+
 
 def strides(proposed: Estimate, bias: Bias) -> list[Stride]:
     """The bias as a step for each change that the fix makes, the largest first."""
-    parts = sorted(bias.by_change.items(), key=lambda part: (part[0] == FOR_PRECISION, -abs(part[1])))
+    parts = sorted(
+        bias.by_change.items(), key=lambda part: (part[0] == FOR_PRECISION, part[0] == REMAINDER, -abs(part[1]))
+    )
     if len(parts) > MAX_ROWS:
         rest = parts[MAX_ROWS - 1 :]
         parts[MAX_ROWS - 1 :] = [(f"{len(rest)} others", sum(part for _, part in rest))]

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from auditor.figures import decimals_for, figure
 from auditor.names import listed
 from auditor.results import DagResult, ModelResult
-from auditor.results.common import Measure
-from auditor.results.numbers import Comparison, Estimate, Interval, MethodResult, Recoding
+from auditor.results.numbers import Comparison, Estimate, Interval, MethodResult, OwnMeasure, Recoding
 
 _STEP_OF_A_LOG = 0.1
 _POINTS = "percentage points"
@@ -125,7 +124,7 @@ class Effects:
             found = self._statement(cause, "difference", estimate.estimate, estimate.ci, error)
         if self._fit.estimand == "ate":
             return found
-        arm = cause.arms[(self._fit.estimand == "att") == (cause.multiplier > 0)]
+        arm = self.arms(comparison)[self._fit.estimand == "att"]
         return replace(found, condition=f"among {arm}")
 
     def own(self, comparison: Comparison) -> Statement | None:
@@ -141,11 +140,11 @@ class Effects:
             if self.is_as_proposed(comparison) and row.measure == "difference"
             else None
         )
-        found = self._statement(cause, row.measure, row.coefficient, row.ci, error)
+        found = self._statement(cause, row.measure, row.coefficient, row.ci, error, row.outcome)
         if row.interacts_with:
             verb = "is zero or at its baseline" if len(row.interacts_with) == 1 else "are zero or at their baselines"
             return replace(found, condition=f"where {listed(map(self.code, row.interacts_with), most=4)} {verb}")
-        is_conditional = row.measure == "odds-ratio" and self._model.features
+        is_conditional = row.measure in ("odds-ratio", "hazard-ratio") and self._model.features
         return replace(found, condition="at fixed covariates") if is_conditional else found
 
     def is_as_proposed(self, comparison: Comparison) -> bool:
@@ -162,6 +161,11 @@ class Effects:
         recodings = (outcome, comparison.recoding, *([row.exposure] if row and row.exposure else []))
         is_rescaled = bool(row and row.gap not in (None, 1))
         return is_rescaled or not all(each.is_as_measured or each.kind == "indicator" for each in recodings)
+
+    def arms(self, comparison: Comparison) -> tuple[str, str]:
+        """Who has a contrast's baseline, and who its other setting."""
+        cause = self._cause(comparison.exposure, comparison.recoding)
+        return cause.arms if cause.multiplier > 0 else (cause.arms[1], cause.arms[0])
 
     def name(self, node: str) -> str:
         """A variable of the DAG."""
@@ -191,9 +195,8 @@ class Effects:
         amount = f"one unit{f' ({unit})' if unit else ''}" if step == 1 else f"{step:,.10g} {unit or 'units'}"
         return _Cause(f"Raising {name} by {amount}", step * recoding.factor)
 
-    def _difference(self) -> _Consequence:
-        recoding, name = self._fit.outcome, self.name(self._model.outcome)
-        factor = recoding.factor
+    def _difference(self, recoding: Recoding) -> _Consequence:
+        name, factor = self.name(self._model.outcome), recoding.factor
         if recoding.kind == "standardised":
             return _Consequence(name, "standard deviations", lambda change: change * math.copysign(1, factor))
         if recoding.kind == "log":
@@ -201,11 +204,11 @@ class Effects:
                 f"the typical {_shifted(name, recoding)}", "%", lambda change: 100 * _grown(change / factor) - 100
             )
         if recoding.kind == "indicator" or recoding.is_binary:
-            return _Consequence(f"the chance {self._event()}", _POINTS, lambda change: 100 * change / factor)
+            return _Consequence(f"the chance {self._event(recoding)}", _POINTS, lambda change: 100 * change / factor)
         subject, unit = name, self._dag.units.get(self._model.outcome, "")
         if recoding.kind == "other":
             subject, unit, factor = self._other(self._model.outcome, recoding), "", 1
-        if self._fit.is_probability and factor == 1:
+        if self._fit.is_probability and factor == 1 and recoding is self._fit.outcome:
             return _Consequence(subject, _POINTS, lambda change: 100 * change)
         return _Consequence(subject, unit, lambda change: change / factor)
 
@@ -213,29 +216,40 @@ class Effects:
         """A function with no plain meaning keeps the script's name."""
         return self.code(recoding.name) + f" (which falls as {self.name(node)} rises)" * (recoding.factor < 0)
 
-    def _event(self) -> str:
-        recoding, name = self._fit.outcome, self.name(self._model.outcome)
+    def _event(self, recoding: Recoding) -> str:
+        name = self.name(self._model.outcome)
+        if recoding.horizon:
+            is_unit = recoding.name.lower() in ("hours", "days", "weeks", "months", "years")
+            span = recoding.name.lower() if is_unit else f"units of {self.code(recoding.name)}"
+            return f"of {name} within {recoding.horizon:,g} {span}"
         return f"that {name} is {recoding.conditions[1]}" if recoding.conditions else f"of {name}"
 
-    def _ratio(self, measure: Measure) -> _Consequence:
-        recoding, unit = self._fit.outcome, measure.replace("-", " ")
-        what = {"odds-ratio": "odds", "risk-ratio": "chance"}.get(measure, "rate")
-        if what == "rate" and self._fit.proposed.rate_difference is None:
+    def _ratio(self, measure: OwnMeasure, recoding: Recoding) -> _Consequence:
+        unit = measure.replace("-", " ")
+        what = {"odds-ratio": "odds", "risk-ratio": "chance", "hazard-ratio": "hazard"}.get(measure, "rate")
+        if what == "rate" and self._fit.proposed.rate_difference is None and not self._fit.horizon:
             what, unit = "mean", "ratio of means"
         if recoding.is_binary and recoding.factor == -1:
             # Of the opposite event, the odds ratio is the inverse. No other ratio follows.
             if what == "odds":
-                return _Consequence(f"the odds {self._event()}", unit, lambda change: _grown(-change))
+                return _Consequence(f"the odds {self._event(recoding)}", unit, lambda change: _grown(-change))
             return _Consequence(f"the {what} of no {self.name(self._model.outcome)}", unit, _grown)
         is_named = recoding.is_as_measured or recoding.kind == "indicator"
-        event = self._event() if is_named else f"of {self._other(self._model.outcome, recoding)}"
+        event = self._event(recoding) if is_named else f"of {self._other(self._model.outcome, recoding)}"
         return _Consequence(f"the {what} {event}", unit, _grown)
 
     def _statement(
-        self, cause: _Cause, measure: Measure, effect: float, ends: Interval | None, error: float | None = None
+        self,
+        cause: _Cause,
+        measure: OwnMeasure,
+        effect: float,
+        ends: Interval | None,
+        error: float | None = None,
+        outcome: Recoding | None = None,
     ) -> Statement:
         """`effect` and its `ends` are on the fitted scale, and are logarithms for a ratio. `error` sets the digits."""
-        subject, unit, convert = self._difference() if measure == "difference" else self._ratio(measure)
+        outcome = outcome or self._fit.outcome
+        subject, unit, convert = self._difference(outcome) if measure == "difference" else self._ratio(measure, outcome)
 
         def span(ends: Interval) -> Interval:
             low, high = sorted(convert(cause.multiplier * end) for end in ends)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from auditor.figures import figure
 from auditor.render.charts import Interval
 from auditor.render.effects import Effects, Statement
 from auditor.results import DagResult, ModelResult
@@ -48,9 +49,14 @@ class Plots:
             ]
             yield _plot(self._effects.of(comparison, comparison.proposed), rows)
 
+    def arms(self) -> tuple[str, str]:
+        """The names of the first contrast's two curves."""
+        return self._effects.arms(self._fit.contrasts[0])
+
     def _pair(self, comparison: Comparison, *, with_fit: bool) -> Iterator[Interval]:
         def row(label: str, estimate: Estimate, kind: str, shape: str) -> Interval:
-            note = f"R² {estimate.r2:.2f}" + (f", BIC {estimate.bic:,.0f}" if abs(estimate.bic) < float("inf") else "")
+            figures = {"R²": figure(estimate.r2, 2), "BIC": figure(estimate.bic, 0)}
+            note = ", ".join(f"{name} {value}" for name, value in figures.items() if value)
             return _row(label, self._effects.of(comparison, estimate), note * with_fit, kind, shape)
 
         yield row("As proposed", comparison.proposed, "proposed", "ring")

@@ -12,7 +12,12 @@ from auditor.results.numbers import FitResult
 from auditor.version import __version__
 
 _MOST_NAMED = 60
-_FAMILIES = {"gaussian": "linear regression", "binomial": "logistic regression", "poisson": "Poisson regression"}
+_FAMILIES = {
+    "gaussian": "linear regression",
+    "binomial": "logistic regression",
+    "poisson": "Poisson regression",
+    "cox": "Cox regression",
+}
 # What is wrong, of all the variables that have that fault. A code that is not here keeps its own message.
 _FAULTS = {
     "mediator": "adjusting for {} removes or distorts the mediated part of the effect",
@@ -59,8 +64,10 @@ class _Paragraph:
         marks = [f"{self._names(dag.latent)} as unmeasured"] if dag.latent else []
         if dag.bidirected:
             marks.append(f"{_count(len(dag.bidirected), 'pair')} of variables as sharing an unmeasured cause")
-        if dag.selection:
-            marks.append(f"the sample as selected on {self._names(dag.selection)}")
+        if selection := [node for node in dag.selection if node not in dag.censoring]:
+            marks.append(f"the sample as selected on {self._names(selection)}")
+        if dag.censoring:
+            marks.append(f"follow-up as ended by {self._names(dag.censoring)}")
         if marks:
             yield f"The graph treats {', and '.join(marks)}."
 
@@ -125,6 +132,9 @@ class _Paragraph:
         model, effects, shown = self.model, Effects(self.model, self.dag), fit.contrasts[:4]
         if not (fit.stand_in or model.instruments):
             yield f"The model was fitted by {_FAMILIES[fit.family]}."
+        if fit.horizon:
+            hazards = "proportional" if fit.family == "cox" else "constant"
+            yield f"Risks were standardised over the sample, under {hazards} hazards."
         if any(each.code == "substitute-table" for each in model.findings):
             yield f"The figures come from {fit.source}, in place of the table that the script loads."
         own = [found for each in shown if (found := effects.own(each))]

@@ -128,7 +128,7 @@ class Summary:
         fit = self.model.fit
         if fit is None or not Effects(self.model, self.dag).is_recoded(first := fit.contrasts[0]):
             return ""
-        name, contrast = first.recoding.name, first.contrast
+        name, contrast = first.recoding.name if first.recoding.per == 1 else first.exposure, first.contrast
         change = f"one unit more of “{name}”" if contrast.startswith("per unit") else f"“{name}”, {contrast}"
         return (
             "The figures above are in the diagram's terms. Those below are on the script's own scale, "
@@ -213,7 +213,9 @@ class Summary:
             return ""
         if len(card.statements) > 1:
             return "Use the corrected estimates above. "
-        return f"Use the corrected estimate: {card.statements[0].with_interval}. "
+        (statement,) = card.statements
+        doubt = " That is too uncertain to show an effect either way." if statement.includes_no_effect else ""
+        return f"Use the corrected estimate: {statement.with_interval}.{doubt} "
 
     def _changes(self) -> str:
         fix = self.model.fix

@@ -33,7 +33,7 @@ def numbers(model: ModelResult, dag: DagResult) -> Iterator[str]:
             yield f"  {comparison.exposure}: {_contrast(comparison)}"
         if comparison.as_written and comparison.as_written.coefficient is not None:
             yield f"  the model says: {_as_written(comparison.as_written)}"
-        yield from _table(fit, list(_rows(model, fit, comparison)))
+        yield from _table(fit, list(_rows(model, fit, comparison)), ("", "") if fit.horizon else ("R²", "BIC"))
         if (bias := comparison.bias) and len(bias.by_change) > 1 and fit.measure == "difference":
             parts, decimals = sorted(bias.by_change.items(), key=lambda part: -abs(part[1])), _decimals(comparison)
             yield f"  of which {listed((f'{name} {figure(part, decimals)}' for name, part in parts), most=6)}"
@@ -96,7 +96,7 @@ def _rows(model: ModelResult, fit: FitResult, comparison: Comparison) -> Iterato
         yield _Row("their ratio" if bias.ratio else "difference", *_figures(bias, decimals))._replace(remark=remark)
 
 
-def _table(fit: FitResult, rows: Sequence[_Row], fits: tuple[str, str] = ("R²", "BIC")) -> Iterator[str]:
+def _table(fit: FitResult, rows: Sequence[_Row], fits: tuple[str, str]) -> Iterator[str]:
     rows = [_Row("", "effect" if fit.measure == "difference" else fit.measure.replace("-", " "), "", "", *fits), *rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     span = max(widths[2] + widths[3] + 4, len("95% interval"))
@@ -132,7 +132,10 @@ def _basis(fit: FitResult) -> Iterator[str]:
     scale = {"binomial": " as a difference in probability", "poisson": " as a difference in counts"}.get(fit.family, "")
     if fit.measure != "difference":
         scale = " as a ratio for the whole group"
-    facts = [f"{fit.n:,} rows of {fit.source}", f"effect on {fit.scale}{scale}{_AMONG[fit.estimand]}"]
+    outcome = fit.scale
+    if fit.horizon:
+        outcome, scale = f"the risk by {fit.outcome.name} = {fit.horizon:g}", scale * (fit.measure != "difference")
+    facts = [f"{fit.n:,} rows of {fit.source}", f"effect on {outcome}{scale}{_AMONG[fit.estimand]}"]
     facts.append(f"{fit.clusters:,} clusters" if fit.clusters else "robust errors")
     yield f"  {'; '.join(facts)}"
     if fit.rows_dropped:

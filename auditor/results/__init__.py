@@ -167,6 +167,7 @@ class DagResult:
     bidirected: tuple[tuple[str, str], ...]
     latent: Names
     selection: Names
+    censoring: Names
     labels: Mapping[str, str]
     units: Mapping[str, str]
     columns: Mapping[str, Names]

@@ -6,8 +6,10 @@ from typing import Any, Literal
 
 from auditor.results.common import NOT_IN_JSON, Estimand, Measure, Names
 
+OwnMeasure = Measure | Literal["hazard-ratio"]
 Interval = tuple[float, float]
 FOR_PRECISION = "(for precision)"
+REMAINDER = "(remainder)"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,8 @@ class Recoding:
     """For an indicator, what the variable is where that is 0, and where it is 1."""
     per: float = 1
     """What a fitted slope is multiplied by to be one in this column."""
+    horizon: float | None = None
+    """For a time to an event, the column is whether that has come by this time."""
 
     @property
     def is_as_measured(self) -> bool:
@@ -43,7 +47,7 @@ class AsWritten:
     n: int
     se: float | None = None
     ci: Interval | None = None
-    measure: Measure | None = None
+    measure: OwnMeasure | None = None
     ratio: float | None = None
     ratio_ci: Interval | None = None
     term: str | None = None
@@ -53,6 +57,8 @@ class AsWritten:
     gap: float | None = field(default=None, metadata=NOT_IN_JSON)
     """The contrast's effect as a multiple of the coefficient. None if that is only one of the exposure's terms."""
     exposure: Recoding | None = field(default=None, metadata=NOT_IN_JSON)
+    outcome: Recoding | None = field(default=None, metadata=NOT_IN_JSON)
+    """Set where it is not the comparison's."""
     is_of_other_level: bool = field(default=False, metadata=NOT_IN_JSON)
     """Whether the script models the other of the outcome's two levels than the comparison does."""
 
@@ -238,6 +244,15 @@ class DagTests:
 
 
 @dataclass(frozen=True)
+class RiskCurves:
+    """The standardised risk by each time, at the exposure's baseline and under the exposure."""
+
+    times: tuple[float, ...]
+    baseline: tuple[float, ...]
+    treated: tuple[float, ...]
+
+
+@dataclass(frozen=True)
 class FitResult:
     n: int
     source: str
@@ -260,6 +275,8 @@ class FitResult:
     outcome: Recoding = field(metadata=NOT_IN_JSON)
     measure: Measure = "difference"
     estimand: Estimand = "ate"
+    horizon: float | None = None
+    curves: RiskCurves | None = field(default=None, metadata=NOT_IN_JSON)
     subgroups_of: str | None = None
     by: Mapping[str, Subgroup] | None = None
     by_test: SubgroupTest | None = None

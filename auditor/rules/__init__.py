@@ -33,6 +33,7 @@ _ORDER = (
     "no-intercept",
     "collinear-exposure",
     "imputed-outcome",
+    "censoring-ignored",
     "invalid-instrument",
     "invalid-subgroup",
     "reverse-causation",

@@ -6,6 +6,7 @@ from auditor.names import listed, nearest
 from auditor.results import Finding
 from auditor.rules.rule import Labels, Rule
 
+AS_TIME = "the time at risk"
 AS_FEATURE = "a feature"
 _MOST_NAMED = 200
 
@@ -23,6 +24,8 @@ it by another name, tie the two together: `income [column="hh_income"]`.
 def finding(column: str, use: str, place: Place, nodes: Iterable[str]) -> Finding:
     """For a column that is none of the DAG's `nodes`. `use` says what it is to the model, such as `AS_FEATURE`."""
     fix = f"add the line `{_declaration(column)}` to the DAG, with any arrows into and out of it"
+    if use == AS_TIME:
+        fix = f'give the outcome\'s node its two columns, as in [time="{column}", event="..."]'
     hint = f"did you mean {match}?" if (match := nearest(column, nodes)) else ""
     message = f"{column}, {use}, is not in the DAG" + (f" ({hint})" if hint else "")
     asides = "; ".join(filter(None, ("" if use == AS_FEATURE else use, hint)))

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Callable
 
+from auditor.results.numbers import REMAINDER
 from auditor.stats.design import DesignTerm, variables_of
 from auditor.stats.effect import Contrast, EffectEstimate, Group, average_effects
 from auditor.stats.regression import Regression
 
-REMAINDER = "(remainder)"
 Refit = Callable[[list[DesignTerm]], Regression]
 """Fits the union's family and offsets, with other terms."""
 

@@ -21,5 +21,7 @@ class Covariance:
     groups: Literal["none", "each", "fewest"] = "none"
     """Whose G corrects each part of a variance with several sets of clusters."""
     lags: int = 0
+    orders_ties: bool = False
+    """Whether a Cox model's score residuals take equal times to come one after another, in the order of the rows."""
     has_constant: bool = True
     """False where the library does not count the constant that its fixed effects take in."""

@@ -1,13 +1,11 @@
 """How strongly each variable bears on a regression: its robust t, or the z of a joint test of its columns."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc, gammaln, ndtri_exp
 
-from auditor.stats.design import Block
 from auditor.stats.regression import Regression
 from auditor.stats.rows import Floats
 from auditor.stats.uncertainty import Sampling, spreads
@@ -28,13 +26,8 @@ def wald_tests(requests: Sequence[tuple[Regression, Iterable[str]]]) -> list[dic
     if not requests:
         return []
     design = requests[0][0].design
-    meats = spreads(design, [partial(_scores_by_column, model) for model, _ in requests])
+    meats = spreads(design, [model.scores_by_column for model, _ in requests])
     return [dict(_tests(model, variables, meat)) for (model, variables), meat in zip(requests, meats, strict=True)]
-
-
-def _scores_by_column(model: Regression, block: Block) -> Floats:
-    within = block.matrix if block.levels is None else block.matrix - model.bread.means[block.levels]
-    return within * model.scores(block)[:, None]
 
 
 def _tests(model: Regression, variables: Iterable[str], meat: Floats) -> Iterator[tuple[str, WaldTest]]:
@@ -46,7 +39,7 @@ def _tests(model: Regression, variables: Iterable[str], meat: Floats) -> Iterato
         terms = [term for term in model.terms if variable in term.variables]
         if model.diverging.intersection(terms):
             continue
-        if design.absorbed in terms:
+        if design.absorbed in terms and len(model.kept_of([design.absorbed])):
             explained, count = model.explained_by(variable)
             yield variable, _joint(explained / dispersion, count, dof, classical=True)
         elif len(columns := model.kept_of(terms)):

@@ -151,9 +151,13 @@ class DesignMatrix:
 
         return most if count(self._rows.typical) >= most else min(self._rows.total(count), most)
 
+    def typical_block(self, most: int) -> "Block":
+        """Rows from all over the table, at `most` so many."""
+        return Block(self, self._rows.typical.thinned(most))
+
     def moved_by(self, treated: str, baseline: str) -> Floats:
         """How far each column of one row differs between two settings of the exposure."""
-        row, moves = Block(self, self._rows.typical.take(slice(1))), np.zeros(self.width)
+        row, moves = self.typical_block(1), np.zeros(self.width)
         moves[self.columns_of(self.exposure_terms)] = (row.change(treated) - row.change(baseline))[0]
         return moves
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from auditor.errors import CannotFit, Collinear
 from auditor.records import record
 from auditor.stats.design import Block
-from auditor.stats.regression import Regression, mean_of, slope_of
+from auditor.stats.regression import Regression
 from auditor.stats.rows import Floats, Part
 
 
@@ -69,25 +69,28 @@ class _Average:
         """For each setting: its multiplier, the change in the exposure's columns, and the predictions."""
         model = self.model
         cancels = model.family == "gaussian" and not sum(self.signs.values())
-        linear = 0 if cancels else block.times(model.coefficients)
+        linear = 0 if cancels else model.linear(block)
         for setting, sign in self.signs.items():
             change = block.change(setting)
-            mean = mean_of(model.family, linear + change @ model.coefficients[self._moving])
+            mean = model.prediction(linear + change @ model.coefficients[self._moving])
             yield sign / block.part.distances.get(self.exposure, 1.0), change, mean
 
     def by_row(self, block: Block) -> Floats:
         return np.asarray(sum(scale * mean for scale, _, mean in self._settings(block)))
 
     def sums(self, block: Block) -> tuple[float, float, Floats]:
-        total, gradient, spread = 0.0, np.zeros(block.design.width), np.zeros(block.part.size)
+        total, moves, spread = 0.0, np.zeros(len(self._moving)), np.zeros(block.part.size)
         weights = self.group.weights(block)
         for scale, change, mean in self._settings(block):
-            pull = scale * weights * slope_of(self.model.family, mean)
+            pull = scale * weights * self.model.prediction_slope(mean)
             total += float(weights @ (scale * mean))
-            gradient[self._moving] += pull @ change
+            moves += pull @ change
             spread += pull
         # In a linear contrast the other columns cancel.
-        return float(weights.sum()), total, gradient + block.against(spread) if spread.any() else gradient
+        cancels = self.model.family == "gaussian" and not spread.any()
+        gradient = np.zeros(block.design.width) if cancels else self.model.gradient(block, spread)
+        gradient[self._moving] += moves
+        return float(weights.sum()), total, gradient
 
 
 @record
@@ -114,7 +117,7 @@ class EffectEstimate:
     def influence(self, block: Block) -> Floats:
         """Each row's part of the estimate's error: through the coefficients, and through its own effect."""
         own = self.average.group.weights(block) * (self.average.by_row(block) - self.estimate) / self.weight
-        return np.asarray(block.times(self.direction) * self.model.scores(block) + own)
+        return np.asarray(self.model.shares(block, self.direction, self.gradient) + own)
 
 
 def average_effects(models: Sequence[Regression], contrast: Contrast, group: Group = EVERYONE) -> list[EffectEstimate]:
@@ -154,7 +157,7 @@ def _checked(effects: list[EffectEstimate], contrast: Contrast) -> list[EffectEs
 
 def _require_estimable(effect: EffectEstimate, contrast: Contrast) -> None:
     """The effect must not depend on which of some collinear columns was dropped."""
-    model, design, gradient = effect.model, effect.model.design, effect.gradient
+    model, design, gradient = effect.model, effect.model.design, effect.gradient[: effect.model.design.width]
     dropped = np.setdiff1d(design.columns_of(model.terms), model.bread.kept)
     implied = design.sums.gram @ (design.inverse(model.terms) @ gradient)
     scale = np.abs(gradient[design.columns_of(design.exposure_terms)]).max()

@@ -3,3 +3,5 @@
 from typing import Literal
 
 Family = Literal["gaussian", "binomial", "poisson"]
+Ties = Literal["breslow", "efron"]
+"""How a Cox model takes events that come at the same time."""

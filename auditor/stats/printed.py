@@ -12,7 +12,7 @@ from scipy.special import ndtri, stdtrit
 from auditor.stats.covariance import Covariance
 from auditor.stats.design import INTERCEPT, Block, DesignTerm
 from auditor.stats.regression import Regression, slope_of
-from auditor.stats.rows import Floats, Indices, without_singletons
+from auditor.stats.rows import Floats, Indices, crossed, without_singletons
 
 
 class PrintedErrors:
@@ -62,7 +62,7 @@ class PrintedErrors:
         model, design, kind = self._model, self._design, covariance.kind
 
         def influence(block: Block) -> Floats:
-            return block.times(direction) * model.scores(block)
+            return model.shares(block, direction, np.zeros(design.width))
 
         if kind in ("classical", "Pearson"):
             return self._dispersion(covariance) * float(direction @ (model.information @ direction))
@@ -102,7 +102,7 @@ class PrintedErrors:
         """With several sets of clusters, by inclusion and exclusion (Cameron, Gelbach and Miller 2011)."""
         total, fewest = 0.0, min(map(self._distinct, self._clusters))
         for size in range(1, len(self._clusters) + 1):
-            for labels in map(_crossed, combinations(self._clusters, size)):
+            for labels in map(crossed, combinations(self._clusters, size)):
                 groups = fewest if covariance.groups == "fewest" else self._distinct(labels)
                 correction = 1 if covariance.groups == "none" else groups / (groups - 1)
                 total += (-1) ** (size + 1) * correction * float((np.bincount(labels, shares) ** 2).sum())
@@ -122,7 +122,7 @@ class PrintedErrors:
         is_sole = covariance.counted == "unless one is nested"
 
         def is_nested(labels: Indices) -> bool:
-            within = (self._distinct(_crossed([labels, each])) == self._distinct(labels) for each in self._clusters)
+            within = (self._distinct(crossed([labels, each])) == self._distinct(labels) for each in self._clusters)
             return (all if is_sole else any)(within)
 
         nested = [] if is_sole and len(self._levels) > 1 else list(filter(is_nested, self._levels.values()))
@@ -136,7 +136,7 @@ class PrintedErrors:
         def labels(term: DesignTerm) -> Indices:
             keys = [factor.key for factor in term.factors]
             rows = self._design.by_row(lambda block: np.column_stack([block.part.values[key] for key in keys]))
-            return _crossed(list(rows.astype(np.intp).T))
+            return crossed(list(rows.astype(np.intp).T))
 
         return {term: labels(term) for term in self._fixed_effects}
 
@@ -151,11 +151,3 @@ class PrintedErrors:
 
     def _distinct(self, labels: Indices) -> int:
         return int(np.count_nonzero(np.bincount(labels[self._kept] if self._fixed_effects else labels)))
-
-
-def _crossed(groupings: Sequence[Indices]) -> Indices:
-    """A label for each combination of labels."""
-    labels, *others = groupings
-    for other in others:
-        labels = np.unique(labels * (other.max() + 1) + other, return_inverse=True)[1]
-    return labels

@@ -66,6 +66,31 @@ class Regression:
         """Each row's prediction."""
         return mean_of(self.family, block.times(self.coefficients))
 
+    def linear(self, block: Block) -> Floats:
+        """The linear predictor of what an effect is measured on."""
+        return block.times(self.coefficients)
+
+    def prediction(self, linear: Floats) -> Floats:
+        """What an effect is measured on, which is the response's mean unless a subclass says otherwise."""
+        return mean_of(self.family, linear)
+
+    def prediction_slope(self, prediction: Floats) -> Floats:
+        """Its derivative by the linear predictor."""
+        return slope_of(self.family, prediction)
+
+    def gradient(self, block: Block, values: Floats) -> Floats:
+        """The derivative, by each parameter, of the linear predictor's sum of products with `values`."""
+        return block.against(values)
+
+    def shares(self, block: Block, direction: Floats, gradient: Floats) -> Floats:
+        """How each row moves an estimate through the parameters."""
+        return block.times(direction) * self.scores(block)
+
+    def scores_by_column(self, block: Block) -> Floats:
+        """Each row's part of the score, for the dense columns."""
+        within = block.matrix if block.levels is None else block.matrix - self.bread.means[block.levels]
+        return within * self.scores(block)[:, None]
+
     def direction(self, gradient: Floats) -> Floats:
         """The combination of columns through which a row's residual moves an estimate with this gradient."""
         return self.bread @ gradient

@@ -14,6 +14,8 @@ Indices = NDArray[np.intp]
 Total = TypeVar("Total")
 
 OUTCOME, EXPOSURE = "outcome", "exposure"
+ROW = "\0row"
+"""The key of each row's position, in a part that has all the rows."""
 TYPICAL_ROWS = 50_000
 
 
@@ -111,6 +113,14 @@ def add(first: Any, second: Any) -> Any:
     if first is None or second is None:
         return second if first is None else first
     return tuple(map(add, first, second)) if isinstance(first, tuple) else first + second
+
+
+def crossed(groupings: Sequence[Indices]) -> Indices:
+    """A label for each combination of labels."""
+    labels, *others = groupings
+    for other in others:
+        labels = np.unique(labels * (other.max() + 1) + other, return_inverse=True)[1]
+    return labels
 
 
 def without_singletons(groupings: Sequence[Indices], among: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -76,7 +76,7 @@ class Standardised:
     def rate_difference(self) -> float | None:
         """For counts with an offset: the effect for each unit of the time at risk."""
         model, group = self.model, self.effect.average.group
-        if model.family != "poisson" or not model.offsets:
+        if type(model) is not Regression or model.family != "poisson" or not model.offsets:
             return None
 
         def time_at_risk(block: Block) -> float:

@@ -56,10 +56,8 @@ def test_the_page_works(page, tmp_path, monkeypatch, command):
         subprocess.run(["actionlint", ".github/workflows/audit.yml"], check=True)
     for target, anchor in re.findall(r"\]\(([\w./-]+)(?:#([\w-]+))?\)", text):
         assert os.path.exists(page.parent / target)
-        assert (
-            not anchor
-            or f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text(encoding="utf-8").lower()
-        )
+        if anchor:
+            assert f"#-{anchor}\n" in (page.parent / target).read_text(encoding="utf-8").lower().replace(" ", "-")
 
 
 def test_the_reference_has_every_flag_key_and_method():

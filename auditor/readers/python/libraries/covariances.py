@@ -68,6 +68,15 @@ def revised_least_squares(spec: ModelSpec, arguments: Arguments) -> Covariance |
 
 
 @_reader
+def proportional_hazards(spec: ModelSpec, arguments: Arguments) -> Covariance | None:
+    """A Cox model's inverse information, or the sandwich of Lin and Wei (1989) with no correction."""
+    plain = Covariance("classical", "none", "normal", orders_ties=spec.estimator == "CoxPHFitter")
+    if spec.columns(Role.CLUSTERS):
+        return replace(plain, kind="clustered")
+    return replace(plain, kind="robust") if arguments.setting("robust", False) else plain
+
+
+@_reader
 def pyfixest(spec: ModelSpec, arguments: Arguments) -> Covariance | None:
     """With its default small-sample corrections."""
     if any(each.raw("ssc") is not None for each in (arguments, arguments.earlier) if each):

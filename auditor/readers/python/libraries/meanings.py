@@ -163,6 +163,18 @@ def log_offset(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec
     return with_terms(spec, [logged], Role.OFFSETS)
 
 
+def _column_in(role: Role) -> Meaning:
+    @meaning(Reach.ROWS)
+    def add(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
+        return spec.with_role(role, arguments.column(value))
+
+    return add
+
+
+event = _column_in(Role.EVENT)
+entry = _column_in(Role.ENTRY)
+
+
 @meaning(Reach.INTERVAL)
 def clusters(spec: ModelSpec, value: Value, arguments: Arguments) -> ModelSpec:
     """The groups within which errors may be correlated."""

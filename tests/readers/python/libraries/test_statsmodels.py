@@ -100,10 +100,10 @@ def test_one_model_fitted_in_two_ways_is_two_fits(trial):
     assert [outcome_of(model) for model in trial.audit(code).models] == [("invalid", ["fit-selected"]), ("valid", [])]
 
 
-def test_a_cox_model_is_judged_and_not_refitted(trial):
+def test_a_cox_model_is_compared_by_its_risks(trial):
     code = 'smf.phreg("y ~ x + a", df, status=df.w > 1).fit()'
     model = trial.model(code, data=trial.table)
-    assert (model.verdict, model.fit) == ("valid", None) and "censored" in model.fit_skipped
+    assert (model.verdict, model.fit.family) == ("valid", "cox")
     with pytest.raises(auditor.AuditError, match="censored"):
         trial.audit(code, methods=["dml"])
 

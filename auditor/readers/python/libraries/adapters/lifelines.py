@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from auditor.model.spec import ModelSpec, Traits
 from auditor.readers.python.interpreter.values import Output, Value, names_in
-from auditor.readers.python.libraries import meanings
+from auditor.readers.python.libraries import covariances, meanings
 from auditor.readers.python.libraries.adapter import Adapter
 from auditor.readers.python.libraries.formulas import FORMULAIC, FormulaReader
 from auditor.readers.python.libraries.procedures import CONSTRUCTOR, ProcedureClass
@@ -33,21 +33,44 @@ def _l1_share(spec: ModelSpec, share: Value, arguments: Arguments) -> ModelSpec:
     )
 
 
-def _regression(positional: str, fit: str) -> ProcedureClass:
+@meaning(Reach.NUMBERS)
+def _baseline(spec: ModelSpec, method: Value, arguments: Arguments) -> ModelSpec:
+    """A spline or a piecewise baseline makes it a parametric model."""
+    return spec if arguments.plain(method) == "breslow" else meanings.with_traits(spec, refittable=False)
+
+
+@meaning(Reach.NUMBERS)
+def _penalizer(spec: ModelSpec, strength: Value, arguments: Arguments) -> ModelSpec:
+    if meanings.is_zero(strength):
+        return spec
+    return meanings.with_traits(spec, refittable=False, ridge=replace(meanings.ridge_of(strength), per_row=True))
+
+
+_COX = Traits(linear=True, refittable=True, censored=True, ties="efron")
+
+
+def _regression(positional: str, fit: str, traits: Traits) -> ProcedureClass:
+    options = {"baseline_estimation_method": _baseline} if traits.ties else {}
     return ProcedureClass(
-        Signature(positional, consulted="strata", harmless=positional, l1_ratio=_l1_share),
+        Signature(
+            positional, options, consulted="strata", harmless=positional, penalizer=_penalizer, l1_ratio=_l1_share
+        ),
         {
             "fit": Signature(
                 f"df duration_col event_col {fit}",
                 consulted="formula strata",
-                harmless=f"event_col entry_col ancillary fit_intercept {_SOLVER}",
+                harmless=f"ancillary fit_intercept {_SOLVER}",
+                overall=covariances.proportional_hazards,
                 df=meanings.table,
                 duration_col=meanings.response,
+                event_col=meanings.event,
+                entry_col=meanings.entry,
                 weights_col=meanings.weights,
                 cluster_col=meanings.clusters,
             )
         },
-        traits=Traits(linear=True, censored=True),
+        traits=traits,
+        estimand=None,
         has_data=False,
         finish=_with_terms,
         harmless="""check_assumptions compute_residuals score log_likelihood_ratio_test predict_survival_function
@@ -61,11 +84,14 @@ ADAPTER = Adapter(
         "CoxPHFitter": _regression(
             "baseline_estimation_method penalizer strata l1_ratio n_baseline_knots knots breakpoints alpha",
             "show_progress initial_point strata weights_col cluster_col robust batch_mode timeline formula entry_col",
+            _COX,
         ),
         **dict.fromkeys(
             ("WeibullAFTFitter", "LogNormalAFTFitter", "LogLogisticAFTFitter"),
             _regression(
-                "alpha penalizer l1_ratio fit_intercept model_ancillary", "ancillary fit_intercept show_progress"
+                "alpha penalizer l1_ratio fit_intercept model_ancillary",
+                "ancillary fit_intercept show_progress",
+                Traits(linear=True, censored=True),
             ),
         ),
     },

@@ -74,6 +74,11 @@ def _family(spec: ModelSpec, family: Value, arguments: Arguments) -> ModelSpec:
 
 
 @meaning(Reach.NUMBERS)
+def _ties(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
+    return with_traits(spec, ties=arguments.plain(name).lower())
+
+
+@meaning(Reach.NUMBERS)
 def _variance_form(spec: ModelSpec, name: Value, arguments: Arguments) -> ModelSpec:
     options = (("loglike_method", arguments.plain(name)),)
     return with_traits(spec, likelihood=Likelihood("NegativeBinomial", "Log", options=options))
@@ -483,11 +488,13 @@ _MODELS = {
     ),
     **_model(
         "PHReg phreg",
-        Traits(linear=True, censored=True),
-        {**_PENALISED, "fit": _fit("groups", groups=meanings.clusters)},
+        Traits(linear=True, refittable=True, censored=True, ties="breslow", is_at_risk_on_entry=True),
+        {**_PENALISED, "fit": _fit("groups", overall=covariances.proportional_hazards, groups=meanings.clusters)},
         "status entry strata offset ties missing",
         in_formula="formula data status entry strata offset subset ties missing",
-        harmless="status entry ties",
+        status=meanings.event,
+        entry=meanings.entry,
+        ties=_ties,
         strata=meanings.strata,
         offset=meanings.offset,
     ),

@@ -68,6 +68,9 @@ def _kept_arguments(model: Any) -> Iterator[tuple[str, object]]:
         values: Any = getattr(model, name, None) if name in takes else None
         if np.ndim(values) == 1 and pd.Series(values).nunique() > 1:
             yield name, pd.Series(np.exp(values) if name == "exposure" else values)
+    if "status" in takes:
+        yield from (("status", pd.Series(model.status)), ("ties", model.ties))
+        yield from [] if model.entry is None else [("entry", pd.Series(model.entry))]
     if "instrument" in takes:
         yield "instrument", pd.DataFrame(getattr(data, "orig_instrument", model.instrument))
     if "exog_infl" in takes and not model._no_exog_infl:

@@ -64,3 +64,16 @@ def test_pyfixest(trial, call):
 def test_linearmodels(trial, call):
     pytest.importorskip("linearmodels")
     assert_as_printed(trial, f"{PANEL}fitted = {call}{PANEL_ROW}")
+
+
+@pytest.mark.parametrize(
+    "options", ["", 'strata=["t"]', "robust=True", 'cluster_col="g"', 'weights_col="w", robust=True']
+)
+def test_lifelines(trial, options):
+    pytest.importorskip("lifelines")
+    code = f"""
+        from lifelines import CoxPHFitter
+        df["died"] = (df.y < 9) * 1
+        fitted = CoxPHFitter().fit(df, "y", "died", formula="x + a", {options})
+        row = [fitted.params_["x"], fitted.standard_errors_["x"], *fitted.confidence_intervals_.loc["x"], len(df)]"""
+    assert_as_printed(trial, code, from_object=False)
