@@ -6,6 +6,8 @@ import pkgutil
 import shlex
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -14,16 +16,18 @@ import pandas as pd
 from auditor.data import unmade
 from auditor.data.packed import unpacking
 from auditor.data.replay_limits import Allowance
-from auditor.data.replay_steps import STEPS
+from auditor.data.replay_steps import STEPS, facts_of
 from auditor.data.replay_steps.groups import positions_in_groups
 from auditor.data.replay_steps.guards import widened, within_size
 from auditor.errors import AuditError, CannotFit
 from auditor.model.operations import Shape, replayed
 from auditor.model.places import Site
-from auditor.model.recipe import REDUCTIONS, Step, Template, step, steps_in
+from auditor.model.recipe import REDUCTIONS, Step, Template, step, steps_behind, steps_in
 
 _WAY_OUT = "Use --run, or save the prepared table and audit it with --data and --formula."
 _MOST_GROUPS = 20_000
+_LOSE_ROWS = ("take", ".dropna", ".drop")
+_PLAIN_STATISTICS = (".mean", ".median", ".std", ".var", ".min", ".max", ".sum", ".count")
 # pandas looks these methods' string arguments up as method names.
 _DISPATCHING_METHODS = {"agg", "aggregate", "transform"}
 _TYPES: dict[str, Any] = {
@@ -37,6 +41,7 @@ _TYPES: dict[str, Any] = {
 }
 # Options that could reach the network, or write into a value that other steps share.
 _NEVER_REPLAYED = {"storage_options", "inplace", "out"}
+_resolve = cache(pkgutil.resolve_name)
 
 
 class Replay:
@@ -199,7 +204,7 @@ def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
         if name in _DISPATCHING_METHODS and not _names_only_reductions(args[1:], kwargs):
             return None
         return lambda owner, *rest, **options: getattr(owner, name)(*rest, **options)
-    function: Callable[..., Any] = pkgutil.resolve_name(operation)
+    function: Callable[..., Any] = _resolve(operation)
     if operation.startswith("pandas.read_"):
         return unpacking(function)
     if package == "operator":
@@ -209,10 +214,30 @@ def _allowed(operation: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> C
 
 def _each_group(template: Template, groups: Any, values: Any, *shared: Any) -> Any:
     """A row that is in no group gets a gap."""
+    if all(map(np.isscalar, shared)) and (changes := _for_all_at_once(template, groups)):
+        given = (step("value", each) for each in (values.reset_index(drop=True), *shared))
+        with suppress(CannotFit):
+            result = Replay(changes | dict(zip(template.inputs, given, strict=True))).value(template.result)
+            return result.where(groups.ngroup().notna().to_numpy()).set_axis(values.index)
     parts = [
         _filled_in(template, values.iloc[positions], *shared).set_axis(positions) for positions in _rows_of_each(groups)
     ]
     return pd.concat(parts).reindex(range(len(values))).set_axis(values.index)
+
+
+def _for_all_at_once(template: Template, groups: Any) -> dict[Step, Step] | None:
+    """The changes that give each row its own group's statistics, where the other steps look at one row only."""
+    numbers, changes = step("value", groups.ngroup().to_numpy()), {}
+    for each in steps_behind([template.result], ends=template.inputs):
+        facts, given = facts_of(each.operation), (*each.args, *each.kwargs.values())
+        if each.operation in _PLAIN_STATISTICS and len(given) == 1:
+            changes[each] = step("of_own_group", each.args[0], numbers, each.operation[1:])
+            continue
+        is_of_one_row = each.operation == "like" or (facts and facts.row_wise and each.operation not in _LOSE_ROWS)
+        # A statistic in a list, as for `isin`, cannot become a column.
+        if not is_of_one_row or list(steps_in([part for part in given if not isinstance(part, Step)])):
+            return None
+    return changes
 
 
 def _each_result(template: Template, groups: Any, *shared: Any) -> list[Any]:

@@ -50,6 +50,8 @@ def test_the_rows_are_the_scripts_own(trial, code):
         'df["v"] = df.w.map({1: df.b.max(), 2: df.b.min(), 3: 0, 4: 1})',
         BY_SIGN.format(" - values.max()") + 'df["v"] = df.groupby("g").b.transform(f)',
         'df["v"] = df.groupby("g").b.transform(lambda b: (b - b.mean()) / b.std() if b.std() > 1 else 0)',
+        SHUFFLED + 'df["v"] = df.groupby(df.g.where(df.g > 1)).b.transform(lambda b: (b - b.min()) / b.abs().sum())',
+        'df = df.set_index("t")\ndf["v"] = df.b.where(df.w > 1).groupby(df.g).transform(lambda b: b.fillna(b.mean()))',
         SHUFFLED + 'df["v"] = df.groupby("g").b.apply(lambda b: b.cumsum()).reset_index(level=0, drop=True)',
     ],
 )

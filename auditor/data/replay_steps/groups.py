@@ -26,6 +26,13 @@ def rows_by_group(groups: Any) -> Any:
 
 
 @own_step()
+def of_own_group(values: Any, numbers: Any, statistic: Any) -> Any:
+    if not isinstance(values, pd.Series):
+        raise TypeError("this is no single column")
+    return values.groupby(numbers).transform(statistic)
+
+
+@own_step()
 def value_of_each(groups: Any, values: list[Any]) -> Any:
     return pd.Series(values, index=groups.size().index)
 

@@ -136,7 +136,7 @@ def _with_presumptions(
     def read_by_table() -> Reading:
         from auditor.readers.python.table_values import use_table_values
 
-        return read_again(use_table_values)
+        return read_again(partial(use_table_values, reading))
 
     if any(map(_may_be_presumed, reading.models)):
         from auditor.readers.python.presumed.second_reading import with_presumed_terms

@@ -4,10 +4,11 @@ Such a value has lost its past, so no verdict may rest on this reading. Its reci
 """
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import date, timedelta
 from enum import Enum, auto
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,9 @@ import pandas as pd
 
 from auditor.errors import CannotFit
 from auditor.model.lineage import Unknown
-from auditor.model.places import Source
+from auditor.model.places import Site
 from auditor.model.recipe import Step, step
+from auditor.model.spec import ModelSpec
 from auditor.readers.python.frames.frame import Frame, Statistic
 from auditor.readers.python.frames.groups import Groups, one_group
 from auditor.readers.python.frames.replayed_calls import is_index
@@ -24,14 +26,16 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import Call, Evaluation
 from auditor.readers.python.interpreter.modules import parse
 from auditor.readers.python.interpreter.values import Value, contents, is_plain
+from auditor.readers.python.relevance import Relevance, names_in
+from auditor.readers.reading import Reading
 from auditor.records import record
 
-_MOST_VALUES, _MOST_FITS = 3000, 60
+_MOST_VALUES, _FEW = 3000, 60
 # Counted against the reading's limit, so that no script can ask without end.
-_STEPS_OF_A_LOOK = 250
+_STEPS_OF_A_LOOK = 400
 _GO_THROUGH = {"zip", "enumerate", "dict", "map", "filter", "reversed", "product", "combinations", "join", "fromkeys"}
 _COLLECT = {"list", "tuple", "set", "sorted"}
-_KEEP_RESULTS = {"append", "extend", "add", "update", "insert", "setdefault", "concat", "merge", "drop", "assign"}
+_GIVE_VALUES = ("tolist", "to_list", "iterrows", "itertuples", "items", "to_dict")
 
 
 class _Use(Enum):
@@ -44,6 +48,8 @@ class _Use(Enum):
     LOOPS = auto()
     FITS_EACH = auto()
     COLLECTS = auto()
+    CALLS = auto()
+    """Is a method that turns data into Python's own values."""
 
 
 Position = tuple[str, int, int, int | None, int | None]
@@ -70,20 +76,26 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[ast.expr, _Use]]:
             yield from ((part, _Use.NEEDS) for part in args)
         case ast.Call(args=args) if _called(node) in _GO_THROUGH | _COLLECT:
             yield from ((part, _Use.COLLECTS if _called(node) in _COLLECT else _Use.LOOPS) for part in args)
+        case ast.Call(args=[], keywords=[]) if _called(node) in _GIVE_VALUES:
+            yield node, _Use.CALLS
         case ast.comprehension(iter=part) | ast.Starred(value=part):
             yield part, _Use.LOOPS
-        case ast.For(iter=part, body=body):
-            inside = [each for statement in body for each in ast.walk(statement)]
-            if any(_called(each) == "fit" for each in inside):
-                yield part, _Use.FITS_EACH
-            elif any(map(_keeps_result, inside)):
-                yield part, _Use.LOOPS
 
 
-def _keeps_result(node: ast.AST) -> bool:
-    """A loop that only plots or prints is not worth following turn by turn."""
-    is_stored = isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store)
-    return is_stored or isinstance(node, ast.AugAssign | ast.Return) or _called(node) in _KEEP_RESULTS
+def _uses_by_position(module: ast.Module, relevance: Relevance, fits: Sequence[Site]) -> dict[Position, _Use]:
+    """The uses in the statements that make a fit or bear on one. Most of the others only plot or print."""
+    uses: dict[Position, _Use] = {}
+    for statement in (each for each in ast.walk(module) if isinstance(each, ast.stmt)):
+        has_fit = any(statement.lineno <= site.line <= (statement.end_lineno or 0) for site in fits)
+        if not (has_fit or relevance.bears_on_fits(statement)):
+            continue
+        own = (
+            part for child in ast.iter_child_nodes(statement) if isinstance(child, ast.expr) for part in ast.walk(child)
+        )
+        uses |= {_position(part): use for node in reversed(list(own)) for part, use in _uses_in(node)}
+        if isinstance(statement, ast.For):
+            uses[_position(statement.iter)] = _Use.FITS_EACH if has_fit else _Use.LOOPS
+    return uses
 
 
 @record
@@ -137,24 +149,32 @@ def _entries(real: Any) -> dict[Value, Value]:
 class TableValues:
     """Is shown the value of each expression, after those of its parts, and may give the table's own in its place."""
 
-    def __init__(self) -> None:
-        self._uses: dict[Source, dict[Position, _Use]] = {}
+    def __init__(self, first: Reading, fits: Sequence[ModelSpec], *, for_terms: bool = False) -> None:
+        """`fits` are those of the `first` reading that are wanted from this one. Their terms need only short loops."""
+        self._most = {_Use.FITS_EACH: 0, None: _FEW} if for_terms else {_Use.FITS_EACH: _FEW, None: _MOST_VALUES}
+        self._modules = {source.name: parse(source) for source in first.modules}
+        sites = list(dict.fromkeys(site for fit in fits for site in (fit.site, *fit.sites) if site.node))
+        relevance = Relevance(list(self._modules.values()), (name for site in sites for name in names_in(site.node)))
+        self._uses = {
+            name: _uses_by_position(module, relevance, [site for site in sites if site.source.name == name])
+            for name, module in self._modules.items()
+        }
         self._latest: dict[ast.AST, Value] = {}
+        self._has_unrolled = False
 
     def __call__(self, value: Value, at: Call) -> Value:
         node = at.site.node
+        if self._has_unrolled and isinstance(value, Statistic) and isinstance(node, ast.Compare):
+            # The table is likely to be asked, in every turn.
+            at.evaluator.spend(_STEPS_OF_A_LOOK)
         # In a function of each row or group, a statistic is not of the whole table.
         if isinstance(node, ast.expr) and hasattr(node, "lineno") and not at.evaluator.watchers:
+            use = self._uses.get(at.site.source.name, {}).get(_position(node))
             with suppress(_NoCell):
-                value = self._as_used(self._listed(value, node, at), self._use_of(node, at), at)
+                value = self._as_used(self._listed(value, node, at), use, at) if use else value
+            self._has_unrolled |= use in (_Use.LOOPS, _Use.FITS_EACH)
             self._latest[node] = value
         return value
-
-    def _use_of(self, node: ast.expr, at: Call) -> _Use | None:
-        if (source := at.site.source) not in self._uses:
-            uses = (use for each in ast.walk(parse(source)) for use in _uses_in(each))
-            self._uses[source] = {_position(part): use for part, use in uses}
-        return self._uses[source].get(_position(node))
 
     def _listed(self, value: Value, node: ast.expr, at: Call) -> Value:
         """What a method gives that turns data into Python's own values."""
@@ -163,9 +183,9 @@ class TableValues:
         owner, method = self._latest.get(node.func.value), node.func.attr
         if method in ("tolist", "to_list"):
             return self._as_used(value, _Use.COLLECTS, at)
-        if method not in ("iterrows", "itertuples", "items", "to_dict"):
+        if method not in _GIVE_VALUES:
             return value
-        real = _look(_recipe_of(owner), at, _MOST_VALUES)
+        real = _look(_recipe_of(owner), at, self._most[None])
         if isinstance(real, pd.Series) and method in ("items", "to_dict"):
             return _entries(real) if method == "to_dict" else list(map(_as_read, real.items()))
         if isinstance(real, pd.DataFrame) and method == "iterrows":
@@ -174,12 +194,13 @@ class TableValues:
             return list(map(_Row.of_tuple, real.itertuples()))
         return value
 
-    def _as_used(self, value: Value, use: _Use | None, at: Call) -> Value:
-        if use is None:
+    def _as_used(self, value: Value, use: _Use, at: Call) -> Value:
+        if use is _Use.CALLS:
             return value
         if use in (_Use.NEEDS, _Use.SPELLS):
             return _spelled_out(value, at, as_text=use is _Use.SPELLS)
-        most = _MOST_FITS if use is _Use.FITS_EACH else _MOST_VALUES
+        if not (most := self._most.get(use, self._most[None])):
+            return value
         if isinstance(value, Groups):
             groups = _look(step("keys_and_positions", value.recipe), at, most)
             return [(_as_read(key), Frame(one_group(value, step("value", rows), at))) for key, rows in groups]
@@ -236,15 +257,13 @@ def _has_statistic(value: Value) -> bool:
 class _WithoutErrors(TableValues):
     """Also looks at each step in the body of a `try`. If one fails on the table, no later fit is known."""
 
-    def __init__(self) -> None:
-        super().__init__()
-        self._tried: dict[Source, set[Position]] = {}
+    @cached_property
+    def _tried(self) -> set[tuple[str | None, Position]]:
+        return {(name, _position(part)) for name, module in self._modules.items() for part in _tried_in(module)}
 
     def __call__(self, value: Value, at: Call) -> Value:
-        node, source = at.site.node, at.site.source
-        if source not in self._tried:
-            self._tried[source] = set(map(_position, _tried_in(parse(source))))
-        is_tried = isinstance(node, ast.expr) and hasattr(node, "lineno") and _position(node) in self._tried[source]
+        node = at.site.node
+        is_tried = hasattr(node, "lineno") and (at.site.source.name, _position(node)) in self._tried
         if is_tried and not at.evaluator.watchers and _fails(value, at):
             at.context.unknown = at.unknown("fails on this data")
         return super().__call__(value, at)
@@ -271,6 +290,6 @@ def _fails(value: Value, at: Call) -> bool:
     return False
 
 
-def use_table_values(evaluator: Evaluation) -> None:
+def use_table_values(first: Reading, evaluator: Evaluation) -> None:
     """Prepare an evaluator for this reading."""
-    evaluator.from_table, evaluator.expects_no_errors = _WithoutErrors(), True
+    evaluator.from_table, evaluator.expects_no_errors = _WithoutErrors(first, first.models), True

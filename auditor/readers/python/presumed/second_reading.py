@@ -28,6 +28,8 @@ def with_presumed_terms(
         if first.has_table:
             from auditor.readers.python.table_values import TableValues
 
-            evaluator.from_table = TableValues()
+            evaluator.from_table = TableValues(
+                first, [each for each in first.models if each.unknown_term], for_terms=True
+            )
 
     return combined(first, read(prepare), headers)
