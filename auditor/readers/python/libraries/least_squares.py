@@ -26,8 +26,6 @@ _LEAST_SQUARES = ModelClass(
     is_fitted=True,
     name="least squares",
 )
-_MOST_FITS = 12
-"""On one matrix. An estimate that is made from hundreds, one for each column of a table, takes minutes to judge."""
 
 
 @record
@@ -62,7 +60,9 @@ def inverse(call: Call) -> Value:
     if not (isinstance(matrix, Frame) and matrix.state.origin):
         return if_given_data(unknown_fit)(call)
     design = _design_in(matrix.state)
-    if design is None and (call.last_name != "pinv" or matrix.state.logic or matrix.state.series):
+    # In a loop, `pinv(X)` projects each of a table's columns, and an estimate from them all takes minutes to judge.
+    is_of_design = call.last_name == "pinv" and not (matrix.state.logic or matrix.state.series or call.evaluator.turns)
+    if design is None and not is_of_design:
         return unknown_fit(call)
     is_fitted = design and any(_is_fitted_on(each, design) for each in call.context.fits)
     unknown = call.unknown("comes from a fitted model") if is_fitted else unknown_fit(call)
@@ -78,9 +78,6 @@ def solve(call: Call) -> Value:
 
 
 def _fit(call: Call) -> Value:
-    design = call.raw(0, "a")
-    if isinstance(design, Frame) and sum(_is_fitted_on(each, design.state) for each in call.context.fits) >= _MOST_FITS:
-        return unknown_fit(call)
     model, values = _LEAST_SQUARES(call), fitted_quantity(call)
     assert isinstance(model, Model)
     call.context.usage.consulted.add(model.spec.identity)

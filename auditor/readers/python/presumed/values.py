@@ -9,11 +9,13 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import Call
 from auditor.readers.python.interpreter.plain import apply_operator
 from auditor.readers.python.interpreter.undo_log import UndoLog
-from auditor.readers.python.interpreter.values import MISSING, Output, Value, is_plain
+from auditor.readers.python.interpreter.values import MISSING, OutOfBudget, Output, Value, is_plain
 from auditor.readers.python.presumed.learners import presume_learner
 
 _FILLER = "1"
 """Stands for text that is not known. It adds no term to a formula, and fits in a column's name."""
+_MOST_STEPS = 60_000
+"""Loops that the first reading could not enter are followed now, and a guess is not worth a long wait."""
 _FROM_ENVIRONMENT = ("os.environ.get", "os.getenv")
 
 
@@ -51,6 +53,8 @@ class PresumedValues:
         self._latest: dict[ast.AST, Value] = {}
 
     def __call__(self, value: Value, at: Call) -> Value:
+        if at.evaluator.steps > _MOST_STEPS:
+            raise OutOfBudget
         match at.site.node:
             case ast.Call(func=ast.Attribute(attr="fit"), args=args):
                 presume_learner(at.given(*map(self._latest.get, args)))
