@@ -16,6 +16,16 @@ fitted = smf.ols("y ~ x + a + " + " + ".join(f"t{t}" for t in periods), df).fit(
 for t in range(df.t.min() + 1, int(df.t.max())):
     df["t" + str(t)] = df.t >= t
 fitted = smf.ols("y ~ x + a + t2 + t7", df).fit()""",
+    "a function that makes the dummies": """
+def with_dummies(table):
+    table, names = table.copy(), []
+    for t in sorted(table.t.unique())[1:]:
+        table[f"t{t}"] = table.t == t
+        names.append(f"t{t}")
+    return table, names
+def fit(rows, controls):
+    return smf.ols("y ~ x + a + " + " + ".join(controls), rows).fit()
+fitted = fit(*with_dummies(df))""",
     "a row for each group": """
 rows = []
 for g, part in df.groupby("g"):

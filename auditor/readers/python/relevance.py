@@ -13,6 +13,19 @@ def names_in(node: ast.AST) -> set[str]:
     return set(filter(None, found))
 
 
+def with_locals_apart(module: ast.Module) -> ast.Module:
+    """The same tree, in which each function's own variables have names that no other's have."""
+    functions = [each for each in ast.walk(module) if isinstance(each, ast.FunctionDef)]
+    for function in reversed(functions):
+        names = [each for each in ast.walk(function) if isinstance(each, ast.Name)]
+        own = {each.id for each in names if isinstance(each.ctx, ast.Store)} | {each.arg for each in function.args.args}
+        for name in (each for each in names if each.id in own - {"self"}):
+            name.id += f" in {function.name}"
+        for parameter in function.args.args:
+            parameter.arg += f" in {function.name}"
+    return module
+
+
 def _root(node: ast.expr) -> Iterator[str]:
     """The variable that a store changes. An object's attribute counts as one."""
     match node:

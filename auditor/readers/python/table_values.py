@@ -26,13 +26,14 @@ from auditor.readers.python.interpreter import operations as ops
 from auditor.readers.python.interpreter.calls import Call, Evaluation
 from auditor.readers.python.interpreter.modules import parse
 from auditor.readers.python.interpreter.values import Value, contents, is_plain
-from auditor.readers.python.relevance import Relevance, names_in
+from auditor.readers.python.relevance import Relevance, names_in, with_locals_apart
 from auditor.readers.reading import Reading
 from auditor.records import record
 
 _MOST_VALUES, _FEW = 3000, 60
 # Counted against the reading's limit, so that no script can ask without end.
 _STEPS_OF_A_LOOK = 400
+_SHORT_LOOP = 8
 _GO_THROUGH = {"zip", "enumerate", "dict", "map", "filter", "reversed", "product", "combinations", "join", "fromkeys"}
 _COLLECT = {"list", "tuple", "set", "sorted"}
 _GIVE_VALUES = ("tolist", "to_list", "iterrows", "itertuples", "items", "to_dict")
@@ -82,7 +83,9 @@ def _uses_in(node: ast.AST) -> Iterator[tuple[ast.expr, _Use]]:
             yield part, _Use.LOOPS
 
 
-def _uses_by_position(module: ast.Module, relevance: Relevance, fits: Sequence[Site]) -> dict[Position, _Use]:
+def _uses_by_position(
+    module: ast.Module, relevance: Relevance, fits: Sequence[Site], for_terms: bool
+) -> dict[Position, _Use]:
     """The uses in the statements that make a fit or bear on one. Most of the others only plot or print."""
     uses: dict[Position, _Use] = {}
     for statement in (each for each in ast.walk(module) if isinstance(each, ast.stmt)):
@@ -93,9 +96,14 @@ def _uses_by_position(module: ast.Module, relevance: Relevance, fits: Sequence[S
             part for child in ast.iter_child_nodes(statement) if isinstance(child, ast.expr) for part in ast.walk(child)
         )
         uses |= {_position(part): use for node in reversed(list(own)) for part, use in _uses_in(node)}
-        if isinstance(statement, ast.For):
+        if isinstance(statement, ast.For) and not (for_terms and (has_fit or _is_long(statement))):
             uses[_position(statement.iter)] = _Use.FITS_EACH if has_fit else _Use.LOOPS
     return uses
+
+
+def _is_long(loop: ast.For) -> bool:
+    """A loop that makes dummies or lists their names has few statements."""
+    return sum(isinstance(each, ast.stmt) for each in ast.walk(loop)) > _SHORT_LOOP
 
 
 @record
@@ -151,12 +159,15 @@ class TableValues:
 
     def __init__(self, first: Reading, fits: Sequence[ModelSpec], *, for_terms: bool = False) -> None:
         """`fits` are those of the `first` reading that are wanted from this one. Their terms need only short loops."""
-        self._most = {_Use.FITS_EACH: 0, None: _FEW} if for_terms else {_Use.FITS_EACH: _FEW, None: _MOST_VALUES}
-        self._modules = {source.name: parse(source) for source in first.modules}
+        self._most = _FEW if for_terms else _MOST_VALUES
+        self._modules = {source.name: with_locals_apart(parse(source)) for source in first.modules}
         sites = list(dict.fromkeys(site for fit in fits for site in (fit.site, *fit.sites) if site.node))
-        relevance = Relevance(list(self._modules.values()), (name for site in sites for name in names_in(site.node)))
+        lines = {(site.source.name, site.line) for fit in fits for site in (fit.site, *fit.sites[-1:])}
+        calls = ((name, node) for name, module in self._modules.items() for node in ast.walk(module))
+        seeds = (names_in(node) for name, node in calls if isinstance(node, ast.Call) and (name, node.lineno) in lines)
+        relevance = Relevance(list(self._modules.values()), set[str]().union(*seeds))
         self._uses = {
-            name: _uses_by_position(module, relevance, [site for site in sites if site.source.name == name])
+            name: _uses_by_position(module, relevance, [site for site in sites if site.source.name == name], for_terms)
             for name, module in self._modules.items()
         }
         self._latest: dict[ast.AST, Value] = {}
@@ -185,7 +196,7 @@ class TableValues:
             return self._as_used(value, _Use.COLLECTS, at)
         if method not in _GIVE_VALUES:
             return value
-        real = _look(_recipe_of(owner), at, self._most[None])
+        real = _look(_recipe_of(owner), at, self._most)
         if isinstance(real, pd.Series) and method in ("items", "to_dict"):
             return _entries(real) if method == "to_dict" else list(map(_as_read, real.items()))
         if isinstance(real, pd.DataFrame) and method == "iterrows":
@@ -199,8 +210,7 @@ class TableValues:
             return value
         if use in (_Use.NEEDS, _Use.SPELLS):
             return _spelled_out(value, at, as_text=use is _Use.SPELLS)
-        if not (most := self._most.get(use, self._most[None])):
-            return value
+        most = _FEW if use is _Use.FITS_EACH else self._most
         if isinstance(value, Groups):
             groups = _look(step("keys_and_positions", value.recipe), at, most)
             return [(_as_read(key), Frame(one_group(value, step("value", rows), at))) for key, rows in groups]
