@@ -47,6 +47,7 @@ DEFERRED.update({name: f"{__package__}.{module}" for module, names in _DEFERRED.
 
 # Each call in a script takes several frames of the evaluator's.
 _RECURSION_LIMIT = 3000
+_KEPT_OF_A_CALL = 10
 _AT_A_LIMIT = "at its limit of steps, of fits or of nesting"
 
 
@@ -127,6 +128,7 @@ def _with_presumptions(
 
     def read_again(presume: Callable[[Evaluator], None]) -> Reading:
         def prepare_both(evaluator: Evaluator) -> None:
+            evaluator.sources_read_before = reading.modules
             presume(evaluator)
             if prepare:
                 prepare(evaluator)
@@ -202,8 +204,11 @@ def _read(
 
 
 def _stop(evaluator: Evaluation, source: Source, why: str) -> None:
-    """The first fit of each call so far keeps its verdict. Any other may lie in the part that is not read."""
+    """The first few different fits of each call keep their verdicts. Any other may lie in the part that is not read."""
     site, fits = evaluator.statement or Site(source), evaluator.context.fits
-    first_of_each = {fit.sites: fit for fit in reversed(fits)}
+    kept: dict[tuple[Site, ...], dict[tuple[str, ...], ModelSpec]] = {}
+    for fit in fits:
+        if len(of_call := kept.setdefault(fit.sites, {})) < _KEPT_OF_A_CALL:
+            of_call.setdefault(tuple(column.name for column in fit.used), fit)
     rest = ModelSpec(site, "an estimator", unknown=Unknown(f"reading stopped here, {why}", site))
-    fits[:] = [*(fit for fit in fits if first_of_each[fit.sites] is fit), rest]
+    fits[:] = [*(fit for fit in fits if fit in kept[fit.sites].values()), rest]

@@ -243,3 +243,14 @@ def test_a_fault_of_the_readers_own_does_not_hide_the_terms_after_it(trial, monk
     monkeypatch.setitem(FUNCTIONS, "builtins.repr", lambda call: call.no_such_attribute)
     models = trial.audit('repr(1)\nsmf.ols("y ~ x + a", df).fit()').models
     assert sorted((each.verdict, each.features) for each in models) == [("unknown", ()), ("unknown", ("a",))]
+
+
+def test_a_module_keeps_the_fits_that_only_the_first_reading_makes(trial):
+    (module := trial.path.with_name("fits.py")).write_text(
+        f"""{HEADER}def run(df, extra):
+    if not extra:
+        smf.ols("y ~ x + m", df).fit()
+    smf.ols(" + ".join(["y ~ x + a", *extra]), df).fit()"""
+    )
+    trial.path.write_text(f'{HEADER}import fits, vault\n{ABSENT}fits.run(df, ["b"] if vault.QUICK else [])')
+    assert sorted(each.verdict for each in auditor.audit(module, dag=DAG).models) == ["invalid", "unknown"]

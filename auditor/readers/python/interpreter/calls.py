@@ -165,6 +165,8 @@ class Evaluation(ABC):
         self.modules: dict[Path, Instance] = {}
         self.import_folders: list[Path] = list(context.folders)
         self.sources: list[Source] = []
+        self.sources_read_before: Sequence[Source] = ()
+        """Those of an earlier reading, whose fits and comments may be put beside this one's."""
         self.statement: Site | None = None
         self.magics = Magics()
         self.run_trace: RunRecord | None = None

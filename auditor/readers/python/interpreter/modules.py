@@ -117,7 +117,9 @@ def _load(place: Path, at: Call) -> Instance:
         modules[place] = Instance({})
         for file in (place / "__init__.py", place.with_suffix(".py")):
             if file.is_file():
-                source = Source(Path(shown(file)), read_text(file, "Python", LARGEST_MODULE))
+                path = Path(shown(file))
+                known = next((each for each in at.evaluator.sources_read_before[1:] if each.path == path), None)
+                source = known or Source(path, read_text(file, "Python", LARGEST_MODULE))
                 run_module(at.evaluator, source, modules[place], place.name)
                 break
     return modules[place]
