@@ -183,7 +183,7 @@ class TableValues:
             use = self._uses.get(at.site.source.name, {}).get(_position(node))
             with suppress(_NoCell):
                 value = self._as_used(self._listed(value, node, at), use, at) if use else value
-            self._has_unrolled |= use in (_Use.LOOPS, _Use.FITS_EACH)
+            self._has_unrolled |= self._most > _FEW and use in (_Use.LOOPS, _Use.FITS_EACH)
             self._latest[node] = value
         return value
 
