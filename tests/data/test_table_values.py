@@ -2,7 +2,9 @@
 
 import pytest
 from support.pricing import assert_priced
-from support.trial import Trial
+from support.trial import DAG, Trial
+
+import auditor
 
 FIT = '\nfitted = smf.ols("y ~ x + a", df).fit()'
 WITH_V = '\nfitted = smf.ols("y ~ x + a + v", df).fit()'
@@ -86,3 +88,17 @@ def test_an_undeclared_column_does_not_cost_the_numbers(trial):
     trial.table.to_csv(trial.path.with_name("trial.csv"), index=False)
     model = assert_priced(trial, WITH_V)
     assert (model.verdict, model.fit.recommended) == ("unknown", None)
+
+
+def test_no_fit_of_a_module_is_lost_when_a_further_reading_stops_early(trial, monkeypatch):
+    monkeypatch.setattr("auditor.readers.python.presumed.values._MOST_STEPS", 3000)
+    monkeypatch.chdir(trial.path.parent)
+    trial.path.write_text("""import statsmodels.formula.api as smf
+def run(df):
+    smf.ols("y ~ x + " + " + ".join(f"I(w == {w})" for w in df.w.unique()), df).fit()
+    [letter.upper() for letter in "ab" * 2000]
+    smf.ols("y ~ x + m", df).fit()
+""")
+    trial.path.with_name("main.py").write_text('import pandas, model\nmodel.run(pandas.read_csv("trial.csv"))')
+    models = auditor.audit(trial.path, dag=DAG, fit=False).models
+    assert sorted(each.features for each in models) == [("m",), ("w",)]

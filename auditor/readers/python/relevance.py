@@ -89,7 +89,9 @@ class Relevance:
         for call in (node for node in nodes if isinstance(node, ast.Call)):
             name = getattr(call.func, "id", None) or getattr(call.func, "attr", "")
             for parameter in parameters.get(name, ()):
-                self._needs[parameter.arg] |= {name for given in (*call.args, *call.keywords) for name in names_in(given)}
+                self._needs[parameter.arg] |= {
+                    name for given in (*call.args, *call.keywords) for name in names_in(given)
+                }
 
     def bears_on_fits(self, statement: ast.stmt) -> bool:
         """Whether it, or any statement inside it, writes one of those names."""
