@@ -254,3 +254,8 @@ def test_a_module_keeps_the_fits_that_only_the_first_reading_makes(trial):
     )
     trial.path.write_text(f'{HEADER}import fits, vault\n{ABSENT}fits.run(df, ["b"] if vault.QUICK else [])')
     assert sorted(each.verdict for each in auditor.audit(module, dag=DAG).models) == ["invalid", "unknown"]
+
+
+def test_the_value_of_an_enums_member_is_known_and_its_text_is_not(trial):
+    code = 'import enum\nclass Term(enum.Enum):\n    AGE = "a"\nsmf.ols(f"y ~ x + {{Term.AGE{}}}", df).fit()'
+    assert [trial.model(code.format(each), fit=False).verdict for each in (".value", "")] == ["valid", "unknown"]

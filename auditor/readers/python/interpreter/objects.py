@@ -1,7 +1,7 @@
 """Calling the script's own functions, and its classes and their instances."""
 
 import ast
-from dataclasses import replace
+from dataclasses import KW_ONLY, replace
 
 from auditor.model.lineage import Unknown, Unreadable
 from auditor.readers.python.interpreter import operations as ops
@@ -22,6 +22,7 @@ from auditor.readers.python.interpreter.values import (
     Value,
     contents,
 )
+from auditor.records import record
 
 DEEPEST_CALL = 25
 _DEEPEST_UNSURE_RECURSION = 2
@@ -145,10 +146,30 @@ def _bound(member: Value, owner: Class | Instance, at: Call) -> Value:
     return at.run(member, owner) if member.binding == "property" else Partial(member, (owner,))
 
 
+@record
+class _EnumMember(Unknown):
+    """Only its name and its value are known, since how it prints depends on the release of Python."""
+
+    _: KW_ONLY
+    parts_by_name: dict[str, Value]
+
+
+@ops.attribute.register
+def _part_of_member(member: _EnumMember, name: str, at: Call) -> Value:
+    return member.parts_by_name.get(name, member.passed_on())
+
+
 @ops.attribute.register
 def _class_attribute(owner: Class, name: str, at: Call) -> Value:
     member = _inherited(tuple(owner.lineage()), name)
-    if member is MISSING or any(getattr(base, "name", "").startswith("enum.") for base in owner.bases):
+    is_enum = any(getattr(base, "name", "").startswith("enum.") for base in owner.bases)
+    if (
+        is_enum
+        and isinstance(member, str)
+        and not any(isinstance(each, Function) for each in owner.attributes.values())
+    ):
+        return _EnumMember(at.unknown().reason, at.site, parts_by_name={"name": name, "value": member})
+    if member is MISSING or is_enum:
         raise at.not_understood()
     return _bound(member, owner, at)
 
