@@ -156,7 +156,6 @@ def test_the_recommended_model_has_the_rows_that_the_function_blanked(tmp_path):
         "c, last = [], 0\nfor v in df.b:\n    c.append(v - last)\n    last = v\ndf['c'] = c",
         "c = []\nfor v in df.b:\n    c.append(v + len(c))\ndf['c'] = c",
         "c = []\nfor v in df.b[:120]:\n    c.append(v)\n    c.append(-v)\ndf['c'] = c",
-        "df['c'] = df.b\nfor i, r in df.iterrows():\n    df.loc[i, 'c'] = r.b * df.c.mean()",
         "df, c = df.sort_values('b'), []\nfor i in range(len(df)):\n    c.append(df.b[i])\ndf['c'] = c",
         "n = 0\ndef count():\n    global n\n    n += 1\n    return n\ndf['c'] = df.b.apply(lambda v: v * count())",
         "numbers = iter(range(240))\ndf['c'] = df.b.apply(lambda v: v * next(numbers))",

@@ -49,6 +49,11 @@ df["v"] = 0
 for _, row in df.drop_duplicates("g").iterrows():
     df.loc[(df.g == row.g) & (df.t >= row["w"] * 2), "v"] = 1"""
     + WITH_V,
+    "rows that depend on earlier turns": """
+df = df.head(40).assign(v=df.b)
+for label, row in df.iterrows():
+    df.loc[label, "v"] = row.b * df.v.mean()"""
+    + WITH_V,
     "codes for levels": 'df["v"] = df.w.map({w: code for code, w in enumerate(df.w.unique())})' + WITH_V,
     "a statistic in a query": 'df = df.query(f"t < {df.t.max() - 2}")' + FIT,
     "a try that goes through": "try:\n    df = df[df.b > -1]\nexcept Exception as error:\n    print(error)" + FIT,

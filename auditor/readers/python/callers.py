@@ -55,11 +55,10 @@ def _within(module: Source, reading: Reading) -> Reading:
     """The reading, less what the caller estimates by itself."""
     assert module.path is not None
     path = module.path.resolve()
-    # A fit may be of an earlier reading, which had its own copy of each module.
-    own = {each.path for each in reading.modules if each.path and each.path.resolve() == path}
+    own = {each for each in reading.modules if each.path and each.path.resolve() == path}
 
     def is_inside(sites: tuple[Site, ...]) -> bool:
-        return any(site.source.path in own for site in sites)
+        return any(site.source in own for site in sites)
 
     summaries = {recipe: each for recipe, each in reading.usage.summaries.items() if is_inside(each.sites)}
     return replace(
