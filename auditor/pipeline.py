@@ -281,8 +281,16 @@ class _Run:
     def _with_options(self, model: ModelSpec) -> ModelSpec:
         if model.response is None or model.unknown:
             return model
+        if any(self.file.dag.variables[node].factors for node in self.exposures):
+            from auditor.judge.panel_columns import with_products_as_columns
+
+            model = with_products_as_columns(model, self.resolver.of)
         request, own = self.request, model
         available = AvailableColumns(model, self.resolver, request.fit)
+        if self.file.dag.keys and request.fit:
+            from auditor.judge.fixed_effects import clustered_by_unit
+
+            model = clustered_by_unit(model, available)
         if request.weights:
             model = model.with_role(Role.WEIGHTS, available.named(request.weights, categorical=False))
             model = replace(model, weights_are_optional=True, traits=replace(model.traits, has_counts=False))
@@ -296,6 +304,10 @@ class _Run:
 
     def _judge(self, binding: Binding) -> Judgement:
         available = AvailableColumns(binding.fit, self.resolver, self.request.fit)
+        if self.file.dag.constant_within and self.request.fit:
+            from auditor.judge.fixed_effects import require_constant
+
+            require_constant(available, self.file)
         return judge(binding, self._analysis(binding.exposures, binding.outcome), available)
 
     def _audit(self, binding: Binding, reading: Reading, asked: Sequence[Directive], pricing: Pricing) -> Audited:
@@ -315,7 +327,7 @@ class _Run:
                 result = with_findings(result, [unchecked.order_finding(binding.fit.site.place)])
             return self.found.ledger.applied(result, binding.fit, asked, self.request.accept)
 
-        result = unknown(binding, self._question(binding.exposures, binding.outcome), not self.may_run)
+        result = unknown(binding, self.resolver, not self.may_run)
         if result is None:
             judgement = self._judge_with_form(binding, reading)
             if judgement.doubts:

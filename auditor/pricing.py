@@ -19,6 +19,7 @@ from auditor.readers.reading import Reading
 from auditor.records import record
 from auditor.request import Request
 from auditor.results import ModelResult
+from auditor.rules import absorbed_exposure
 
 if TYPE_CHECKING:
     from auditor.results.numbers import FitResult
@@ -99,6 +100,9 @@ class Pricing:
         try:
             if not self.has_given_table and not reading.has_data:
                 raise CannotFit("there is no data to fit on. Give a table with --data.")
+            if any(each.code == absorbed_exposure.RULE.code for each in result.findings):
+                return replace(result, fit_skipped="the fit's effects hold the exposure itself fixed.")
+            from auditor.fitting.designs import checks_of
             from auditor.fitting.numbers import with_numbers
 
             recode_recommended(judgement, reading.data)
@@ -106,7 +110,10 @@ class Pricing:
             if all_rows := in_place_of_resamples(judgement.binding.fit, reading.usage):
                 replay = replay.changed(all_rows)
                 result = replace(result, assumptions=(*result.assumptions, ON_ALL_ROWS))
+            checks = checks_of(judgement, replay)
+            request = replace(request, estimand=request.estimand or checks.estimand)
             result = with_numbers(result, judgement, self.resolver, replay, request, self.subgrouping(judgement))
+            result = checks.added_to(result)
             if not request.methods:
                 return result
             from auditor.estimators.shared.running import with_methods

@@ -1,6 +1,7 @@
 """Each variable's t-statistic in a model of the outcome and in one of the exposure."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -22,11 +23,14 @@ def covariates_of(fits: Fits, after_exposure: Nodes) -> tuple[dict[str, Covariat
     like a confounder.
     """
     terms, notes = [term for term in fits.sample.design.terms if term not in fits.union.offsets], []
-    variables = variables_of(terms)
+    # A panel's keys may settle the exposure by design, which no logit can fit, and their own tests say nothing.
+    keys = fits.plan.resolver.dag.keys
+    variables = variables_of(terms) - keys
+    of_exposure = partial(fits.sample.exposure_model, family="gaussian" if keys else None)
     earlier = [term for term in terms if term.variables.isdisjoint(after_exposure)]
     requests: list[tuple[Regression, Nodes]] = []
     for chosen, names in ((earlier, variables - after_exposure), (terms, variables & after_exposure)):
-        for which, fit in (("outcome", fits.regress), ("exposure", fits.sample.exposure_model)) if names else ():
+        for which, fit in (("outcome", fits.regress), ("exposure", of_exposure)) if names else ():
             try:
                 requests.append((fit(chosen), names))
             except CannotFit:

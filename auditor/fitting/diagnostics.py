@@ -27,6 +27,7 @@ from auditor.stats.sensitivity import e_value, robustness
 from auditor.stats.standardised import standardise
 
 SMALLEST_CORRELATION = 0.05
+MOST_LEVELS_IN_OVERLAP = 20
 
 
 def robustness_of(fitted: Fitted, effect: EffectEstimate) -> Robustness | None:
@@ -62,8 +63,14 @@ def overlap_of(fitted: Fitted, estimand: Estimand) -> tuple[Overlap | None, bool
     """For a two-level exposure: the overlap, and whether the features predict the exposure perfectly."""
     if len(fitted.contrasts) > 1 or not fitted.sample.exposures[0].is_discrete:
         return None, False
+    # Among the many levels of an identifier, some have only one arm by chance or by design.
+    terms = [
+        term
+        for term in fitted.model.terms
+        if not any(each.has_levels and each.width > MOST_LEVELS_IN_OVERLAP for each in term.factors)
+    ]
     try:
-        return overlap(propensity_of(fitted.sample, fitted.model.terms, estimand), estimand), False
+        return overlap(propensity_of(fitted.sample, terms, estimand), estimand), False
     except CannotFit:
         return None, True
 

@@ -16,7 +16,15 @@ from auditor.judge.verdict import Judgement, needed_among
 from auditor.model.lineage import Raw, ancestry
 from auditor.model.spec import Column, ModelSpec, Role
 from auditor.results import Finding, ModelResult
-from auditor.rules import collinear_exposure, constrained, fit_selected, imputed_outcome, no_intercept, unchecked
+from auditor.rules import (
+    absorbed_exposure,
+    collinear_exposure,
+    constrained,
+    fit_selected,
+    imputed_outcome,
+    no_intercept,
+    unchecked,
+)
 from auditor.rules.context import Shift, Shortfall
 
 if TYPE_CHECKING:
@@ -157,7 +165,8 @@ class _Check:
 
     def collinearity(self) -> Iterator[Finding]:
         form = self._form
-        if not (form.may_be_collinear or form.has_every_dummy):
+        is_absorbed = any(each.code == absorbed_exposure.RULE.code for each in self._judgement.result.findings)
+        if is_absorbed or not (form.may_be_collinear or form.has_every_dummy):
             return
         try:
             if (others := self._refit({}).collinear_with()) is not None:

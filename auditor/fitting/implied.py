@@ -10,10 +10,10 @@ _MAX_NODES_FOR_DRAWS = 100
 
 
 def _sets_and_nodes(judgement: Judgement) -> tuple[list[Nodes], Nodes] | None:
-    """None where the linear formulas do not hold: under selection, or with columns that are not nodes."""
+    """None where the linear formulas do not hold: under selection, in a panel, or with columns that are not nodes."""
     question, proposal = judgement.question, judgement.case.proposal
     is_plain = not (question.dag.selection or proposal.filters or proposal.derived or proposal.instruments)
-    if not is_plain or len(question.exposures) > 1 or question.outcome in proposal.adjusted:
+    if not is_plain or question.dag.keys or len(question.exposures) > 1 or question.outcome in proposal.adjusted:
         return None
     sets = [proposal.adjusted, judgement.case.recommended]
     ancestors = question.dag.arrows.ancestors({*question.exposures, question.outcome, *sets[0], *sets[1]})

@@ -173,7 +173,9 @@ def _numbers(
         result = replace(result, horizon=horizon, curves=curves, outcome=risk, is_probability=True)
     if fits.recommended is None or compared[0].recommended is None:
         return result
-    overlap, is_separated = overlap_of(fits.recommended, fits.estimand)
+    overlap, is_separated = (
+        overlap_of(fits.recommended, fits.estimand) if judgement.design.needs_overlap else (None, False)
+    )
     effect = compared[0].recommended.effect
     return replace(
         result,

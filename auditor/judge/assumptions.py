@@ -7,7 +7,7 @@ from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Dag
 from auditor.graph.fragility import Change, changes_between, overturning_changes, pairs_by_relevance, search_budget
 from auditor.graph.implications import Independence, implied_independence
-from auditor.judge.verdict import Judgement, passes
+from auditor.judge.verdict import Judgement
 from auditor.results.evidence import Assumptions
 from auditor.rules import advice
 
@@ -20,7 +20,7 @@ def _still_stands(judgement: Judgement, dag: Dag) -> bool:
     """Whether the model, or failing that the recommended set, is valid in a changed DAG."""
     question = replace(judgement.question, dag=dag)
     if judgement.result.verdict == "valid":
-        return passes(judgement.binding, question)
+        return judgement.design.passes(question)
     return Criterion.of(question).holds(judgement.case.recommended | judgement.case.proposal.pinned)
 
 
@@ -42,6 +42,11 @@ def testable_claims(judgement: Judgement) -> list[Independence]:
     dag, ends = question.dag, {*question.exposures, question.outcome}
     criterion = case.criterion.with_given(case.criterion.given.union(case.proposal.filters, case.proposal.pinned))
     absent = frozenset(node for node in criterion.graph.parents if not judgement.available.factors(node))
+    # A key is tied to all that it determines, though no arrow says so. So those are held fixed, or else left out.
+    keys = dag.keys & case.recommended
+    of_keys = frozenset[str]().union(*criterion.keys.determines.values()) if criterion.keys else frozenset()
+    criterion = criterion.with_given(criterion.held(keys))
+    absent |= of_keys - criterion.given
     untestable = absent | criterion.unmeasured | criterion.given
     has_valid_set = _still_stands(judgement, dag)
 
@@ -56,7 +61,7 @@ def testable_claims(judgement: Judgement) -> list[Independence]:
             continue
         matters = any(map(overturns, changes_between(dag, first, second))) if has_valid_set else first in ends
         if matters and (claim := implied_independence(criterion, first, second, absent)):
-            claims.append(claim)
+            claims.append(claim._replace(given=claim.given | keys))
             if len(claims) == MAX_TESTS:
                 break
     return claims

@@ -36,6 +36,10 @@ class AvailableColumns:
             else columns
         )
 
+    def use(self, node: str, column: Column) -> None:
+        """Let one of the fit's own columns stand for the node from now on."""
+        self._by_node[node] = [column]
+
     def absent(self, nodes: Nodes) -> Nodes:
         """Those of the nodes that the table is known to lack."""
         found = self._candidates

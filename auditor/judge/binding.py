@@ -170,8 +170,10 @@ class Binder:
 
     def _use(self, factor: Column, use: str = AS_FEATURE) -> ColumnMapping:
         mapping = self.resolver.of_factor(factor)
-        if mapping.lag and self.fit.response and self.resolver.of_factor(self.fit.response).node in mapping.nodes:
-            # An earlier value of the outcome is another variable than the outcome.
+        outcome = self.fit.response and self.resolver.of_factor(self.fit.response).node
+        self.unchecked_rows += mapping.on_trust
+        if mapping.lag and (outcome in mapping.nodes or self.dag.unit):
+            # An earlier value of the outcome, or of anything in a panel, is another variable than its present one.
             mapping = ColumnMapping(frozenset({NodeRef(factor.name, declared=False)}))
         if mapping.base is None:
             self._presume(mapping, f"the term {factor.name}")

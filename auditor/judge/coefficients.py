@@ -37,7 +37,7 @@ def coefficients(judgement: Judgement, resolver: ColumnResolver) -> dict[str, Co
     instrumented = criterion.exposures if proposal.instruments else frozenset()
     in_part = proposal.adjusted & criterion.unmeasured | _coarsened_exposures(fit, resolver) - instrumented
     terms = (proposal.adjusted | proposal.pinned | criterion.exposures) - in_part - instrumented - {outcome}
-    given = (proposal.conditioned | criterion.given) - terms - in_part
+    given = criterion.held(proposal.conditioned) - terms - in_part
 
     def regression_on(terms: Nodes) -> Coefficients:
         return Coefficients(criterion.graph, outcome, terms, given, in_part, instrumented)

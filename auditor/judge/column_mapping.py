@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal
 
 from auditor.graph.dag import Nodes
 from auditor.judge.question import ColumnMatcher, NodeRef
-from auditor.model.lineage import Derived, Dummy, Kind, Lineage, Named, Raw, Unknown, ancestry
+from auditor.model.lineage import Derived, Dummy, Filter, Kind, Lineage, Named, Raw, Unknown, ancestry
 from auditor.model.spec import Column, ModelSpec, Score
 from auditor.names import listed
 from auditor.records import record
@@ -52,6 +52,10 @@ class ColumnMapping:
     """The first step on the way that may have lost `base`, as only the data can show."""
     lag: Derived | None = None
     """The `shift` that makes it an earlier value of a column."""
+    on_trust: tuple[Filter, ...] = ()
+    """The steps that are taken to misplace no row, since there is no table."""
+    is_event_time: bool = False
+    """Whether it counts the periods since `base` began."""
 
     @property
     def unknown(self) -> Unknown | None:
@@ -80,6 +84,8 @@ def _mixture(parts: Sequence[ColumnMapping]) -> ColumnMapping:
         is_match=any(part.is_match for part in parts),
         unknowns=tuple(dict.fromkeys(each for part in parts for each in part.unknowns)),
         unread=tuple(dict.fromkeys(each for part in parts for each in part.unread)),
+        on_trust=tuple(dict.fromkeys(each for part in parts for each in part.on_trust)),
+        is_event_time=any(part.is_event_time for part in parts),
     )
 
 
@@ -168,6 +174,7 @@ class ColumnResolver:
                     own=frozenset({source}),
                     pins_when=True,
                     is_as_measured=True,
+                    is_event_time=self.columns.is_event_time(lineage.name),
                 )
             case Named():
                 return self._named(lineage, parts[0]) if self._is_by_name(lineage) else _in_doubt(parts[1], parts[0])
@@ -188,6 +195,8 @@ class ColumnResolver:
             case Score():
                 return self._score(lineage, _mixture(parts))
         assert isinstance(lineage, Derived)
+        if lineage.is_product and not lineage.divides and (node := self.columns.product_of(_measured(parts))):
+            return _as_node(NodeRef(node), _mixture(parts))
         return parts[0] if lineage.alias else _derived(lineage, parts)
 
     def _score(self, score: Score, inputs: ColumnMapping) -> ColumnMapping:
@@ -212,6 +221,8 @@ class ColumnResolver:
     def _named(self, named: Named, inner: ColumnMapping) -> ColumnMapping:
         """A new column under a declared name is that node, if nothing but its ancestors went into it."""
         source = self.columns.source(named.name)
+        if (self.dag.keys or self.dag.lag_of) and source.declared and (marked := self._in_panel(named, source, inner)):
+            return marked
         if named.is_melted and inner.sources and not (inner.nodes or inner.unknown):
             # The wide table's columns are its own names for one variable.
             whole = NodeRef(named.name, declared=False)
@@ -238,10 +249,27 @@ class ColumnResolver:
             is_as_measured=True,
         )
 
+    def _in_panel(self, named: Named, node: NodeRef, inner: ColumnMapping) -> ColumnMapping | None:
+        """A lag, an event time or an exposure that the script makes, and that the DAG's marks account for."""
+        from auditor.judge import panel_columns
+
+        if node.name in self.dag.lag_of and inner.base != node and (shift := panel_columns.shift_behind(named)):
+            doubt = panel_columns.doubt_on_lag(node.name, shift, inner, self.columns, self.of)
+            if isinstance(doubt, Unknown):
+                return _by_name(node, inner, doubt)
+            return replace(_as_node(node, inner), on_trust=(doubt,) if doubt else ())
+        is_event_time = self.columns.is_event_time(named.name)
+        is_new = node.name in self.exposures and node not in inner.sources
+        if (is_event_time or is_new) and panel_columns.is_made_from_keys(node.name, inner, self.columns):
+            return replace(_as_node(node, inner), is_event_time=is_event_time)
+        return None
+
     def _despite_sources(self, named: Named, node: NodeRef, inner: ColumnMapping) -> ColumnMapping:
         """A lag, or a label for each part of a table, is no copy of its sources. It goes by its name, in doubt."""
         if inner.lag and inner.lag.site:
             reason = f"`{inner.lag.site.brief}` is taken for {node.name}, which needs each unit's rows in time order"
+            if len(shifted := self.of(inner.lag.inputs[0]).nodes) == 1:
+                reason += f" (to have that checked, mark it [lag_of={min(shifted)}] beside [role=unit] and [role=time])"
             return _by_name(node, inner, Unknown(reason, inner.lag.site))
         if named.label_at and inner.nodes.isdisjoint(self.dag.arrows.descendants(self.exposures)):
             chosen_by = listed(sorted(inner.nodes))
@@ -273,12 +301,21 @@ def _in_doubt(likely: ColumnMapping, unread: ColumnMapping) -> ColumnMapping:
     return replace(likely, unknowns=(*unread.unknowns, *likely.unknowns))
 
 
-def _by_name(node: NodeRef, inner: ColumnMapping, doubt: Unknown) -> ColumnMapping:
-    """The node of a column's name, where the DAG does not show that its sources make it so."""
+def _measured(parts: Sequence[ColumnMapping]) -> list[NodeRef | None]:
+    return [part.base if part.is_as_measured and len(part.sources) == 1 else None for part in parts]
+
+
+def _as_node(node: NodeRef, inner: ColumnMapping) -> ColumnMapping:
+    """That node alone, whatever it was made from."""
     alone = frozenset({node})
     return ColumnMapping(
-        alone, node, raws=inner.raws, own=alone, unknowns=(*inner.unknowns, doubt), is_as_measured=True
+        alone, node, raws=inner.raws, own=alone, pins_when=True, unknowns=inner.unknowns, is_as_measured=True
     )
+
+
+def _by_name(node: NodeRef, inner: ColumnMapping, doubt: Unknown) -> ColumnMapping:
+    """The node of a column's name, where the DAG does not show that its sources make it so."""
+    return replace(_as_node(node, inner), pins_when=None, unknowns=(*inner.unknowns, doubt))
 
 
 def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:

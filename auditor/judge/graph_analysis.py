@@ -95,5 +95,6 @@ class GraphAnalysis:
             obstacles=self._obstacles(file),
             to_measure=self.to_measure,
             routes=self.routes,
+            panel_marks={node: marks for node in sorted(dag.variables) if (marks := dag.panel_marks(node))},
             positions={node: variable.position for node, variable in dag.variables.items() if variable.position},
         )

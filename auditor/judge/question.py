@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from auditor.errors import AuditError
@@ -35,6 +36,8 @@ class ColumnMatcher:
             several = len(variable.columns) > 1
             self._exact |= {column: NodeRef(node, True, column if several else None) for column in variable.columns}
             self._exact |= dict.fromkeys(variable.follow_up or (), NodeRef(node))
+        self._event_times = {each.event_time: NodeRef(node) for node, each in dag.variables.items() if each.event_time}
+        self._exact |= self._event_times
         self._loose: dict[str, set[NodeRef]] | None = None
 
     def source(self, column: str) -> NodeRef:
@@ -46,6 +49,19 @@ class ColumnMatcher:
                 self._loose[folded(spelling)].add(source)
         matches = self._loose.get(folded(column), set())
         return next(iter(matches)) if len(matches) == 1 else NodeRef(column, declared=False)
+
+    def is_event_time(self, column: str) -> bool:
+        """Whether the column counts the periods since its node began."""
+        return column in self._event_times
+
+    def product_of(self, factors: Sequence[NodeRef | None]) -> str | None:
+        """The node that is marked as the product of just these two columns."""
+        return self._products.get(frozenset(factors)) if len(factors) == 2 else None
+
+    @cached_property
+    def _products(self) -> dict[frozenset[NodeRef | None], str]:
+        variables = self.dag.variables.items()
+        return {frozenset(map(self.source, each.factors)): node for node, each in variables if each.factors}
 
     def is_exact(self, column: str) -> bool:
         return column in self._exact

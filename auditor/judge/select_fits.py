@@ -8,6 +8,7 @@ from auditor.judge.binding import Binder, Binding, exposures_in
 from auditor.judge.column_mapping import ColumnMapping, ColumnResolver
 from auditor.judge.directives import Directive
 from auditor.judge.form import imputations_of
+from auditor.judge.missing_marks import mark_for_exposure
 from auditor.judge.replicates import without_repeats
 from auditor.judge.two_step.gating import gating
 from auditor.judge.two_step.last_step import LastStep
@@ -89,7 +90,8 @@ def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_ou
     is_of_one_arm = any(is_arm(each, resolver) for each in fit.filters) and target.node == outcome
     if not exposures and not unclear and not is_of_one_arm:
         among = "treatments" if fit.columns(Role.TREATMENTS) else "predictors"
-        return skip(f"{listed(every_exposure, last='or')} is not among its {among}")
+        hint = mark_for_exposure(fit, resolver) if target.node == outcome else ""
+        return skip(f"{listed(every_exposure, last='or')} is not among its {among}{hint}")
     has_exposure, exposures = bool(exposures), exposures or every_exposure
     if target.node:
         if target.node in dag.selection:

@@ -6,15 +6,19 @@ from dataclasses import replace
 from auditor import rules
 from auditor.graph.criterion import Criterion
 from auditor.graph.dag import Nodes, Question
-from auditor.graph.diagnosis import CausalPaths, Diagnosis, diagnose, diagnose_instruments, open_paths
+from auditor.graph.diagnosis import CausalPaths, Diagnosis
 from auditor.graph.instruments import instruments
 from auditor.graph.optimal import optimal_set
 from auditor.graph.relax import best_available
 from auditor.graph.repair import Edits
 from auditor.graph.walk import connected
 from auditor.judge.available_columns import AvailableColumns
-from auditor.judge.binding import Binding, joined
+from auditor.judge.binding import Binding
+from auditor.judge.column_mapping import ColumnResolver
+from auditor.judge.designs import design_of
+from auditor.judge.designs.study_design import StudyDesign
 from auditor.judge.graph_analysis import GraphAnalysis
+from auditor.judge.missing_marks import unmarked_panel
 from auditor.model.lineage import Presumption, Raw, Unknown, ancestry, coarse
 from auditor.model.sources import DataSource
 from auditor.model.spec import ModelSpec
@@ -33,6 +37,7 @@ class Judgement:
     """A verdict, with all that it was reached from."""
 
     binding: Binding
+    design: StudyDesign
     question: Question
     case: RuleContext
     available: AvailableColumns
@@ -46,18 +51,19 @@ class Judgement:
         return _within_rows(self.case.proposal, self.case.criterion, removed)
 
 
-def unknown(binding: Binding, question: Question, was_run: bool) -> ModelResult | None:
+def unknown(binding: Binding, resolver: ColumnResolver, was_run: bool) -> ModelResult | None:
     """The result for a model that cannot be judged, if this is one."""
     if binding.unknown:
         found = [unreadable.finding(binding.unknown, was_run)]
     else:
         found = [
-            undeclared_feature.finding(name, *use, question.dag.variables) for name, use in binding.undeclared.items()
+            undeclared_feature.finding(name, *use, resolver.dag.variables) for name, use in binding.undeclared.items()
         ]
     if not found:
         return None
     if not binding.unknown:
         found += unreadable.unchecked_steps(binding.doubts, was_run=was_run, are_terms_valid=False)
+        found += unmarked_panel(binding, resolver, None)
     undeclared = {name for name, (use, _) in binding.undeclared.items() if use == undeclared_feature.AS_FEATURE}
     propensity = None if binding.unknown else binding.propensity
     features = () if binding.unknown else tuple(sorted(binding.proposal.features | undeclared))
@@ -105,57 +111,30 @@ def as_presumed(result: ModelResult, doubts: Sequence[Unknown]) -> ModelResult:
     return replace(result, findings=tuple(map(graded, undeclared_feature.named_at_once(result.findings))))
 
 
-def _whole(binding: Binding) -> Proposal:
-    return joined(binding.proposal, binding.propensity) if binding.propensity else binding.proposal
-
-
-def _criterion(question: Question, proposal: Proposal, reweighted: Nodes) -> Criterion:
-    children = {**proposal.derived, **{text: each.parents for text, each in proposal.filters.items()}}
-    children |= {label: children[label] | exposures for label, exposures in proposal.from_exposure.items()}
-    criterion = Criterion.of(replace(question, dag=question.dag.with_children(children)))
-    return replace(criterion, reweighted=reweighted)
-
-
-def passes(binding: Binding, question: Question) -> bool:
-    whole = _whole(binding)
-    return _holds(binding, whole, _criterion(question, whole, binding.reweighted))
-
-
-def _holds(binding: Binding, whole: Proposal, criterion: Criterion) -> bool:
-    used = whole.features.union(whole.instruments, *(each.parents for each in whole.filters.values()))
-    if used & criterion.unmeasured:
-        return False
-    if whole.instruments:
-        return not diagnose_instruments(criterion, whole.instruments, whole.conditioned).faults
-    if not criterion.holds(whole.conditioned):
-        return False
-    rows = whole.pinned.union(whole.filters)
-    halves = (binding.proposal, binding.propensity) if binding.propensity else ()
-    return not halves or any(criterion.holds(half.conditioned | rows) for half in halves)
-
-
 def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns) -> Judgement:
-    question, whole = analysis.question, _whole(binding)
-    is_plain = not (whole.derived or whole.filters or binding.reweighted)
-    criterion = analysis.criterion if is_plain else _criterion(question, whole, binding.reweighted)
-    is_valid = _holds(binding, whole, criterion)
+    design = design_of(binding, available.resolver)
+    if analysis.question.dag.keys:
+        from auditor.judge.fixed_effects import settled
+
+        design, analysis = settled(design, analysis, available)
+    question, whole, criterion = analysis.question, design.proposal, design.criterion_from(analysis)
+    is_valid = design.is_valid(criterion)
     absent = available.absent(criterion.usable - whole.conditioned)
-    diagnosis = None if is_valid else _diagnose(binding, whole, criterion, absent)
+    diagnosis = None if is_valid else _diagnose(design, criterion, absent)
     edits = diagnosis.edits if diagnosis else Edits(frozenset(), frozenset())
     recommended, is_optimal = _recommend(analysis, whole, criterion, edits, absent)
     case = _with_instruments(
         RuleContext(whole, criterion, diagnosis, recommended, is_optimal_known=is_optimal), analysis
     )
 
-    has_a_way = criterion.identifiable or bool(
-        whole.instruments and any(route.method == "iv" for route in analysis.routes)
-    )
-    verdict: Verdict = "valid" if is_valid else "invalid" if has_a_way else "unidentified"
+    verdict: Verdict = "valid"
+    if not is_valid:
+        verdict = "invalid" if design.can_be_mended(criterion, analysis) else "unidentified"
     fix = _repair(case, edits)
     if verdict == "unidentified":
         add = {*fix.add, *(node for node in recommended - whole.adjusted if "proxy" in analysis.roles[node])}
         fix = replace(fix, add=tuple(sorted(add)), remove=tuple(sorted({*fix.remove, *case.amplifiers})))
-    needed = _needed(binding, question, frozenset(binding.unchecked)) if is_valid else recommended
+    needed = _needed(design, question, frozenset(binding.unchecked)) if is_valid else recommended
     unchecked = {node: step for node, step in binding.unchecked.items() if node in needed}
     assumed = [
         unchecked_rule.finding(node, step.site.brief, step.site.place)
@@ -164,13 +143,16 @@ def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns
     ]
     assumed += dict.fromkeys(unchecked_rule.rows_finding(each.text, each.site.place) for each in binding.unchecked_rows)
     assumed += substitute_table.findings(_origins_of(binding.fit))
+    stated = tuple(design.assumptions(case))
     result = ModelResult(
         *binding.fit.site.place,
         binding.exposures,
         binding.outcome,
         verdict,
-        rules.in_order([*rules.findings(case), *assumed]),
-        assumptions=tuple(map(unchecked_rule.assumption, assumed)),
+        rules.in_order([*rules.findings(case), *design.findings(case), *assumed]),
+        design=design.name,
+        assumptions=(*stated, *map(unchecked_rule.assumption, assumed)),
+        design_assumptions=stated,
         features=tuple(sorted(binding.proposal.features)),
         filters=_filter_columns(binding.proposal),
         propensity_features=tuple(sorted(binding.propensity.features)) if binding.propensity else (),
@@ -181,18 +163,18 @@ def judge(binding: Binding, analysis: GraphAnalysis, available: AvailableColumns
         reasons=advice.reasons(analysis.criterion, analysis.roles, recommended),
         amplifiers=tuple(sorted(case.amplifiers)),
         to_measure=analysis.to_measure if verdict == "unidentified" else (),
-        routes=analysis.routes if verdict == "unidentified" else (),
+        routes=design.routes(analysis) if verdict == "unidentified" else (),
         roles=analysis.roles,
     )
     doubts = (*binding.doubts, *(step.unknown for step in unchecked.values() if step.unknown))
-    return Judgement(binding, question, case, available, result, doubts)
+    return Judgement(binding, design, question, case, available, result, doubts)
 
 
 def needed_among(judgement: Judgement, nodes: Nodes) -> Nodes:
     """Those of a model's nodes that it cannot do without, once its other faults are mended."""
     diagnosis, proposal = judgement.case.diagnosis, judgement.case.proposal
     if diagnosis is None or proposal.instruments:
-        return _needed(judgement.binding, judgement.question, nodes)
+        return _needed(judgement.design, judgement.question, nodes)
     mended = (proposal.conditioned | diagnosis.edits.add) - diagnosis.edits.remove
     holds = diagnosis.relaxation.criterion.holds
     if not nodes or holds(mended - nodes):
@@ -200,14 +182,16 @@ def needed_among(judgement: Judgement, nodes: Nodes) -> Nodes:
     return frozenset(node for node in nodes if not holds(mended - {node})) or nodes & mended
 
 
-def _needed(binding: Binding, question: Question, nodes: Nodes) -> Nodes:
+def _needed(design: StudyDesign, question: Question, nodes: Nodes) -> Nodes:
     """Those of a valid model's nodes that it cannot do without: each alone or, failing that, all together."""
 
     def passes_without(lost: Nodes) -> bool:
+        binding = design.binding
         own, propensity = (
             each and replace(each, adjusted=each.adjusted - lost) for each in (binding.proposal, binding.propensity)
         )
-        return passes(replace(binding, proposal=own or binding.proposal, propensity=propensity), question)
+        binding = replace(binding, proposal=own or binding.proposal, propensity=propensity)
+        return replace(design, binding=binding).passes(question)
 
     if not nodes or passes_without(nodes):
         return frozenset()
@@ -224,44 +208,17 @@ def _origins_of(fit: ModelSpec) -> dict[DataSource, None]:
     return dict.fromkeys(each.origin for each in ancestry(everything) if isinstance(each, Raw))
 
 
-def _diagnose(binding: Binding, whole: Proposal, criterion: Criterion, absent: Nodes) -> Diagnosis:
+def _diagnose(design: StudyDesign, criterion: Criterion, absent: Nodes) -> Diagnosis:
+    whole = design.proposal
     # A pinned column is held by its filter, which answers for any harm. It counts here only where it helps.
     features = (
         (whole.conditioned - whole.pinned) | whole.adjusted | (whole.pinned & criterion.ancestors & criterion.usable)
     )
     latent = features & criterion.unmeasured
-    if whole.instruments:
-        diagnosis = diagnose_instruments(criterion, whole.instruments, features - latent)
-    else:
-        reluctance = dict.fromkeys(whole.partial, 0) | dict.fromkeys([*absent, *whole.filters], 2)
-        diagnosis = diagnose(criterion, features - latent, reluctance)
-        if binding.propensity:
-            diagnosis = _with_one_valid_half(
-                diagnosis, binding.propensity, binding.proposal, criterion, features - latent
-            )
-    diagnosis = _traced_to_sources(diagnosis, whole, criterion)
+    diagnosis = _traced_to_sources(design.diagnose(criterion, features - latent, absent), whole, criterion)
     leaves = {**whole.derived, **{text: each.parents for text, each in whole.filters.items()}}
     latent |= {leaf for leaf, parents in leaves.items() if parents & criterion.unmeasured}
     return replace(diagnosis, edits=diagnosis.edits._replace(remove=diagnosis.edits.remove | latent))
-
-
-def _with_one_valid_half(
-    diagnosis: Diagnosis, propensity: Proposal, outcome_model: Proposal, criterion: Criterion, features: Nodes
-) -> Diagnosis:
-    """Two halves of a valid set, one in each model, adjust for nothing: one model needs a valid set alone."""
-    edits, relaxed = diagnosis.edits, diagnosis.relaxation.criterion
-    repaired = (features | edits.add) - edits.remove
-    only_propensity = propensity.features.union(propensity.derived) - outcome_model.conditioned
-    only_outcome = outcome_model.features.union(outcome_model.derived) - propensity.conditioned
-    if relaxed.holds(repaired - only_propensity) or relaxed.holds(repaired - only_outcome):
-        return diagnosis
-    needed = repaired
-    for node in sorted(only_propensity & repaired):
-        if relaxed.holds(needed - {node}):
-            needed -= {node}
-    moved = needed & only_propensity
-    faults = open_paths(criterion, diagnosis.relaxation, needed - moved, Edits(moved, frozenset()))
-    return replace(diagnosis, edits=edits._replace(add=edits.add | moved), faults=(*diagnosis.faults, *faults))
 
 
 def _traced_to_sources(diagnosis: Diagnosis, whole: Proposal, criterion: Criterion) -> Diagnosis:
@@ -325,10 +282,11 @@ def _with_instruments(case: RuleContext, analysis: GraphAnalysis) -> RuleContext
     if diagnosis:
         measured -= diagnosis.edits.remove
     candidates = (proposal.features & criterion.usable) - (diagnosis.edits.remove if diagnosis else frozenset())
-    idle = (candidates & instruments(criterion, measured)) - case.recommended
+    candidates -= analysis.question.dag.keys
+    idle = (candidates & instruments(criterion, criterion.held(measured))) - case.recommended
     # Beside a collider that it feeds, an instrument is tied to the outcome and may be needed.
     unconditional = (candidates & analysis.instruments) - connected(
-        criterion.backdoor_graph, {criterion.outcome}, measured | criterion.given
+        criterion.backdoor_graph, {criterion.outcome}, criterion.held(measured)
     )
     stays_open = diagnosis is not None and criterion.biasing_path(measured) is not None
     amplifiers = idle if stays_open else frozenset()

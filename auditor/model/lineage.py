@@ -116,8 +116,14 @@ class Derived(Lineage):
     """Set once a simulated array becomes a column of a frame."""
     is_product: bool = False
     """Set if it multiplies its inputs, as an interaction does."""
+    divides: bool = False
+    """Set if that product is with the inverse of an input."""
+    shift: Step | None = None
+    """Set if each row has the first input's value of another row, to the call that moves them."""
+    within: tuple[Lineage, ...] = ()
+    """The keys of the groups that such a shift stays within."""
     is_lag: bool = False
-    """Set if each row has the first input's value of an earlier row."""
+    """Set if that is an earlier row."""
     is_drawn: bool = False
     """Set if it draws its values at random."""
     imputes_if: Step | None = None

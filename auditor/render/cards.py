@@ -36,7 +36,7 @@ class Cards:
         self._is_contradicted = is_contradicted(model)
 
     def __iter__(self) -> Iterator[Card]:
-        yield from filter(None, (self.own, self.corrected, self.by_other_method))
+        yield from filter(None, (self.own, self.corrected, self.alternative, self.by_other_method))
 
     @property
     def own(self) -> Card:
@@ -50,6 +50,8 @@ class Cards:
         }[self._model.verdict]
         if self._model.verdict == "valid" and self._is_contradicted:
             remark = "The data contradict the diagram, so it may be biased."
+        if self._model.verdict == "valid" and is_design_in_doubt(self._model):
+            remark = "The data speak against its design, so it may be biased."
         own = [(each, statement) for each in self._contrasts if (statement := effects.own(each))]
         if len(own) == len(self._contrasts):
             statements = [self._with_any_interval(*pair) for pair in own]
@@ -144,6 +146,15 @@ class Cards:
         return Card(title, statements, [*details, *self._last_lines()], remark, "recommended")
 
     @property
+    def alternative(self) -> Card | None:
+        """The better figure, where the data show that the design distorts the model's own."""
+        if (found := self._model.alternative) is None:
+            return None
+        statement = self._effects.of(self._contrasts[0], MethodResult(found.estimate, found.se, found.ci))
+        remark = "It rests on the diagram and on the design's assumptions, but lets the effect differ."
+        return Card("A better estimate", [statement], [f"{found.title}."], remark, "recommended")
+
+    @property
     def by_other_method(self) -> Card | None:
         """Where no features will do, the first method that the DAG justifies."""
         methods: Iterator[MethodResult] = (each for each in self._model.methods.values() if not each.is_diagnostic)
@@ -153,6 +164,11 @@ class Cards:
         statement = self._effects.of(self._contrasts[0], found)
         remark = "It rests on the diagram, and on assumptions of its own."
         return Card("By a method made for this case", [statement], [f"{found.title}."], remark, "recommended")
+
+
+def is_design_in_doubt(model: ModelResult) -> bool:
+    """Whether the data fail a check of the model's design."""
+    return any(check.passed is False for check in model.checks)
 
 
 def is_contradicted(model: ModelResult) -> bool:

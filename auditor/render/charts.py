@@ -7,6 +7,7 @@ from itertools import count, product
 from typing import NamedTuple, TypeVar
 
 from auditor.render.lettering import width_of
+from auditor.results.design import DesignPlot
 from auditor.results.numbers import FOR_PRECISION, REMAINDER, Bias, Covariate, Estimate, Robustness
 
 MAX_ROWS = 12
@@ -242,6 +243,13 @@ class Scatter:
     across: Axis
     up: Axis
     points: list[Point]
+
+
+def frame_of(plot: DesignPlot) -> Scatter:
+    """Axes that hold a design's points and their intervals."""
+    points = [point for series in plot.series for point in series.points]
+    heights = (height for point in points for height in (point.y, *(point.ci or ())))
+    return Scatter(Axis.around(point.x for point in points), Axis.around(heights), [])
 
 
 def t_scatter(covariates: Mapping[str, Covariate], labels: Mapping[str, str], first: Sequence[str]) -> Scatter | None:

@@ -23,6 +23,8 @@ def as_networkx(question: Question) -> "nx.DiGraph[str]":
         if variable := dag.variables.get(node):
             attributes |= {"label": variable.label, "unit": variable.unit, "column": ",".join(variable.columns)}
             attributes["cost"] = None if variable.cost is None else str(float(variable.cost))
+            attributes |= (marks := dag.panel_marks(node))
+            attributes["role"] = ",".join(filter(None, (roles.get(node), marks.get("role"))))
         graph.add_node(spoken(node), **{key: value for key, value in attributes.items() if value})
     for tail, heads in dag.arrows.children.items():
         graph.add_edges_from((spoken(tail), head) for head in heads)

@@ -66,7 +66,7 @@ def _blocks(audit: Audit) -> Iterator[str]:
         yield from (f"- {code(place(file, line))} {sentence}" for file, line, sentence in sentences)
     for each in sorted(primary_first(audit.models), key=lambda model: model.passed):
         model = without_dag_warnings(each, audit)
-        if model.primary or any(finding.severity != "note" for finding in model.findings):
+        if model.primary or model.design_assumptions or any(finding.severity != "note" for finding in model.findings):
             yield from _model(model, audit.dag_of(model))
     for compared in specifications(audit, plain=True):
         yield from as_blocks(compared, code)
@@ -93,6 +93,8 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[str]:
         yield f"- and {more} more"
     if not model.passed and (edits := edits_text(model.fix, set(model.features))):
         yield f"**Fix:** {code(edits)}"
+    if model.design_assumptions:
+        yield "**Assumes:**<br>" + "<br>".join(map(code, model.design_assumptions))
     if (fit := model.fit) and fit.bias and fit.bias.by_variable:
         yield from _effects(model, dag)
     if paths := [finding for finding in model.findings if finding.fails and finding.path][:_MAX_FINDINGS]:

@@ -17,6 +17,7 @@ from auditor.render.wording import path_text
 from auditor.results import Audit, Finding
 
 CHANGED = "changed-assumptions"
+_ASSUMED = "design-assumptions"
 _NOT_COUNTED = "This does not fail the audit, because another fit is marked as primary."
 
 
@@ -82,6 +83,9 @@ def _findings(audit: Audit) -> Iterator[tuple[Finding, str, str]]:
             parts.append("This is not new." if finding.new is False and finding.severity == "error" else "")
             parts.append(_NOT_COUNTED if finding.secondary and finding.severity == "error" else "")
             yield replace(finding, file=finding.file or dag.file), model.outcome, " ".join(filter(None, parts))
+        if model.design_assumptions:
+            text = f"The verdict assumes, besides the DAG: {' '.join(model.design_assumptions)}"
+            yield Finding(_ASSUMED, "note", (), text, "", file=model.file, line=model.line), model.outcome, text
     for dag, warnings in dag_warnings(audit):
         yield from ((each, dag.outcome, f"{each.message}. Fix: {each.fix}.") for each in warnings)
     yield from ((finding, finding.message, f"{finding.message}. Fix: {finding.fix}.") for finding in audit.findings)

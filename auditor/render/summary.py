@@ -7,7 +7,7 @@ from auditor import rules
 from auditor.errors import place
 from auditor.figures import as_printed
 from auditor.names import listed
-from auditor.render.cards import Cards, is_contradicted
+from auditor.render.cards import Cards, is_contradicted, is_design_in_doubt
 from auditor.render.effects import Effects
 from auditor.render.estimates import Plots
 from auditor.render.scale import Scale
@@ -37,7 +37,7 @@ class Summary:
         """Where the terms are valid, the lines that alone keep the model from passing."""
         self.is_contradicted = is_contradicted(model)
         self.tone = "invalid" if self.has_other_error else model.verdict
-        if self.tone == "valid" and self.is_contradicted:
+        if self.tone == "valid" and (self.is_contradicted or is_design_in_doubt(model)):
             self.tone = "unknown"
 
     def name(self, node: str) -> str:
@@ -67,7 +67,7 @@ class Summary:
         excuses = {"ACCEPTED": ", accepted", "NOT NEW": ", as before", "SECONDARY": ", secondary"}
         badge = "? Partly checked" if self.unchecked_lines else badges[self.tone]
         if self.tone == "unknown" and self.model.verdict == "valid":
-            badge = "? Passed, diagram in doubt"
+            badge = f"? Passed, {'diagram' if self.is_contradicted else 'design'} in doubt"
         return badge + excuses.get(status(self.model), "")
 
     @property
@@ -85,6 +85,8 @@ class Summary:
             return "The model takes the right things into account, but not all of its code could be checked."
         if self.is_contradicted and self.model.verdict == "valid":
             return "The model agrees with the diagram, but the data do not."
+        if is_design_in_doubt(self.model) and self.model.verdict == "valid":
+            return "The model takes the right things into account, but the data speak against its design."
         return {
             "valid": "The model takes the right things into account.",
             "invalid": "Do not decide from this model: it is set up in a way that biases its answer.",
@@ -179,6 +181,11 @@ class Summary:
             return "Ask the analyst to clear up the points below and audit the model again."
         if model.verdict == "valid" and self.is_contradicted:
             return "Have an expert revise the diagram where the data contradict it, and audit the model again."
+        if model.verdict != "unidentified" and self.cards and (better := self.cards.alternative):
+            changes = f" Have the model changed too: {self._changes()}." if self._changes() else ""
+            return f"Go by the better estimate: {better.statements[0].with_interval}.{changes}"
+        if model.verdict == "valid" and is_design_in_doubt(model):
+            return "Do not take the model's answer for the effect until an expert has explained what the data show."
         if model.verdict == "valid":
             return f"Have an expert confirm the assumptions below. If they hold, use {self._own_answer()}."
         changes = self._changes()

@@ -104,6 +104,12 @@ def _model(model: ModelResult, dag: DagResult) -> Iterator[_Line]:
         yield _Highlighted("  ", "fix:", f" {edits}", _BOLD)
     if model.verdict == "unidentified":
         yield from _what_remains(model)
+    # A check that failed is among the findings.
+    checks = [check.message for check in model.checks if check.passed is not False]
+    for label, sentences in (("assumes:", model.design_assumptions), ("in data:", checks)):
+        for position, sentence in enumerate(sentences):
+            first = f"  {label} " if position == 0 else " " * 11
+            yield from textwrap.wrap(sentence, 120, initial_indent=first, subsequent_indent=" " * 13)
     if model.fit:
         from auditor.render.text_numbers import numbers
 

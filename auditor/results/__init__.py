@@ -14,6 +14,7 @@ from auditor.results.common import Verdict as Verdict
 
 if TYPE_CHECKING:
     from auditor.results.changes import Changes
+    from auditor.results.design import Alternative, DesignCheck, DesignPlot
     from auditor.results.numbers import FitResult, MethodResult
 
 SCHEMA = 1
@@ -122,6 +123,13 @@ class ModelResult(_OnLine):
     instruments: Names = ()
     assumptions: tuple[str, ...] = ()
     """What the verdict rests on besides the DAG."""
+    design: str | None = None
+    """None if the model could not be judged."""
+    design_assumptions: tuple[str, ...] = field(default=(), metadata=NOT_IN_JSON)
+    """Those of the assumptions that come with the design. The others are findings too."""
+    checks: tuple[DesignCheck, ...] = ()
+    alternative: Alternative | None = None
+    plot: DesignPlot | None = None
     repair: Repair | None = None
     fix: Repair | None = None
     """The repair or, where no set is valid, the edits that remove what harm can be removed."""
@@ -192,6 +200,7 @@ class DagResult:
     """Why no set is valid, whatever the model."""
     to_measure: Names
     routes: tuple[Route, ...]
+    panel_marks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     positions: Mapping[str, tuple[float, float]] = field(default_factory=dict, metadata=NOT_IN_JSON)
     """Where the DAG's file puts its nodes: across and down, in any unit."""
 

@@ -201,6 +201,7 @@ def statements(dag: DagResult) -> set[str]:
         *(f"{node} [{mark}]" for mark, nodes in marks.items() for node in nodes),
         *(f"{node} [column={','.join(columns)}]" for node, columns in dag.columns.items()),
         *(f"{node} [label={label}]" for node, label in dag.labels.items()),
+        *(f"{node} [{mark}={value}]" for node, marks in dag.panel_marks.items() for mark, value in marks.items()),
         f"effect={dag.effect}",
         f"population={dag.population}",
     }

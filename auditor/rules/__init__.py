@@ -22,6 +22,7 @@ _ORDER = (
     "unreadable",
     "undeclared-feature",
     "latent-feature",
+    "absorbed-exposure",
     "mediator",
     "collider",
     "selection",
@@ -37,8 +38,12 @@ _ORDER = (
     "invalid-instrument",
     "invalid-subgroup",
     "reverse-causation",
+    "feedback",
     "unmeasured-confounding",
+    "design-contradicted",
+    "staggered-adoption",
     "instrument",
+    "unmarked-design",
     "unchecked",
     "substitute-table",
     "no-causal-path",
@@ -48,6 +53,7 @@ _ORDER = (
     "precision",
     "unused-acceptance",
     "changed-assumptions",
+    "design-assumptions",
 )
 CODES = names_in_package(__file__, order=_ORDER, ignore=("advice", "context", "rule"))
 

@@ -21,6 +21,7 @@ _NO_OTHER_WAY = Route(
     "This graph offers no instrument, front door or pair of proxies. If a threshold rule decides who is "
     "exposed, a regression discontinuity is possible; with panel data, a difference in differences.",
 )
+_NO_OTHER_WAY_IN_A_PANEL = Route("design", (), (), "This graph offers no instrument, front door or pair of proxies.")
 
 
 def reasons(criterion: Criterion, roles: Roles, recommended: Nodes) -> dict[str, str]:
@@ -74,7 +75,13 @@ def leave_out(criterion: Criterion, roles: Roles, recommended: Nodes) -> dict[st
 
 def routes(criterion: Criterion) -> tuple[Route, ...]:
     """The ways to the effect other than adjustment or, if the DAG has none, the designs to consider."""
-    return tuple(map(_route, graph_routes.routes(criterion))) or (_NO_OTHER_WAY,)
+    found = tuple(map(_route, graph_routes.routes(criterion))) or (_NO_OTHER_WAY,)
+    return for_a_panel(found) if criterion.keys else found
+
+
+def for_a_panel(found: tuple[Route, ...]) -> tuple[Route, ...]:
+    """The same ways, without the advice to try a panel."""
+    return tuple(_NO_OTHER_WAY_IN_A_PANEL if each == _NO_OTHER_WAY else each for each in found)
 
 
 def _route(route: graph_routes.IdentificationRoute) -> Route:

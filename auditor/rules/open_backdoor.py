@@ -23,6 +23,9 @@ def _check(context: RuleContext) -> Iterator[Finding]:
     for fault in context.faults(Cause.BACK_DOOR):
         if not context.shortfall_on(fault):
             name = listed(sorted(fault.closers))
+            keys = context.criterion.keys
+            if keys and fault.closers <= keys.determines.keys():
+                name = f"an effect for each {name}"
             message = f"without {name}, a non-causal path stays open{once_repaired(fault)}"
             yield RULE.finding(context, fault.closers, message, f"add {name}", fault.path, in_repair=True)
 

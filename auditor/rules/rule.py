@@ -11,7 +11,7 @@ from auditor.records import record
 from auditor.results import Finding
 from auditor.rules.context import RuleContext
 
-Stage = Literal["read", "graph", "form", "fit", "audit"]
+Stage = Literal["read", "graph", "form", "fit", "design", "audit"]
 
 
 class Labels(NamedTuple):
@@ -52,7 +52,8 @@ class Rule:
     severity: Literal["error", "warning", "note"]
     """The worst that its findings have."""
     stage: Stage
-    """When it is raised: for a model that cannot be judged, from the graph, the form or the fits, or of the audit."""
+    """When it is raised: for a model that cannot be judged, from the graph, the form, the fits or a design's
+    checks, or of the audit."""
     documentation: str
     """Markdown, for `--explain`, SARIF and docs/findings.md."""
     check: Callable[[RuleContext], Iterable[Finding]] | None = None
@@ -90,7 +91,7 @@ class Rule:
         places = [proposal.filters[node].place for node in nodes if node in proposal.filters]
         places += [proposal.places[node] for node in names if node in proposal.places]
         file, line = places[0] if places else proposal.place
-        conditioned = proposal.features | proposal.conditioned | context.criterion.given
+        conditioned = proposal.features | context.criterion.held(proposal.conditioned)
         return Finding(
             code=self.code,
             severity=self.severity,

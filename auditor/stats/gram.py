@@ -77,4 +77,4 @@ def _independent(gram: Floats, squares: Floats, columns: Indices) -> Indices:
 
 def sums_by(labels: Indices, count: int, matrix: Floats) -> Floats:
     """Each column's sum for each label."""
-    return np.column_stack([np.bincount(labels, column, count) for column in matrix.T])
+    return np.column_stack([np.zeros((count, 0)), *(np.bincount(labels, column, count) for column in matrix.T)])

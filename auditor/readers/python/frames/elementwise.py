@@ -84,27 +84,28 @@ def computed(name: str, recipe: Step, operands: Sequence[Value], at: Call) -> Fr
     assert row is not None
     result = derive(_information(row, operands), recipe, operands, at)
     if row in _PRODUCTS:
-        mark_as_product(result)
+        mark_as_product(result, divides=row is operation("operator.truediv"))
     mark_if_lag(result)
     first = next(operand.state for operand in operands if isinstance(operand, Frame))
     is_whole_power = row is operation("operator.pow") and isinstance(operands[-1], int)
     return possible_gaps(first, result, at) if row.may_make_missing and not is_whole_power else result
 
 
-def mark_as_product(result: FrameState) -> None:
+def mark_as_product(result: FrameState, *, divides: bool = False) -> None:
     """Note that the step which has just made these columns multiplies its inputs."""
     for column in result.columns.values():
         if isinstance(column.lineage, Derived):
-            column.lineage.is_product = True
+            column.lineage.is_product, column.lineage.divides = True, divides
 
 
-def mark_if_lag(result: FrameState) -> None:
-    """Note it if the step which has just made these columns is a `shift` that looks back."""
+def mark_if_lag(result: FrameState, within: tuple[Lineage, ...] = ()) -> None:
+    """Note it if the step which has just made these columns is a `shift`, and whether that looks back."""
     recipe = result.recipe
     periods = next(iter(recipe.args[1:]), recipe.kwargs.get("periods", 1)) if recipe.operation == ".shift" else None
-    for column in result.columns.values() if isinstance(periods, int) and periods > 0 else ():
+    for column in result.columns.values() if periods is not None else ():
         if isinstance(column.lineage, Derived):
-            column.lineage.is_lag, column.lineage.site = True, recipe.site
+            column.lineage.shift, column.lineage.within, column.lineage.site = recipe, within, recipe.site
+            column.lineage.is_lag = isinstance(periods, int) and periods > 0
 
 
 def _information(row: Operation, operands: Sequence[Value]) -> Kind:

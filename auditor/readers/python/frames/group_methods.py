@@ -130,7 +130,7 @@ def _grouped(groups: Groups, name: str, call: Call) -> FrameState:
             lineage = Derived(Kind.FILLED if only_fills else Kind.COARSE, (trace.lineage, *groups.key_lineages))
             # The keys only find a unit's earlier row, as those of a lookup do, and are no source.
             columns[key] = ColumnState(Derived(Kind.SHIFTED, (trace.lineage,), call.site) if name in _LAGS else lineage)
-        mark_if_lag(result := values.then(recipe, columns=columns))
+        mark_if_lag(result := values.then(recipe, columns=columns), within=groups.key_lineages)
         return result
     if name in REDUCTIONS or name in ("agg", "aggregate"):
         return aggregate(groups, name, recipe, call)
