@@ -39,6 +39,7 @@ EXAMPLE_OPTIONS = {
     "selection-bias": ["--methods", "heckman,ipsw,control-function"],
     "nhefs": ["--methods", "ipw,aipw,matching,subclassification"],
     "survival": ["--horizon", "120"],
+    "panel": ["--methods", "did"],
 }
 
 

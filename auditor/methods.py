@@ -183,6 +183,20 @@ def proximal(
     return _run("proximal", data, outcome, exposure, covariates, roles, **options)
 
 
+def did(
+    data: object,
+    outcome: str,
+    exposure: str,
+    covariates: Names = (),
+    *,
+    unit: str,
+    time: str,
+    **options: Unpack[Options],
+) -> MethodResult:
+    """Difference in differences by imputation, for a 0/1 exposure that stays on once begun."""
+    return _run("did", data, outcome, exposure, covariates, {"unit": unit, "time": time}, **options)
+
+
 def dowhy(data: object, outcome: str, exposure: str, *, dag: object, **options: Any) -> MethodResult:
     """DoWhy's identification, estimate and refuters. This one needs a DAG."""
     from auditor.api import audit
@@ -231,7 +245,9 @@ def _run(
     left, *right = (f"`{term}`" if term in header else term for term in (outcome, exposure, *_listed(covariates)))
     reading = from_formula(f"{left} ~ {' + '.join(right)}", table)
     (fit,) = reading.models
-    resolver = ColumnResolver(ColumnMatcher(Dag(dict.fromkeys(header, Variable()), frozenset())), [exposure])
+    unit, time = (min(inputs.get(role, ()), default=None) for role in ("unit", "time"))
+    dag = Dag(dict.fromkeys(header, Variable()), frozenset(), unit=unit, time=time)
+    resolver = ColumnResolver(ColumnMatcher(dag), [exposure])
     require_columns(fit, resolver)
     available = AvailableColumns(fit, resolver, may_load=True)
     for column in sorted(frozenset[str]().union(*(inputs[role] for role in inputs if role != "selection"))):

@@ -111,6 +111,14 @@ def _with_dags(request: Request) -> list[Request]:
     return [replace(request, dag=graph, paths=[path]) for path, graph in zip(paths, graphs, strict=True)]
 
 
+def _resolver(columns: ColumnMatcher, exposures: Sequence[str]) -> ColumnResolver:
+    if not (columns.dag.keys or columns.dag.lag_of):
+        return ColumnResolver(columns, exposures)
+    from auditor.judge.panel_columns import PanelResolver
+
+    return PanelResolver(columns, exposures)
+
+
 def _never_ran(errors: Sequence[AuditError]) -> list[Skipped]:
     """One entry for all of a notebook's broken cells, since prose in code cells makes many."""
     if not errors:
@@ -129,7 +137,7 @@ class _Run:
         self.exposures = exposures_of(self.file, self.columns, request.exposure)
         self.wanted_outcome = outcome_of(self.file, self.columns, request.outcome, self.exposures)
         self.by = request.by and subgroup_node(request.by, self.columns, self.file, self.exposures)
-        self.resolver = ColumnResolver(self.columns, self.exposures)
+        self.resolver = _resolver(self.columns, self.exposures)
         expected = [*self.columns.spellings, *filter(None, (request.cluster, request.weights))]
         name = str(request.data) if isinstance(request.data, str | os.PathLike) else None
         self.table = None if data is None else Table(data, expected, name)
@@ -284,7 +292,7 @@ class _Run:
         if any(self.file.dag.variables[node].factors for node in self.exposures):
             from auditor.judge.panel_columns import with_products_as_columns
 
-            model = with_products_as_columns(model, self.resolver.of)
+            model = with_products_as_columns(model, self.resolver)
         request, own = self.request, model
         available = AvailableColumns(model, self.resolver, request.fit)
         if self.file.dag.keys and request.fit:

@@ -68,7 +68,12 @@ def survival() -> pd.DataFrame:
     return people[columns].astype(float).assign(months=months)
 
 
+def panel() -> pd.DataFrame:
+    """Fifty states, from 2000 to 2010."""
+    return causaldata.castle.load_pandas().data[["sid", "year", "post", "l_homicide", "poverty", "unemployrt"]]
+
+
 if __name__ == "__main__":
-    for make in (retargeting, weak_confounder, instrument_amplification, selection_bias, nhefs, survival):
+    for make in (retargeting, weak_confounder, instrument_amplification, selection_bias, nhefs, survival, panel):
         path = Path(__file__).parent / make.__name__.replace("_", "-") / "data.csv"
         make().to_csv(path, index=False, float_format="%.7g", lineterminator="\n")

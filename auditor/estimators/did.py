@@ -29,7 +29,7 @@ def _identify(graph: GraphContext) -> Identification:
     if not (dag.unit and dag.time):
         raise DoesNotApply("It needs a panel: mark one node [role=unit] and one [role=time].")
     keys = frozenset({dag.unit, dag.time})
-    inputs = {"covariates": graph.recommended - keys, "effects": keys}
+    inputs = {"covariates": graph.recommended - keys, "unit": frozenset({dag.unit}), "time": frozenset({dag.time})}
     if not graph.criterion.holds(graph.recommended | keys):
         return Identification(inputs, why="Unit and period effects, with the recommended controls, are no valid set.")
     return of_total_effect(graph, inputs, "Unit and period effects, with these controls, are a valid set.")
@@ -40,7 +40,7 @@ def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
     if plan.estimand == "atu" or plan.measure != "difference":
         raise AnswersAnotherQuestion("It gives the effect on the exposed rows, as a difference.")
     try:
-        adoption = PanelData(plan, context.replay, inputs["covariates"] | inputs["effects"]).adoption
+        adoption = PanelData(plan, context.replay, inputs["covariates"]).adoption
     except CannotFit as problem:
         raise DoesNotApply(f"It needs a 0/1 exposure that stays on once begun: {problem.message}.") from None
     rows, is_imputed = adoption.rows, adoption.is_imputed

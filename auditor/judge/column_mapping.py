@@ -148,7 +148,7 @@ class ColumnResolver:
             return None
         made_of = listed(sorted(each.name for each in mapping.sources)) or "no column"
         reason = f"the script makes its own {source.name} from {made_of}, which is taken for the DAG's exposure"
-        return self._by_name.setdefault(factor.lineage, _by_name(source, mapping, Unknown(reason, site)))
+        return self._by_name.setdefault(factor.lineage, by_name(source, mapping, Unknown(reason, site)))
 
     def of(self, lineage: Lineage) -> ColumnMapping:
         # A column may have thousands of steps behind it, so this does not recurse.
@@ -196,7 +196,7 @@ class ColumnResolver:
                 return self._score(lineage, _mixture(parts))
         assert isinstance(lineage, Derived)
         if lineage.is_product and not lineage.divides and (node := self.columns.product_of(_measured(parts))):
-            return _as_node(NodeRef(node), _mixture(parts))
+            return as_node(NodeRef(node), _mixture(parts))
         return parts[0] if lineage.alias else _derived(lineage, parts)
 
     def _score(self, score: Score, inputs: ColumnMapping) -> ColumnMapping:
@@ -221,8 +221,6 @@ class ColumnResolver:
     def _named(self, named: Named, inner: ColumnMapping) -> ColumnMapping:
         """A new column under a declared name is that node, if nothing but its ancestors went into it."""
         source = self.columns.source(named.name)
-        if (self.dag.keys or self.dag.lag_of) and source.declared and (marked := self._in_panel(named, source, inner)):
-            return marked
         if named.is_melted and inner.sources and not (inner.nodes or inner.unknown):
             # The wide table's columns are its own names for one variable.
             whole = NodeRef(named.name, declared=False)
@@ -249,32 +247,17 @@ class ColumnResolver:
             is_as_measured=True,
         )
 
-    def _in_panel(self, named: Named, node: NodeRef, inner: ColumnMapping) -> ColumnMapping | None:
-        """A lag, an event time or an exposure that the script makes, and that the DAG's marks account for."""
-        from auditor.judge import panel_columns
-
-        if node.name in self.dag.lag_of and inner.base != node and (shift := panel_columns.shift_behind(named)):
-            doubt = panel_columns.doubt_on_lag(node.name, shift, inner, self.columns, self.of)
-            if isinstance(doubt, Unknown):
-                return _by_name(node, inner, doubt)
-            return replace(_as_node(node, inner), on_trust=(doubt,) if doubt else ())
-        is_event_time = self.columns.is_event_time(named.name)
-        is_new = node.name in self.exposures and node not in inner.sources
-        if (is_event_time or is_new) and panel_columns.is_made_from_keys(node.name, inner, self.columns):
-            return replace(_as_node(node, inner), is_event_time=is_event_time)
-        return None
-
     def _despite_sources(self, named: Named, node: NodeRef, inner: ColumnMapping) -> ColumnMapping:
         """A lag, or a label for each part of a table, is no copy of its sources. It goes by its name, in doubt."""
         if inner.lag and inner.lag.site:
             reason = f"`{inner.lag.site.brief}` is taken for {node.name}, which needs each unit's rows in time order"
             if len(shifted := self.of(inner.lag.inputs[0]).nodes) == 1:
                 reason += f" (to have that checked, mark it [lag_of={min(shifted)}] beside [role=unit] and [role=time])"
-            return _by_name(node, inner, Unknown(reason, inner.lag.site))
+            return by_name(node, inner, Unknown(reason, inner.lag.site))
         if named.label_at and inner.nodes.isdisjoint(self.dag.arrows.descendants(self.exposures)):
             chosen_by = listed(sorted(inner.nodes))
             reason = f"{named.name} labels parts that are chosen by {chosen_by}, which the DAG does not tie to it"
-            return _by_name(node, inner, Unknown(reason, named.label_at))
+            return by_name(node, inner, Unknown(reason, named.label_at))
         return inner
 
     def _is_by_name(self, named: Named) -> bool:
@@ -305,7 +288,7 @@ def _measured(parts: Sequence[ColumnMapping]) -> list[NodeRef | None]:
     return [part.base if part.is_as_measured and len(part.sources) == 1 else None for part in parts]
 
 
-def _as_node(node: NodeRef, inner: ColumnMapping) -> ColumnMapping:
+def as_node(node: NodeRef, inner: ColumnMapping) -> ColumnMapping:
     """That node alone, whatever it was made from."""
     alone = frozenset({node})
     return ColumnMapping(
@@ -313,9 +296,9 @@ def _as_node(node: NodeRef, inner: ColumnMapping) -> ColumnMapping:
     )
 
 
-def _by_name(node: NodeRef, inner: ColumnMapping, doubt: Unknown) -> ColumnMapping:
+def by_name(node: NodeRef, inner: ColumnMapping, doubt: Unknown) -> ColumnMapping:
     """The node of a column's name, where the DAG does not show that its sources make it so."""
-    return replace(_as_node(node, inner), pins_when=None, unknowns=(*inner.unknowns, doubt))
+    return replace(as_node(node, inner), pins_when=None, unknowns=(*inner.unknowns, doubt))
 
 
 def _derived(lineage: Derived, parts: list[ColumnMapping]) -> ColumnMapping:

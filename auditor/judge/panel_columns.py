@@ -1,22 +1,80 @@
 """The columns that a panel's marks give a meaning to: a product that is the exposure, event times, and lags."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 from auditor.graph.keys import determined_by
-from auditor.judge.question import ColumnMatcher, NodeRef
-from auditor.model.lineage import Derived, Filter, Kind, Lineage, Named, Unknown, ancestry
+from auditor.judge.column_mapping import ColumnMapping, ColumnResolver, as_node, by_name
+from auditor.judge.question import NodeRef
+from auditor.model.lineage import Derived, Filter, Kind, Named, Unknown, ancestry
 from auditor.model.recipe import Step, step, steps_behind
 from auditor.model.spec import Column, ModelSpec, Term
 
-if TYPE_CHECKING:
-    from auditor.judge.column_mapping import ColumnMapping
 
-Resolve = Callable[[Lineage], "ColumnMapping"]
+class PanelResolver(ColumnResolver):
+    """It also knows a lag, an event time or an exposure that the script makes, and that the marks account for."""
+
+    def _named(self, named: Named, inner: ColumnMapping) -> ColumnMapping:
+        node = self.columns.source(named.name)
+        if not node.declared:
+            return super()._named(named, inner)
+        shift = next((each for each in ancestry(named.inner) if isinstance(each, Derived) and each.shift), None)
+        if shift and node.name in self.dag.lag_of and inner.base != node:
+            return self._lag(node, shift, inner)
+        is_event_time = self.columns.is_event_time(named.name)
+        is_new_exposure = node.name in self.exposures and node not in inner.sources
+        if (is_event_time or is_new_exposure) and self._is_made_from_keys(node.name, inner):
+            return replace(as_node(node, inner), is_event_time=is_event_time)
+        return super()._named(named, inner)
+
+    def _is_made_from_keys(self, exposure: str, inner: ColumnMapping) -> bool:
+        """Whether no node went into a column but the exposure's ancestors, the keys and what those determine."""
+        dag = self.dag
+        allowed = dag.arrows.ancestors([exposure]).union(*(determined_by(dag, key) for key in dag.keys))
+        later = dag.arrows.descendants([exposure]) - {exposure}
+        return bool(inner.sources) and inner.nodes <= allowed - later and not inner.predictions
+
+    def _lag(self, node: NodeRef, shift: Derived, inner: ColumnMapping) -> ColumnMapping:
+        """The node alone if it is shifted as a lag must be. Otherwise it goes by its name, in doubt."""
+        site, grouping = shift.site, shift.shift and _grouping_behind(shift.shift)
+        assert site is not None
+        fault = self._fault_of_shift(node.name, shift, inner) or self._fault_of_order(grouping, inner)
+        if fault:
+            return by_name(node, inner, Unknown(f"`{site.brief}` is taken for {node.name}, but {fault}", site))
+        has_table = all(raw.origin.header is not None for raw in inner.raws)
+        on_trust = () if has_table else (Filter(shift, site.brief, site, explicit=False),)
+        return replace(as_node(node, inner), on_trust=on_trust)
+
+    def _fault_of_shift(self, lag: str, shift: Derived, inner: ColumnMapping) -> str | None:
+        dag, values, groups = self.dag, self.of(shift.inputs[0]), list(map(self.of, shift.within))
+        present = dag.lag_of[lag]
+        versions = {present, *(node for node, of in dag.lag_of.items() if of == present and node != lag)}
+        if not shift.is_lag:
+            return "it does not look back"
+        if not (dag.unit and dag.time):
+            return "the DAG lacks the [role=unit] and [role=time] to check that by"
+        if values.node not in versions or values.loss or inner.lag is not shift or len(inner.sources) > 1:
+            return f"it is not {present} alone"
+        if [each.node for each in groups] != [dag.unit] or groups[0].loss:
+            return f"it is not made within each {dag.unit}"
+        return None
+
+    def _fault_of_order(self, grouping: Step | None, inner: ColumnMapping) -> str | None:
+        unit, time = self.dag.unit, str(self.dag.time)
+        origin = next((raw.origin for raw in inner.raws), None)
+        if grouping is None or origin is None:
+            return "the order of its rows cannot be checked"
+        if origin.header is None:
+            sorts = (each for each in steps_behind([grouping]) if each.operation in (".sort_values", ".sort_index"))
+            is_reversed = any(each.kwargs.get("ascending", True) is not True for each in sorts)
+            return "the rows may be sorted backwards" if is_reversed else None
+        names = [time, *(self.columns.of_node(time, list(map(str, origin.header))) or ())]
+        runs_forward = origin.shows(step("runs_forward", grouping, names))
+        if runs_forward is None:
+            return "the order of its rows cannot be checked"
+        return None if runs_forward else f"the rows of a {unit} are not in the order of {time}"
 
 
-def with_products_as_columns(fit: ModelSpec, resolve: Resolve) -> ModelSpec:
+def with_products_as_columns(fit: ModelSpec, resolver: ColumnResolver) -> ModelSpec:
     """The same fit, with one column in the place of each `a:b` that is marked as a node."""
     made: dict[frozenset[Column], Column] = {}
 
@@ -24,8 +82,12 @@ def with_products_as_columns(fit: ModelSpec, resolve: Resolve) -> ModelSpec:
         pairs = ((first, second) for place, first in enumerate(term) for second in term[place + 1 :])
         for pair in pairs:
             product = made.get(frozenset(pair)) or _product(*pair)
-            node = resolve(product.lineage).base
-            if node and node not in (resolve(each.lineage).base for each in pair) and all(map(_is_coded_plainly, pair)):
+            node = resolver.of(product.lineage).base
+            if (
+                node
+                and node not in (resolver.of(each.lineage).base for each in pair)
+                and all(map(_is_coded_plainly, pair))
+            ):
                 made[frozenset(pair)] = product
                 return (product, *(each for each in term if each not in pair))
         return term
@@ -53,55 +115,6 @@ def _product(first: Column, second: Column) -> Column:
         expression=None,
         categorical=False,
     )
-
-
-def is_made_from_keys(exposure: str, inner: "ColumnMapping", columns: ColumnMatcher) -> bool:
-    """Whether nothing went into a column but the exposure's ancestors, the panel's keys and what those determine."""
-    dag = columns.dag
-    allowed = dag.arrows.ancestors([exposure]).union(*(determined_by(dag, key) for key in dag.keys))
-    later = dag.arrows.descendants([exposure]) - {exposure}
-    return bool(inner.sources) and inner.nodes <= allowed - later and not inner.predictions
-
-
-def shift_behind(named: Named) -> Derived | None:
-    """The last `shift` that went into a column."""
-    return next((each for each in ancestry(named.inner) if isinstance(each, Derived) and each.shift), None)
-
-
-def doubt_on_lag(
-    lag: str, shift: Derived, inner: "ColumnMapping", columns: ColumnMatcher, resolve: Resolve
-) -> Unknown | Filter | None:
-    """Why a shifted column may not be the lag of its name; or the step that is taken on trust, if there is no table."""
-    dag, site, recipe = columns.dag, shift.site, shift.shift
-    assert site is not None and recipe is not None
-
-    def doubt(reason: str) -> Unknown:
-        return Unknown(f"`{site.brief}` is taken for {lag}, but {reason}", site)
-
-    values, groups = resolve(shift.inputs[0]), list(map(resolve, shift.within))
-    earlier = {dag.lag_of[lag], *(node for node, of in dag.lag_of.items() if of == dag.lag_of[lag] and node != lag)}
-    if not shift.is_lag:
-        return doubt("it does not look back")
-    if not (dag.unit and dag.time):
-        return doubt("the DAG lacks the [role=unit] and [role=time] to check that by")
-    if values.node not in earlier or values.loss or inner.lag is not shift or len(inner.sources) > 1:
-        return doubt(f"it is not {dag.lag_of[lag]} alone")
-    keys = frozenset[NodeRef]().union(*(each.sources for each in groups))
-    grouping = _grouping_behind(recipe)
-    if grouping is None or keys != {NodeRef(dag.unit)} or any(each.loss for each in groups):
-        return doubt(f"it is not made within each {dag.unit}")
-    origins = [raw.origin for raw in sorted(values.raws, key=lambda raw: raw.name)]
-    if not origins or origins[0].header is None:
-        sorts = (each for each in steps_behind([grouping]) if each.operation in (".sort_values", ".sort_index"))
-        if any(each.kwargs.get("ascending", True) is not True for each in sorts):
-            return doubt("the rows are sorted backwards")
-        return Filter(shift, site.brief, site, explicit=False)
-    header = [str(name) for name in origins[0].header]
-    names = [dag.time, *(columns.of_node(dag.time, header) or ())]
-    runs_forward = origins[0].shows(step("runs_forward", grouping, names))
-    if runs_forward is None:
-        return doubt("the order of its rows cannot be checked")
-    return None if runs_forward else doubt(f"the rows of a {dag.unit} are not in the order of {dag.time}")
 
 
 def _grouping_behind(shift: Step) -> Step | None:
