@@ -72,10 +72,14 @@ class Simulation:
         columns: dict[str, object] = {KEY: np.arange(ROWS) + 1000}
         for variable in self.variables:
             inherited = sum((weight * signals[name] for name, weight in variable.parents.items()), np.zeros(ROWS))
-            signals[variable.name], column = _drawn(variable, inherited, draw)
+            signals[variable.name], column = self.drawn(variable, inherited, draw)
             if variable.role != "hidden":
                 columns[variable.name] = column
         return pd.DataFrame(columns)
+
+    def drawn(self, variable: Variable, inherited: Signal, draw: np.random.Generator) -> tuple[Signal, object]:
+        """A variable's signal and its column, given what it inherits from its parents."""
+        return _drawn(variable, inherited, draw)
 
 
 def _drawn(variable: Variable, inherited: Signal, draw: np.random.Generator) -> tuple[Signal, object]:
