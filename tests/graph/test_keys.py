@@ -21,7 +21,9 @@ def random_panel(chance):
     latent = frozenset(node for node in "abc" if chance.random() < 0.5)
     lags = {"c": chance.choice("xy")} if chance.random() < 0.4 else {}
     variables = dict.fromkeys(NODES, Variable())
-    return Dag(variables, frozenset(edges), latent=latent, unit="unit", time="time", constant_within=within, lag_of=lags)
+    return Dag(
+        variables, frozenset(edges), latent=latent, unit="unit", time="time", constant_within=within, lag_of=lags
+    )
 
 
 def is_valid(dag, features):
