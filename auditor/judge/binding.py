@@ -153,7 +153,8 @@ class Binder:
         self.doubts += mapping.unknowns
         for source in sorted(mapping.sources):
             if not source.declared:
-                self.undeclared.setdefault(source.name, (use, place))
+                is_behind = use == AS_FEATURE and mapping.node and source != mapping.base
+                self.undeclared.setdefault(source.name, (f"a source of {mapping.node}" if is_behind else use, place))
 
     def _instruments(self, adjusted: Nodes) -> Nodes:
         """A control in a product with an instrument, as `a` in `z + z:a`, stays a control."""

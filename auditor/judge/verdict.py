@@ -105,7 +105,9 @@ def as_presumed(result: ModelResult, doubts: Sequence[Unknown]) -> ModelResult:
 
     def graded(found: Finding) -> Finding:
         is_cause = found.code == unreadable.RULE.code and (found.file, found.line) in places
-        stands = found.severity != "error" or is_cause or found.code in certain
+        # An exposure less its groups' means looks like a descendant of the exposure, and is none.
+        is_of_exposure = found.code == "collider" and not set(found.variables) <= set(result.features)
+        stands = found.severity != "error" or is_cause or (found.code in certain and not is_of_exposure)
         return found if stands else replace(found, severity="warning")
 
     return replace(result, findings=tuple(map(graded, undeclared_feature.named_at_once(result.findings))))

@@ -117,3 +117,23 @@ smf.ols("y ~ x + a + score", df).fit()
     dag = DAG.replace("t\n}", "{a z} -> score -> y}")
     built = auditor.audit(trial.path, dag=dag, fit=False).models[0]
     assert built.verdict == "invalid"
+
+
+@pytest.mark.parametrize(
+    "within",
+    [
+        'df[["y", "x"]] - df.groupby("a")[["y", "x"]].transform("mean")',
+        'pd.DataFrame(pyhdfe.create(df[["a"]].values).residualize(df[["y", "x"]].values), columns=["y", "x"])',
+    ],
+    ids=["by hand", "pyhdfe"],
+)
+def test_fixed_effects_that_are_taken_out_raise_no_false_alarm(trial, within):
+    model = trial.model(f'import pyhdfe\nsmf.ols("y ~ x", {within}).fit()', fit=False)
+    assert (model.features, outcome_of(model)) == (("a",), ("unknown", ["unreadable"]))
+
+
+def test_an_undeclared_source_of_a_declared_column_is_named_as_one(trial):
+    code = 'df = pd.read_csv("absent.csv")\ndf["a"] = df.p / df.q\nsmf.ols("y ~ x + a", df).fit()'
+    model = trial.model(code)
+    assert (model.verdict, model.features) == ("unknown", ("a",))
+    assert "a source of a" in model.findings[0].message

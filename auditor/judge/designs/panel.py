@@ -48,7 +48,7 @@ class Panel(Propensity):
         if self.has_unit_effects:
             yield self._parallel_trends(case)
         yield f"No anticipation, no spillover: {exposure} acts neither before it begins nor on other units."
-        yield f"Earlier values of {outcome} and of {exposure} act only as the DAG draws them."
+        yield f"Earlier values of {outcome} and of {exposure} act only as the diagram draws them."
         if self.has_unit_effects and not dag.variables[binding.exposures[0]].factors:
             yield (
                 f"Unless {exposure} begins at one date and stays on, its effect is the same for all units and periods."
