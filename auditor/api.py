@@ -17,7 +17,7 @@ from auditor.graph.dag import Effect, Population
 from auditor.outputs import REPORT, named_inputs
 from auditor.readers.dag import read_dag
 from auditor.readers.python.discovery import SUFFIXES
-from auditor.request import OwnGraph, Request, confounder_gap_in
+from auditor.request import OwnGraph, Request, confounder_gap_in, names_in
 from auditor.results import DagResult, Finding, ModelResult, Problem, Skipped
 from auditor.results.common import Estimand, Measure
 from auditor.results.evidence import Assumptions
@@ -109,6 +109,7 @@ def audit(
     measure: Measure = "difference",
     estimand: Estimand | None = None,
     by: str | None = None,
+    mediator: str | Sequence[str] | None = None,
     horizon: float | None = None,
     cluster: str | None = None,
     weights: str | None = None,
@@ -147,6 +148,7 @@ def audit(
         measure=measure,
         estimand=estimand,
         by=None if by is None else str(by),
+        mediator=names_in(mediator or ()),
         horizon=horizon,
         cluster=cluster,
         weights=weights,

@@ -57,6 +57,7 @@ _OF_A_MODEL: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("seed", "bootstrap"), (int,)),
     **dict.fromkeys(("timeout", "selected-share", "horizon"), _NUMBER),
     "confounder-gap": _NUMBERS,
+    "mediator": _NAMES,
 }
 _OF_THE_RUN: dict[str, tuple[type, ...]] = {"format": _TEXT, "report": _TEXT, "no-report": _FLAG}
 _OF_AN_ACCEPTANCE: dict[str, tuple[type, ...]] = {
@@ -237,7 +238,7 @@ class _Reader:
             options["fit"] = not options.pop("no-fit")
         if "features" in options:
             options["features"] = names_in(options["features"])
-        for key, read in (("methods", method_names), ("confounder-gap", confounder_gap_in)):
+        for key, read in (("methods", method_names), ("mediator", names_in), ("confounder-gap", confounder_gap_in)):
             if key in options:
                 try:
                     options[key] = read(options[key])

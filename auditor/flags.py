@@ -62,6 +62,10 @@ def asked_for(flags: Options) -> Options:
     asked = {name: value for name, value in flags.items() if name in Request.__annotations__}
     if "features" in asked:
         asked["features"] = names_in(asked["features"])
+    if "mediator" in asked:
+        asked = {"effect": "direct", **asked, "mediator": names_in(asked["mediator"])}
+    elif asked.get("effect") == "total":
+        asked["mediator"] = ()
     if "confounder_gap" in asked:
         asked = {"fit": True, **asked, "confounder_gap": confounder_gap_in(asked["confounder_gap"])}
     elif asked.get("fit") is False:
@@ -123,6 +127,7 @@ def parser(store: type[argparse.Action] = _Once) -> argparse.ArgumentParser:
         choices=CHOICES["estimand"],
         help="the effect on everyone, on the treated or on the untreated (default: the model's own)",
     )
+    add("--mediator", metavar="M[,M2]", help="split the effect into the part through this variable and the rest")
     add("--by", metavar="V", help="also give the effect within each level of this variable")
     add("--horizon", type=float, metavar="T", help="for a time to an event, compare the risks by this time")
     add("--cluster", metavar="COLUMN", help="cluster the errors by this column")

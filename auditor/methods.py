@@ -168,6 +168,13 @@ def frontdoor(
     return _run("frontdoor", data, outcome, exposure, (), {"mediators": mediators}, **options)
 
 
+def mediation(
+    data: object, outcome: str, exposure: str, covariates: Names = (), *, mediators: Names, **options: Unpack[Options]
+) -> MethodResult:
+    """Natural direct and indirect effects. A product of the exposure and a mediator goes among the `covariates`."""
+    return _run("mediation", data, outcome, exposure, covariates, {"mediators": mediators}, **options)
+
+
 def proximal(
     data: object,
     outcome: str,

@@ -22,6 +22,14 @@ from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.directives import Directive, directives
 from auditor.judge.graph_analysis import GraphAnalysis
 from auditor.judge.labels import labels_of
+from auditor.judge.purposes import (
+    for_purpose,
+    mediators_of,
+    require_on_causal_paths,
+    with_flag_named,
+    with_purpose,
+    with_purposes,
+)
 from auditor.judge.question import ColumnMatcher, exposures_of, no_outcome, outcome_of
 from auditor.judge.run_advice import without_advice, without_run_advice
 from auditor.judge.select_fits import no_fit, select_fits
@@ -136,6 +144,9 @@ class _Run:
         self.columns = ColumnMatcher(self.file.dag)
         self.exposures = exposures_of(self.file, self.columns, request.exposure)
         self.wanted_outcome = outcome_of(self.file, self.columns, request.outcome, self.exposures)
+        self.mediators = mediators_of(self.file, self.columns, request.mediator)
+        if self.mediators and self.wanted_outcome:
+            require_on_causal_paths(self.file, self.exposures, self.wanted_outcome, self.mediators)
         self.by = request.by and subgroup_node(request.by, self.columns, self.file, self.exposures)
         self.resolver = _resolver(self.columns, self.exposures)
         expected = [*self.columns.spellings, *filter(None, (request.cluster, request.weights))]
@@ -144,7 +155,7 @@ class _Run:
         self.population = None if request.population_data is None else Table(request.population_data, expected)
         self.may_run = bool(request.paths) and not request.run
         """Whether advice to use `--run` can be followed."""
-        self.analyses: dict[tuple[tuple[str, ...], str], GraphAnalysis] = {}
+        self.analyses: dict[tuple[tuple[str, ...], str, tuple[str, ...]], GraphAnalysis] = {}
 
     def gather(self) -> None:
         found = self.found
@@ -168,10 +179,12 @@ class _Run:
         if not models and not all(each.on_purpose for each in skipped):
             raise no_fit(next(each.file for each in skipped if not each.on_purpose), skipped)
         outcomes = (each.result.outcome for each in models if each.result.outcome in self.file.dag.variables)
-        outcome = self.wanted_outcome or next(outcomes, None)
+        outcome = self.wanted_outcome or next((each for each in outcomes if each not in self.mediators), None)
         if outcome is None:
             raise no_outcome(self.file)
-        analysis = self._analysis(self.exposures, outcome)
+        if self.mediators:
+            require_on_causal_paths(self.file, self.exposures, outcome, self.mediators)
+        analysis = self._analysis(self._question(self.exposures, outcome))
         found.models += [replace(each, result=replace(each.result, dag_index=len(found.dags))) for each in models]
         found.dags.append((analysis.question, analysis.result(self.file.file)))
 
@@ -179,18 +192,16 @@ class _Run:
         reading = self._strictest(reading)
         reading = replace(reading, models=self._models_of(reading))
         asked = directives(reading.comments, reading.models, reading.source) if reading.models else []
-        only_outcome = self.request.outcome is not None
+        only = (self.wanted_outcome, *self.mediators) if self.request.outcome and self.wanted_outcome else ()
         entries = list(
-            select_fits(
-                reading.models, reading.usage, asked, self.resolver, self.wanted_outcome, only_outcome=only_outcome
-            )
+            select_fits(reading.models, reading.usage, asked, self.resolver, self.wanted_outcome, only_outcomes=only)
         )
         skipped = [entry for entry in entries if isinstance(entry, Skipped)]
         broken = reading.source.broken_cells
         if must_have_fit and len(skipped) == len(entries) and not any(entry.on_purpose for entry in skipped):
             error = broken[0] if broken and not skipped else no_fit(reading.source.name, skipped)
             raise error if self.may_run else AuditError(without_advice(error.message), error.file, error.line)
-        bindings = [entry for entry in entries if isinstance(entry, Binding)]
+        bindings = self._with_purposes(entries)
         pricing = self._pricing(reading, bindings)
         models = [self._audit(binding, reading, asked, pricing) for binding in bindings]
         if entries:
@@ -200,6 +211,10 @@ class _Run:
         elif reading.source.path:
             self.found.without_fit.append(reading.source.path)
         results = [each.result if self.may_run else without_run_advice(each.result) for each in models]
+        if self.mediators:
+            results = [with_purpose(*each, self.mediators) for each in zip(results, bindings, strict=True)]
+        else:
+            results = with_flag_named(results)
         if any(each.acceptance.code == PRIMARY for each in asked):
             from auditor.judge.primary import with_primary
 
@@ -226,8 +241,12 @@ class _Run:
 
     def _bindings_of(self, models: Sequence[ModelSpec], reading: Reading) -> list[Binding]:
         """Those of these models that are audited, whatever the script's comments say."""
-        entries = select_fits(models, reading.usage, [], self.resolver, self.wanted_outcome, only_outcome=False)
-        return [entry for entry in entries if isinstance(entry, Binding)]
+        entries = select_fits(models, reading.usage, [], self.resolver, self.wanted_outcome)
+        return self._with_purposes(list(entries))
+
+    def _with_purposes(self, entries: Sequence[Binding | Skipped]) -> list[Binding]:
+        bindings = [entry for entry in entries if isinstance(entry, Binding)]
+        return with_purposes(bindings, self.file.dag, self.mediators) if self.mediators else bindings
 
     def _pricing(self, reading: Reading, bindings: list[Binding]) -> Pricing:
         models_of = cache(self._models_of)
@@ -279,12 +298,16 @@ class _Run:
         return count
 
     def _question(self, exposures: tuple[str, ...], outcome: str) -> Question:
-        return Question(self.file.dag, exposures, outcome, self.request.effect, self.request.population)
+        return Question(self.file.dag, exposures, outcome, self.request.effect, self.request.population, self.mediators)
 
-    def _analysis(self, exposures: tuple[str, ...], outcome: str) -> GraphAnalysis:
-        if (exposures, outcome) not in self.analyses:
-            self.analyses[exposures, outcome] = GraphAnalysis(self._question(exposures, outcome))
-        return self.analyses[exposures, outcome]
+    def _question_of(self, binding: Binding) -> Question:
+        question = self._question(binding.exposures, binding.outcome)
+        return for_purpose(question, binding) if self.mediators else question
+
+    def _analysis(self, question: Question) -> GraphAnalysis:
+        if (key := (question.exposures, question.outcome, question.mediators)) not in self.analyses:
+            self.analyses[key] = GraphAnalysis(question)
+        return self.analyses[key]
 
     def _with_options(self, model: ModelSpec) -> ModelSpec:
         if model.response is None or model.unknown:
@@ -316,13 +339,17 @@ class _Run:
             from auditor.judge.fixed_effects import require_constant
 
             require_constant(available, self.file)
-        return judge(binding, self._analysis(binding.exposures, binding.outcome), available)
+        return judge(binding, self._analysis(self._question_of(binding)), available)
 
     def _audit(self, binding: Binding, reading: Reading, asked: Sequence[Directive], pricing: Pricing) -> Audited:
         def accepted(result: ModelResult) -> ModelResult:
             if reading.assumes and reading.assumed_at and not result.passed:
                 note = unchecked.release_finding(reading.assumes, reading.assumed_at.brief, reading.assumed_at.place)
                 result = with_findings(result, [note])
+            if reading.usage.has_imputations:
+                from auditor.judge.imputation import with_imputation
+
+                result = with_imputation(result, binding, reading.models, self.resolver)
             if self.file.is_scripts_own:
                 place = Place(self.file.file, self.file.lines[self.file.outcomes[0]])
                 result = with_findings(result, [unchecked.own_graph_finding(place)])

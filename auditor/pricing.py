@@ -112,13 +112,21 @@ class Pricing:
                 result = replace(result, assumptions=(*result.assumptions, ON_ALL_ROWS))
             checks = checks_of(judgement, replay)
             request = replace(request, estimand=request.estimand or checks.estimand)
-            result = with_numbers(result, judgement, self.resolver, replay, request, self.subgrouping(judgement))
-            result = checks.added_to(result)
-            if not request.methods:
+            priced = with_numbers(result, judgement, self.resolver, replay, request, self.subgrouping(judgement))
+            if reading.usage.has_imputations:
+                from auditor.fitting.imputation import on_complete_rows
+
+                priced = on_complete_rows(priced, judgement.binding.fit, reading.usage, self.resolver)
+            result = checks.added_to(priced)
+            # The split comes with the fit that holds the mediators. Unlike a method that is named, it needs no data.
+            implied = ("mediation",) if judgement.binding.purpose == "outcome" and not judgement.doubts else ()
+            if not (methods := tuple(dict.fromkeys((*request.methods, *implied)))):
                 return result
             from auditor.estimators.shared.running import with_methods
 
-            return with_methods(result, judgement, self.resolver, replay, request, self.population)
+            return with_methods(
+                result, judgement, self.resolver, replay, replace(request, methods=methods), self.population
+            )
         except CannotFit as problem:
             if isinstance(problem, Collinear) and result.fit is None and judgement.binding.fit.traits.linear:
                 return replace(with_collinearity(result, judgement), fit_skipped=problem.message)

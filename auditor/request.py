@@ -56,6 +56,7 @@ class Request:
     exposure: str | Sequence[str] | None = None
     outcome: str | None = None
     effect: Effect = "total"
+    mediator: Sequence[str] = ()
     population: Population = "target"
     data: object = None
     """A path or a frame: whatever `Table` takes."""
@@ -96,6 +97,8 @@ class Request:
         if self.confounder_gap and not {"sensitivity", "all"}.intersection(self.methods):
             # The tipping point is one of that method's results.
             object.__setattr__(self, "methods", (*self.methods, "sensitivity"))
+        if self.mediator:
+            object.__setattr__(self, "effect", "direct")
         if self.scheduler and self.data is None:
             raise AuditError("--scheduler works on the Parquet files that --data names. Add --data.")
         if bool(self.paths) + (self.features is not None) + (self.formula is not None) > 1:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 # In which `all` runs them. A method that is not listed comes last.
 _ORDER = (
     *("bma", "bac", "pds", "dml", "aipw", "oal", "ipw", "matching", "subclassification"),
-    *("heckman", "ipsw", "control-function", "iv", "frontdoor", "proximal", "did", "sensitivity", "dowhy"),
+    *("heckman", "ipsw", "control-function", "iv", "frontdoor", "mediation", "proximal", "did", "sensitivity", "dowhy"),
 )
 CHOSEN_BY_FIT = ("bic", "lasso")
 """Shown beside other methods for comparison, and never asked for."""

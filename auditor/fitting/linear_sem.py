@@ -59,6 +59,10 @@ class LinearSem:
         covariance = total @ self.errors @ total.T
         exposure, outcome = self.position[question.exposures[0]], self.position[question.outcome]
         found = [(total if question.effect == "total" else self.direct)[outcome, exposure]]
+        if question.mediators:
+            around = self.direct.copy()
+            around[[self.position[node] for node in question.mediators]] = 0
+            found = [np.linalg.inv(np.eye(len(around)) - around)[outcome, exposure]]
         for members in sets:
             used = [exposure, *(self.position[node] for node in sorted(members))]
             found.append(np.linalg.solve(covariance[np.ix_(used, used)], covariance[used, outcome])[0])

@@ -2,7 +2,8 @@
 
 Total effect: the generalized adjustment criterion (Shpitser, VanderWeele and Robins 2010), in the
 constructive form of van der Zander, Liśkiewicz and Textor (2019). Direct effect: the single-door
-criterion (Pearl 2009, theorem 5.3.1). Selection: Correa, Tian and Bareinboim (2018).
+criterion (Pearl 2009, theorem 5.3.1). Selection: Correa, Tian and Bareinboim (2018). The effect that is not through
+some mediators: the first criterion, for the exposure and the mediators jointly.
 """
 
 from collections.abc import Collection
@@ -12,7 +13,7 @@ from functools import cached_property
 from auditor.graph.dag import Digraph, Edge, Effect, Nodes, Question
 from auditor.graph.keys import Keys
 from auditor.graph.separation import Separation
-from auditor.graph.walk import Path, open_path
+from auditor.graph.walk import DirectedPaths, Path, open_path
 from auditor.records import record
 
 
@@ -41,6 +42,8 @@ class Criterion:
     """The arrows from an exposure to censoring that the DAG lacks."""
     keys: Keys | None = None
     """In a panel: what each key's effects hold fixed besides the key."""
+    mediators: Nodes = frozenset()
+    """The features that a valid set has to have, and whose own back doors the others have to close."""
 
     @classmethod
     def of(cls, question: Question) -> "Criterion":
@@ -52,22 +55,52 @@ class Criterion:
         supposed = frozenset((x, node) for x in exposures for node in dag.censoring) - dag.edges
         graph = replace(dag, edges=dag.edges | supposed).arrows if supposed else dag.arrows
         causal = graph.descendants(exposures) & graph.ancestors([outcome], avoiding=exposures)
+        mediators = frozenset(question.mediators)
         carriers = causal if question.effect == "total" else causal & {outcome}
-        first_edges = [(x, child) for x in exposures for child in graph.children[x] if child in carriers]
+        if mediators:
+            carriers = causal & graph.ancestors([outcome], avoiding=exposures | mediators)
         return cls(
             graph=graph,
-            backdoor_graph=graph.without(first_edges),
+            backdoor_graph=_without_first_edges(graph, exposures | mediators, carriers),
             exposures=exposures,
             outcome=outcome,
             effect=question.effect,
             causal=causal,
-            forbidden=graph.descendants(carriers) | exposures | {outcome},
+            forbidden=(graph.descendants(carriers) - mediators) | exposures | {outcome},
             unmeasured=dag.unmeasured,
             given=dag.selection,
             must_not_matter=dag.selection - dag.censoring if question.population == "target" else frozenset(),
             censoring=dag.censoring,
             supposed=supposed,
             keys=Keys.of(question),
+            mediators=mediators,
+        )
+
+    @cached_property
+    def joint(self) -> "Criterion":
+        """The total effect of the exposures and the mediators together, in which the searches for a set are made."""
+        exposures = self.exposures | self.mediators
+        return replace(
+            self,
+            exposures=exposures,
+            effect="total",
+            causal=self.causal & self.graph.ancestors([self.outcome], avoiding=exposures),
+            forbidden=self.forbidden | self.mediators,
+            mediators=frozenset(),
+        )
+
+    def for_total_effect_on(self, outcome: str) -> "Criterion":
+        """Another question about the same exposures, rows and measured nodes."""
+        graph, exposures = self.graph, self.exposures
+        causal = graph.descendants(exposures) & graph.ancestors([outcome], avoiding=exposures)
+        return replace(
+            self,
+            backdoor_graph=_without_first_edges(graph, exposures, causal),
+            outcome=outcome,
+            effect="total",
+            causal=causal,
+            forbidden=graph.descendants(causal) | exposures | {outcome},
+            mediators=frozenset(),
         )
 
     @cached_property
@@ -80,7 +113,7 @@ class Criterion:
         """What a valid set has to separate."""
         return Separation(
             graph=self.backdoor_graph,
-            sources=self.exposures,
+            sources=self.exposures | self.mediators,
             targets=frozenset({self.outcome}),
             given=self.given,
             unusable=self.forbidden | self.unmeasured,
@@ -101,6 +134,8 @@ class Criterion:
     @cached_property
     def identifiable(self) -> bool:
         """Whether any set of measured nodes is valid."""
+        if self.mediators:
+            return self.mediators.isdisjoint(self.unmeasured) and self.joint.identifiable
         if self.keys:
             return any(plain.identifiable for plain in self.by_choice_of_keys.values())
         return self.holds(self.ancestors & self.usable)
@@ -141,7 +176,11 @@ class Criterion:
 
     def biasing_path(self, features: Collection[str]) -> Path | None:
         """A shortest path that `features` leave open and that does not carry the wanted effect."""
-        return open_path(self.backdoor_graph, self.exposures, {self.outcome}, self.held(features))
+        if missing := self.mediators.difference(features):
+            into = DirectedPaths(self.graph.children, self.exposures).down_to(min(missing))
+            return into.then(DirectedPaths(self.graph.children, [min(missing)]).down_to(self.outcome))
+        held = self.held(features) - self.mediators
+        return open_path(self.backdoor_graph, self.exposures | self.mediators, {self.outcome}, held)
 
     def holds(self, features: Collection[str]) -> bool:
         """Whether adjusting for `features` identifies the effect."""
@@ -156,3 +195,7 @@ class Criterion:
     def can_extend(self, features: Collection[str]) -> bool:
         """Whether some valid set contains `features`."""
         return self.holds((self.ancestors | self.backdoor_graph.ancestors(features)) & self.usable | set(features))
+
+
+def _without_first_edges(graph: Digraph, sources: Nodes, carriers: Nodes) -> Digraph:
+    return graph.without([(x, child) for x in sources for child in graph.children[x] if child in carriers])

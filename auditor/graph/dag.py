@@ -207,3 +207,5 @@ class Question:
     outcome: str
     effect: Effect = "total"
     population: Population = "target"
+    mediators: tuple[str, ...] = ()
+    """With these, the direct effect is all that does not pass through them. Without, it is the single arrow."""

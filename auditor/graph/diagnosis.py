@@ -26,6 +26,7 @@ class Cause(Enum):
     INDIRECT = auto()
     REVERSED = auto()
     UNBLOCKABLE = auto()
+    RECANTING = auto()
     SELECTION = auto()
     NOT_REPRESENTATIVE = auto()
     NOT_EXCLUDED = auto()
@@ -121,7 +122,25 @@ def diagnose(criterion: Criterion, features: Nodes, reluctance: Mapping[str, int
         faults.append(Fault(Cause.SELECTION, causal_paths.fault(node).path, frozenset({node})))
     if criterion.selection_link and all(fault.cause is not Cause.SELECTION for fault in faults):
         faults.append(_not_representative(criterion, criterion.selection_link, causal_paths))
-    return Diagnosis(relaxation, edits, tuple(faults))
+    diagnosis = Diagnosis(relaxation, edits, tuple(faults))
+    return _with_witnesses(diagnosis, criterion) if criterion.mediators else diagnosis
+
+
+def _with_witnesses(diagnosis: Diagnosis, criterion: Criterion) -> Diagnosis:
+    """A recanting witness is one fault, whether it is held or left out. Removing it mends nothing."""
+    from auditor.graph.mediation import paths_through_witnesses, recanting_witnesses
+
+    witnesses = recanting_witnesses(criterion)
+
+    def is_explained(fault: Fault) -> bool:
+        if fault.cause is Cause.UNBLOCKABLE:
+            return not fault.closers and not witnesses.isdisjoint(fault.path.nodes)
+        return fault.cause is Cause.MEDIATOR and fault.culprits <= witnesses
+
+    faults = [Fault(Cause.RECANTING, path, frozenset({node})) for node, path in paths_through_witnesses(criterion)]
+    faults += [each for each in diagnosis.faults if not is_explained(each)]
+    edits = diagnosis.edits._replace(remove=diagnosis.edits.remove - witnesses)
+    return replace(diagnosis, edits=edits, faults=tuple(faults))
 
 
 def diagnose_instruments(criterion: Criterion, instruments: Nodes, features: Nodes) -> Diagnosis:

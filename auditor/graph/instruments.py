@@ -14,6 +14,9 @@ def instruments(criterion: Criterion, given: Nodes = frozenset()) -> Nodes:
     conditioned = given | criterion.given
     relevant = connected(criterion.graph, criterion.exposures, conditioned)
     relevant -= criterion.graph.descendants(criterion.exposures)
+    if criterion.mediators:
+        # What reaches the outcome through a mediator is not excluded.
+        relevant &= instruments(criterion.for_total_effect_on(criterion.outcome), given - criterion.mediators)
     return (relevant & criterion.usable) - connected(criterion.backdoor_graph, {criterion.outcome}, conditioned)
 
 

@@ -127,7 +127,7 @@ class _OSet:
 
 def optimal_set(criterion: Criterion) -> Nodes | None:
     """The valid set of least asymptotic variance for every distribution, where one is known to exist."""
-    if criterion.keys:
+    if criterion.keys or criterion.mediators:
         return None
     o_set = _OSet(criterion)
     return o_set.members if o_set.is_optimal() else None
@@ -146,6 +146,8 @@ def cheapest_set(criterion: Criterion, costs: Mapping[str, "Fraction"]) -> Nodes
     """The valid set of least total cost, and of these the smallest. A node with no stated cost costs 1."""
     if not criterion.identifiable:
         return None
+    if criterion.mediators:
+        return criterion.mediators.union(cheapest_set(criterion.joint, costs) or ())
     scale = _common_denominator(costs.values()) * (len(criterion.ancestors) + 1)
 
     def cost(node: str) -> int:

@@ -28,6 +28,8 @@ def relax(criterion: Criterion) -> Relaxation:
     """Drops the selection that is forbidden, cuts the unblockable paths, and measures the fewest latent nodes."""
     if criterion.identifiable:
         return Relaxation(criterion)
+    if criterion.mediators:
+        return _with_mediators_relaxed(criterion)
     if criterion.keys:
         return _with_keys_relaxed(criterion)
     forbidden_selection = criterion.given & criterion.forbidden
@@ -49,6 +51,20 @@ def relax(criterion: Criterion) -> Relaxation:
     assert to_measure is not None
     relaxed = replace(all_measured, unmeasured=unmeasured, given=all_measured.given | to_measure)
     return Relaxation(relaxed, forbidden_selection, tuple(unblockable), to_measure)
+
+
+def _with_mediators_relaxed(criterion: Criterion) -> Relaxation:
+    relaxation = relax(criterion.joint)
+    joint = relaxation.criterion
+    relaxed = replace(
+        criterion,
+        backdoor_graph=joint.backdoor_graph,
+        unmeasured=criterion.unmeasured - criterion.mediators,
+        given=joint.given,
+        must_not_matter=joint.must_not_matter,
+        keys=joint.keys,
+    )
+    return replace(relaxation, criterion=relaxed)
 
 
 def _with_keys_relaxed(criterion: Criterion) -> Relaxation:
@@ -98,12 +114,29 @@ def proxies_of(criterion: Criterion, hidden: Nodes) -> Nodes:
     return effects - criterion.graph.descendants(criterion.exposures)
 
 
+def _best_with_mediators(criterion: Criterion) -> Nodes:
+    """A set that identifies the natural effects too, if there is one. The total effect's is the most precise."""
+    from auditor.graph.mediation import identifies_natural_effects, on_mediators
+
+    mediators, for_outcome = criterion.mediators, best_available(criterion.joint)
+    for_total, earlier = criterion.for_total_effect_on(criterion.outcome), on_mediators(criterion)
+    candidates = (
+        best_available(for_total),
+        for_outcome.union(*map(best_available, earlier)),
+        for_total.ancestors & for_total.usable,
+    )
+    sound = (each for each in candidates if identifies_natural_effects(criterion, each | mediators))
+    return next(sound, for_outcome) | mediators
+
+
 def best_available(criterion: Criterion) -> Nodes:
     """The most precise valid set or, where there is none, the set that leaves the least to hidden causes.
 
     That is the set that would be right if the fewest latent nodes were measured, with those nodes'
     observed causes and proxies in their place. A proxy that would open a path of its own is left out.
     """
+    if criterion.mediators:
+        return _best_with_mediators(criterion)
     if criterion.keys:
         keys, plain = _best_keys(_bearing_feedback(criterion))
         return keys | best_available(plain)

@@ -31,6 +31,9 @@ def repair(criterion: Criterion, features: Nodes, reluctance: Mapping[str, int] 
     remove a feature and 1 to add one.
     """
     features -= criterion.given
+    if mediators := criterion.mediators:
+        edits = repair(criterion.joint, features - mediators, reluctance)
+        return edits._replace(add=edits.add | (mediators - features))
     if criterion.keys:
         return _with_best_keys(criterion, features, reluctance or {})
     kept = features & criterion.usable

@@ -15,6 +15,9 @@ def roles(criterion: Criterion) -> dict[str, tuple[str, ...]]:
     causes_outcome = graph.ancestors([outcome], avoiding=exposures) - ends
     downstream = graph.descendants(causes_exposure & causes_outcome, avoiding=ends)
     confounders = downstream & (causes_exposure | (causes_outcome - mediators))
+    if criterion.mediators:
+        around = graph.ancestors([outcome], avoiding=exposures | criterion.mediators)
+        confounders |= (graph.ancestors(criterion.mediators, avoiding=exposures) & around) - mediators
     after_outcome = graph.descendants([outcome]) - ends
     members = {
         "exposure": exposures,

@@ -44,7 +44,7 @@ def routes(criterion: Criterion) -> list[IdentificationRoute]:
     if criterion.given:
         found += _selection_routes(criterion)
     selection_harms = criterion.selection_link or criterion.given & criterion.forbidden
-    if criterion.causal and len(criterion.exposures) == 1 and not selection_harms:
+    if criterion.causal and len(criterion.exposures) == 1 and not selection_harms and not criterion.mediators:
         found += islice(_instrument_routes(criterion), MAX_OF_A_KIND)
         if criterion.effect == "total" and not criterion.given:
             if mediators := front_door_set(criterion):

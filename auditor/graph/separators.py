@@ -70,6 +70,9 @@ def minimal_sets(criterion: Criterion, most: int) -> tuple[list[Nodes], bool]:
     """
     if not criterion.identifiable:
         return [], True
+    if criterion.mediators:
+        sets, is_complete = minimal_sets(criterion.joint, most)
+        return [each | criterion.mediators for each in sets], is_complete
     if criterion.keys:
         return _minimal_sets_with_keys(criterion, most)
     moral = MoralGraph(criterion.separation)

@@ -16,6 +16,7 @@ from auditor.model.lineage import Filter, Presumption, Unknown
 from auditor.model.places import Place, Site
 from auditor.model.spec import Column, ModelSpec, Role, Term
 from auditor.records import record
+from auditor.results.common import Purpose
 from auditor.rules.context import Proposal, RowFilter, Shortfall
 from auditor.rules.undeclared_feature import AS_FEATURE
 
@@ -55,6 +56,9 @@ class Binding:
     """The adjusted nodes that a step may have lost, where the data cannot say."""
     unchecked_rows: tuple[Filter, ...] = ()
     """The steps that are taken to change no row, since there is no table."""
+    purpose: Purpose | None = None
+    mediator_fits: tuple[ModelSpec, ...] = ()
+    """In a mediation analysis: what the fit is for and, with the outcome's, the file's fits of the mediators."""
 
 
 def exposures_in(fit: ModelSpec, resolver: ColumnResolver) -> tuple[str, ...]:

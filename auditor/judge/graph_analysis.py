@@ -49,7 +49,7 @@ class GraphAnalysis:
 
     @cached_property
     def routes(self) -> tuple[Route, ...]:
-        return () if self.criterion.identifiable else advice.routes(self.criterion)
+        return () if self.criterion.identifiable or self.criterion.mediators else advice.routes(self.criterion)
 
     def _obstacles(self, file: str | None) -> tuple[Finding, ...]:
         criterion = self.criterion
@@ -78,6 +78,7 @@ class GraphAnalysis:
             exposure=question.exposures,
             outcome=question.outcome,
             effect=question.effect,
+            mediators=question.mediators,
             population=question.population,
             identifiable=criterion.identifiable,
             minimal_sets=tuple(sorted(found, key=lambda members: (len(members), members))),

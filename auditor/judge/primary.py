@@ -9,7 +9,7 @@ from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.directives import Directive
 from auditor.lines import line_text
 from auditor.names import listed
-from auditor.results import ModelResult
+from auditor.results import ModelResult, Purpose
 
 
 def with_primary(
@@ -17,18 +17,19 @@ def with_primary(
 ) -> list[ModelResult]:
     """The results of one file, with the marked fits as primary and the other fits of their questions as secondary."""
     marks = [next((each for each in asked if each.makes_primary(binding.fit)), None) for binding in bindings]
-    marked: dict[tuple[tuple[str, ...], str], list[Directive]] = {}
+    marked: dict[tuple[tuple[str, ...], str, Purpose | None], list[Directive]] = {}
     for result, mark in zip(results, marks, strict=True):
         if mark:
-            marked.setdefault((result.exposure, result.outcome), []).append(mark)
-    for (exposures, outcome), own in marked.items():
+            marked.setdefault((result.exposure, result.outcome, result.purpose), []).append(mark)
+    for (exposures, outcome, _), own in marked.items():
         if len(own) > 1:
             raise _several(own, f"the effect of {listed(exposures)} on {outcome}")
 
     def ranked(result: ModelResult, binding: Binding, mark: Directive | None) -> ModelResult:
         if mark:
             return replace(result, primary=True)
-        if (result.exposure, result.outcome) not in marked or not _question_is_read(binding, resolver):
+        is_rivalled = (result.exposure, result.outcome, result.purpose) in marked
+        if not is_rivalled or not _question_is_read(binding, resolver):
             return result
         findings = tuple(replace(each, secondary=True) for each in result.findings)
         return replace(result, secondary=True, findings=findings)

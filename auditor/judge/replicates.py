@@ -1,5 +1,6 @@
 """A fit that is repeated on resamples, folds or fresh simulations is one model."""
 
+from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Sequence
 
 from auditor.judge.binding import Binding
@@ -24,14 +25,22 @@ def _is_replicate(binding: Binding, replicates: Collection[object]) -> bool:
     return (fit.summary.recipe if fit.summary else fit.identity) in replicates
 
 
-def without_repeats(
-    entries: Sequence[Binding | Skipped], replicates: Collection[object]
-) -> Iterator[Binding | Skipped]:
+def _on_imputations(bindings: Sequence[Binding]) -> set[object]:
+    """The identities of the fits that one line makes on several completed tables."""
+    from auditor.model.imputation import drawn_in
+
+    imputed = [each.fit for each in bindings if drawn_in(column.lineage for column in each.fit.used)]
+    counts = Counter(fit.site.place for fit in imputed)
+    return {fit.identity for fit in imputed if counts[fit.site.place] > 1}
+
+
+def without_repeats(entries: Sequence[Binding | Skipped], usage: Usage) -> Iterator[Binding | Skipped]:
     """The entries, less each replicate that says no more than a model of the whole table or an earlier replicate."""
+    bindings = [each for each in entries if isinstance(each, Binding)]
+    replicates = usage.replicates | _on_imputations(bindings) if usage.has_imputations else usage.replicates
     if not replicates:
         yield from entries
         return
-    bindings = [each for each in entries if isinstance(each, Binding)]
     kept: dict[Hashable, list[Binding]] = {}
     repeats: dict[int, Binding] = {}
     for binding in sorted(bindings, key=lambda each: _is_replicate(each, replicates)):

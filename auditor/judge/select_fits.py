@@ -1,6 +1,6 @@
 """Which of a file's fits are audited, and for which outcome."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from auditor.errors import AuditError
@@ -28,19 +28,19 @@ def select_fits(
     resolver: ColumnResolver,
     outcome: str | None,
     *,
-    only_outcome: bool,
+    only_outcomes: Collection[str] = (),
 ) -> Iterator[Binding | Skipped]:
-    """`outcome` is the DAG's. With `only_outcome`, fits of any other are skipped."""
+    """`outcome` is the DAG's. With `only_outcomes`, fits of any other are skipped."""
     steps = {fit: LastStep(fit, resolver, outcome) for fit in fits}
     decided: dict[ModelSpec, Binding | Skipped] = {}
     for fit, step in steps.items():
         plain = step.plain if step.has_parts else fit
-        entry = _skip_comment(fit, directives) or _sort(plain, resolver, outcome, only_outcome)
+        entry = _skip_comment(fit, directives) or _sort(plain, resolver, outcome, only_outcomes)
         if isinstance(entry, Skipped) and not entry.on_purpose and (unread := _as_unread(plain)):
-            entry = _sort(unread, resolver, outcome, only_outcome)
+            entry = _sort(unread, resolver, outcome, only_outcomes)
         decided[fit] = _with_parts(step, entry, resolver) if isinstance(entry, Binding) else entry
     feeds = {model.identity: fit for fit, step in steps.items() for model in _parts_of(step, decided[fit])}
-    yield from without_repeats(list(gating(decided, feeds, usage, resolver)), usage.replicates)
+    yield from without_repeats(list(gating(decided, feeds, usage, resolver)), usage)
 
 
 def _as_unread(fit: ModelSpec) -> ModelSpec | None:
@@ -71,7 +71,9 @@ def _parts_of(step: LastStep, entry: Binding | Skipped) -> Sequence[ModelSpec]:
     return models_of(step.scores) if entry.on_purpose and step.has_parts else ()
 
 
-def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_outcome: bool) -> Binding | Skipped:
+def _sort(
+    fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_outcomes: Collection[str]
+) -> Binding | Skipped:
     def skip(reason: str) -> Skipped:
         return Skipped(*fit.site.place, reason)
 
@@ -98,7 +100,7 @@ def _sort(fit: ModelSpec, resolver: ColumnResolver, outcome: str | None, only_ou
             return skip(f"it models selection ({target.node})")
         if target.node != outcome and target.node in dag.arrows.ancestors(exposures):
             return skip(f"it is a balance check: {target.node} comes before the exposure")
-        if only_outcome and target.node != outcome:
+        if only_outcomes and target.node not in only_outcomes:
             return skip(f"its outcome is {target.node}, not {outcome}")
     binding = Binder(fit, exposures, resolver).bind(
         target.node or (target.base.name if target.base else outcome or "?")

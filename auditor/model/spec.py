@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from auditor.model.dag_file import DagFile
+from auditor.model.imputation import Pooled
 from auditor.model.lineage import Derived, Filter, Lineage, Presumption, Unknown, ancestry, coarse
 from auditor.model.places import Place, Site
 from auditor.model.recipe import Step
@@ -289,6 +290,10 @@ class Usage:
     """For the positions of each resample or fold of a table, those of all its rows."""
     presumed_columns: dict[Place, dict[str, None]] = field(default_factory=dict)
     """The names that it looks for, on each line, in a table whose header is out of reach."""
+    has_imputations: bool = False
+    """Whether it fills any gaps by random draws."""
+    pooled: dict[object, Mapping[str, Pooled]] = field(default_factory=dict)
+    """After a run: by the identity of a fit on such draws, its coefficients over all the completed tables."""
     graphs: list[DagFile] = field(default_factory=list)
     """Those that it gives to its estimators."""
     unread_tables: dict[Unknown, tuple[Lineage, ...]] = field(default_factory=dict)

@@ -58,6 +58,8 @@ class _Paragraph:
         model, dag = self.model, self.dag
         whose = " in the selected sample" if dag.selection and dag.population == "sample" else ""
         effect = f"{dag.effect} effect of {self._names(model.exposure)} on {self._names([model.outcome])}"
+        if dag.mediators:
+            effect += f", which is the part not through {self._names(dag.mediators)}"
         yield f"The target of the analysis was the {effect}{whose}."
         size = f"{_count(len(dag.nodes), 'variable')} and {_count(len(dag.edges), 'arrow')}"
         yield f"Our causal assumptions are set out in a directed acyclic graph of {size}."
@@ -91,6 +93,8 @@ class _Paragraph:
         model = self.model
         if model.instruments:
             test = "the graphical conditions for an instrumental variable"
+        elif self.dag.mediators:
+            test = "the generalised adjustment criterion for exposure and mediator jointly (Shpitser et al. 2010)"
         elif self.dag.effect == "direct":
             test = "d-separation of exposure and outcome once the arrow between them is removed"
         else:

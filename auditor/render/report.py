@@ -162,6 +162,7 @@ def _without_model(dag: DagResult) -> ModelResult:
         to_measure=dag.to_measure,
         routes=dag.routes,
         roles=dag.roles,
+        purpose="outcome" if dag.mediators else None,
     )
 
 

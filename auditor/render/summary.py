@@ -53,6 +53,8 @@ class Summary:
         """The effect that is asked about."""
         how = "directly " if self.dag.effect == "direct" else ""
         verb = "does" if len(self.model.exposure) == 1 else "do"
+        if mediators := self.names(self.dag.mediators):
+            return f"How much {verb} {self.exposure} change “{self.outcome}”, other than through {mediators}?"
         return f"How much {verb} {self.exposure} {how}change “{self.outcome}”?"
 
     @property
@@ -123,6 +125,28 @@ class Summary:
         if best.rate_difference is None:
             return text
         return f"{text} That is a difference of {as_printed(best.rate_difference, None)} for each unit of time at risk."
+
+    @property
+    def split(self) -> str:
+        """How much of the effect passes through the mediators, where the diagram lets that be told."""
+        method = self.model.methods.get("mediation")
+        if not (method and self.model.fit and self.dag.mediators) or method.failure:
+            return ""
+        names = self.names(self.dag.mediators)
+        if not method.justified:
+            return f"The diagram does not let the effect be split into a part through {names} and the rest."
+
+        def stated(name: str) -> str:
+            part = method.details[name]
+            estimate, low, high = (as_printed(each, part["se"]) for each in (part["estimate"], *part["ci"]))
+            return f"{estimate} (95% interval {low} to {high})"
+
+        fit = self.model.fit
+        cause = f"“{fit.contrasts[0].recoding.name}”, {fit.contrasts[0].contrast}"
+        return (
+            f"With the recommended features, the whole change in “{fit.scale}” for {cause}, is {stated('total')}. "
+            f"Of that, {stated('indirect')} is through {names}, and {stated('direct')} is not."
+        )
 
     @property
     def scale_remark(self) -> str:

@@ -192,7 +192,8 @@ def _what_remains(model: ModelResult) -> Iterator[str]:
 
 
 def _advice(dag: DagResult) -> Iterator[_Line]:
-    yield f"{dag.effect.capitalize()} effect of {listed(dag.exposure)} on {dag.outcome}"
+    around = f", not through {listed(dag.mediators)}" if dag.mediators else ""
+    yield f"{dag.effect.capitalize()} effect of {listed(dag.exposure)} on {dag.outcome}{around}"
     yield from _findings(dag.obstacles, dag, None)
     yield ""
     if dag.identifiable:

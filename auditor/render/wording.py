@@ -70,7 +70,8 @@ def passed_over_text(audit: Audit) -> str:
 
 def question_text(model: ModelResult) -> str:
     """The model's question as a formula."""
-    return f"{model.outcome} ~ {' + '.join(model.exposure)}"
+    purpose = {"mediator": " (mediator)", "outcome": " (direct)", "total": " (total)"}.get(model.purpose or "", "")
+    return f"{model.outcome} ~ {' + '.join(model.exposure)}{purpose}"
 
 
 def fits_better_answers_worse(model: ModelResult, comparison: Comparison) -> bool:
@@ -137,7 +138,7 @@ def primary_first(models: Sequence[ModelResult]) -> list[ModelResult]:
 
 def question_of(model: ModelResult) -> Hashable:
     """What a file's fits of one question have in common."""
-    return model.file, model.dag_index, model.exposure, model.outcome
+    return model.file, model.dag_index, model.exposure, model.outcome, model.purpose
 
 
 def method_rows(model: ModelResult) -> list[tuple[str, MethodResult]]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal
 
 from auditor.lines import CellLine
 from auditor.results.common import NOT_IN_JSON as NOT_IN_JSON
 from auditor.results.common import Acceptance as Acceptance
 from auditor.results.common import Names as Names
+from auditor.results.common import Purpose as Purpose
 from auditor.results.common import Verdict as Verdict
 
 if TYPE_CHECKING:
@@ -152,6 +153,8 @@ class ModelResult(_OnLine):
     """For a model with a step that was not understood, the verdict on its terms by their names."""
     label: str | None = None
     """What tells it from the other models of its line."""
+    purpose: Purpose | None = None
+    """With `--mediator`, which of the analysis's fits it is."""
     primary: bool = False
     """Whether `# audit: primary` marks it."""
     secondary: bool = False
@@ -163,6 +166,14 @@ class ModelResult(_OnLine):
     @property
     def passed(self) -> bool:
         return not any(finding.fails for finding in self.findings)
+
+    def assuming(self, *sentences: str) -> ModelResult:
+        """The result with further assumptions, which every format shows beside the verdict."""
+        return replace(
+            self,
+            assumptions=(*self.assumptions, *sentences),
+            design_assumptions=(*self.design_assumptions, *sentences),
+        )
 
 
 @dataclass(frozen=True)
@@ -201,6 +212,8 @@ class DagResult:
     to_measure: Names
     routes: tuple[Route, ...]
     panel_marks: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    mediators: Names = ()
+    """Those that the direct effect does not pass through."""
     positions: Mapping[str, tuple[float, float]] = field(default_factory=dict, metadata=NOT_IN_JSON)
     """Where the DAG's file puts its nodes: across and down, in any unit."""
 
@@ -246,7 +259,9 @@ class Audit:
         return self.dags[0]
 
     def dag_of(self, model: ModelResult) -> DagResult:
-        return self.dags[model.dag_index]
+        dag = self.dags[model.dag_index]
+        # The other fits of a mediation analysis are of total effects.
+        return replace(dag, effect="total", mediators=()) if dag.mediators and model.purpose != "outcome" else dag
 
     @property
     def passed(self) -> bool:

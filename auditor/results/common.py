@@ -8,6 +8,7 @@ Names = tuple[str, ...]
 Verdict = Literal["valid", "invalid", "unidentified", "unknown"]
 Measure = Literal["difference", "risk-ratio", "rate-ratio", "odds-ratio"]
 Estimand = Literal["ate", "att", "atu"]
+Purpose = Literal["mediator", "outcome", "total"]
 """Whose effect is averaged: everyone's, that of the treated, or that of the untreated."""
 
 NOT_IN_JSON: Mapping[str, object] = {"json": False}

@@ -203,5 +203,6 @@ def statements(dag: DagResult) -> set[str]:
         *(f"{node} [label={label}]" for node, label in dag.labels.items()),
         *(f"{node} [{mark}={value}]" for node, marks in dag.panel_marks.items() for mark, value in marks.items()),
         f"effect={dag.effect}",
+        *(f"mediator={node}" for node in dag.mediators),
         f"population={dag.population}",
     }

@@ -52,7 +52,7 @@ def _identified(model: Audited, result: ModelResult, dag: DagResult, program: Pr
     statements = [next(each for each in program.above(call) if isinstance(each, ast.stmt)) for call in calls]
     # Where nothing about a model is judged, any change to it may be a new fault.
     is_unjudged = model.judgement is None and model.provisional is None
-    needs = dag.exposure, dag.effect, dag.population, dag.minimal_sets, tuple(dag.never_adjust)
+    needs = dag.exposure, dag.effect, dag.mediators, dag.population, dag.minimal_sets, tuple(dag.never_adjust)
     unjudged = (needs, *_code_behind(model, program)) if is_unjudged else None
 
     def keyed(findings: Iterable[Finding]) -> tuple[tuple[Finding, Hashable], ...]:

@@ -16,7 +16,7 @@ answers another question.
     spend ~ ad + engagement
 
 **Fix.** Remove the feature, and every column made from it. If you do want only the effect that bypasses
-it, ask for that with `--effect direct`.
+it, ask for that with `--mediator NAME`, or with `--effect direct` for the single arrow.
 """
 
 

@@ -322,6 +322,7 @@ def test_all_runs_what_applies_and_repeats_exactly(command, tmp_path):
         "ipsw",
         "control-function",
         "frontdoor",
+        "mediation",
         "proximal",
     }
     for result in model["methods"].values():

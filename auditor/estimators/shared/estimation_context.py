@@ -15,7 +15,7 @@ from auditor.fitting.aim import estimand_for, measure_for
 from auditor.fitting.plan import Plan
 from auditor.fitting.sample import Sample
 from auditor.graph.dag import Nodes
-from auditor.model.spec import Role, Term
+from auditor.model.spec import ModelSpec, Role, Term
 from auditor.records import record
 from auditor.results.numbers import FitResult
 from auditor.stats.families import Family
@@ -45,6 +45,7 @@ class EstimationContext:
     confounder_gap: tuple[float, ...] = ()
     population: Table | None = None
     selected_share: float | None = None
+    mediator_fits: Sequence[ModelSpec] = ()
     graph: GraphContext | None = None
     fit: FitResult | None = None
     """These two are None when the method is called as a function, with no DAG."""

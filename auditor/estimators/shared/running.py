@@ -41,6 +41,7 @@ def with_methods(
         confounder_gap=request.confounder_gap,
         population=population,
         selected_share=request.selected_share,
+        mediator_fits=judgement.binding.mediator_fits,
         graph=graph,
         fit=fit,
     )

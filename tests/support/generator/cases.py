@@ -41,6 +41,10 @@ _IMPORTS = {
     "dmatrices": "from patsy import dmatrices",
     "model_matrix": "from formulaic import model_matrix",
     "ColumnTransformer": "from sklearn.compose import ColumnTransformer",
+    "mice": "from statsmodels.imputation import mice",
+    "IterativeImputer": (
+        "from sklearn.experimental import enable_iterative_imputer\nfrom sklearn.impute import IterativeImputer"
+    ),
     "Lasso": "from sklearn.linear_model import Lasso",
     "LinearRegression": "from sklearn.linear_model import LinearRegression",
     "LogisticRegression": "from sklearn.linear_model import LogisticRegression",
@@ -89,7 +93,7 @@ class Case:
         estimate = estimator.write(draft)
         draft.write(f'effect = {estimate}\nprint("effect:", effect)')
         require(draft.was_rewritten or not draft.rewrites)
-        self.simulation = draft.simulation
+        self.simulation, self.options = draft.simulation, draft.options
 
         blocks = [self._loading(), *draft.blocks]
         used = set(re.findall(r"\b\w+(?=[.(])", "\n".join(blocks)))

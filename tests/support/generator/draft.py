@@ -58,6 +58,8 @@ class Draft:
     variants: list[str] = field(default_factory=list)
     rewrites: dict[Part[Any], Callable[[Any], Any]] = field(default_factory=dict)
     was_rewritten: bool = False
+    options: dict[str, str] = field(default_factory=dict)
+    """What the author would pass to the audit."""
     claimed: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:

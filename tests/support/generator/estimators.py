@@ -18,6 +18,9 @@ FIRST_STAGE_VALUES = Part[str]("what the first stage hands to the second")
 SECOND_STAGE_CONTROLS = Part[list[Term]]("the second stage's controls")
 REGRESSION_TERMS = Part[list[Term]]("the terms of a plain regression")
 REGRESSION_ESTIMATE = Part[str]("the coefficient that a plain regression reports")
+MEDIATOR_TERMS = Part[list[Term]]("the terms of the mediator's model")
+OUTCOME_TERMS = Part[list[Term]]("the terms of the model that holds the mediator")
+DRAWS = Part[bool]("whether the imputer draws")
 
 Writer = Callable[[Draft], str]
 
@@ -58,6 +61,48 @@ def regression(draft: Draft) -> str:
     """Least squares on the exposure and the controls."""
     model = linear_fit(draft, draft.y, draft.part(REGRESSION_TERMS, _terms(draft)))
     return draft.part(REGRESSION_ESTIMATE, model.coefficient)
+
+
+@estimator()
+def mediation(draft: Draft) -> str:
+    """The direct effect plus the product of coefficients, which is the total effect."""
+    require(draft.library == "formula")
+    mediator = draft.options["mediator"] = draft.name_of("mediator")
+    require(all(term.column != mediator for term in draft.controls) and not draft.mentions("groupby"))
+    into = draft.part(MEDIATOR_TERMS, _terms(draft))
+    out_of = draft.part(OUTCOME_TERMS, [*_terms(draft), Term(mediator)])
+    draft.write(f"""
+        mediator_fit = smf.ols("{formula(mediator, into)}", df).fit()
+        outcome_fit = smf.ols("{formula(draft.y, out_of)}", df).fit()
+        into, direct = mediator_fit.params["{draft.x}"], outcome_fit.params["{draft.x}"]
+        print("coefficient:", into)
+        print("coefficient:", direct)
+    """)
+    return f'direct + into * outcome_fit.params["{mediator}"]'
+
+
+@estimator()
+def multiple_imputation(draft: Draft) -> str:
+    """Half of a confounder is missing, and is drawn several times from all the numbers, the outcome among them."""
+    require(draft.library == "formula" and not any(term.is_categorical for term in draft.controls))
+    name = draft.confounder("number").column
+    require(not draft.mentions(name) and not draft.mentions("dropna"))
+    draft.edit_column(name, lambda column: column.where(column.index % 2 == 0))
+    columns, model = listed([draft.y, *_terms(draft)]), formula(draft.y, _terms(draft))
+    if draft.variant(by_mice=True, by_iterative_imputer=False):
+        draft.write(f"""
+            imputed = mice.MICEData(df[{columns}], rng=np.random.default_rng(0))
+            pooled = mice.MICE("{model}", sm.OLS, imputed, n_skip=1).fit(n_burnin=3, n_imputations=3)
+        """)
+        return "pooled.params[1]"
+    draft.write(f"""
+        columns, estimates = {columns}, []
+        for seed in range({draft.pick(3, 12)}):
+            imputer = IterativeImputer(sample_posterior={draft.part(DRAWS, True)}, max_iter=2, random_state=seed)
+            completed = pd.DataFrame(imputer.fit_transform(df[columns]), columns=columns)
+            estimates.append(smf.ols("{model}", completed).fit().params["{draft.x}"])
+    """)
+    return "np.mean(estimates)"
 
 
 @estimator()
@@ -104,6 +149,21 @@ def regression_on_arrays(draft: Draft) -> str:
         model = sm.OLS(y, {draft.pick("sm.add_constant(X)", "np.column_stack([np.ones(len(X)), X])")}).fit()
     """)
     return "model.params[1]"
+
+
+@estimator(frequency=0.5)
+def regression_by_algebra(draft: Draft) -> str:
+    """The script solves the normal equations itself."""
+    require(draft.library == "matrix")
+    solution = draft.pick(
+        "np.linalg.lstsq(X, y, rcond=None)[0]", "np.linalg.solve(X.T @ X, X.T @ y)", "np.linalg.inv(X.T @ X) @ X.T @ y"
+    )
+    draft.write(f"""
+        X = sm.add_constant({matrix(_terms(draft))}.to_numpy(dtype=float))
+        y = df["{draft.y}"].to_numpy()
+        coefficients = {solution}
+    """)
+    return "coefficients[1]"
 
 
 @estimator(frequency=0.5)

@@ -12,7 +12,7 @@ from contextlib import chdir, contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Literal
+from typing import Any, Literal
 
 import auditor
 from support.generator.cases import Case
@@ -83,7 +83,7 @@ def is_far(estimate: float, value: float, truth: float) -> bool:
 def trial(case: Case) -> Trial:
     """Run the case and audit it, both in this process."""
     with written(case) as script:
-        printed, audited = run_script(script), audit_script(script)
+        printed, audited = run_script(script), audit_script(script, **case.options)
     truth, is_sound = case.simulation.effect, case.recipe.slip is None
     is_wrong = not is_sound and is_far(printed.effect, truth, truth)
     if is_wrong and audited.status == "pass":
@@ -121,10 +121,13 @@ def run_script(script: Path) -> Printed:
     return Printed(effect, numbers("coefficient"))
 
 
-def audit_script(script: Path) -> Audited:
-    """Audit with the defaults. `unknown` stands for every way of ending with status 2."""
+def audit_script(script: Path, **options: Any) -> Audited:
+    """Audit with the defaults, or with the options that the script's question needs.
+
+    `unknown` stands for every way of ending with status 2.
+    """
     try:
-        result = auditor.audit(script, dag=script.with_name("dag.dot"))
+        result = auditor.audit(script, dag=script.with_name("dag.dot"), **options)
         text = str(result)
         json.dumps(result.to_dict(), allow_nan=False)
     except auditor.AuditError as error:

@@ -32,6 +32,30 @@ def missing_confounder(draft: Draft) -> None:
 
 
 @SLIPS.add
+def mediator_fit_unadjusted(draft: Draft) -> None:
+    """The mediator's model has no controls, although they all cause it."""
+    require(bool(mediators := draft.simulation.having("mediator")))
+    causes = {each.name: 2.5 for each in draft.simulation.having("confounder")}
+    draft.redraw(replace(mediators[0], parents={**mediators[0].parents, **causes}))
+    draft.rewrite(estimators.MEDIATOR_TERMS, lambda terms: terms[:1])
+
+
+@SLIPS.add
+def outcome_fit_unadjusted(draft: Draft) -> None:
+    """The model that holds the mediator has no other control."""
+    draft.rewrite(estimators.OUTCOME_TERMS, lambda terms: [terms[0], terms[-1]])
+
+
+@SLIPS.add
+def imputed_without_draws(draft: Draft) -> None:
+    """A strong confounder is filled with a fixed prediction from the outcome."""
+    (exposure,), (outcome,) = (draft.simulation.having(role) for role in ("exposure", "outcome"))
+    draft.redraw(replace(exposure, parents={name: 3 * weight for name, weight in exposure.parents.items()}))
+    draft.redraw(replace(outcome, noise=4))
+    draft.rewrite(estimators.DRAWS, lambda draws: False)
+
+
+@SLIPS.add
 def control_made_from_exposure(draft: Draft) -> None:
     """A control has the exposure added into it."""
     term = draft.confounder("number")

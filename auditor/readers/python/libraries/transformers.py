@@ -148,6 +148,16 @@ encodes_by_target = across_columns(Kind.FILLED, _target)
 mixes = across_columns(Kind.COARSE, _every_column)
 
 
+def imputes_iteratively(transformer: Estimator, state: FrameState, training: Training, call: Call) -> FrameState:
+    """By default it fills in a fixed prediction. Only draws leave a column free of the others' harm."""
+    is_plain = not transformer.parameter("add_indicator") and "missing_values" not in transformer.parameters
+    if transformer.parameter("sample_posterior") is not True or transformer.parameter("max_iter") == 0 or not is_plain:
+        return fills_from_others(transformer, state, training, call)
+    from auditor.readers.python.libraries.imputers import iterative
+
+    return iterative(transformer, state, training, call)
+
+
 def applies_function(transformer: Estimator, state: FrameState, training: Training, call: Call) -> FrameState:
     """A function of the script's own."""
     function = transformer.parameter("func")

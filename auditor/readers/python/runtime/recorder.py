@@ -97,10 +97,11 @@ class _Hook:
 
 
 class _Recorder:
-    def __init__(self, folder: str, fit_names: list[str], unread: list[str]) -> None:
+    def __init__(self, folder: str, fit_names: list[str], unread: list[str], wants_fits: bool = False) -> None:
         self.folder = folder
         self.fit_names = set(fit_names)
         self.unread = set(unread)
+        self.wants_fits = wants_fits
         self.observations: dict[str, list[dict[str, Any]]] = {}
         self.counts: dict[str, int] = {}
         self.is_fit: dict[str, bool] = {}
@@ -131,6 +132,8 @@ class _Recorder:
         self._plain_room[key] = room - min(room, _LARGEST_PLAIN) + budget[0]
         found: dict[str, Any] = {} if plain is _NOT_PLAIN else {"plain": plain}
         library, kind = type(value).__module__.split(".")[0], type(value).__name__
+        if library == "statsmodels" and self.wants_fits and key.startswith("Call") and "Results" in kind:
+            return {"fit": _coefficients(value)}
         if library not in _LIBRARIES or kind not in _KINDS or not value.shape:
             return found
         found["shape"] = list(value.shape)
@@ -172,6 +175,19 @@ class _Recorder:
             with open(file + ".json", "w", encoding="utf-8") as levels:
                 levels.write(text)
         return file + ".npy"
+
+
+def _coefficients(results: Any) -> dict[str, Any]:
+    """What pooling needs of a statsmodels result. That of `MICE` has the names itself, and the rows in its imputer."""
+    model = results.model
+    named = results if hasattr(results, "exog_names") else model
+    return {
+        "outcome": str(named.endog_names),
+        "names": list(map(str, named.exog_names)),
+        "values": list(map(float, results.params)),
+        "errors": list(map(float, results.bse)),
+        "rows": len(model.endog if named is model else model.data.data),
+    }
 
 
 def _encoded(column: Any) -> tuple[Any, dict[str, Any] | None]:
@@ -285,7 +301,7 @@ def main(folder: str) -> None:
     with open(os.path.join(folder, "job.json"), encoding="utf-8") as file:
         job = json.load(file)
     entry, sources = job["entry"], job["sources"]
-    recorder = _Recorder(folder, job["fit_names"], job["unread"])
+    recorder = _Recorder(folder, job["fit_names"], job["unread"], job["wants_fits"])
     # A function that goes to a worker takes its globals along, and not the builtins.
     hooks = {"_audit_value": _Hook(recorder.value), "_audit_callee": _Hook(recorder.callee)}
     module = types.ModuleType("__main__")

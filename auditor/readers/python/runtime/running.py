@@ -30,6 +30,7 @@ from auditor.readers.python.interpreter.values import Opaque, Value
 from auditor.readers.python.libraries.registry import PACKAGES, adapter_for
 from auditor.readers.python.reading import read_model
 from auditor.readers.python.runtime import recorder
+from auditor.readers.python.runtime.pooling import pooled
 from auditor.readers.python.runtime.trace import NOT_REPLAYED, Record, RunTrace, key_of, real_path
 from auditor.readers.reading import Reading
 
@@ -74,6 +75,8 @@ def read_with_run(first: Reading, data: Table | None, python: str | None, timeou
             lambda: RunTrace(record, uses_tables=data is None),
         )
     reading = replace(reading, is_as_run=first.is_as_run)
+    if reading.usage.has_imputations:
+        reading.usage.pooled.update((fit.identity, pooled(fit, record)) for fit in reading.models)
     if not found["failure"]:
         return reading
     path, line, cause = found["failure"]
@@ -104,6 +107,7 @@ def _job(first: Reading, data: Table | None, order: Order) -> dict[str, object]:
         "as_typed": AS_TYPED,
         "magics": survey.magics.code,
         "files_run": {typed: (real_path(file), is_shared) for typed, (file, is_shared) in survey.magics.files.items()},
+        "wants_fits": first.usage.has_imputations,
         "fit_names": sorted(names | _FIT_METHODS),
         "unread": sorted(filter(None, survey.unread)),
     }

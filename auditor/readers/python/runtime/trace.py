@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from auditor.model.imputation import drawn_in
 from auditor.model.lineage import ColumnState, Dummy, Unknown, ancestry, coarse, unread_step
 from auditor.model.places import Site, Source
 from auditor.model.recipe import Step, blocked, steps_behind
@@ -276,6 +277,8 @@ def _with_values(state: FrameState, real: Any, at: Call) -> FrameState:
     # The numbers of a fit that is repeated on resamples are those of the whole table.
     if resamples and at.evaluator.turns and not resamples.keys().isdisjoint(steps_behind([state.recipe])):
         return state
+    if at.context.usage.has_imputations and drawn_in(column.lineage for column in state.columns.values()):
+        return _beside_draws(state, real, replayed, at)
     if isinstance(real, pd.DataFrame) and not state.array:
         state = _as_found(_spelled_out(state, real.columns), real, replayed, at)
     elif math.prod(real.shape[1:]) != len(state.columns):
@@ -283,6 +286,19 @@ def _with_values(state: FrameState, real: Any, at: Call) -> FrameState:
     recipe = Step("value", (real,), site=at.site, stand_in=state.recipe)
     # If replay gives other values, so would the earlier frames that it makes.
     return state.then(recipe, array=isinstance(real, np.ndarray), earlier=state if replayed is None else None)
+
+
+def _beside_draws(state: FrameState, real: Any, replayed: Any, at: Call) -> FrameState:
+    """One completed table is not the script's estimate, so the gaps stay. The complete rows are checked as ever."""
+    are_tables = isinstance(real, pd.DataFrame) and isinstance(replayed, pd.DataFrame)
+    if (
+        not are_tables
+        or state.array
+        or not (real.index.equals(replayed.index) and real.columns.equals(replayed.columns))
+    ):
+        return state
+    complete = replayed.notna().all(axis=1).to_numpy()
+    return _as_found(state, real, replayed.where(np.broadcast_to(complete[:, None], real.shape), real), at)
 
 
 def _spelled_out(state: FrameState, names: Collection[Hashable]) -> FrameState:

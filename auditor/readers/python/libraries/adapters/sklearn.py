@@ -345,7 +345,8 @@ _TRANSFORMERS = {
     ),
     "TargetEncoder": _selector(transformers.encodes_by_target),
     "Normalizer": _selector(transformers.mixes),
-    **dict.fromkeys(("KNNImputer", "IterativeImputer"), _selector(transformers.fills_from_others)),
+    "KNNImputer": _selector(transformers.fills_from_others),
+    "IterativeImputer": _selector(transformers.imputes_iteratively),
     **dict.fromkeys(_SELECTORS.split(), _selector()),
 }
 

@@ -17,7 +17,7 @@ from auditor.readers.python.libraries.adapter import Adapter, deferred, unlisted
 from auditor.readers.python.libraries.columns import fingerprint, with_constant
 from auditor.readers.python.libraries.formulas import PATSY, FormulaReader, formula, with_random_slopes
 from auditor.readers.python.libraries.meanings import is_zero, with_terms, with_traits, with_weights
-from auditor.readers.python.libraries.models import ModelClass
+from auditor.readers.python.libraries.models import Model, ModelClass
 from auditor.readers.python.libraries.predictions import Form
 from auditor.readers.python.libraries.signature import Arguments, Meaning, Reach, Signature, meaning, unread
 from auditor.records import record
@@ -508,19 +508,31 @@ def _add_constant(call: Call) -> Frame:
     return Frame(with_constant(as_state(call.raw(0, "data"), call), call, first=call.get(1, "prepend", default=True)))
 
 
+def _mediation(call: Call) -> Value:
+    """It fits the two models that it is given, and each is judged where the script makes it."""
+    models = [each for each in (call.raw(0, "outcome_model"), call.raw(1, "mediator_model")) if isinstance(each, Model)]
+    if len(models) < 2:
+        return unlisted_call(call)
+    call.context.usage.consulted.update(each.spec.identity for each in models)
+    return Output()
+
+
 ADAPTER = Adapter(
     fits={
         **_MODELS,
         "TreatmentEffect": deferred("treatment_effect", "TREATMENT_EFFECT"),
-        **dict.fromkeys(("Mediation", "OaxacaBlinder"), unlisted_call),
+        "MICE": deferred("imputers", "mice"),
+        "Mediation": _mediation,
+        "OaxacaBlinder": unlisted_call,
     },
     helpers={
         "add_constant": _add_constant,
+        "MICEData": deferred("imputers", "mice_data"),
         "load_pandas": deferred("bundled", "load_pandas"),
         **{f"{module}.{name}": _new_family for module in ("families", "family") for name in _FAMILIES},
         **{f"links.{name}": _new_link for name in (*_LINKS, *_LINKS.values(), "NegativeBinomial")},
     },
     harmless="""stats graphics tools datasets iolib distributions stattools seasonal filters survfunc SurvfuncRight
-        survdiff qqplot qqline qqplot_2samples ProbPlot lowess KDEUnivariate KDEMultivariate PCA Factor MICEData
+        survdiff qqplot qqline qqplot_2samples ProbPlot lowess KDEUnivariate KDEMultivariate PCA Factor
         load acf pacf ccf adfuller kpss coint seasonal_decompose scale""",
 )
