@@ -62,3 +62,18 @@ def write_table(folder: Path, rows: int, covariates: int = 50, seed: int = 0, le
             arrows = f"{{{' '.join(confounders)}}} -> {exposure} -> m; {{{' '.join(names)} {exposure} m}} -> {outcome}"
             marks = f"{exposure} [role=exposure]; {outcome} [role=outcome]"
             (folder / f"{exposure}{outcome}.dot").write_text(f"digraph {{ {marks}; {arrows} }}")
+
+
+def write_follow_up(folder: Path, rows: int, covariates: list[str], seed: int) -> None:
+    """Times to an event in whole days, with a 0/1 exposure, a mediator and confounders."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.normal(size=(rows, len(covariates))), columns=covariates)
+    common = table.sum(axis=1) / len(covariates) ** 0.5
+    table["x"] = (common + random.logistic(size=rows) > 0) * 1
+    table["m"] = table.x + random.normal(size=rows)
+    event, lost = random.exponential(500 / np.exp(0.4 * common - 0.3 * table.m)), random.uniform(30, 1000, rows)
+    table.assign(t=np.ceil(np.minimum(event, lost)), d=(event < lost) * 1).to_parquet(folder / "data.parquet")
+    arrows = f"{{{' '.join(covariates)}}} -> {{x y}}  x -> m -> y"
+    (folder / "survival.dot").write_text(
+        f"digraph {{ x [role=exposure]  y [role=outcome, time=t, event=d]  {arrows} }}"
+    )

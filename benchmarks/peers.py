@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from inputs import GraphCase, graph_case, write_table
+from inputs import GraphCase, graph_case, write_follow_up, write_table
 from timing import AUDIT, compile_package, in_turns, table, timed
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -56,6 +56,15 @@ for y, xs in fits:
     print(pf.feols(y + "~" + "+".join(xs), df, vcov="HC1").tstat())
 """,
 }
+
+
+TWO_COX_FITS = """
+import pandas as pd
+from lifelines import CoxPHFitter
+df = pd.read_parquet("data.parquet")
+for table in (df, df.drop(columns="m")):
+    print(CoxPHFitter().fit(table, "t", "d").summary)
+"""
 
 
 def write_case(folder: Path, case: GraphCase) -> None:
@@ -112,6 +121,19 @@ def rows(folder: Path, options: argparse.Namespace) -> None:
     )
 
 
+def cox(folder: Path, options: argparse.Namespace) -> None:
+    """The peer fits the same two models: one that holds a mediator, and the recommended one."""
+    names = [f"c{index}" for index in range(20)]
+    write_follow_up(folder, 200_000, names, options.seed)
+    command = [AUDIT, "--features", ",".join(["m", *names]), "--dag", "survival.dot", "--data", "data.parquet"]
+    timings = in_turns({"auditor": (command, 1), "lifelines": ([options.python, "-c", TWO_COX_FITS], 0)}, folder)
+    ours = timings["auditor"].seconds
+    table(
+        "Cox, 200,000 rows × 20 covariates | Seconds | Peak MB | Time over the auditor's",
+        [[name, each.seconds, round(each.megabytes), f"{each.seconds / ours:.1f}"] for name, each in timings.items()],
+    )
+
+
 def example(folder: Path, options: argparse.Namespace) -> None:
     model = ROOT / "dags/retargeting/model.py"
     ours = timed([AUDIT, str(model), "--dag", str(model.with_name("dag.dot"))], folder, statuses=(1,)).seconds
@@ -129,7 +151,7 @@ def files(folder: Path, options: argparse.Namespace) -> None:
 
 
 if __name__ == "__main__":
-    jobs = {job.__name__: job for job in (graphs, libraries, rows, example, files)}
+    jobs = {job.__name__: job for job in (graphs, libraries, rows, cox, example, files)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=list(jobs))
     parser.add_argument("--rscript", default="Rscript")

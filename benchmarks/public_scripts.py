@@ -27,7 +27,9 @@ from typing import Any, NamedTuple
 from timing import AUDIT, PATIENCE, compile_package, table
 
 Record = dict[str, Any]
-KINDS = ("right, with a verdict", "right, with a step in doubt", "not read", "other terms than the label's")
+JUDGED, IN_DOUBT, PRESUMED = "right, with a verdict", "right, with a step in doubt", "right, by a presumption"
+UNREAD, MISREAD = "not read", "other terms than the label's"
+KINDS = (JUDGED, IN_DOUBT, PRESUMED, UNREAD, MISREAD)
 quoted = partial(json.dumps, ensure_ascii=False)
 
 
@@ -82,13 +84,19 @@ def has_labelled_terms(model: Record, label: Record) -> bool:
     return not is_unread and model["outcome"] == label["outcome"] and terms == sources(label["features"])
 
 
+def kind_of(model: Record) -> str:
+    if model["verdict"] != "unknown":
+        return JUDGED
+    return PRESUMED if any(each["message"].startswith("the presumed") for each in model["findings"]) else IN_DOUBT
+
+
 def judged(models: list[Record], label: Record, script: Path) -> Outcome:
     """An estimate with several steps stands on the line of its last, which need not be the labelled one."""
     at_line = [model for model in models if is_main_fit(model, label, script)]
     right = [model for model in at_line or models if has_labelled_terms(model, label)]
     if not right:
-        return Outcome(KINDS[3] if any(model["verdict"] != "unknown" for model in at_line) else KINDS[2])
-    return Outcome(KINDS[all(model["verdict"] == "unknown" for model in right)], any(model["fit"] for model in right))
+        return Outcome(MISREAD if any(model["verdict"] != "unknown" for model in at_line) else UNREAD)
+    return Outcome(min(map(kind_of, right), key=KINDS.index), any(model["fit"] for model in right))
 
 
 def tried(folder: Path, label: Record) -> Outcome:
@@ -118,7 +126,7 @@ def main() -> None:
     counts = Counter(outcome.kind for outcome in outcomes)
     table("The main fit | Files | Share", [[kind, counts[kind], f"{counts[kind] / len(labels):.0%}"] for kind in KINDS])
     priced = [outcome.is_priced for outcome, label in zip(outcomes, labels, strict=True) if label["table"]]
-    blocked = sum(outcome.kind == KINDS[0] and outcome.has_unread_fit for outcome in outcomes)
+    blocked = sum(outcome.kind == JUDGED and outcome.has_unread_fit for outcome in outcomes)
     seconds = sorted(outcome.seconds for outcome in outcomes)
     print(f"\n{sum(priced)} of the {len(priced)} files with a table are priced.")
     print(f"{blocked} files with a verdict have another fit that is not read, or is in doubt.")

@@ -12,13 +12,14 @@ from auditor.estimators.shared.estimator import Estimator
 from auditor.estimators.shared.graph_context import GraphContext
 from auditor.estimators.shared.identification import DoesNotApply, Identification, Inputs, of_total_effect
 from auditor.estimators.shared.remarks import effect_text, first_stage
-from auditor.estimators.shared.two_stage import WEAK_F, FirstStage, second_stage
+from auditor.estimators.shared.two_stage import FirstStage, second_stage
 from auditor.graph.dag import Nodes
 from auditor.graph.instruments import exclusion_criterion, instruments
 from auditor.graph.repair import repair
 from auditor.graph.routes import instruments_with_controls
 from auditor.names import listed
 from auditor.results.numbers import MethodResult
+from auditor.rules.weak_instrument import WEAK_F
 
 Interval = tuple[float, float]
 

@@ -8,10 +8,11 @@ from auditor.estimators.shared.estimator import Estimator
 from auditor.estimators.shared.graph_context import GraphContext
 from auditor.estimators.shared.identification import DoesNotApply, Identification, Inputs, of_total_effect
 from auditor.estimators.shared.remarks import first_stage
-from auditor.estimators.shared.two_stage import WEAK_F, FirstStage, second_stage
+from auditor.estimators.shared.two_stage import FirstStage, second_stage
 from auditor.graph.routes import proximal_routes
 from auditor.names import listed
 from auditor.results.numbers import MethodResult
+from auditor.rules.weak_instrument import WEAK_F
 
 
 def _identify(graph: GraphContext) -> Identification:

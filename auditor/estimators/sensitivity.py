@@ -7,7 +7,7 @@ from dataclasses import replace
 from auditor.estimators.shared.estimation_context import EstimationContext
 from auditor.estimators.shared.estimator import Estimator
 from auditor.estimators.shared.graph_context import GraphContext
-from auditor.estimators.shared.identification import Identification, Inputs
+from auditor.estimators.shared.identification import DoesNotApply, Identification, Inputs
 from auditor.figures import decimals_for, figure
 from auditor.fitting.aim import estimand_for, group_for, measure_for
 from auditor.fitting.comparison import Fitted
@@ -35,6 +35,8 @@ def _identify(graph: GraphContext) -> Identification:
 
 
 def _estimate(context: EstimationContext, inputs: Inputs) -> MethodResult:
+    if context.plan.instruments:
+        raise DoesNotApply("It is about a model that adjusts, and this one relies on instruments.")
     terms = context.plan.terms_for(inputs["covariates"])
     sample, fit = context.sample(terms, at_once=False), context.fit
     measure = fit.measure if fit else measure_for(sample, context.family_of(sample))

@@ -17,7 +17,7 @@ from auditor.fitting.sample import AS_WRITTEN, AnyFamily, Sample
 from auditor.fitting.scales import Scales
 from auditor.model.lineage import Unknown
 from auditor.model.recipe import step, steps_behind
-from auditor.model.spec import Role, Term
+from auditor.model.spec import Column, Role, Term
 from auditor.results.common import Measure
 from auditor.results.numbers import AsWritten, OwnMeasure
 from auditor.stats.design import DesignTerm
@@ -210,8 +210,14 @@ class OwnNumbers:
         plan, names = self._plan, list[str]()
         for factor in (factor for term in self._products(node) for factor in term):
             others = plan.nodes((factor,)) - {node}
-            names += sorted(others) if plan.involves(factor, node) else [factor.name]
+            names += sorted(others) if plan.involves(factor, node) else [self._as_transformed(factor)]
         return tuple(dict.fromkeys(names))
+
+    def _as_transformed(self, factor: Column) -> str:
+        """A column that is centred under its own name is zero where the variable is not."""
+        mapping = self._plan.resolver.of_factor(factor)
+        is_changed = factor.name == mapping.node and not mapping.is_as_measured
+        return f"{factor.name}, as transformed" if is_changed else factor.name
 
     def _gap(self, exposure: Exposure, contrast: Contrast, column: int) -> float | None:
         """How far the contrast moves the coefficient's column. None if it moves another of the exposure's too."""

@@ -35,16 +35,19 @@ class ColumnReader:
     recipe: Step
     place: Place
     is_label: bool = False
+    has_boolean_levels: bool = False
 
     @classmethod
     def of(cls, factor: Column) -> "ColumnReader":
         """The reader of one of a model's columns."""
-        return cls(factor.name, factor.recipe, factor.place, factor.has_levels)
+        return cls(factor.name, factor.recipe, factor.place, factor.has_levels, factor.has_boolean_levels)
 
     def read(self, replay: Replay) -> Values:
         """The column's values, as numbers or as levels."""
         try:
-            return as_values(replay.value(self.recipe), self.name, self.is_label)
+            real = replay.value(self.recipe)
+            is_boolean = self.has_boolean_levels and getattr(real, "dtype", None) == np.bool_
+            return as_values(real, self.name, self.is_label or is_boolean)
         except CannotFit as problem:
             raise problem.located(*self.place) from None
 

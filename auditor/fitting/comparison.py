@@ -10,7 +10,7 @@ import numpy as np
 from auditor.data.replay import Replay
 from auditor.errors import CannotFit
 from auditor.fitting.aim import estimand_for, group_for, measure_for
-from auditor.fitting.estimates import estimate_of, scales_of, with_errors
+from auditor.fitting.estimates import estimate_of, scales_of, smaller_arm, with_errors
 from auditor.fitting.follow_up import survival_of
 from auditor.fitting.plan import Plan
 from auditor.fitting.sample import AnyFamily, Sample
@@ -93,6 +93,13 @@ class Fits:
         """The regression on the terms of both."""
         return self.regress(self.sample.terms([*self.plan.proposed, *(self.plan.recommended or ())]))
 
+    @property
+    def has_constant_effect(self) -> bool:
+        """Whether the proposed model gives every row the same difference."""
+        return self.family == "gaussian" and not any(
+            term.has_exposure and term.variables for term in self.proposed.model.terms
+        )
+
     def compare(self, within: Within = lambda sample, group: group) -> list[Compared]:
         """Both estimates and their difference, for each contrast."""
         pairs = [(exposure, contrast) for exposure in self.sample.exposures for contrast in exposure.contrasts]
@@ -131,6 +138,10 @@ class Fits:
                 errors[start : start + len(scales)] for start in range(0, len(errors), len(scales))
             )
             estimates = with_errors(proposed, measure, first), with_errors(chosen, measure, second)
+            if smaller_arm(proposed) is not None:
+                # Neither model's residuals show a small arm's noise, so take the gap between their variances too.
+                floors = ([each.on_scale(scale).classical_error for each in (proposed, chosen)] for scale in scales)
+                errors = [max(error, abs(a**2 - b**2) ** 0.5) for error, (a, b) in zip(errors, floors, strict=True)]
         else:
             errors = [self._error_across_rows(proposed, chosen, scale) for scale in scales]
             estimates = estimate_of(proposed, measure), estimate_of(chosen, measure)

@@ -30,7 +30,7 @@ def crossed_with(plan: Plan, node: str, levels: Column) -> Plan:
 
     Crossing the exposure alone would mistake a confounder's interaction for its own (Blackwell and Olson 2022).
     """
-    is_crossed = any(plan.has_exposure(term) and node in plan.nodes(term) for term in plan.proposed)
+    is_crossed = any(plan.has_exposure(term) and node in plan.nodes(term) for term in plan.fit.terms)
 
     if plan.follow_up and not is_crossed:
         # Each level has a baseline hazard of its own too.

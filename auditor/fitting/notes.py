@@ -10,8 +10,7 @@ from auditor.fitting.comparison import Compared, Fits
 from auditor.fitting.estimates import smaller_arm
 from auditor.model.spec import Role
 from auditor.names import listed
-from auditor.stats.design import INTERCEPT, Block
-from auditor.stats.instrumented import InstrumentedRegression
+from auditor.stats.design import INTERCEPT, Block, variables_of
 from auditor.stats.regression import Regression
 from auditor.stats.rows import Floats
 from auditor.stats.uncertainty import standard_errors
@@ -26,8 +25,7 @@ def notes_on(fits: Fits, compared: Sequence[Compared]) -> Iterator[str]:
     yield from _on_offsets(fits)
     yield from _on_intervals(fits, compared)
     plan = fits.plan
-    is_constant = not any(term.has_exposure and term.variables for term in fits.proposed.model.terms)
-    if fits.estimand != "ate" and fits.family == "gaussian" and is_constant:
+    if fits.estimand != "ate" and fits.has_constant_effect and not plan.resolver.dag.unit:
         yield (
             "This regression takes the effect to be the same for everyone, so the treated and the untreated get one "
             "figure. --methods ipw,aipw lets it differ."
@@ -58,11 +56,11 @@ def _on_terms(fits: Fits) -> Iterator[str]:
                 f"Some rows' outcome follows from {listed(diverging)} alone, as in a level with no events. "
                 "Those rows count as having no effect."
             )
-    if fits.recommended and (recoded := sorted(fits.plan.available.as_levels)):
+    if fits.recommended and (
+        recoded := sorted(fits.plan.available.as_levels & variables_of(fits.recommended.model.terms))
+    ):
         terms_text = listed([f"C({node})" for node in recoded])
         yield f"The recommended model has {terms_text}, a term for each level: one slope would not do."
-    if isinstance(model := fits.proposed.model, InstrumentedRegression):
-        yield f"The first stage has F = {model.strength:,.1f}. --methods iv uses the DAG's own instruments."
 
 
 def _on_offsets(fits: Fits) -> Iterator[str]:

@@ -14,6 +14,7 @@ from auditor.fitting.comparison import Compared, Fits
 from auditor.fitting.covariates import covariates_of
 from auditor.fitting.crossing import crossed_with_exposure
 from auditor.fitting.diagnostics import columns_to_test, dag_tests, e_value_of, overlap_of, robustness_of
+from auditor.fitting.estimates import smaller_arm
 from auditor.fitting.follow_up import curves_of, is_censored_early, with_follow_up
 from auditor.fitting.notes import notes_on
 from auditor.fitting.plan import Plan, plan_for
@@ -28,11 +29,13 @@ from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.subgroups import Subgrouping
 from auditor.judge.two_step.trials import estimand_of
 from auditor.judge.verdict import Judgement
+from auditor.model.spec import Role
 from auditor.request import Request
 from auditor.results import ModelResult
-from auditor.results.numbers import FitResult, Recoding
+from auditor.results.numbers import Basis, FitResult, Recoding
 from auditor.rules import censoring_ignored
 from auditor.stats.families import Family
+from auditor.stats.instrumented import InstrumentedRegression, first_stage_f
 from auditor.stats.regression import is_binary
 from auditor.stats.survival import RiskModel
 
@@ -202,13 +205,15 @@ def _result(fits: Fits, compared: Sequence[Compared], after_exposure: Nodes, in_
     family = fits.family if isinstance(fits.family, str) else fits.family.name
     is_own = traits.refittable and not traits.likelihood and traits.family in (None, family)
     is_own &= not (traits.censored and plan.follow_up and not plan.follow_up.is_own)
+    estimator = f"the penalised {plan.fit.estimator}" if traits.penalised or traits.ridge else plan.fit.estimator
+    estimator += ", which is about a quantile and not the mean" * traits.is_of_quantile
     name = "two-stage least squares" if plan.instruments else _MODEL_NAMES[family]
     return FitResult(
         n=summary.rows,
         source=plan.source,
         family=family,
         scale=f"{plan.scale} = {target.levels[1]}" if target.levels else plan.scale,
-        stand_in=None if is_own else f"{name}{' in each arm' * in_each_arm} stands in for {plan.fit.estimator}",
+        stand_in=None if is_own else f"{name}{' in each arm' * in_each_arm} stands in for {estimator}",
         as_written=written[0],
         proposed=contrasts[0].proposed,
         recommended=contrasts[0].recommended,
@@ -224,4 +229,16 @@ def _result(fits: Fits, compared: Sequence[Compared], after_exposure: Nodes, in_
         outcome=fits.scales.outcome,
         measure=fits.measure,
         estimand=fits.estimand,
+        basis=Basis(
+            filters=tuple(dict.fromkeys(each.text for each in plan.fit.filters if each.explicit)),
+            weights=plan.fit.weights.name if plan.fit.weights else None,
+            cases=sample.design.cases if sample.design.has_counts else None,
+            offsets=tuple(sorted(plan.nodes(plan.fit.columns(Role.OFFSETS)))),
+            is_in_each_arm=in_each_arm,
+            has_constant_effect=fits.has_constant_effect,
+            has_small_arm=smaller_arm(compared[0].proposed) is not None,
+        ),
+        first_stage_f=first_stage_f(model)
+        if isinstance(model := fits.proposed.model, InstrumentedRegression)
+        else None,
     )

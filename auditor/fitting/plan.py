@@ -119,6 +119,11 @@ class Plan:
     def main_effects(self, nodes: Nodes) -> list[Term]:
         """A term for each of the nodes' columns. Raises if the table lacks one."""
         if lacking := sorted(node for node in nodes if not self.available.factors(node)):
+            header = (self.target.origin and self.target.origin.header) or ()
+            if all(self.resolver.columns.of_node(node, list(map(str, header))) for node in lacking):
+                raise CannotFit(
+                    f"the script's steps lose {listed(lacking)} before the fit, as grouping by others does."
+                )
             raise CannotFit(
                 f"{self.source} has no column for {listed(lacking)}, which the DAG calls for. "
                 'Add it, name its column in the DAG with [column="..."], or mark it [role=latent].'

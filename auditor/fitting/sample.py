@@ -300,8 +300,11 @@ class Sample:
         nodes, values = self.plan.nodes(term), [self._example_rows[self._keys[factor]] for factor in term]
         if not nodes and len(term) == 1 and values[0].array.min() == values[0].array.max() != 0:
             return INTERCEPT
+        # In a product, a category of yes and no may need a column for each, as one of any two levels would.
         factors = tuple(
-            DesignFactor(self._keys[factor], each.width, bool(each.levels))
+            DesignFactor(self._keys[factor], 2, has_levels=True)
+            if len(term) > 1 and self.is_yes_or_no((factor,))
+            else DesignFactor(self._keys[factor], each.width, bool(each.levels))
             for factor, each in zip(term, values, strict=True)
         )
         label = ":".join(factor.name for factor in term)

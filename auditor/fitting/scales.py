@@ -75,11 +75,13 @@ class Scales:
     def of_sole_term(self, node: str, effect: EffectEstimate) -> Recoding | None:
         """Where a linear model has one term of an exposure, as its logarithm, the average slope is a multiple of that
         term's own."""
-        factors, (moving,) = self._sample.own_factors(node), np.nonzero(effect.gradient)
-        if effect.model.family != "gaussian" or len(moving) > 1 or factors[0].recipe is self._input(node).recipe:
+        factors, moves = self._sample.own_factors(node), effect.gradient[np.nonzero(effect.gradient)]
+        # Within a subgroup, the term's product with that group moves just as the term does.
+        is_sole = len(factors) == 1 and len(moves) and np.allclose(moves, moves[0])
+        if effect.model.family != "gaussian" or not is_sole or factors[0].recipe is self._input(node).recipe:
             return None
         found = self.of_term(node, factors[0])
-        return None if found.kind == "other" else replace(found, per=1 / float(effect.gradient[moving[0]]))
+        return None if found.kind == "other" else replace(found, per=1 / float(moves[0]))
 
     def _input(self, node: str) -> Column:
         column = self._sample.input_of(node)

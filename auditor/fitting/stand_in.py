@@ -6,7 +6,7 @@ from itertools import dropwhile, islice
 
 from auditor.errors import CannotFit
 from auditor.judge.available_columns import AvailableColumns
-from auditor.judge.binding import exposures_in
+from auditor.judge.binding import Binding, exposures_in
 from auditor.judge.column_mapping import ColumnResolver
 from auditor.judge.two_step.last_step import LastStep
 from auditor.judge.two_step.parts import forms_comparison, models_of
@@ -55,14 +55,24 @@ def stand_ins(judgement: Judgement, resolver: ColumnResolver) -> Iterator[Judgem
         if table.columns is not None and _is_whole_study(table, filters, comparing)
     )
     for host, table in islice(whole, _MOST_TABLES):
-        blank = ModelSpec(own.site, _estimator(own), _on_rows_of(table, host), sites=own.sites, identity=own.identity)
+        blank = ModelSpec(
+            own.site,
+            _estimator(own, binding, resolver),
+            _on_rows_of(table, host),
+            sites=own.sites,
+            identity=own.identity,
+        )
         available = AvailableColumns(blank, resolver, may_load=True)
         if regression := _regression(blank, models, table, available, judgement):
             yield replace(judgement, binding=replace(binding, fit=regression), available=available)
 
 
-def _estimator(own: ModelSpec) -> str:
-    return own.estimator if own.summary else "the script's estimate in several steps"
+def _estimator(own: ModelSpec, binding: Binding, resolver: ColumnResolver) -> str:
+    if own.summary:
+        return own.estimator
+    if not binding.parts and not exposures_in(own, resolver):
+        return "the script's model of one arm, which by itself estimates no effect"
+    return "the script's estimate in several steps"
 
 
 def _picks_arm_or_match(condition: Filter, shared: set[Step], outcome: str, resolver: ColumnResolver) -> bool:

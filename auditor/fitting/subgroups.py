@@ -11,9 +11,10 @@ from scipy.special import chdtrc, fdtrc
 from auditor.data.replay import Replay
 from auditor.errors import AuditError, CannotFit, Collinear, Separation
 from auditor.fitting.comparison import Compared, Fits
-from auditor.fitting.crossing import crossed_with
+from auditor.fitting.crossing import crossed_with, crossed_with_exposure
 from auditor.fitting.plan import Plan
 from auditor.fitting.sample import Sample
+from auditor.fitting.scales import with_measured_columns
 from auditor.graph.dag import Nodes
 from auditor.model.spec import Column
 from auditor.results.numbers import FitResult, Subgroup, SubgroupTest
@@ -34,7 +35,8 @@ def with_subgroups(
     try:
         if plan.instruments:
             raise CannotFit("they are not estimated for a fit with instruments.")
-        plan = crossed_with(replace(plan, recommended=plan.recommended and plan.terms_for(recommended)), node, levels)
+        plan = with_measured_columns(replace(plan, recommended=plan.recommended and plan.terms_for(recommended)))
+        plan = crossed_with((crossed_with_exposure(plan) if fit.basis.is_in_each_arm else None) or plan, node, levels)
         try:
             fits = Fits(plan, replay, family, [(levels,)])
         except Separation:
@@ -43,16 +45,16 @@ def with_subgroups(
         found = {name: _within(fits, levels, name) for name in fits.sample.levels_of(levels)}
     except CannotFit as problem:
         return replace(fit, notes=(*fit.notes, f"There are no effects by {node}: {problem.message}"))
-    by = {name: _subgroup(fits.sample, levels, name, compared) for name, compared in found.items()}
+    by = {name: _subgroup(fits, levels, name, compared) for name, compared in found.items()}
     return replace(fit, subgroups_of=node, by=by, by_test=_test(fits, list(filter(None, found.values()))))
 
 
 def _levels_of(plan: Plan, replay: Replay, node: str) -> Column:
-    """The node's column, as a category."""
+    """The node's column as it was measured, as a category."""
     columns, place = plan.available.factors(node), plan.fit.site.place
     if len(columns) != 1:
         raise AuditError(f"--by needs one column for {node}, and {plan.source} has {len(columns) or 'none'}.", *place)
-    levels = replace(columns[0], categorical=True)
+    levels = replace(plan.available.as_measured(columns[0]) or columns[0], categorical=True)
     count = len(Sample(plan, replay, [*plan.proposed, (levels,)]).levels_of(levels))
     if count > MAX_LEVELS:
         way_out = "Cut it into a few groups, and give that column a node in the DAG."
@@ -87,13 +89,24 @@ def _within(fits: Fits, levels: Column, name: str) -> list[Compared]:
         return []
 
 
-def _subgroup(sample: Sample, levels: Column, name: str, compared: Sequence[Compared]) -> Subgroup:
-    members = _narrowed(levels, name, sample, EVERYONE).members
-    rows = sample.design.total(lambda block: int(members(block.part).sum()))
+def _subgroup(fits: Fits, levels: Column, name: str, compared: Sequence[Compared]) -> Subgroup:
+    def rows_in(sample: Sample) -> int:
+        members = _narrowed(levels, name, sample, EVERYONE).members
+        return sample.design.total(lambda block: int(members(block.part).sum()))
+
+    rows = rows_in(fits.sample)
     if not compared:
         return Subgroup(rows)
-    first = compared[0].figures
-    return Subgroup(rows, first.proposed, first.recommended, first.bias, tuple(each.figures for each in compared))
+    wider = rows_in(fits.recommended.sample) if fits.recommended and fits.plan.dropped_filters else rows
+    contrasts = tuple(
+        replace(
+            each,
+            proposed=replace(each.proposed, n=rows),
+            recommended=each.recommended and replace(each.recommended, n=wider),
+        )
+        for each in (each.figures for each in compared)
+    )
+    return Subgroup(rows, contrasts[0].proposed, contrasts[0].recommended, contrasts[0].bias, contrasts)
 
 
 def _test(fits: Fits, levels: Sequence[Sequence[Compared]]) -> SubgroupTest | None:

@@ -39,6 +39,8 @@ class Column:
     expression: str | None = None
     """The code that made it."""
     categorical: bool = False
+    has_boolean_levels: bool = False
+    """Whether true and false are two levels to the model, and not the numbers 1 and 0."""
     is_recoded: bool = False
     """Whether its levels are coded in another way than against a baseline."""
     history: Callable[[bool], Iterable[Snapshot]] = lambda may_load: ()
@@ -129,6 +131,7 @@ class Traits:
     """Whose effects it averages, if it lets them differ. A regression with one slope aims at no such average."""
     has_counts: bool = False
     """Whether each weight says how many alike cases its row stands for."""
+    is_of_quantile: bool = False
     censored: bool = False
     """Whether the response is a time that may have been cut short."""
     ties: Ties | None = None

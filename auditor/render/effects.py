@@ -125,7 +125,9 @@ class Effects:
         if self._fit.estimand == "ate":
             return found
         arm = self.arms(comparison)[self._fit.estimand == "att"]
-        return replace(found, condition=f"among {arm}")
+        # A panel's effect is on the exposed by its design, and not by an average over them.
+        is_shared = self._fit.basis.has_constant_effect and self._model.design != "panel"
+        return replace(found, condition=f"among {arm}" + " as among the rest" * is_shared)
 
     def own(self, comparison: Comparison) -> Statement | None:
         """The script's own coefficient. None unless that is, by itself, an effect on a scale with a name."""
@@ -233,7 +235,7 @@ class Effects:
             # Of the opposite event, the odds ratio is the inverse. No other ratio follows.
             if what == "odds":
                 return _Consequence(f"the odds {self._event(recoding)}", unit, lambda change: _grown(-change))
-            return _Consequence(f"the {what} of no {self.name(self._model.outcome)}", unit, _grown)
+            return _Consequence(f"the {what} of avoiding {self.name(self._model.outcome)}", unit, _grown)
         is_named = recoding.is_as_measured or recoding.kind == "indicator"
         event = self._event(recoding) if is_named else f"of {self._other(self._model.outcome, recoding)}"
         return _Consequence(f"the {what} {event}", unit, _grown)

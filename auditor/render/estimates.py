@@ -41,13 +41,14 @@ class Plots:
     def of_subgroups(self) -> Iterator[Plot]:
         """For each contrast, both models in each level that has an estimate."""
         levels = {name: level for name, level in (self._fit.by or {}).items() if level.contrasts}
-        for position, comparison in enumerate(self._fit.contrasts if levels else ()):
+        for position in range(len(self._fit.contrasts) if levels else 0):
             rows = [
-                row._replace(label=f"{name} ({level.n:,} rows)", note=row.label.lower())
+                row._replace(label=name, note=f"{row.label.lower()}, {row.note}")
                 for name, level in levels.items()
                 for row in self._pair(level.contrasts[position], with_fit=False)
             ]
-            yield _plot(self._effects.of(comparison, comparison.proposed), rows)
+            first = next(iter(levels.values())).contrasts[position]
+            yield _plot(self._effects.of(first, first.proposed), rows)
 
     def arms(self) -> tuple[str, str]:
         """The names of the first contrast's two curves."""
@@ -57,9 +58,11 @@ class Plots:
         def row(label: str, estimate: Estimate, kind: str, shape: str) -> Interval:
             figures = {"R²": figure(estimate.r2, 2), "BIC": figure(estimate.bic, 0)}
             note = ", ".join(f"{name} {value}" for name, value in figures.items() if value)
-            return _row(label, self._effects.of(comparison, estimate), note * with_fit, kind, shape)
+            return _row(
+                label, self._effects.of(comparison, estimate), note if with_fit else f"{estimate.n:,} rows", kind, shape
+            )
 
-        yield row("As proposed", comparison.proposed, "proposed", "ring")
+        yield row("Stand-in" if self._fit.stand_in else "As proposed", comparison.proposed, "proposed", "ring")
         if comparison.recommended and comparison.bias and comparison.bias.by_variable:
             yield row(self.other, comparison.recommended, "recommended", "disc")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from auditor.names import listed
 from auditor.render.effects import Effects, Statement
 from auditor.render.specifications import needs_no_refit
-from auditor.render.wording import question_of
+from auditor.render.wording import question_of, subgroup_test_text
 from auditor.results import Audit, DagResult, Finding, ModelResult
-from auditor.results.numbers import FitResult
+from auditor.results.numbers import Basis, FitResult
 from auditor.version import __version__
 
 _MOST_NAMED = 60
@@ -78,10 +78,16 @@ class _Paragraph:
         if self.specifications > 1:
             rank = "the primary one" if model.primary else "a secondary one" if model.secondary else "one"
             yield f"This is {rank} of {self.specifications} specifications that were audited for this effect."
-        if model.features:
-            yield f"Besides the exposure, the analysis included {self._names(model.features)}."
+        basis = model.fit.basis if model.fit else Basis()
+        if covariates := [node for node in model.features if node not in basis.offsets]:
+            yield f"Besides the exposure, the analysis included {self._names(covariates)}."
         elif not model.propensity_features:
             yield "The model had no covariates."
+        if basis.offsets:
+            yield f"It had an offset for {self._names(basis.offsets)}."
+        if basis.weights:
+            cases = f", and stand for {basis.cases:,} cases" if basis.cases else ""
+            yield f"Rows were weighted by “{basis.weights}”{cases}."
         if model.propensity_features:
             yield f"The propensity score was modelled on {self._names(model.propensity_features)}."
         if model.instruments:
@@ -143,7 +149,8 @@ class _Paragraph:
             yield f"The figures come from {fit.source}, in place of the table that the script loads."
         own = [found for each in shown if (found := effects.own(each))]
         if own:
-            yield f"The model (n = {fit.as_written.n:,}) estimated that {_claims(own)}."
+            kind = f"; {fit.as_written.covariance} standard errors" if fit.as_written.covariance else ""
+            yield f"The model (n = {fit.as_written.n:,}{kind}) estimated that {_claims(own)}."
         errors = f"{'cluster-' if fit.clusters else ''}robust standard errors"
         if fit.stand_in:
             yield f"In what follows, {fit.stand_in}."
@@ -158,8 +165,25 @@ class _Paragraph:
             yield f"{other} n = {fit.recommended.n:,}; {errors}) estimated that, on average, {better}."
         if len(fit.contrasts) > len(shown):
             yield f"These are the first {len(shown)} of {len(fit.contrasts)} contrasts."
+        if fit.estimand != "ate" and fit.basis.has_constant_effect and model.design != "panel":
+            yield "The model takes the effect to be the same for everyone."
+        for method in (
+            each for each in model.methods.values() if each.justified and each.ci and not each.is_diagnostic
+        ):
+            if model.verdict == "unidentified":
+                claim = _claims([effects.of(shown[0], method)])
+                yield f"A method that the graph justifies ({method.title}) estimated that {claim}."
+        if fit.subgroups_of:
+            yield f"The effect was also estimated within each level of {self._names([fit.subgroups_of])}."
+            yield from filter(None, [subgroup_test_text(fit)])
 
     def _checks(self, fit: FitResult) -> Iterator[str]:
+        if fit.rows_dropped:
+            yield f"The comparison of models leaves out {_count(fit.rows_dropped, 'row')} with missing values."
+        if fit.first_stage_f is not None:
+            is_weak = any(each.code == "weak-instrument" for each in self.model.findings)
+            judgement = ", which is too weak to rely on" if is_weak else ""
+            yield f"The first stage had a robust F of {fit.first_stage_f:,.1f}{judgement}."
         if any(each.code == "poor-overlap" for each in self.model.findings):
             yield "Overlap between the exposure groups was poor, so the estimate relies partly on extrapolation."
         if fit.dag_tests and (tests := fit.dag_tests.tests):

@@ -97,6 +97,8 @@ class _Question:
         has_refits = any(row.is_refitted for rows in by_scale.values() for row in rows)
         by_scale = {scale: _rounded_alike(by_scale[scale]) for scale in in_order if has_refits or not scale.is_own_only}
         notes = list(_notes(by_scale))
+        if len({model.fit.basis.filters for model in self.models if model.fit}) > 1:
+            notes.insert(0, "Fits that keep other rows estimate the effect in other groups, and need not agree.")
         if len(shown) < len(self.models):
             notes.append(f"{len(shown)} of the {len(self.models)} fits are shown. The JSON output has them all.")
         return Specifications(self.models, by_scale, notes)
@@ -129,13 +131,15 @@ class _Question:
         if (fit := model.fit) is None:
             return
         for comparison in fit.contrasts[:_MAX_ROWS]:
-            if estimate := comparison.recommended:
+            # Beside a sound fit by other means, the best of the biased regressions is no advice.
+            is_outdone = model.verdict == "unidentified" and any(each.verdict == "valid" for each in self.models)
+            if (estimate := comparison.recommended) and not is_outdone:
                 effect = Effects(model, self.dag, plain=self.plain).of(comparison, estimate)
                 is_sound = model.verdict != "unidentified"
                 label = f"{'recommended' if is_sound else 'best available'}, from {_place(model)}"
                 adjustment = self._names(model.recommended) or "nothing"
                 if model.filters and not (model.fix and model.fix.drop_filters):
-                    adjustment += f"; rows chosen by {self._names(model.filters)}"
+                    adjustment += f"; {self._filters(model)}"
                 row = Row(label, "valid" if is_sound else "unidentified", adjustment, estimate.n, effect)
                 yield _scale(effect), _with_stand_in(replace(row, is_recommended=True), fit)
 
@@ -143,8 +147,13 @@ class _Question:
         features = self._names(model.features)
         parts = [features or ("not read" if model.verdict == "unknown" and not model.fit else "nothing")]
         others = ("propensity score on", model.propensity_features), ("instrumented by", model.instruments)
-        parts += [f"{how} {self._names(nodes)}" for how, nodes in (*others, ("rows chosen by", model.filters)) if nodes]
-        return "; ".join(parts)
+        parts += [f"{how} {self._names(nodes)}" for how, nodes in others if nodes]
+        return "; ".join([*parts, self._filters(model)] if model.filters else parts)
+
+    def _filters(self, model: ModelResult) -> str:
+        if model.fit and model.fit.basis.filters:
+            return f"rows kept by {listed(model.fit.basis.filters, 4)}"
+        return f"rows chosen by {self._names(model.filters)}"
 
     def _names(self, nodes: Sequence[str]) -> str:
         return listed(nodes if self.plain else (self.dag.labels.get(node, node) for node in nodes), _MOST_NAMED)

@@ -102,6 +102,23 @@ class Summary:
         return Cards(self.model, self.dag) if self.model.fit else None
 
     @property
+    def scope(self) -> list[str]:
+        """Whom the figures on the first screen hold for, and what they take for granted."""
+        fit, dropped = self.model.fit, self.model.fix.drop_filters if self.model.fix else ()
+        if fit is None:
+            return []
+        lines = []
+        if kept := [f"“{text}”" for text in fit.basis.filters if text not in dropped]:
+            lines.append(f"These figures hold for the cases that the script keeps, by {listed(kept, most=4)}.")
+        if fit.estimand != "ate" and fit.basis.has_constant_effect and self.model.design != "panel":
+            lines.append(
+                "This model takes the effect to be the same for everyone. If it is not, the figure may be off."
+            )
+        if fit.basis.has_small_arm:
+            lines.append("One of the two groups has very few cases.")
+        return lines
+
+    @property
     def plots(self) -> Plots:
         """The same estimates, for drawing."""
         return Plots(self.model, self.dag)
@@ -203,6 +220,8 @@ class Summary:
             return "The analyst vouches for that code. Have an expert confirm the diagram below."
         if model.verdict == "unknown" or self.has_other_error:
             return "Ask the analyst to clear up the points below and audit the model again."
+        if model.verdict == "valid" and any(each.code == "weak-instrument" for each in model.findings):
+            return "Do not rely on this estimate. It needs a stronger instrument, or more cases."
         if model.verdict == "valid" and self.is_contradicted:
             return "Have an expert revise the diagram where the data contradict it, and audit the model again."
         if model.verdict != "unidentified" and self.cards and (better := self.cards.alternative):
@@ -253,6 +272,10 @@ class Summary:
         if fix is None:
             return ""
         parts = [f"take out {self.names(fix.remove)}"] if fix.remove else []
-        parts += [f"put in {self.names(fix.add)}"] if fix.add else []
+        absent, partial = (
+            [node for node in fix.add if (node in self.model.features) == is_in] for is_in in (False, True)
+        )
+        parts += [f"put in {self.names(absent)}"] if absent else []
+        parts += [f"let {self.names(partial)} count in full"] if partial else []
         parts += ["keep the cases that it now leaves out"] if fix.drop_filters else []
         return "; ".join(parts)

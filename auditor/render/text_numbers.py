@@ -29,10 +29,11 @@ def numbers(model: ModelResult, dag: DagResult) -> Iterator[str]:
     assert fit is not None
     for comparison in fit.contrasts:
         yield ""
-        if len(fit.contrasts) > 1 or not comparison.recoding.is_as_measured:
-            yield f"  {comparison.exposure}: {_contrast(comparison)}"
-        if comparison.as_written and comparison.as_written.coefficient is not None:
-            yield f"  the model says: {_as_written(comparison.as_written)}"
+        row, heading = comparison.as_written, f"  {comparison.exposure}: {_contrast(comparison)}"
+        lines = [heading] if len(fit.contrasts) > 1 or not comparison.recoding.is_as_measured else []
+        lines += [f"  the model says: {_as_written(row)}"] if row and row.coefficient is not None else []
+        # The coefficient of a logarithm is not per unit, as the table is.
+        yield from lines if comparison.recoding.per == 1 else reversed(lines)
         yield from _table(fit, list(_rows(model, fit, comparison)), ("", "") if fit.horizon else ("R²", "BIC"))
         if (bias := comparison.bias) and len(bias.by_change) > 1 and fit.measure == "difference":
             parts, decimals = sorted(bias.by_change.items(), key=lambda part: -abs(part[1])), _decimals(comparison)
@@ -82,11 +83,17 @@ def _figures(found: Estimate | Bias, decimals: int) -> Iterator[str]:
     return (figure(value, decimals) for value in values)
 
 
+def _first_name(fit: FitResult) -> str:
+    return "stand-in" if fit.stand_in else "as proposed"
+
+
 def _rows(model: ModelResult, fit: FitResult, comparison: Comparison) -> Iterator[_Row]:
     decimals, bias = _decimals(comparison), comparison.bias
     is_same = bias is not None and not bias.by_variable
-    first = "stand-in" if fit.stand_in else "as proposed"
-    for name, each in {first: comparison.proposed, "recommended": None if is_same else comparison.recommended}.items():
+    for name, each in {
+        _first_name(fit): comparison.proposed,
+        "recommended": None if is_same else comparison.recommended,
+    }.items():
         if each:
             yield _Row(name, *_figures(each, decimals))._replace(r2=figure(each.r2, 2), bic=figure(each.bic, 1))
     if bias and not is_same:
@@ -117,10 +124,10 @@ def _subgroups(fit: FitResult) -> Iterator[str]:
                 continue
             comparison = found.contrasts[position]
             other = comparison.recommended if comparison.bias and comparison.bias.by_variable else None
-            for name, each in {"as proposed": comparison.proposed, "recommended": other}.items():
+            for name, each in {_first_name(fit): comparison.proposed, "recommended": other}.items():
                 if each:
                     row = _Row(f"{level}, {name}" if other else level, *_figures(each, _decimals(whole)))
-                    rows.append(row._replace(r2=f"{found.n:,}"))
+                    rows.append(row._replace(r2=f"{each.n:,}"))
         yield ""
         yield f"  by {fit.subgroups_of}" + (f" ({whole.exposure}: {whole.contrast})" if len(fit.contrasts) > 1 else "")
         yield from _table(fit, rows, ("rows", ""))
@@ -129,15 +136,21 @@ def _subgroups(fit: FitResult) -> Iterator[str]:
 
 
 def _basis(fit: FitResult) -> Iterator[str]:
-    scale = {"binomial": " as a difference in probability", "poisson": " as a difference in counts"}.get(fit.family, "")
+    scale = (
+        "" if fit.family == "gaussian" else f" as a difference in {'probability' if fit.is_probability else 'means'}"
+    )
     if fit.measure != "difference":
-        scale = " as a ratio for the whole group"
+        scale = (
+            " as a ratio of standardised means" if fit.measure != "odds-ratio" else " as a ratio of standardised odds"
+        )
     outcome = fit.scale
     if fit.horizon:
         outcome, scale = f"the risk by {fit.outcome.name} = {fit.horizon:g}", scale * (fit.measure != "difference")
     facts = [f"{fit.n:,} rows of {fit.source}", f"effect on {outcome}{scale}{_AMONG[fit.estimand]}"]
     facts.append(f"{fit.clusters:,} clusters" if fit.clusters else "robust errors")
     yield f"  {'; '.join(facts)}"
+    if fit.first_stage_f is not None:
+        yield f"  the first stage has F = {fit.first_stage_f:,.1f}; --methods iv uses the DAG's own instruments"
     if fit.rows_dropped:
         counts = listed(f"{name} ({rows:,})" for name, rows in fit.missing.items())
         yield f"  {fit.rows_dropped:,} rows dropped for missing values: {counts}"

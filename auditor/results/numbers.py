@@ -253,6 +253,22 @@ class RiskCurves:
 
 
 @dataclass(frozen=True)
+class Basis:
+    """What a fit rests on, as far as only sentences need it."""
+
+    filters: Names = ()
+    """The script's conditions on its rows, in its own words."""
+    weights: str | None = None
+    cases: int | None = None
+    """How many the rows stand for, under frequency weights."""
+    offsets: Names = ()
+    is_in_each_arm: bool = False
+    has_constant_effect: bool = False
+    """Whether the model gives everyone the same effect, whatever the estimand."""
+    has_small_arm: bool = False
+
+
+@dataclass(frozen=True)
 class FitResult:
     n: int
     source: str
@@ -275,6 +291,8 @@ class FitResult:
     outcome: Recoding = field(metadata=NOT_IN_JSON)
     measure: Measure = "difference"
     estimand: Estimand = "ate"
+    basis: Basis = field(default=Basis(), metadata=NOT_IN_JSON)
+    first_stage_f: float | None = None
     horizon: float | None = None
     curves: RiskCurves | None = field(default=None, metadata=NOT_IN_JSON)
     subgroups_of: str | None = None

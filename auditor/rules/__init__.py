@@ -49,6 +49,7 @@ _ORDER = (
     "no-causal-path",
     "dag-contradicted",
     "poor-overlap",
+    "weak-instrument",
     "weak-confounder",
     "precision",
     "unused-acceptance",

@@ -1,15 +1,17 @@
 """Two-stage least squares on a design, from the same sums as any linear fit."""
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 
 from auditor.errors import CannotFit
 from auditor.records import record
-from auditor.stats.design import INTERCEPT, DesignMatrix, DesignTerm
+from auditor.stats.design import INTERCEPT, Block, DesignMatrix, DesignTerm
 from auditor.stats.gram import COLLINEAR, Inverse
 from auditor.stats.regression import Regression
 from auditor.stats.rows import OUTCOME, Floats, Indices
+from auditor.stats.uncertainty import Sampling, spreads
 
 
 @record
@@ -22,8 +24,9 @@ class InstrumentedRegression(Regression):
     """Each endogenous column's coefficients on the controls alone."""
     pull: Floats
     """The combination of columns through which a residual moves each endogenous coefficient."""
-    strength: float
-    """The classical F statistic of the instruments, for the column that they predict least."""
+    first_stage: Inverse
+    on_all: Floats
+    """Each endogenous column's coefficients on the controls and the instruments."""
 
     def direction(self, gradient: Floats) -> Floats:
         return self.controls @ gradient + self.pull @ (gradient[self.endogenous] - self.on_controls.T @ gradient)
@@ -50,7 +53,25 @@ def two_stage(
     coefficients[own] = slopes
     squares = float(moments.squares - coefficients @ (2 * moments.products - gram @ coefficients))
     coefficients[design.spans[INTERCEPT]] += moments.shift
-    unexplained = np.maximum(np.diag(products[own] - on_all.T @ products), 1e-300) / (design.rows - len(first.kept))
-    strength = float(np.min(np.diag(explained) / excluded / unexplained))
     shared = design, terms, "gaussian", OUTCOME, coefficients, gram, whole, squares, np.nan
-    return InstrumentedRegression(*shared, own, controls, on_controls, pull, strength)  # type: ignore[arg-type]
+    return InstrumentedRegression(*shared, own, controls, on_controls, pull, first, on_all)  # type: ignore[arg-type]
+
+
+def first_stage_f(model: InstrumentedRegression) -> float:
+    """The robust Wald statistic of the instruments over their number, for the column that they predict least."""
+    design, first = model.design, model.first_stage
+    excluded = np.setdiff1d(first.kept, model.controls.kept)
+    directions = [first @ np.eye(1, design.width, column)[0] for column in excluded]
+
+    def influence(position: int, block: Block) -> Floats:
+        unexplained = np.eye(1, design.width, model.endogenous[position])[0] - model.on_all[:, position]
+        scores = block.weights * block.times(unexplained)
+        return np.column_stack([block.times(each) * scores for each in directions])
+
+    found = spreads(design, [partial(influence, position) for position in range(len(model.endogenous))])
+    correction = Sampling.of(design).correction(len(first.kept))
+    walds = (
+        slopes @ np.linalg.pinv(correction * spread) @ slopes
+        for slopes, spread in zip(model.on_all[excluded].T, found, strict=True)
+    )
+    return float(min(walds) / len(excluded))

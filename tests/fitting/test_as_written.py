@@ -37,6 +37,8 @@ def trial(tmp_path):
         (f"smf.wls({COUNTS}, weights=df.w).fit()", "difference"),
         (f'smf.wls({COUNTS}, weights=df.w * (df.w > 1)).fit(cov_type="HC1")', "difference"),
         ('smf.ols("y ~ x * a + C(g)", df).fit()', "difference"),
+        ('smf.ols("y ~ x + C(1 * (b > 0)):a", df).fit()', "difference"),
+        ('smf.ols("y ~ x + I(b > 0) / a", df).fit()', "difference"),
         (f"smf.glm({COUNTS}).fit()", "difference"),
         (f"smf.glm({COUNTS}, freq_weights=df.w).fit()", "difference"),
         (f'smf.glm({COUNTS}, freq_weights=df.w).fit(cov_type="HC0")', "difference"),

@@ -191,3 +191,16 @@ def test_the_dag_says_which_subgroups_are_allowed(shop, edges, has_numbers, fix)
     assert (model.verdict, model.passed, finding.code) == ("valid", False, "invalid-subgroup")
     assert "region" in finding.path and fix in finding.fix
     assert (model.fit.by is not None) == has_numbers
+
+
+def test_subgroups_keep_a_stand_ins_fit_in_each_arm(shop):
+    code = 'from econml.metalearners import TLearner\nTLearner(models=None).fit(df.spend, df.coupon, X=df[["age"]])'
+    fit, west = fit_of(shop.audit(code, by="region", estimand="att")), shop.table[shop.table.region == "west"]
+    expected = means(smf.ols("spend ~ coupon * age", west).fit(), west[west.coupon == 1])
+    assert fit.by["west"].proposed.means == pytest.approx(expected)
+
+
+def test_no_method_is_surer_of_one_exposed_row_than_the_regression(shop):
+    table = shop.table.assign(coupon=(shop.table.index == 0) * 1)
+    (model,) = shop.audit('smf.ols("spend ~ coupon + age", df).fit()', data=table, methods=["pds"]).models
+    assert model.methods["pds"].se >= model.fit.recommended.se > 4

@@ -109,7 +109,7 @@ def test_a_logit_leads_with_its_odds_ratio(shop, formula, sentence, power):
 def test_the_risk_ratio_of_the_opposite_event_is_not_inverted(shop):
     code = 'smf.glm("I(1 - churned) ~ coupon + age", df, family=sm.families.Poisson()).fit()'
     (statement,) = summary_of(shop.audit(code, outcome="churned")).cards.own.statements
-    assert statement.sentence.startswith("“coupon” multiplies the chance of no “churned” by 1.")
+    assert statement.sentence.startswith("“coupon” multiplies the chance of avoiding “churned” by 1.")
 
 
 def test_a_function_with_no_plain_meaning_keeps_the_scripts_name(shop):
@@ -193,3 +193,36 @@ def test_the_effect_is_not_said_to_work_through_what_only_follows_from_a_mediato
     (reason,) = summary_of(shop.audit('smf.ols("spend ~ coupon + age + noise", df).fit()', dag=dag)).reasons
     assert "works partly through" not in reason
     assert "follows from a step" in reason
+
+
+@pytest.mark.parametrize("term", ["I(1 - coupon)", "np.log(price)", "I(price / 10)"])
+def test_subgroups_are_drawn_in_the_same_terms_as_the_headline(shop, term):
+    exposure = "price" if "price" in term else "coupon"
+    summary = summary_of(shop.audit(f'smf.ols("spend ~ {term} + age", df).fit()', exposure, by="region"))
+    (plot,), (whole,) = summary.plots.of_subgroups(), summary.cards.corrected.statements
+    assert plot.heading == whole.cause
+    assert [row.estimate for row in plot.rows[1::2]] == pytest.approx([whole.number] * 3, rel=0.2)
+
+
+def test_subgroups_go_by_the_variable_as_it_was_measured(shop):
+    fit, dag = 'smf.ols("spend ~ coupon + age + opened", df).fit()', "digraph { {age opened coupon} -> spend }"
+    plain, flipped = (shop.audit(code + fit, dag=dag, by="opened") for code in ("", 'df["opened"] = 1 - df.opened\n'))
+    assert flipped.models[0].fit.by["1"].proposed.ci == pytest.approx(plain.models[0].fit.by["1"].proposed.ci)
+
+
+def test_a_centred_modifier_is_not_said_to_be_zero(shop):
+    code = 'df["age"] = df.age - df.age.mean()\nsmf.ols("spend ~ coupon * age", df).fit()'
+    assert "where “age, as transformed” is zero" in summary_of(shop.audit(code)).cards.own.statements[0].sentence
+
+
+def test_the_first_screen_says_which_rows_the_figures_hold_for(shop):
+    summary = summary_of(shop.audit('smf.ols("spend ~ coupon + age", df[df.age > 50]).fit()'))
+    assert summary.scope == ["These figures hold for the cases that the script keeps, by “df.age > 50”."]
+
+
+def test_a_weak_instrument_is_not_to_be_relied_on(shop):
+    dag = "digraph { u [role=latent]  noise -> coupon -> spend  u -> {coupon spend} }"
+    result = shop.audit('import pyfixest as pf\npf.feols("spend ~ 1 | coupon ~ noise", df)', dag=dag)
+    first = smf.ols("coupon ~ noise", shop.table).fit(cov_type="HC1")
+    assert result.models[0].fit.first_stage_f == pytest.approx(first.tvalues["noise"] ** 2)
+    assert summary_of(result).action.startswith("Do not rely on this estimate")

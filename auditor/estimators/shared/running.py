@@ -82,10 +82,26 @@ def _run(estimator: Estimator, identification: Identification, context: Estimati
     # The data can take a justification away, and never give one.
     if result.justified is not False or not justified:
         result = replace(result, justified=justified, why=why)
+    result = _no_surer_than_its_arms(result, context.fit) if context.fit else result
     source = plan.target.origin
     if not estimator.streams and source and source.view.is_large(source):
         result = replace(result, warnings=(*result.warnings, "It needed all the rows in memory."))
     return identification.review(replace(result, inputs=inputs))
+
+
+def _no_surer_than_its_arms(result: MethodResult, fit: FitResult) -> MethodResult:
+    """A small arm's residuals hide its noise from every method. The regression's error allows for that."""
+    floor = fit.recommended or fit.proposed
+    if not fit.basis.has_small_arm or result.estimate is None or result.se is None or result.se >= floor.se:
+        return result
+    margin = floor.ci[1] - floor.estimate
+    warning = "One arm is very small, so the interval is widened to the regression's."
+    return replace(
+        result,
+        se=floor.se,
+        ci=(result.estimate - margin, result.estimate + margin),
+        warnings=(*result.warnings, warning),
+    )
 
 
 def _worded(results: Mapping[str, MethodResult], fit: FitResult) -> dict[str, MethodResult]:

@@ -6,7 +6,6 @@ from auditor.errors import CannotFit
 from auditor.estimators.shared.estimation_data import EstimationData
 from auditor.stats.rows import Floats
 
-WEAK_F = 10
 """A first stage with a lower F statistic counts as weak."""
 
 

@@ -41,6 +41,7 @@ class Dialect:
     group_roles: tuple[Role, ...] = ()
     drops_nan_text: bool = False
     """Whether the word "nan" is a gap to it."""
+    has_boolean_levels: bool = False
 
 
 @dataclass(eq=False, repr=False)
@@ -167,6 +168,7 @@ class FormulaReader:
             as_column(state, code, place),
             inputs=tuple(as_column(each, str(each.name), place) for each in used.values() or [state]),
             is_recoded=isinstance(value, Recoded),
+            has_boolean_levels=self._dialect.has_boolean_levels,
             categorical=self._is_held_as_objects(state),
         )
         column = self._arguments.beside_response(column, state)
@@ -362,7 +364,7 @@ _SHARED: dict[str, Value] = {
     **{name: Library(f"numpy.{name}") for name in ("log", "log10", "log2", "log1p", "exp", "sqrt")},
 }
 
-PATSY = Dialect(Grammar(adds_negatives=False), _SHARED, drops_nan_text=True)
+PATSY = Dialect(Grammar(adds_negatives=False), _SHARED, drops_nan_text=True, has_boolean_levels=True)
 FORMULAIC = Dialect(
     Grammar(frozenset({"^", "%in%"})),
     {

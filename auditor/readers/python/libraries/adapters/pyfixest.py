@@ -164,7 +164,7 @@ ADAPTER = Adapter(
             weights=meanings.weights,
         ),
         "quantreg": _estimator(
-            Traits("gaussian", linear=True),
+            Traits("gaussian", linear=True, is_of_quantile=True),
             f"""fml data vcov quantile method multi_method tol maxiter ssc collin_tol separation_check {_STORAGE}
                 context split fsplit seed""",
         ),

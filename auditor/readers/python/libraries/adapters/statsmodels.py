@@ -458,7 +458,12 @@ _MODELS = {
         "M missing",
         harmless="M",
     ),
-    **_model("QuantReg quantreg", _LINEAR, {"fit": _fit("q vcov kernel bandwidth max_iter p_tol")}, ""),
+    **_model(
+        "QuantReg quantreg",
+        replace(_LINEAR, is_of_quantile=True),
+        {"fit": _fit("q vcov kernel bandwidth max_iter p_tol")},
+        "",
+    ),
     **_model(
         "MixedLM mixedlm",
         _LINEAR,

@@ -24,6 +24,8 @@ CLUSTERED = 'cov_type="clustered", cluster_entity=True'
         'feols("y ~ x + a | g + t", df)',
         'feols("y ~ x + a | g", df, vcov="hetero", weights="w")',
         'feols("y ~ x + a", df, vcov="HC3")',
+        'feols("y ~ x + a | g^w", df.assign(w=df.w % 2))',
+        'feols("y ~ x + i(w, a)", df.assign(w=df.w % 2))',
         'feols("y ~ x + a", df, vcov={"CRV1": "g"})',
         'feols("y ~ x + a | g + t", df, vcov={"CRV1": "g"})',
         'feols("y ~ x + a | g + t", df, vcov={"CRV1": "g + t"})',
