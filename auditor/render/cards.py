@@ -90,8 +90,9 @@ class Cards:
         elif own.ends and ours.ends and own.unit == ours.unit:
             is_wider = ours.ends[1] - ours.ends[0] > _WIDER * (own.ends[1] - own.ends[0])
             if is_wider or (ours.includes_no_effect and not own.includes_no_effect):
-                errors = "allow for the clusters" if fit.clusters else "allow for unequal variances"
-                yield f"That interval is the script's own. With errors that {errors}, it is {ours.interval}."
+                cause = "the clusters" if fit.clusters else "unequal variances"
+                cause = "so small a group" if fit.basis.has_small_arm else cause
+                yield f"That interval is the script's own. One that allows for {cause} is {ours.interval}."
 
     def _printed(self, comparison: Comparison) -> Iterator[str]:
         row, code = comparison.as_written, self._effects.code

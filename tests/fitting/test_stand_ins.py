@@ -77,8 +77,8 @@ IV2SLS(df.y, sm.add_constant(df[["x", "a"]]), sm.add_constant(df[{[*instruments,
     fit, (coefficient, error) = Trial(tmp_path).model(code).fit, by_statsmodels(instruments)
     assert (fit.as_written.coefficient, fit.proposed.se) == pytest.approx((coefficient, error))
     assert fit.stand_in is None and fit.recommended is None
-    first = smf.ols(f"x ~ a + {'+'.join(instruments)}", TABLE).fit()
-    assert f"F = {first.compare_f_test(smf.ols('x ~ a', TABLE).fit())[0]:.1f}" in fit.notes[0]
+    first = smf.ols(f"x ~ a + {'+'.join(instruments)}", TABLE).fit(cov_type="HC1")
+    assert fit.first_stage_f == pytest.approx(first.f_test(", ".join(f"{each} = 0" for each in instruments)).fvalue)
 
 
 def test_two_stages_by_hand(tmp_path):
