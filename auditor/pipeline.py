@@ -312,11 +312,13 @@ class _Run:
     def _with_options(self, model: ModelSpec) -> ModelSpec:
         if model.response is None or model.unknown:
             return model
-        if any(self.file.dag.variables[node].factors for node in self.exposures):
-            from auditor.judge.panel_columns import with_products_as_columns
+        request = self.request
+        is_of_script = request.paths or request.session or request.fitted is not None
+        if self.file.dag.keys or any(self.file.dag.variables[node].factors for node in self.exposures):
+            from auditor.judge.panel_columns import in_terms_of_marks
 
-            model = with_products_as_columns(model, self.resolver)
-        request, own = self.request, model
+            model = in_terms_of_marks(model, self.resolver, is_list=not is_of_script and request.formula is None)
+        own = model
         available = AvailableColumns(model, self.resolver, request.fit)
         if self.file.dag.keys and request.fit:
             from auditor.judge.fixed_effects import clustered_by_unit
@@ -327,7 +329,6 @@ class _Run:
             model = replace(model, weights_are_optional=True, traits=replace(model.traits, has_counts=False))
         if request.cluster and request.fit:
             model = model.with_role(Role.CLUSTERS, available.named(request.cluster, categorical=True))
-        is_of_script = request.paths or request.session or request.fitted is not None
         return replace(model, written=own) if is_of_script and model is not own else model
 
     def _subgrouping(self, judgement: Judgement) -> Subgrouping | None:

@@ -111,7 +111,12 @@ class Readers:
         return self.columns.of_node(name, header) or self.columns.of_node(name, None) or [name]
 
     def _from_features(self, features: Sequence[str]) -> Reading:
-        from auditor.readers.python.proposals import from_columns
+        from auditor.readers.python.proposals import from_columns, from_formula
 
         predictors = dict.fromkeys(column for name in (*self.exposures, *features) for column in self._columns_of(name))
-        return from_columns(self._outcome_column(), list(predictors), self.table)
+        marked = (self.file.dag.variables[node] for node in self.exposures)
+        products = {each.columns[0]: each.factors for each in marked if each.factors}
+        if products.keys().isdisjoint(predictors):
+            return from_columns(self._outcome_column(), list(predictors), self.table)
+        terms = (":".join(f"`{name}`" for name in products.get(column, [column])) for column in predictors)
+        return from_formula(f"`{self._outcome_column()}` ~ {' + '.join(terms)}", self.table)

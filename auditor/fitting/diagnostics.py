@@ -63,11 +63,13 @@ def overlap_of(fitted: Fitted, estimand: Estimand) -> tuple[Overlap | None, bool
     """For a two-level exposure: the overlap, and whether the features predict the exposure perfectly."""
     if len(fitted.contrasts) > 1 or not fitted.sample.exposures[0].is_discrete:
         return None, False
-    # Among the many levels of an identifier, some have only one arm by chance or by design.
+    # Among the many levels of an identifier, some have only one arm by chance, and a panel's keys by design.
+    keys = fitted.sample.plan.resolver.dag.keys
     terms = [
         term
         for term in fitted.model.terms
-        if not any(each.has_levels and each.width > MOST_LEVELS_IN_OVERLAP for each in term.factors)
+        if keys.isdisjoint(term.variables)
+        and not any(each.has_levels and each.width > MOST_LEVELS_IN_OVERLAP for each in term.factors)
     ]
     try:
         return overlap(propensity_of(fitted.sample, terms, estimand), estimand), False

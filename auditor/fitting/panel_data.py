@@ -13,6 +13,7 @@ from auditor.fitting.plan import Plan
 from auditor.fitting.values import Values
 from auditor.graph.dag import Nodes
 from auditor.graph.keys import determined_by
+from auditor.model.recipe import step
 from auditor.model.spec import Column, Term
 from auditor.stats.adoption import Adoption, PanelRows
 from auditor.stats.design import DesignFactor, DesignTerm
@@ -70,6 +71,9 @@ class PanelData:
         if len(own) == 1 and not plan.resolver.of_factor(own[0]).is_event_time:
             return own[0]
         columns = [each for each in plan.available.factors(node) if not plan.resolver.of_factor(each).is_event_time]
+        if not columns and (name := plan.resolver.dag.variables[node].event_time):
+            times = plan.available.named(name, categorical=False)
+            return replace(times, recipe=step("has_begun", times.recipe, self._unit.recipe))
         if len(columns) != 1:
             raise CannotFit(f"the table has no column for {node} itself")
         return columns[0]

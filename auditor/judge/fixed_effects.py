@@ -34,11 +34,11 @@ def _effects_of(key: str, fit: ModelSpec, resolver: ColumnResolver) -> list[Colu
         if resolver.of_factor(column).node == key
         and column not in shrunk
         and all(other.has_levels for other in term if other is not column)
-        and _has_every_level(column, resolver)
+        and _has_every_level(column, fit, resolver)
     ]
 
 
-def _has_every_level(column: Column, resolver: ColumnResolver) -> bool:
+def _has_every_level(column: Column, fit: ModelSpec, resolver: ColumnResolver) -> bool:
     mapping, origin = resolver.of_factor(column), column.origin
     if column.has_levels or mapping.is_indicator or any(isinstance(each, Dummy) for each in ancestry(column.lineage)):
         return True
@@ -46,7 +46,10 @@ def _has_every_level(column: Column, resolver: ColumnResolver) -> bool:
         # The group and the period of a two by two have two levels each.
         factors = (name for node in resolver.exposures for name in resolver.dag.variables[node].factors)
         return mapping.base in set(map(resolver.columns.source, factors))
-    return bool(origin.shows(step("has_levels", column.recipe)) or origin.shows(step("has_two_values", column.recipe)))
+    # In a plain matrix, a category of numbers is cast back to those numbers.
+    is_expanded = fit.has_formula or column in fit.columns(Role.ABSORBED)
+    tests = ("has_levels", "has_two_values") if is_expanded else ("has_two_values",)
+    return any(origin.shows(step(test, column.recipe)) for test in tests)
 
 
 def settled(

@@ -74,7 +74,40 @@ class PanelResolver(ColumnResolver):
         return None if runs_forward else f"the rows of a {unit} are not in the order of {time}"
 
 
-def with_products_as_columns(fit: ModelSpec, resolver: ColumnResolver) -> ModelSpec:
+def in_terms_of_marks(fit: ModelSpec, resolver: ColumnResolver, *, is_list: bool) -> ModelSpec:
+    """The same fit, with the columns that the marks speak of. In a mere list of features, a key means its effects."""
+    fit = _with_products_as_columns(fit, resolver)
+    if is_list:
+        keys = [each for each in fit.factors if resolver.of_factor(each).node in resolver.dag.keys]
+        levels = {each: replace(each, categorical=True) for each in keys}
+        fit = replace(fit, terms=tuple(tuple(levels.get(each, each) for each in term) for term in fit.terms))
+    return _with_controls_at_baseline(fit, resolver)
+
+
+def _with_controls_at_baseline(fit: ModelSpec, resolver: ColumnResolver) -> ModelSpec:
+    """In an event study, the units that never adopt belong with the reference period.
+
+    A script puts them there by a level of their own, which the unit effects absorb, or by a product with a flag.
+    """
+    dag, node_of = resolver.dag, {each: resolver.of_factor(each).node for each in fit.factors}
+    units = next((term[0] for term in fit.terms if [node_of[each] for each in term] == [dag.unit]), None)
+    terms = [term for term in fit.terms if any(resolver.of_factor(each).is_event_time for each in term)]
+    if not (dag.unit and units and units.has_levels and len(terms) == 1):
+        return fit
+    times, *flags = sorted(terms[0], key=lambda each: not resolver.of_factor(each).is_event_time)
+    causes = determined_by(dag, dag.unit) & dag.arrows.ancestors(resolver.exposures) - resolver.exposures
+    if (
+        not times.has_levels
+        or times.is_recoded
+        or any(each.has_levels or node_of[each] not in causes for each in flags)
+    ):
+        return fit
+    recipe = step("controls_at_baseline", times.recipe, units.recipe, *(each.recipe for each in flags))
+    merged = replace(times, recipe=replace(recipe, site=times.recipe.site), categorical=True)
+    return replace(fit, terms=tuple((merged,) if term is terms[0] else term for term in fit.terms))
+
+
+def _with_products_as_columns(fit: ModelSpec, resolver: ColumnResolver) -> ModelSpec:
     """The same fit, with one column in the place of each `a:b` that is marked as a node."""
     made: dict[frozenset[Column], Column] = {}
 

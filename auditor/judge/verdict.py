@@ -213,9 +213,8 @@ def _origins_of(fit: ModelSpec) -> dict[DataSource, None]:
 def _diagnose(design: StudyDesign, criterion: Criterion, absent: Nodes) -> Diagnosis:
     whole = design.proposal
     # A pinned column is held by its filter, which answers for any harm. It counts here only where it helps.
-    features = (
-        (whole.conditioned - whole.pinned) | whole.adjusted | (whole.pinned & criterion.ancestors & criterion.usable)
-    )
+    helpful = criterion.ancestors | (criterion.keys.holding(criterion.ancestors) if criterion.keys else frozenset())
+    features = (whole.conditioned - whole.pinned) | whole.adjusted | (whole.pinned & helpful & criterion.usable)
     latent = features & criterion.unmeasured
     diagnosis = _traced_to_sources(design.diagnose(criterion, features - latent, absent), whole, criterion)
     leaves = {**whole.derived, **{text: each.parents for text, each in whole.filters.items()}}
@@ -284,7 +283,8 @@ def _with_instruments(case: RuleContext, analysis: GraphAnalysis) -> RuleContext
     if diagnosis:
         measured -= diagnosis.edits.remove
     candidates = (proposal.features & criterion.usable) - (diagnosis.edits.remove if diagnosis else frozenset())
-    candidates -= analysis.question.dag.keys
+    keys = analysis.question.dag.keys
+    candidates -= keys | criterion.held(keys & measured)
     idle = (candidates & instruments(criterion, criterion.held(measured))) - case.recommended
     # Beside a collider that it feeds, an instrument is tied to the outcome and may be needed.
     unconditional = (candidates & analysis.instruments) - connected(

@@ -40,6 +40,9 @@ def reasons(criterion: Criterion, roles: Roles, recommended: Nodes) -> dict[str,
             parts.append("affects both the exposure and the outcome" if both else "lies on a back-door path")
         elif "precision" in roles[node]:
             parts.append("affects the outcome, so it narrows the interval")
+        held = (criterion.held([node]) - criterion.given - {node}) & (causes_exposure | causes_outcome)
+        if held:
+            parts.append(f"holds {listed(sorted(held))} fixed, given an effect for each of its levels")
         if hidden_causes := sorted(map(spoken, projection.hidden_causes(frozenset({node})) & hidden)):
             parts.append(f"is a proxy of {listed(hidden_causes)}")
         return (

@@ -83,8 +83,17 @@ class PanelRows:
 
     @cached_property
     def dates(self) -> int:
-        """How many different periods units adopt in. Those that are exposed from the first period count as one."""
-        return len(np.unique(self.starts[self.starts < self.period_count]))
+        """The fewest dates of adoption that account for the rows. A unit with gaps may have adopted in one of those."""
+        last_unexposed = np.full(self.unit_count, -1)
+        np.maximum.at(last_unexposed, self.units[~self.is_exposed], self.periods[~self.is_exposed])
+        # For each period in which some units are first seen exposed: the latest in which one of them was not.
+        after = np.full(self.period_count + 1, -2)
+        np.maximum.at(after, self.starts, last_unexposed)
+        count, date = 0, -1
+        for start, bound in enumerate(after[:-1]):
+            if bound >= date:
+                count, date = count + 1, start
+        return count
 
 
 @record

@@ -105,6 +105,33 @@ def test_staggered_adoption_leads_the_report_with_the_better_figure(tmp_path):
     assert "Go by the better estimate" in first_screen(result, tmp_path)[0]
 
 
+def test_gaps_in_a_panel_are_not_taken_for_further_dates(tmp_path):
+    (model,) = audit_panel(tmp_path, TWO_WAY, table=panel_table().sample(frac=0.6, random_state=0)).models
+    assert [check.name for check in model.checks] == ["changing-units", "earlier-trends"]
+
+
+def test_an_estimator_made_for_staggered_adoption_is_not_warned_of_it(tmp_path):
+    code = 'pf.did2s(df, "y", "~ w | store + year", "~ x", treatment="x", cluster="store")'
+    (model,) = audit_panel(tmp_path, code, table=panel_table(starts=(2, 4, 6), growth=1.5, never=0.1)).models
+    assert (model.verdict, codes(model)) == ("valid", [])
+
+
+def test_the_methods_that_need_overlap_do_not_run_on_unit_effects(tmp_path):
+    (model,) = audit_panel(tmp_path, TWO_WAY, methods="ipw,aipw").models
+    assert [(each.estimate, each.justified) for each in model.methods.values()] == [(None, False)] * 2
+
+
+@pytest.mark.parametrize(("term", "never"), [("i(since, ref=-1)", -1000), ("i(since, adopts, ref=-1)", 0)])
+def test_the_units_that_never_adopt_may_be_marked_in_any_way(tmp_path, term, never):
+    dag = DAG.replace("x -> y", 'x -> y  x [event_time="since"]  adopts [constant_within=store]  adopts -> x')
+    table = panel_table().assign(adopts=lambda table: table.groupby("store").x.transform("max"))
+    truth = smf.ols("y ~ C(since, Treatment(-1)) + w + C(store) + C(year)", table).fit().params
+    table = table.assign(since=table.since.where(table.adopts == 1, never)).drop(columns="x")
+    (model,) = audit_panel(tmp_path, f'pf.feols("y ~ {term} + w | store + year", df)', dag, table).models
+    assert (model.verdict, codes(model), model.checks[1].passed) == ("valid", [], True)
+    assert model.fit.proposed.estimate == pytest.approx(truth["C(since, Treatment(-1))[T.0]"])
+
+
 def test_refits_cluster_by_unit_and_the_scripts_own_interval_stays(tmp_path):
     (model,) = audit_panel(tmp_path, TWO_WAY).models
     own = smf.ols("y ~ x + w + C(store) + C(year)", panel_table())

@@ -50,6 +50,23 @@ def test_a_missing_key_is_the_fix_and_is_refitted_as_levels(tmp_path, code, miss
     assert model.fit.recommended.estimate == pytest.approx(right.fit.as_written.coefficient)
 
 
+def test_a_category_of_numbers_in_a_plain_matrix_is_one_slope(tmp_path):
+    code = """from sklearn.linear_model import LinearRegression
+LinearRegression().fit(df[["x", "w", "store", "year"]].astype({"store": "category", "year": "category"}), df.y)"""
+    assert judged(tmp_path, code).repair.add == ("store", "year")
+
+
+def test_a_filter_to_one_period_holds_what_the_period_determines(tmp_path):
+    dag = DAG.replace("{place mood w}", "{mood w}")
+    assert judged(tmp_path, 'smf.ols("y ~ x", df[df.year == 2006]).fit()', dag).repair.add == ("w",)
+
+
+def test_in_a_list_of_features_a_key_means_its_effects():
+    assert auditor.audit(["w", "store", "year"], dag=DAG).passed
+    assert not auditor.audit(["w", "store"], dag=DAG).passed
+    assert auditor.audit(["group", "post"], dag=TWO_BY_TWO, data=two_by_two()).models[0].fit.estimand == "att"
+
+
 def test_a_cause_that_varies_within_both_keys_is_unmeasured(tmp_path):
     model = judged(tmp_path, 'pf.feols("y ~ x | store + year", df)', DAG.replace("x -> y", "x -> y w [role=latent]"))
     assert (model.verdict, codes(model), model.to_measure) == ("unidentified", ["unmeasured-confounding"], ("w",))

@@ -59,6 +59,28 @@ def runs_forward(groups: Any, time_names: Sequence[str]) -> bool:
 
 
 @own_step()
+def controls_at_baseline(times: Any, units: Any, *flags: Any) -> Any:
+    """Event times as categories, with the first for rows whose flag is 0, and for levels that only whole units have."""
+    levels, units = pd.Categorical(times), _codes(units)
+    codes = levels.codes.astype(np.intp)
+    for flag in map(np.asarray, flags):
+        if not np.isin(flag, (0, 1)).all():
+            raise ValueError("what multiplies the event times is not 0 or 1")
+        codes[flag == 0] = 0
+    changes = pd.Series(codes).groupby(units).transform("nunique").to_numpy() > 1
+    codes[(codes >= 0) & ~np.isin(codes, codes[changes])] = 0
+    return like(times, pd.Categorical.from_codes(codes, dtype=levels.dtype))
+
+
+@own_step()
+def has_begun(times: Any, units: Any) -> Any:
+    """The exposure, from its event times. A unit that keeps one value throughout never adopts."""
+    numbers = pd.Series(np.asarray(times, dtype=float))
+    changes = numbers.groupby(_codes(units)).transform("nunique") > 1
+    return like(times, ((numbers >= 0) & changes).to_numpy(dtype=float))
+
+
+@own_step()
 def as_number(values: Any) -> Any:
     """A factor of a product, as a formula takes it: a category of two levels is 1 at its second."""
     series = pd.Series(values)

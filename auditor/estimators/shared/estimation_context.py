@@ -78,6 +78,8 @@ class EstimationContext:
 
     def prepare_terms(self, terms: Sequence[Term], *others: Nodes, binary: bool = False) -> Prepared:
         """As `prepare`, for an equation of exactly these terms."""
+        if binary and any(self.plan.resolver.dag.unit in self.plan.nodes(term) for term in terms):
+            raise DoesNotApply("It needs overlap, which a panel's unit effects leave little of. See the method did.")
         groups = [self.plan.main_effects(nodes) for nodes in others]
         sample = self.sample([*terms, *(term for group in groups for term in group)])
         exposure = sample.exposures[0]

@@ -12,6 +12,7 @@ from auditor.fitting.event_study import event_times_of, led_by_adoption, plot_of
 from auditor.fitting.panel_data import PanelData
 from auditor.fitting.plan import plan_for
 from auditor.judge.designs.panel import Panel
+from auditor.model.spec import Term
 from auditor.results import ModelResult
 from auditor.results.common import Estimand
 from auditor.results.design import Alternative, DesignCheck, DesignPlot, Point, Series
@@ -32,8 +33,7 @@ class PanelChecks(DesignChecks):
         judgement = self.judgement
         try:
             plan = plan_for(judgement, judgement.available.resolver)
-            controls = judgement.result.features if plan.lacking else judgement.result.recommended
-            data = PanelData(plan, self.replay, frozenset(controls))
+            data = PanelData(plan, self.replay, frozenset(judgement.result.recommended))
             return data if data.rows.unit_count > 1 else CannotFit("there is only one unit")
         except CannotFit as problem:
             return problem
@@ -51,7 +51,10 @@ class PanelChecks(DesignChecks):
     @property
     def estimand(self) -> Estimand | None:
         # An event study has a contrast for each period, and so no two arms to choose between.
-        return "att" if self._is_of_the_exposed and not self._event_times else None
+        resolver, fit = self.judgement.design.resolver, self.judgement.binding.fit
+        own = [each for each in map(resolver.of_factor, fit.factors) if each.node in resolver.exposures]
+        has_two_arms = len(own) == 1 and not own[0].is_event_time
+        return "att" if has_two_arms and self._is_of_the_exposed else None
 
     @property
     def _is_of_the_exposed(self) -> bool:
@@ -63,7 +66,11 @@ class PanelChecks(DesignChecks):
             return result
         if self._event_times:
             fit = led_by_adoption(fit, self._event_times)
-            fit = replace(fit, estimand="att") if self._is_of_the_exposed else fit
+            # Without products, each contrast is the same whichever rows it is averaged over.
+            is_constant = not any(
+                len(term) > 1 for term in self.judgement.binding.fit.terms if self._has_exposure(term)
+            )
+            fit = replace(fit, estimand="att") if is_constant and self._is_of_the_exposed else fit
             result = replace(result, fit=fit, plot=plot_of_contrasts(fit, self._event_times))
         if not self._compares_within_units:
             return result
@@ -82,10 +89,20 @@ class PanelChecks(DesignChecks):
             if adoption.cluster_count >= FEWEST_ADOPTERS:
                 result = replace(result, plot=result.plot or _plot_of_imputation(adoption, fit.scale))
             # Where earlier trends differ, the imputation is no better.
-            if [check.name for check in result.checks if check.passed is False] == ["staggered-adoption"]:
+            failed = [check.name for check in result.checks if check.passed is False]
+            if failed == ["staggered-adoption"] and self._do_both_effects_suffice:
                 title = "The mean effect on the exposed rows, by imputation"
                 result = replace(result, alternative=Alternative(title, *adoption.imputation))
         return result
+
+    @property
+    def _do_both_effects_suffice(self) -> bool:
+        judgement, dag = self.judgement, self.judgement.question.dag
+        return judgement.within_rows.holds({*judgement.result.recommended, *filter(None, (dag.unit, dag.time))})
+
+    def _has_exposure(self, term: Term) -> bool:
+        resolver = self.judgement.design.resolver
+        return any(resolver.of_factor(each).nodes & resolver.exposures for each in term)
 
     def _changes(self, data: PanelData) -> DesignCheck:
         rows, exposure = data.rows, self.judgement.binding.exposures[0]
@@ -95,7 +112,8 @@ class PanelChecks(DesignChecks):
         return DesignCheck("changing-units", None, message)
 
     def _staggered(self, adoption: Adoption, fit: FitResult) -> Iterator[_Check]:
-        if adoption.rows.dates < 2:
+        # An estimator that is no plain regression, such as did2s, may be made for this case.
+        if adoption.rows.dates < 2 or not self.judgement.binding.fit.traits.linear:
             return
         dates, share = f"Units adopt at {adoption.rows.dates} different dates", adoption.negative_share
         weights = f"{share:.0%} of the exposed rows" if share >= 0.005 else "a few exposed rows"

@@ -13,6 +13,7 @@ from random import Random
 from textwrap import indent
 from typing import get_args
 
+import support.generator.panels  # noqa: F401 (it registers its pieces)
 from support.generator.draft import DoesNotApply, Draft, Library, require
 from support.generator.estimators import ESTIMATORS
 from support.generator.preparation import STEPS

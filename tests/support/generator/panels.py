@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from support.generator.draft import Draft, Part, Tables, Term, require
-from support.generator.estimators import REGRESSION_TERMS, estimator
+from support.generator.estimators import estimator
 from support.generator.libraries import formula
 from support.generator.simulation import ROWS, Signal, Simulation, Variable
 from support.generator.slips import SLIPS
@@ -109,17 +109,17 @@ def _fit(draft: Draft, terms: list[Term], keys: list[str]) -> str:
 
 
 def _terms(draft: Draft, *more: Term) -> list[Term]:
-    return draft.part(REGRESSION_TERMS, [Term(draft.x), *more, *draft.controls])
+    return [Term(draft.x), *more, *draft.controls]
 
 
-@estimator(frequency=0.7)
+@estimator(frequency=1.5)
 def two_way_effects(draft: Draft) -> str:
     """Unit and period effects, for an exposure that comes and goes."""
     _as_panel(draft, "switching")
     return f'{_fit(draft, _terms(draft), [UNIT, TIME])}["{draft.x}"]'
 
 
-@estimator(binary=True, frequency=0.7)
+@estimator(binary=True, frequency=1.5)
 def difference_in_differences(draft: Draft) -> str:
     """The same, for an exposure that stays on once begun."""
     is_staggered = draft.part(ADOPTION, draft.pick(False, True))
@@ -127,7 +127,7 @@ def difference_in_differences(draft: Draft) -> str:
     return f'{_fit(draft, _terms(draft), [UNIT, TIME])}["{draft.x}"]'
 
 
-@estimator(binary=True, frequency=0.4)
+@estimator(binary=True, frequency=1.5)
 def event_study(draft: Draft) -> str:
     """A coefficient for each period since adoption."""
     _as_panel(draft, "one_date", f'event_time="{_EVENT_TIME}"')
@@ -138,10 +138,11 @@ def event_study(draft: Draft) -> str:
     return "model.coef().iloc[3:9].mean()"
 
 
-@estimator(frequency=0.5)
+@estimator(frequency=4)
 def lagged_outcome(draft: Draft) -> str:
     """Last period's outcome is a confounder, and there are no unit effects."""
-    require(not draft.blocks or draft.mentions("print("))
+    # After a step that drops rows, the row before is not always of the period before.
+    require(not draft.blocks)
     _as_panel(draft, "dynamic")
     lag = draft.part(LAG, f'df.groupby("{UNIT}")["{draft.y}"].shift({draft.pick("", "1")})')
     draft.write(f"""
@@ -186,11 +187,11 @@ def lag_in_reverse_order(draft: Draft) -> None:
 
 @SLIPS.add
 def trends_differ(draft: Draft) -> None:
-    """The controls are right, and the units that adopt earlier have steeper trends."""
+    """The controls are right, and the units that adopt have steeper trends."""
 
-    def with_trends(is_staggered: bool) -> bool:
-        _add_to_outcome(draft, _PERIODS * (_starts_of(draft, is_staggered) <= 4) * draft.simulation.effect / 4)
-        return is_staggered
+    def with_trends(_: bool) -> bool:
+        _add_to_outcome(draft, _PERIODS * (_starts_of(draft, "one_date") < PERIODS) * draft.simulation.effect / 3)
+        return False
 
     draft.rewrite(ADOPTION, with_trends)
 
@@ -200,14 +201,13 @@ def effects_fade_in(draft: Draft) -> None:
     """The controls are right, adoption is staggered, and the effect grows about its mean on the exposed rows."""
 
     def with_growth(_: bool) -> bool:
-        ages = _PERIODS - _starts_of(draft, is_staggered=True)
+        ages = _PERIODS - _starts_of(draft, "staggered")
         _add_to_outcome(draft, (ages >= 0) * (ages - ages[ages >= 0].mean()) * draft.simulation.effect / 3)
         return True
 
     draft.rewrite(ADOPTION, with_growth)
 
 
-def _starts_of(draft: Draft, is_staggered: bool) -> Signal:
+def _starts_of(draft: Draft, kind: Kind) -> Signal:
     simulation = draft.simulation
-    kind: Kind = "staggered" if is_staggered else "one_date"
     return PanelSimulation(simulation.variables, simulation.effect, simulation.seed, kind=kind).starts()

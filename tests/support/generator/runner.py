@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 import auditor
+from auditor import rules
 from support.generator.cases import Case
 
 FAR = 0.2
@@ -43,6 +44,8 @@ class Audited:
     text: str
     codes: tuple[str, ...] = ()
     as_written: tuple[float, ...] = ()
+    is_design_in_doubt: bool = False
+    """Whether a failed check of the design leads its findings, which catches a slip that no DAG can show."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +69,7 @@ class Trial:
             if not any(abs(value - each) <= SAME * abs(self.truth) for each in printed)
         ]
         found: dict[Fault, bool] = {
-            "wrong pass": self.is_wrong and status == "pass",
+            "wrong pass": self.is_wrong and status == "pass" and not self.audited.is_design_in_doubt,
             "wrong as_written": bool(misquoted),
             "false alarm": self.is_sound and status == "fail",
             "needless unknown": self.is_sound and status == "unknown",
@@ -141,4 +144,6 @@ def audit_script(script: Path, **options: Any) -> Audited:
     status: Status = "pass" if result.passed else "fail"
     if result.errors or any(model.verdict == "unknown" for model in result.models):
         status = "unknown"
-    return Audited(status, text, codes, tuple(value for value in as_written if value is not None))
+    leading = (rules.named(model.findings[0].code) for model in result.models if model.findings)
+    quoted = tuple(value for value in as_written if value is not None)
+    return Audited(status, text, codes, quoted, any(rule.stage == "design" for rule in leading))
