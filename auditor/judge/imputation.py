@@ -12,7 +12,9 @@ from auditor.model.places import Place
 from auditor.model.spec import ModelSpec
 from auditor.names import listed
 from auditor.results import Finding, ModelResult
-from auditor.rules import imputation
+from auditor.rules import imputation, imputed_outcome
+
+_WITHOUT_HEADER = "Any imputed values are missing at random, and are drawn from all of the model's variables."
 
 
 def imputed_in(*fits: ModelSpec) -> list[Drawn]:
@@ -34,8 +36,11 @@ def with_imputation(
     result: ModelResult, binding: Binding, fits: Sequence[ModelSpec], resolver: ColumnResolver
 ) -> ModelResult:
     """The result with what its draws assume, and with any warnings. `fits` are all of the file's."""
-    if binding.unknown or not (drawn := imputed_in(binding.fit, *binding.parts)):
+    if binding.unknown:
         return result
+    if not (drawn := imputed_in(binding.fit, *binding.parts)):
+        origin = binding.fit.response and binding.fit.response.origin
+        return result.assuming(_WITHOUT_HEADER) if origin and origin.header is None else result
     names = listed(names_of(drawn, resolver))
     assumed = f"Values of {names} are missing at random, given the columns that the imputer has."
     findings = rules.in_order([*result.findings, *_findings(result, binding, drawn, fits, resolver)])
@@ -53,6 +58,10 @@ def _findings(
             lacking.setdefault(((each.site or binding.fit.site).place, missing), []).append(each)
     for (place, missing), columns in lacking.items():
         yield imputation.left_out(place, names_of(columns, resolver), missing)
+    # Until its first update, `MICEData` has each column's mean in the gaps.
+    for each in drawn:
+        if each.site and not each.imputer.draws and resolver.of(each).node == result.outcome:
+            yield imputed_outcome.finding(each.site.place, result.outcome, each.site.brief)
     if not _is_repeated(binding.fit, drawn, fits):
         yield imputation.single((drawn[0].site or binding.fit.site).place, names_of(drawn, resolver))
 

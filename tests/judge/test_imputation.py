@@ -93,6 +93,19 @@ def test_imputing_excuses_no_fault(gappy, code):
     assert all("mediator" in errors_of(model) for model in gappy.audit(IMPORTS + code).models)
 
 
+def test_mice_is_judged_without_its_table(gappy):
+    code = IMPORTS + 'df = pd.read_csv("elsewhere.csv")' + MICE.format("", 5)
+    model = gappy.model(code)
+    assert model.verdict == "valid" and "missing at random" in " ".join(model.assumptions)
+    assert errors_of(gappy.model(code.replace("x + a", "x + a + m"))) == ["mediator"]
+
+
+def test_an_outcome_that_was_never_drawn_is_filled_with_its_mean(gappy):
+    gappy.table.assign(y=gappy.table.y.mask(gappy.table.t == 1)).to_csv(gappy.path.with_name("trial.csv"), index=False)
+    model = gappy.model(IMPORTS + 'smf.ols("y ~ x + a", mice.MICEData(df).data).fit()')
+    assert errors_of(model) == ["imputed-outcome"]
+
+
 def test_a_threshold_of_a_drawn_column_gets_no_numbers(gappy):
     model = gappy.model(IMPORTS + MICE.format("", 5).replace("x + a", "x + I(a > 0)"))
     assert model.fit is None and "hides which rows" in model.fit_skipped

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Hashable
+from contextlib import suppress
 from dataclasses import dataclass
 
 from auditor.model.imputation import Drawn, Imputer
-from auditor.model.lineage import ColumnState, Kind, Unknown, filled
+from auditor.model.lineage import ColumnState, Kind, Unknown, Unreadable, filled
 from auditor.model.recipe import step
 from auditor.readers.python.frames.frame import Frame, as_state
 from auditor.readers.python.frames.state import FrameState
@@ -52,7 +53,11 @@ class MiceData:
 def mice_data(call: Call) -> MiceData:
     """A callback may do anything to the table, after each round."""
     table = ops.call_method(Frame(as_state(call.raw(0, "data"), call)), "reset_index", call.given(drop=True))
-    state, imputer = _with_draws(as_state(table, call), call)
+    state, imputer = as_state(table, call), Imputer({})
+    call.context.usage.has_imputations = True
+    # With no header in reach the columns are taken by name, and each still counts as itself.
+    with suppress(Unreadable):
+        state, imputer = _with_draws(state, call)
     if call.raw(3, "history_callback") is not None:
         state = state.invalidated(call.unknown("has a callback, which may change the table"))
     return MiceData(Frame(state), imputer)
