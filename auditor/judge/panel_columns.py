@@ -81,7 +81,18 @@ def in_terms_of_marks(fit: ModelSpec, resolver: ColumnResolver, *, is_list: bool
         keys = [each for each in fit.factors if resolver.of_factor(each).node in resolver.dag.keys]
         levels = {each: replace(each, categorical=True) for each in keys}
         fit = replace(fit, terms=tuple(tuple(levels.get(each, each) for each in term) for term in fit.terms))
+    own = [each for each in fit.factors if resolver.of_factor(each).node in resolver.exposures]
+    if own and all(_is_slope_in_event_time(each, resolver) for each in own):
+        reason = f"one slope in {own[0].name} is not the exposure's effect. Give it levels, as in C({own[0].name})"
+        return replace(fit, unknown=Unknown(reason, fit.site))
     return _with_controls_at_baseline(fit, resolver)
+
+
+def _is_slope_in_event_time(column: Column, resolver: ColumnResolver) -> bool:
+    mapping, origin = resolver.of_factor(column), column.origin
+    if not mapping.is_event_time or column.has_levels or mapping.is_indicator or mapping.loss:
+        return False
+    return not (origin and origin.header and origin.shows(step("has_levels", column.recipe)))
 
 
 def _with_controls_at_baseline(fit: ModelSpec, resolver: ColumnResolver) -> ModelSpec:

@@ -177,6 +177,18 @@ def test_an_event_study_leads_with_time_zero(tmp_path, made):
     )
 
 
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [
+        ('pf.feols("y ~ since + w | store + year", df)', "unknown"),
+        ('pf.feols("y ~ x + since + w | store + year", df)', "valid"),
+        ('df["since"] = df.since.astype(str)\npf.feols("y ~ since + w | store + year", df)', "valid"),
+    ],
+)
+def test_one_slope_in_event_time_does_not_stand_for_the_exposure(tmp_path, code, verdict):
+    assert judged(tmp_path, code, EVENTS).verdict == verdict
+
+
 def test_an_event_time_made_from_a_mediator_is_not_the_exposure(tmp_path):
     code = 'df["since"] = df.m.round()\npf.feols("y ~ x + C(since) + w | store + year", df)'
     assert not judged(tmp_path, code, EVENTS, panel_table().drop(columns="since")).passed
