@@ -244,7 +244,8 @@ def _is_by_own_values(gap: Filter, column: Lineage) -> bool:
     def loaded(lineage: Lineage) -> set[tuple[str, DataSource]]:
         return {(each.name, each.origin) for each in ancestry(lineage) if isinstance(each, Raw)}
 
-    return bool(gap.evidence and gap.evidence.operation == "makes_gaps") and loaded(gap.test) <= loaded(column)
+    is_of_values = gap.evidence is not None and gap.evidence.operation in ("makes_gaps", "blanks_numbers")
+    return is_of_values and loaded(gap.test) <= loaded(column)
 
 
 def deliberate(filters: Iterable[Filter]) -> tuple[Filter, ...]:

@@ -137,3 +137,14 @@ def test_an_undeclared_source_of_a_declared_column_is_named_as_one(trial):
     model = trial.model(code)
     assert (model.verdict, model.features) == ("unknown", ("a",))
     assert "a source of a" in model.findings[0].message
+
+
+def test_gaps_from_a_columns_own_sources_are_no_further_source_once_filled(trial):
+    code = """
+df = pd.read_csv("absent.csv")
+df["total"] = pd.to_numeric(df.b, errors="coerce") + df.w
+df["filled"] = df.total.fillna({})
+smf.ols("y ~ x + a + filled", df).fit()
+"""
+    assert audited(trial, code.format(0), "{b w} -> total -> y").features == ("a", "total")
+    assert audited(trial, code.format("df.m"), "{b w} -> total -> y").verdict == "invalid"
