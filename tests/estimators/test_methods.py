@@ -323,6 +323,7 @@ def test_all_runs_what_applies_and_repeats_exactly(command, tmp_path):
         "control-function",
         "frontdoor",
         "mediation",
+        "did",
         "proximal",
     }
     for result in model["methods"].values():
