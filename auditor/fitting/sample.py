@@ -60,7 +60,9 @@ class Sample:
         self._keys = {factor: key for key, factor in enumerate(read)}
         self._reader = self._reader_of_columns()
         self._stream = None
-        if not (at_once or times) and not any(self._made_beforehand(node) for node in plan.exposures):
+        # A panel's checks need all its rows anyway, and each pass over a stream would number its many units again.
+        is_panel = plan.resolver.dag.unit and plan.resolver.dag.time
+        if not (at_once or times or is_panel) and not any(self._made_beforehand(node) for node in plan.exposures):
             self._stream = stream_for(self._reader.recipes, plan.target.origin)
         self.summary = self._summarise()
         self._require_rows()
