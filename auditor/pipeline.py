@@ -383,7 +383,8 @@ class _Run:
             is_accepted = accepted(result).passed
             judgement = self._judge(binding)
             errors = tuple(each for each in judgement.result.findings if each.severity == "error")
-            provisional = accepted(replace(result, findings=errors)).findings
+            # Where a step is in doubt, these are not all that may be wrong, so any change counts as new.
+            provisional = None if judgement.doubts else accepted(replace(result, findings=errors)).findings
             result = replace(
                 result,
                 findings=(*result.findings, *(each for each in errors if is_accepted or each.code in CERTAIN_FAULTS)),

@@ -191,8 +191,11 @@ BEYOND_REPLAY = NEIGHBOURS.replace("KEY", "ps") + "effect = a.y.mean() - b.y.loc
 )
 def test_a_regression_on_the_whole_study_gives_the_numbers(audit, code, verdict):
     model = audit(code, fit=True).models[0]
-    real = smf.ols("y ~ t + age", pd.read_csv("data.csv")).fit().params["t"]
-    assert model.verdict == verdict and model.fit.stand_in and model.fit.proposed.estimate == pytest.approx(real)
+    data = pd.read_csv("data.csv")
+    fitted = smf.ols("y ~ t * age" if "each arm" in model.fit.stand_in else "y ~ t + age", data).fit()
+    treated = data[data.t == 1]
+    real = (fitted.predict(treated) - fitted.predict(treated.assign(t=0))).mean()
+    assert model.verdict == verdict and model.fit.proposed.estimate == pytest.approx(real)
 
 
 def test_there_are_no_numbers_for_rows_in_doubt(audit):

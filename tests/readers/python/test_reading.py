@@ -440,13 +440,21 @@ def test_which_fits_are_audited(study):
     assert [model.outcome for model in study.audit(code, outcome="wage").models] == ["wage"]
 
 
-def test_stepwise_formulas_and_groups_are_each_a_fit(study):
+def test_stepwise_formulas_and_groups_are_each_a_fit(study, workers):
     models = study.audit('import pyfixest\npyfixest.feols("wage ~ training + csw0(age, skill)", df)').models
     assert [model.features for model in models] == [(), ("age",), ("age", "skill")]
     model = study.model(
         'for _, part in df.groupby("region"):\n    smf.ols("wage ~ training + age + sex + tenure", part)'
     )
-    assert (model.verdict, model.filters, model.fit) == ("valid", ("region",), None)
+    assert (model.verdict, model.filters) == ("valid", ("region",))
+    first = workers[workers.region == workers.region.min()]
+    assert model.fit.as_written.n == len(first.dropna(subset="tenure")) and "makes this fit" in str(model.fit.notes)
+
+
+@pytest.mark.parametrize("name", ["union", "difference", "item", "unique"])
+def test_a_column_may_be_named_like_a_method_that_tables_lack(study, name):
+    model = study.model(f'df["{name}"] = df.age\nsmf.ols(BASE, df[df.{name} > 30])')
+    assert (model.verdict, model.filters) == ("valid", ("age",))
 
 
 def test_findings_point_at_the_line_that_names_the_feature(study):
@@ -494,7 +502,7 @@ def test_data_stands_in_for_the_table_with_the_outcome(study, workers):
 
 def test_what_cannot_be_replayed_keeps_its_verdict_and_names_the_step(study):
     model = study.model("smf.ols(BASE, df.sample(100))")
-    assert model.verdict == "valid" and "df.sample(100)" in model.fit_skipped and "--run" in model.fit_skipped
+    assert model.verdict == "valid" and "no random_state" in model.fit_skipped and "--run" in model.fit_skipped
 
 
 ENDLESS = {

@@ -46,6 +46,8 @@ _MUTATORS = {"update", "sort", "fill", "put", "partition", "resize", "itemset", 
 # A column may stand for a list of its values.
 _MUTATORS |= {"reverse", "remove", "clear", "append"}
 _ARRAY_VIEWS = {"to_numpy", "ravel", "reshape", "squeeze"}
+# Methods of series, sets or arrays. A table has none of them, so there each names a column.
+_NOT_OF_TABLES = {"union", "intersection", "difference", "symmetric_difference", "between", "unique", "item"}
 
 
 @record
@@ -82,7 +84,8 @@ def _frame_attribute(frame: Frame, name: str, at: Call) -> Value:
         if name == "codes":
             return Frame(as_array(derive(Kind.CHECK, step("@codes", state.recipe, site=at.site), [frame], at), at))
         return state.name if name == "name" else ops.bound_method(frame, name)
-    return ops.bound_method(frame, name) if name in METHODS else _frame_item(frame, name, at)
+    is_method = name in METHODS and (state.array or name not in _NOT_OF_TABLES)
+    return ops.bound_method(frame, name) if is_method else _frame_item(frame, name, at)
 
 
 def _view(array: FrameState, frame: Frame) -> Frame:

@@ -50,13 +50,14 @@ def run_block(body: list[ast.stmt], at: Call) -> Exits:
 def _past_false_stops(node: ast.stmt, at: Call) -> Exits:
     """A script that looks for its files in vain, and stops before it has a table, goes on wherever they are.
 
-    A reading that presumes goes on past any stop, since the script's checks may fail on its guesses, and so may we.
+    A reading that presumes goes on past any check, since the script's checks may fail on its guesses, and so may we.
     """
     try:
         return _statement(node, at)
     except Halt:
         is_for_want_of_files = at.context.missing_files and not at.context.origins
-        if at.evaluator.undo_log.is_unsure or not (is_for_want_of_files or at.evaluator.presume):
+        is_plain_stop = isinstance(node, ast.Raise) and node.col_offset == 0
+        if at.evaluator.undo_log.is_unsure or is_plain_stop or not (is_for_want_of_files or at.evaluator.presume):
             raise
     except OWN_FAULTS:
         if not at.evaluator.presume:

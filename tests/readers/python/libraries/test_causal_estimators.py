@@ -14,8 +14,9 @@ def test_an_estimator_is_one_model(trial, script):
 
 def test_a_regression_on_both_models_terms_stands_in(trial):
     fit = trial.model(SCRIPTS["one right model of two"].code).fit
-    real = trial.execute('fitted = smf.ols("y ~ x + b + a", df).fit()')["fitted"]
-    assert fit.proposed.estimate == pytest.approx(real.params["x"])
+    real = trial.execute("""fitted = smf.ols("y ~ x * (b + a)", df).fit()
+effect = (fitted.predict(df.assign(x=1)) - fitted.predict(df.assign(x=0))).mean()""")
+    assert fit.proposed.estimate == pytest.approx(real["effect"])
     assert fit.as_written.coefficient is None and fit.stand_in.endswith("stands in for AIPTW")
 
 
