@@ -1,8 +1,8 @@
 """The auditor beside its peers, as whole processes in one run.
 
-python benchmarks/peers.py [graphs] [libraries] [rows] [example] [files] --rscript PATH --python PATH
+python benchmarks/peers.py [graphs] [libraries] [rows] [cox] [example] [files] --rscript PATH --python PATH
 
-`--rscript` needs dagitty, and `--python` needs dowhy, pgmpy, pyfixest and pyarrow.
+`--rscript` needs dagitty, and `--python` needs dowhy, pgmpy, pyfixest, lifelines and pyarrow.
 """
 
 import argparse
