@@ -86,7 +86,8 @@ class Pricing:
             return fit
         turn = ", ".join(filter(None, reading.turns.get(twins[0].fit.identity, ())))
         note = f"The script makes this fit {len(twins)} times. These are the numbers of the first"
-        return replace(fit, notes=(f"{note}, with {turn}." if turn else f"{note}.", *fit.notes))
+        note += f", with {turn}." if turn else "."
+        return replace(fit, notes=(note, *fit.notes), basis=replace(fit.basis, turn=note))
 
     def _with_own_numbers(self, judgement: Judgement, reading: Reading, may_fit: bool) -> ModelResult:
         request, result = self.request, judgement.result

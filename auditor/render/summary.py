@@ -107,7 +107,7 @@ class Summary:
         fit, dropped = self.model.fit, self.model.fix.drop_filters if self.model.fix else ()
         if fit is None:
             return []
-        lines = []
+        lines = [fit.basis.turn] if fit.basis.turn else []
         if kept := [f"“{text}”" for text in fit.basis.filters if text not in dropped]:
             lines.append(f"These figures hold for the cases that the script keeps, by {listed(kept, most=4)}.")
         if fit.estimand != "ate" and fit.basis.has_constant_effect and self.model.design != "panel":

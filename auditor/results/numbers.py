@@ -266,6 +266,8 @@ class Basis:
     has_constant_effect: bool = False
     """Whether the model gives everyone the same effect, whatever the estimand."""
     has_small_arm: bool = False
+    turn: str | None = None
+    """Which of a loop's fits this is, as a sentence."""
 
 
 @dataclass(frozen=True)

@@ -451,6 +451,13 @@ def test_stepwise_formulas_and_groups_are_each_a_fit(study, workers):
     assert model.fit.as_written.n == len(first.dropna(subset="tenure")) and "makes this fit" in str(model.fit.notes)
 
 
+def test_the_first_screen_says_which_turn_of_a_loop_it_shows(study):
+    study.audit('for sex, part in df.groupby("sex"):\n    smf.ols(BASE, part).fit()').to_html(study.folder / "r.html")
+    page = (study.folder / "r.html").read_text(encoding="utf-8")
+    first_screen = page.partition('<header class="first')[2].partition("</header>")[0]
+    assert "makes this fit 2 times. These are the numbers of the first, with sex=" in first_screen
+
+
 @pytest.mark.parametrize("name", ["union", "difference", "item", "unique"])
 def test_a_column_may_be_named_like_a_method_that_tables_lack(study, name):
     model = study.model(f'df["{name}"] = df.age\nsmf.ols(BASE, df[df.{name} > 30])')
